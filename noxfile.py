@@ -52,9 +52,10 @@ def tests(session: nox.Session) -> None:
 
 @nox.session
 def lint(session: nox.Session) -> None:
-    """ruff, on all the code."""
+    """ruff, on all the code, and the rules for which package may import which."""
     run(session, "ruff", "check")
     run(session, "ruff", "format", "--check")
+    run(session, "lint-imports", "--no-cache")
 
 
 @nox.session

@@ -1,1 +1,1 @@
-"""The pipeline (plan, build, ship, run, verify, record) and the `lab` command."""
+"""The part of the lab that knows no machine and no benchmark. docs/architecture.md is its map."""

@@ -1,19 +1,18 @@
 """The Python API: build a routine and call it on a target. docs/pytest.md has examples."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness.cache import cached
-from harness.config.bench import Variant
-from harness.config.table import pick
-from harness.config.target import Toolchain
-from harness.driver import Driver
-from harness.errors import Unreachable, UsageError
-from harness.job import Call, Job, Outcome, Place, Program, Request, Sample
-from harness.lab import Lab, load_lab
+from retrobench.harness.config.lab import Lab, load_lab
+from retrobench.harness.errors import UsageError
+from retrobench.harness.execution.connection import job_of, opened
+from retrobench.harness.model.driver import Driver
+from retrobench.harness.model.job import Address, Call, Outcome, Program, Request, Sample
+from retrobench.harness.model.settings import Toolchain
+from retrobench.harness.system.cache import cached
 
 
 class WrongTarget(UsageError):
@@ -33,10 +32,10 @@ class Routine:
 
     def call(
         self,
-        entry: Place | None = None,
+        entry: Address | None = None,
         *,
-        memory: Mapping[Place, bytes] | None = None,
-        peek: Sequence[tuple[Place, int]] = (),
+        memory: Mapping[Address, bytes] | None = None,
+        peek: Sequence[tuple[Address, int]] = (),
         timeout: float = Call.timeout,
         **registers: int,
     ) -> Outcome:
@@ -58,7 +57,7 @@ class Target:
     def build(self, source: str | Path, *more: str | Path, **keys: Any) -> Routine:
         """Build from files. `keys` are those of a variant in bench.toml, such as `defines` and `flags`."""
         job = job_of([Path(each) for each in (source, *more)], **keys)
-        if not self.driver.accepts(job.variant):
+        if not self.driver.accepts(job.variant, self.toolchain):
             raise WrongTarget(f"{self.name} does not run {Path(source).name}. Choose another target.")
         return Routine(self.driver, self.driver.build(job, self.toolchain))
 
@@ -72,34 +71,8 @@ class Target:
 @contextmanager
 def connect(name: str, toolchain: str = "", lab: Lab | None = None) -> Iterator[Target]:
     """Open a target of the nearest lab, by default with its first usable toolchain."""
-    lab = lab or load_lab()
-    driver, toolchains = lab.driver(name), {each.name: each for each in lab.toolchains(name, [toolchain])}
-    if toolchain:
-        chosen = pick("toolchain", toolchain, toolchains, name)
-    else:
-        chosen = usable_toolchain(driver, toolchains.values())
-    if reason := driver.missing(chosen):
-        raise Unreachable(reason)
-    with closing(driver):
-        driver.open()
+    with opened(lab or load_lab(), name, toolchain) as (driver, chosen):
         yield Target(driver, chosen)
-
-
-def usable_toolchain(driver: Driver[Any, Any], toolchains: Iterable[Toolchain]) -> Toolchain:
-    """The first that is installed, else the first."""
-    return min(toolchains, key=lambda each: bool(driver.missing(each)))
-
-
-def job_of(files: Sequence[Path], **keys: Any) -> Job:
-    """A job outside any benchmark. A .bin is taken as ready-built."""
-    for file in files:
-        if not file.is_file():
-            raise UsageError(f"{file} does not exist. Check the path.")
-    folder = files[0].absolute().parent
-    names = [file.name if file.absolute().parent == folder else str(file.absolute()) for file in files]
-    program = {"binary": names[0]} if files[0].suffix.lower() == ".bin" else {"sources": names}
-    variant = Variant.model_validate(keys | program)
-    return Job(folder, variant, variant.defines)
 
 
 def _saved(name: str, text: str) -> Path:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
-    from harness.api import Target
-    from harness.lab import Lab
+    from retrobench.harness.api import Target
+    from retrobench.harness.config.lab import Lab
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -31,9 +31,9 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     # Not "target": a project's own fixture or parameter of that name is none of our business.
     if "_lab_target" not in metafunc.fixturenames:
         return
-    from harness import plugins
-    from harness.config.table import pick
-    from harness.errors import UsageError
+    from retrobench.harness.config import plugins
+    from retrobench.harness.errors import UsageError
+    from retrobench.harness.model.spelling import pick
 
     marker = metafunc.definition.get_closest_marker("lab_family")
     try:
@@ -56,7 +56,7 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     """A routine for another kind of machine skips, so that one suite can hold both kinds."""
     if "_lab_target" not in getattr(item, "fixturenames", ()):
         return (yield)
-    from harness.api import WrongTarget
+    from retrobench.harness.api import WrongTarget
 
     try:
         return (yield)
@@ -66,9 +66,9 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
 
 @pytest.fixture(scope="session")
 def _lab_target(request: pytest.FixtureRequest) -> Iterator["Target"]:
-    from harness.api import connect
-    from harness.errors import Unreachable
-    from harness.plan import attached_elsewhere
+    from retrobench.harness.api import connect
+    from retrobench.harness.errors import Unreachable
+    from retrobench.harness.execution.plan import attached_elsewhere
 
     lab = _lab(request.config)
     name, _, toolchain = request.param.partition(":")
@@ -89,6 +89,6 @@ def target(_lab_target: "Target") -> "Target":
 
 
 def _lab(config: pytest.Config) -> "Lab":
-    from harness.lab import load_lab
+    from retrobench.harness.config.lab import load_lab
 
     return load_lab(config.getoption("lab_file"))

@@ -8,8 +8,8 @@ import random
 from collections.abc import Callable
 from statistics import median
 
-from harness.config.nightly import Nightly
-from harness.history.noisy import Watch
+from retrobench.harness.analysis.noisy import Watch
+from retrobench.harness.config.lab_file import Nightly
 
 NOISE = 0.02
 TRIALS = 1000

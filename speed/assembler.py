@@ -9,8 +9,8 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from retrobench.targets.m6809.assembler import assemble
 from speed._stopwatch import seconds
-from targets.m6809.assembler import assemble
 
 RUNS = 7
 LAB = Path(sys.executable).with_name("lab")

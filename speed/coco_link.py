@@ -13,10 +13,10 @@ import sys
 import tempfile
 from pathlib import Path
 
+from retrobench.targets.coco import contract
+from retrobench.targets.coco.drivers.emulator import Roms
+from retrobench.targets.coco.drivers.mame import USUAL_BAUD, MameDriver, MameSettings
 from speed._stopwatch import seconds
-from targets.coco import contract
-from targets.coco.emulator import Roms
-from targets.coco.mame import USUAL_BAUD, MameDriver, MameSettings
 
 SIZE = 20_000
 MAME_BITS = 11

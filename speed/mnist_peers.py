@@ -16,12 +16,12 @@ import numpy as np  # noqa: E402
 import onnx  # noqa: E402
 import onnxruntime  # noqa: E402
 
-from benchmarks.mnist import dataset, network, reference  # noqa: E402
-from harness.answer import job_for  # noqa: E402
-from harness.api import Target, connect  # noqa: E402
-from harness.job import Request  # noqa: E402
-from harness.lab import load_lab  # noqa: E402
-from harness.verify import difference  # noqa: E402
+from retrobench.benchmarks.mnist import dataset, network, reference  # noqa: E402
+from retrobench.harness.api import Target, connect  # noqa: E402
+from retrobench.harness.config.lab import load_lab  # noqa: E402
+from retrobench.harness.execution.expected import job_for  # noqa: E402
+from retrobench.harness.execution.verify import difference  # noqa: E402
+from retrobench.harness.model.job import Request  # noqa: E402
 
 ROUNDS, OUR_REPEATS, PEER_REPEATS = 7, 100, 10
 NETWORK = network.load(dataset.BUNDLED / "weights.npz")

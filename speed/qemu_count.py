@@ -8,7 +8,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from targets.unix.qemu.counter import plugin_for, read_counts
+from retrobench.targets.unix.qemu.counter import plugin_for, read_counts
 
 COMPILER = ["powerpc-linux-gnu-gcc", "-O2", "-mcpu=604e", "-static"]
 RUNS = 5

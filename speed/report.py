@@ -15,7 +15,7 @@ from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
-from harness.results.values import COLUMNS
+from retrobench.harness.results.values import COLUMNS
 
 LAB = Path(sys.executable).with_name("lab")
 ASV_SECONDS = 4.7  # stated for a history of 50,000 results; not measured here

@@ -15,16 +15,16 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from harness.answer import job_for, workload_for
-from harness.api import connect
-from harness.errors import Unreachable
-from harness.job import Request
-from harness.lab import Lab, load_lab
-from harness.plan import Cell, Selection, plan
+from retrobench.harness.api import connect
+from retrobench.harness.config.lab import Lab, load_lab
+from retrobench.harness.errors import Unreachable
+from retrobench.harness.execution.expected import job_for, workload_for
+from retrobench.harness.execution.plan import Cell, Selection, plan
+from retrobench.harness.model.job import Request
+from retrobench.targets.coco.contract import NTSC_HZ
+from retrobench.targets.coco.drivers.base import CocoDriver
+from retrobench.targets.m6809 import decb
 from speed._stopwatch import seconds
-from targets.coco.contract import NTSC_HZ
-from targets.coco.driver import CocoDriver
-from targets.m6809 import decb
 
 TRIES = 5
 CASES = [("plain", 20), ("tuned", 20), ("tuned", 200)]  # variant and epochs

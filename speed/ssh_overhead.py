@@ -14,15 +14,15 @@ from statistics import median
 import fabric
 import paramiko
 
-from harness.config.bench import Variant
-from harness.config.target import Toolchain
-from harness.job import Job, Request
-from harness.sampling import SAMPLES
+from retrobench.harness.execution.sampling import SAMPLES
+from retrobench.harness.model.job import Job, Request
+from retrobench.harness.model.settings import Toolchain
+from retrobench.harness.model.variant import Variant
+from retrobench.targets.unix import report
+from retrobench.targets.unix.program import UnixProgram
+from retrobench.targets.unix.ssh.driver import SshDriver
+from retrobench.targets.unix.ssh.settings import SshSettings
 from speed._stopwatch import seconds
-from targets.unix import report
-from targets.unix.build import UnixProgram
-from targets.unix.ssh.driver import SshDriver
-from targets.unix.ssh.settings import SshSettings
 from tests.support import sshd
 
 CELLS = 9

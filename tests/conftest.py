@@ -17,3 +17,10 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 def private_cache_and_locks(tmp_path_factory):
     os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
     os.environ["RETROBENCH_LOCKS"] = str(tmp_path_factory.mktemp("locks"))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if not any(map(item.get_closest_marker, ("emulator", "ssh", "browser", "packaging", "slow"))):
+            item.add_marker("quick")

@@ -11,7 +11,7 @@ import tomllib
 import click
 import pytest
 
-from harness.cli import lab
+from retrobench.harness.cli import lab
 from tests.support.labs import write
 from tests.support.tools import LAB, ROOT, need
 
@@ -32,6 +32,7 @@ def script_of(page):
 @pytest.mark.parametrize(
     "name", ["getting-started", "commands", "benchmarks", "pytest", "drivers", "c-programs"]
 )
+@pytest.mark.slow
 def test_the_page_runs_as_written(name, tmp_path):
     need("qemu-ppc")
     venv, work = tmp_path / "venv", tmp_path / "work"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from harness.cli import options
+from retrobench.harness.cli import options
 
 MIRROR = "https://ossci-datasets.s3.amazonaws.com/mnist"
 
@@ -67,11 +67,11 @@ def train(
     """
     # Before numpy loads. On matrices this small, more threads only wait for each other, and change the bits.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    from harness.errors import UsageError
-    from harness.lab import load_lab
-    from harness.pipeline import execute, exit_status
-    from harness.plan import Selection, plan
-    from harness.show.console import terminal
+    from retrobench import UsageError
+    from retrobench.harness.config.lab import load_lab
+    from retrobench.harness.display.terminal.console import terminal
+    from retrobench.harness.execution.pipeline import execute, exit_status
+    from retrobench.harness.execution.plan import Selection, plan
 
     from . import dataset, download, network, show
 

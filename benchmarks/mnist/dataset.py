@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.errors import UsageError
+from retrobench import UsageError
 
 from . import idx
 

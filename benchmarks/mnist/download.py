@@ -8,8 +8,8 @@ import urllib.request
 import zlib
 from pathlib import Path
 
-from harness.cache import cached
-from harness.errors import LabError
+from retrobench import LabError
+from retrobench.harness.system.cache import cached
 
 # Of the unpacked bytes, since mirrors differ in how they gzip.
 SHA256 = {

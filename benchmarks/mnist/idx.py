@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.errors import UsageError
+from retrobench import UsageError
 
 Bytes = NDArray[np.uint8]
 

@@ -9,7 +9,7 @@ from typing import IO
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.errors import UsageError
+from retrobench import UsageError
 
 from .idx import Bytes, unpacked
 

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from harness.errors import UsageError
-from harness.workload import Field, Params, Workload
+from retrobench import Field, Params, UsageError, Workload
 
 from . import dataset, network
 from .dataset import BUNDLED, Digits

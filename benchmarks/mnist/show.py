@@ -4,8 +4,8 @@ from rich.console import Console
 from rich.progress import Progress
 from rich.table import Table
 
-from harness.results.row import Row
-from harness.show.words import answer
+from retrobench.harness.display.formatting import answer
+from retrobench.harness.results.row import Row
 
 from . import training
 from .dataset import Digits

@@ -4,7 +4,7 @@ import random
 import struct
 from itertools import product
 
-from harness.workload import Field, Params, Workload
+from retrobench import Field, Params, Workload
 
 PAIRS = 1000
 EDGES = list(product((-128, -1, 0, 1, 127), (-32768, -256, -1, 0, 1, 255, 256, 32767)))

@@ -6,8 +6,8 @@ from functools import cache
 from itertools import islice
 from pathlib import Path
 
-from harness.errors import UsageError
-from targets.m6809.assembler import Assembly, assemble
+from retrobench import UsageError
+from retrobench.targets.m6809.assembler import Assembly, assemble
 
 from .corpus import Corpus
 from .model import EXP, MAX_WORDS, MIN_WORDS, NAMES, scale_for

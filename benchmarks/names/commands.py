@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from harness.cli import options
-from harness.errors import UsageError
+from retrobench import UsageError
+from retrobench.harness.cli import options
 
 if TYPE_CHECKING:
     from .settings import Settings
@@ -39,12 +39,12 @@ def costs(
     Example:
       lab names costs --set width=1,3
     """
-    from harness.lab import load_lab
-    from harness.params import parse_sets
-    from harness.pipeline import execute, exit_status
-    from harness.plan import Selection, plan
-    from harness.show.console import terminal
-    from harness.show.progress import watching
+    from retrobench.harness.config.lab import load_lab
+    from retrobench.harness.config.params import parse_sets
+    from retrobench.harness.display.terminal.console import terminal
+    from retrobench.harness.display.terminal.progress import watching
+    from retrobench.harness.execution.pipeline import execute, exit_status
+    from retrobench.harness.execution.plan import Selection, plan
 
     from .costs import VARIANTS, show
     from .settings import MAX_WIDTH
@@ -77,8 +77,8 @@ def show(output: Path | None, sets: tuple[str, ...], lab_file: Path | None, resu
     Example:
       lab names show --set temperature=2 -o embeddings.png
     """
-    from harness.lab import load_lab
-    from harness.show.console import terminal
+    from retrobench.harness.config.lab import load_lab
+    from retrobench.harness.display.terminal.console import terminal
 
     from .picture import draw
     from .reference import trained
@@ -110,9 +110,9 @@ def demo(output: Path, sets: tuple[str, ...]) -> None:
 
 
 def _settings(sets: tuple[str, ...]) -> "Settings":
-    from harness.benchmark import load_benchmark
-    from harness.config.table import pick
-    from harness.params import parse_sets, sweep
+    from retrobench.harness.config.benchmark import load_benchmark
+    from retrobench.harness.config.params import parse_sets, sweep
+    from retrobench.harness.model.spelling import pick
 
     from .settings import check
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.errors import UsageError
-from harness.text import read_text
+from retrobench import UsageError
+from retrobench.harness.system.files import read_text
 
 DEFAULT = Path(__file__).with_name("corpus.txt")
 END = 0

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from rich.console import Console
 from rich.table import Table
 
-from harness.plan import Cell
-from harness.results.row import Row
+from retrobench.harness.execution.plan import Cell
+from retrobench.harness.results.row import Row
 
 from .settings import Settings, check
 

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from harness.errors import UsageError
-from targets.coco import disk
-from targets.m6809 import decb
+from retrobench import UsageError
+from retrobench.targets.coco.link import disk
+from retrobench.targets.m6809 import decb
 
 from . import assembly
 from .settings import Settings

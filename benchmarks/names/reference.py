@@ -3,7 +3,7 @@
 import struct
 from functools import lru_cache
 
-from harness.workload import Field, Params, Workload
+from retrobench import Field, Params, Workload
 
 from . import assembly
 from .model import EXP, NAMES, Model

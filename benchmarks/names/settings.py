@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
 
-from harness.errors import UsageError
-from harness.workload import Params
+from retrobench import Params, UsageError
 
 from . import corpus
 from .corpus import Corpus

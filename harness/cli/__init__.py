@@ -9,8 +9,8 @@ from importlib import import_module
 
 import click
 
-from harness import plugins
-from harness.errors import LabError
+from retrobench.harness.config import plugins
+from retrobench.harness.errors import LabError
 
 COMMANDS = ("run", "list", "check", "report", "compare", "nightly", "bisect", "profile", "init")
 
@@ -24,7 +24,7 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, name: str) -> click.Command:
         command: click.Command
         if name in COMMANDS:
-            command = import_module(f"harness.cli.{name}").command
+            command = import_module(f"retrobench.harness.cli.{name}").command
         elif point := plugins.offered("commands").get(name):
             command = point.load()
         else:
@@ -37,8 +37,8 @@ class Commands(click.Group):
             formatter.write_dl([(name, f"See `lab {name} --help`.") for name in names])
 
     def _of_benchmark(self, ctx: click.Context, name: str) -> click.Command:
-        from harness.config.table import suggest
-        from harness.lab import load_lab
+        from retrobench.harness.config.lab import load_lab
+        from retrobench.harness.model.spelling import suggest
 
         lab = load_lab()
         names = [each for each, folder in lab.benchmark_folders.items() if (folder / "commands.py").exists()]

@@ -1,15 +1,18 @@
 """`lab bisect`."""
 
+from contextlib import closing
 from pathlib import Path
 
 import click
 
-from harness.cli import options
+from retrobench.harness.cli import options
 
 
 @click.command("bisect", short_help="Find the commit that made one cell wrong or slow.")
 @options.benchmarks_argument
-@click.option("--good", metavar="COMMIT", help="Where the cell was well. [default: as the results show]")
+@click.option(
+    "--good", metavar="COMMIT", help="A commit where the cell passed. [default: as the results show]"
+)
 @click.option("--bad", metavar="COMMIT", default="HEAD", help="Where it is wrong or slow. [default: HEAD]")
 @options.targets_option
 @options.variants_option
@@ -39,9 +42,10 @@ def command(
     Example:
       lab bisect names -v tuned -t coco-sim --good HEAD~20
     """
-    from harness.bisect import bisect
-    from harness.lab import load_lab
-    from harness.plan import Selection, plan
+    from retrobench.harness.analysis.bisect import bisect
+    from retrobench.harness.config.lab import load_lab
+    from retrobench.harness.display.terminal.bisect import show_fact
+    from retrobench.harness.execution.plan import Selection, plan
 
     lab = load_lab(lab_file, results)
     cells = plan(lab, Selection(benchmarks, targets, variants, toolchains, settings, cwd=str(Path.cwd())))
@@ -51,4 +55,6 @@ def command(
             f"That is {len(others) + 1} cells, such as {cell} and {others[0]}. "
             "Choose one with BENCHMARK, -v, -t and -c, and one value for each --set."
         )
-    click.echo(bisect(lab, cell, list(settings), good, bad))
+    with closing(bisect(lab, cell, list(settings), good, bad)) as facts:
+        for fact in facts:
+            show_fact(fact)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from harness.cli import options
+from retrobench.harness.cli import options
 
 
 @click.command("check", short_help="Say whether each target is usable, and what to do if not.")
@@ -23,9 +23,9 @@ def command(
     Example:
       lab check -t qemu-604e
     """
-    from harness.lab import load_lab
-    from harness.show.checkup import check_target
-    from harness.show.console import terminal
+    from retrobench.harness.config.lab import load_lab
+    from retrobench.harness.display.terminal.checkup import check_target
+    from retrobench.harness.display.terminal.console import terminal
 
     lab, console = load_lab(lab_file, results), terminal()
     lab.names("variant")  # reads every bench.toml, so that a fault in one shows here too

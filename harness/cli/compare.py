@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from harness.cli import options
+from retrobench.harness.cli import options
 
 
 @click.command("compare", short_help="Compare two runs, commits, variants, toolchains or targets.")
@@ -49,10 +49,11 @@ def command(
     """
     import json
 
-    from harness.history import pairing, table
-    from harness.history.comparison import compare
-    from harness.lab import load_lab
-    from harness.show.console import terminal
+    from retrobench.harness.analysis import pairing
+    from retrobench.harness.analysis.comparison import compare
+    from retrobench.harness.config.lab import load_lab
+    from retrobench.harness.display.terminal import comparison as table
+    from retrobench.harness.display.terminal.console import terminal
 
     lab, names = load_lab(lab_file, results), [name for name in (old, new) if name]
     if by and not names:

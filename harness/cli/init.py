@@ -16,7 +16,7 @@ def command(folder: Path) -> None:
     """
     import shlex
 
-    from harness import plugins
+    from retrobench.harness.config import plugins
 
     for starter in plugins.supplied("starter"):
         for source in sorted(starter.rglob("*")):

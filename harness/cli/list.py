@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from harness.cli import options
+from retrobench.harness.cli import options
 
 
 @click.command("list", short_help="Show the benchmarks, their variants and the targets.")
@@ -17,8 +17,8 @@ def command(lab_file: Path | None, results: Path | None) -> None:
     Example:
       lab list --lab lab.toml
     """
-    from harness.lab import load_lab
-    from harness.show.console import terminal
-    from harness.show.inventory import show_inventory
+    from retrobench.harness.config.lab import load_lab
+    from retrobench.harness.display.terminal.console import terminal
+    from retrobench.harness.display.terminal.inventory import show_inventory
 
     show_inventory(terminal(), load_lab(lab_file, results))

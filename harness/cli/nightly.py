@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from harness.cli import options
+from retrobench.harness.cli import options
 
 
 @click.command("nightly", short_help="Run the lab from cron, and speak only when there is news.")
@@ -41,9 +41,9 @@ def command(
     import os
     import sys
 
-    from harness.errors import LabError
-    from harness.lab import load_lab
-    from harness.nightly import cron
+    from retrobench.harness.config.lab import load_lab
+    from retrobench.harness.errors import LabError
+    from retrobench.harness.nightly import cron
 
     lab = load_lab(lab_file, results)
     if print_cron:
@@ -59,7 +59,7 @@ def command(
                 f"Another nightly run is still at work in {lab.results}, so this one is left out."
             )
         if no_update or not lab.nightly.update:
-            from harness.nightly.night import Night
+            from retrobench.harness.nightly.runner import Night
 
             ctx.exit(Night(lab, troubles).run(junit))
         again = [sys.executable, *sys.orig_argv[1:], "--no-update"]

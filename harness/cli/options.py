@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from harness.errors import LabError
+from retrobench.harness.errors import LabError
 
 lab_option = click.option(
     "--lab",
@@ -30,7 +30,7 @@ set_option = click.option(
 
 def _completing(kind: str) -> Callable[[click.Context, click.Parameter, str], list[str]]:
     def complete(ctx: click.Context, _: click.Parameter, typed: str) -> list[str]:
-        from harness.lab import load_lab
+        from retrobench.harness.config.lab import load_lab
 
         try:
             names = load_lab(ctx.params.get("lab_file")).names(kind)

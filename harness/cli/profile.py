@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from harness.cli import options
+from retrobench.harness.cli import options
 
 
 @click.command("profile", short_help="Show where a program spends its cycles.")
@@ -34,11 +34,11 @@ def command(
       lab profile mnist -v integer-tuned -c ppc-gcc
       lab profile routine.asm
     """
-    from harness.lab import load_lab
-    from harness.plan import Selection
-    from harness.profiling import profiles
-    from harness.show.console import terminal
-    from harness.show.profile import show_profile
+    from retrobench.harness.config.lab import load_lab
+    from retrobench.harness.display.terminal.console import terminal
+    from retrobench.harness.display.terminal.profile import show_profile
+    from retrobench.harness.execution.plan import Selection
+    from retrobench.harness.execution.profiling import profiles
 
     selection = Selection([subject], targets, variants, toolchains, settings, cwd=str(Path.cwd()))
     for title, tables in profiles(load_lab(lab_file, results), selection):

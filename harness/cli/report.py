@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from harness.cli import options
+from retrobench.harness.cli import options
 
 
 @click.command("report", short_help="Sum up the results, and write the dashboard.")
@@ -29,7 +29,7 @@ def command(form: str, lab_file: Path | None, results: Path | None) -> None:
     import gc
 
     gc.disable()  # a long history makes many objects and little garbage, and the process is about to end
-    from harness.lab import load_lab
-    from harness.report import print_report
+    from retrobench.harness.config.lab import load_lab
+    from retrobench.harness.display.dashboard import print_report
 
     print_report(load_lab(lab_file, results), form)

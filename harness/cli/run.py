@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from harness.cli import options
+from retrobench.harness.cli import options
 
 
 @click.command("run", short_help="Build, time and check benchmarks, and record the rows.")
@@ -44,14 +44,14 @@ def command(
     Example:
       lab run names -t coco-sim -v tuned --set width=1,2,3
     """
-    from harness.lab import load_lab
-    from harness.pipeline import execute, exit_status
-    from harness.plan import Selection, plan
-    from harness.resume import interrupted, resumable
-    from harness.run import Run
-    from harness.show.closing import show_closing
-    from harness.show.console import terminal
-    from harness.show.progress import watching
+    from retrobench.harness.config.lab import load_lab
+    from retrobench.harness.display.terminal.closing import show_closing
+    from retrobench.harness.display.terminal.console import terminal
+    from retrobench.harness.display.terminal.progress import watching
+    from retrobench.harness.execution.pipeline import execute, exit_status
+    from retrobench.harness.execution.plan import Selection, plan
+    from retrobench.harness.execution.resume import interrupted, resumable
+    from retrobench.harness.execution.run import Run
 
     lab, console = load_lab(lab_file, results), terminal()
     if timeout is not None and not 0 < timeout < 1e8:

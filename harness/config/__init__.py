@@ -1,1 +1,1 @@
-"""The two configuration files, lab.toml and bench.toml."""
+"""Reading a lab: lab.toml, each bench.toml, parameters and installed plugins."""

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from harness.errors import LabError, UsageError
-from harness.lab import Lab
+from retrobench.harness.config.lab import Lab
+from retrobench.harness.errors import LabError, UsageError
 
 USUAL_PATH = ("/usr/local/bin", "/usr/bin", "/bin", "/usr/local/games", "/usr/games")
 LONGEST_COMMAND = 998  # cron refuses more

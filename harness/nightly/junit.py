@@ -5,18 +5,18 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
-from harness.history.series import Key
-from harness.results.row import Row
+from retrobench.harness.model.cell import CellKey
+from retrobench.harness.results.row import Row
 
 TAGS = {"ok": None, "mismatch": "failure", "slower": "failure", "skipped": "skipped"}  # the rest are errors
 NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def write(file: Path, rows: Sequence[Row], slower: Mapping[Key, str], troubles: Sequence[str]) -> None:
+def write(file: Path, rows: Sequence[Row], slower: Mapping[CellKey, str], troubles: Sequence[str]) -> None:
     suite = Element("testsuite", name="lab nightly")
     for row in rows:
         name = f"{row.variant} ({row.toolchain}) {row.params}"
-        regression = slower.get(Key.of(row))
+        regression = slower.get(row.key)
         status, text = ("slower", regression) if regression else (row.status, row.detail)
         _add_case(suite, f"{row.benchmark}.{row.target}", name, status, text)
     for number, trouble in enumerate(troubles, 1):

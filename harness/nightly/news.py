@@ -7,12 +7,14 @@ from typing import Self
 
 from pydantic import BaseModel, ValidationError
 
-from harness.history import exact
-from harness.history.noisy import smallest
-from harness.history.series import SILENT, Key, Series, Step
-from harness.history.words import bisect_hint, describe, describe_edit, short
-from harness.results.row import Row
-from harness.show.words import cell_name
+from retrobench.harness.analysis import exact
+from retrobench.harness.analysis.noisy import smallest
+from retrobench.harness.analysis.series import SILENT, Series, Step
+from retrobench.harness.display.changes import bisect_hint, describe, describe_edit
+from retrobench.harness.model.cell import CellKey
+from retrobench.harness.results.row import Row
+from retrobench.harness.system.files import replace_file
+from retrobench.harness.system.git import short
 
 
 class Memory(BaseModel):
@@ -29,9 +31,7 @@ class Memory(BaseModel):
             return cls()  # at worst, something is told twice
 
     def save(self, file: Path) -> None:
-        draft = file.with_suffix(".draft")
-        draft.write_text(self.model_dump_json())
-        draft.replace(file)
+        replace_file(file, self.model_dump_json().encode())
 
 
 def failures(rows: Sequence[Row], results: Path) -> Iterator[str]:
@@ -40,14 +40,14 @@ def failures(rows: Sequence[Row], results: Path) -> Iterator[str]:
         if row.status not in ("ok", *SILENT):
             what = "WRONG ANSWER" if row.status == "mismatch" else row.status.upper()
             kept = f"\nThe files are in {results / row.artifacts}/." if row.artifacts else ""
-            yield f"{what}: {cell_name(row)}: {row.detail}{kept}\n{bisect_hint(Key.of(row))}"
+            yield f"{what}: {row.key}: {row.detail}{kept}\n{bisect_hint(row.key)}"
 
 
-def newly_silent(rows: Sequence[Row], history: dict[Key, Series], memory: Memory) -> list[str]:
+def newly_silent(rows: Sequence[Row], history: dict[CellKey, Series], memory: Memory) -> list[str]:
     """A machine that is off is told once, and so is one that used to run and is now skipped."""
     silent: dict[str, Row] = {}
     for row in rows:
-        series = history.get(Key.of(row))
+        series = history.get(row.key)
         used_to_run = series is not None and series.last_answer is not None
         if row.status == "unreachable":
             silent.setdefault(row.target, row)

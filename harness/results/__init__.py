@@ -3,21 +3,21 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from harness.results.row import Row
-from harness.results.store import append, check, read
+from retrobench.harness.results.row import Row
+from retrobench.harness.results.store import append, check, read_results
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-__all__ = ["Row", "append", "check", "load", "read"]
+__all__ = ["Row", "append", "check", "load_results", "read_results"]
 
 
-def load(folder: Path | str | None = None) -> "DataFrame":
+def load_results(folder: Path | str | None = None) -> "DataFrame":
     """Every row, oldest first, with typed columns. The default folder is the nearest lab's."""
-    from harness.results import frame  # pandas is slow to import, and a run does not need it
+    from retrobench.harness.results import frame  # pandas is slow to import, and a run does not need it
 
     if folder is None:
-        from harness.lab import load_lab
+        from retrobench.harness.config.lab import load_lab
 
         folder = load_lab().results
     return frame.load(Path(folder))

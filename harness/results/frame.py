@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from harness.errors import Status
-from harness.results.row import Row
-from harness.results.store import read_columns
+from retrobench.harness.errors import Status
+from retrobench.harness.results.row import Row
+from retrobench.harness.results.store import read_columns
 
 
 def load(folder: Path) -> pd.DataFrame:

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from harness.errors import Status
-from harness.job import Timing
+from retrobench.harness.errors import Status
+from retrobench.harness.model.cell import CellKey
+from retrobench.harness.model.job import Timing
 
 SCHEMA = 1
 
@@ -46,3 +47,7 @@ class Row:
     reference_sha256: str = ""
     bit_exact: bool | None = None
     artifacts: str = ""  # the cell's folder of kept files, relative to the results folder
+
+    @property
+    def key(self) -> CellKey:
+        return CellKey._make(getattr(self, name) for name in CellKey._fields)

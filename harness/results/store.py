@@ -12,10 +12,10 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from harness.errors import LabError, UsageError
-from harness.results import sheet
-from harness.results.row import SCHEMA, Row
-from harness.results.values import COLUMNS, PARSERS, to_text
+from retrobench.harness.errors import LabError, UsageError
+from retrobench.harness.results import csv_reader
+from retrobench.harness.results.row import SCHEMA, Row
+from retrobench.harness.results.values import COLUMNS, PARSERS, to_text
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +52,7 @@ def check(folder: Path, benchmark: str) -> None:
         ) from None
 
 
-def read(folder: Path, benchmark: str | None = None) -> list[Row]:
+def read_results(folder: Path, benchmark: str | None = None) -> list[Row]:
     """The rows of one benchmark or of all, oldest first."""
     columns = read_columns(folder, benchmark)
     rows = [Row(**dict(zip(COLUMNS, each, strict=True))) for each in zip(*columns.values(), strict=True)]
@@ -61,7 +61,7 @@ def read(folder: Path, benchmark: str | None = None) -> list[Row]:
 
 def read_columns(folder: Path, benchmark: str | None = None) -> dict[str, Iterator[Any]]:
     """The same values column by column, in the files' order."""
-    columns: sheet.Columns = {name: [] for name in COLUMNS}
+    columns: csv_reader.Columns = {name: [] for name in COLUMNS}
     for path in sorted(folder.glob("[!.~]*.csv")):  # not the hidden files that office programs leave
         if benchmark in (None, path.stem):
             for name, batches in _parse(path).columns.items():
@@ -69,14 +69,14 @@ def read_columns(folder: Path, benchmark: str | None = None) -> dict[str, Iterat
     return {name: chain.from_iterable(batches) for name, batches in columns.items()}
 
 
-def _parse(path: Path) -> sheet.Sheet:
+def _parse(path: Path) -> csv_reader.Sheet:
     try:
         with path.open("rb") as file:
             fcntl.flock(file, fcntl.LOCK_SH)
             data = file.read()
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}. Make it readable, or move it away.") from None
-    return sheet.parse(path, data)
+    return csv_reader.parse(path, data)
 
 
 def _refuse_unreadable(row: Row, texts: dict[str, str]) -> None:
@@ -101,7 +101,7 @@ def _mend_end(path: Path, file: FileIO) -> None:
     if _vouched_for(path):
         return
     data = path.read_bytes()
-    if torn := sheet.parse(path, data).torn:
+    if torn := csv_reader.parse(path, data).torn:
         aside = path.with_suffix(".torn")
         with aside.open("ab", buffering=0) as kept:
             _add(kept, torn + b"\n")
@@ -109,7 +109,7 @@ def _mend_end(path: Path, file: FileIO) -> None:
         file.truncate(len(data))
         log.warning("%s: its last line was cut short, and has been moved to %s.", path, aside.name)
     if not data:
-        _add(file, sheet.HEADER)
+        _add(file, csv_reader.HEADER)
         _sync_folder(path.parent)
     elif not data.endswith((b"\n", b"\r")):
         _add(file, b"\n")
@@ -117,8 +117,8 @@ def _mend_end(path: Path, file: FileIO) -> None:
 
 def _line(path: Path, texts: dict[str, str]) -> bytes:
     """The row in the file's own column order and line ending."""
-    with path.open("rb") as file, sheet.decode(file) as lines:
-        header = sheet.header_of(csv.reader(lines))
+    with path.open("rb") as file, csv_reader.decode(file) as lines:
+        header = csv_reader.header_of(csv.reader(lines))
         ending = "\r\n" if lines.newlines == "\r\n" else "\n"
     *fields, last = (texts.get(name, "") for name in header)
     fields = [_quote(text) if "," in text or '"' in text else text for text in fields]

@@ -9,9 +9,9 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any, get_args
 
-from harness.errors import Status
-from harness.job import Timing
-from harness.results.row import SCHEMA, Row
+from retrobench.harness.errors import Status
+from retrobench.harness.model.job import Timing
+from retrobench.harness.results.row import SCHEMA, Row
 
 Parser = Callable[[Sequence[str]], Iterable[Any]]
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from targets.coco.contract import ENTRY_CC
+from retrobench.targets.coco.contract import ENTRY_CC
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,19 @@
 """A built 6809 program, and the names of the places in it."""
 
+import hashlib
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from harness.config.table import suggest
-from harness.errors import UsageError
-from harness.job import Place, Program
-from targets.coco.contract import RAM, SCREEN
-from targets.m6809.decb import Image
+from retrobench.harness.errors import UsageError
+from retrobench.harness.model.builder import Binary
+from retrobench.harness.model.job import Address, Program
+from retrobench.harness.model.spelling import suggest
+from retrobench.targets.coco.contract import RAM, SCREEN
+from retrobench.targets.m6809 import decb
+from retrobench.targets.m6809.decb import Image
 
-Stretch = tuple[Place, int]  # where it starts, and its length
+Stretch = tuple[Address, int]  # where it starts, and its length
 FARTHEST_LABEL = 0x2000
 
 
@@ -27,7 +30,7 @@ class CocoProgram(Program):
     def timed_entry(self) -> int:
         return self.symbols.get("bench_run", self.image.entry)
 
-    def address(self, place: Place, length: int = 1) -> int:
+    def address(self, place: Address, length: int = 1) -> int:
         """Where `length` bytes at `place` start."""
         if isinstance(place, str):
             if place not in self.symbols:
@@ -38,6 +41,25 @@ class CocoProgram(Program):
                 f"{length} bytes at ${place:04X} do not fit in a 6809's memory. Keep within $0000-$FFFF."
             )
         return place
+
+
+def program_of(binary: Binary, peek: Sequence[Stretch] = ()) -> CocoProgram:
+    """Read a DECB binary. One that was assembled without `end LABEL` starts at its first byte."""
+    image = decb.parse(binary.data)
+    if not image.segments:
+        raise UsageError("The program has no bytes. Check that this is its main file.")
+    has_entry = bool(image.entry) or not image.segments[0].address
+    return CocoProgram(
+        compiler_version=binary.compiler_version,
+        flags=binary.flags,
+        sha256=hashlib.sha256(binary.data).hexdigest(),
+        image=image if has_entry else image._replace(entry=image.segments[0].address),
+        symbols=binary.symbols,
+        labels=binary.labels,
+        lines=binary.lines,
+        has_entry=has_entry,
+        peek=peek,
+    )
 
 
 def describe(labels: Mapping[int, str], address: int) -> str:

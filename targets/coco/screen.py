@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw
 
-from harness.errors import UsageError
+from retrobench.harness.errors import UsageError
 
 COLUMNS, ROWS = 32, 16
 WIDTH, HEIGHT = 8, 12  # of a character

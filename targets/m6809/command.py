@@ -51,10 +51,10 @@ def asm(
     Example:
       lab asm sort.asm -o sort.bin -D COUNT=100 --list -
     """
-    from harness.errors import UsageError
-    from targets.m6809 import decb
-    from targets.m6809.assembler import assemble
-    from targets.m6809.assembler.listing import listing
+    from retrobench.harness.errors import UsageError
+    from retrobench.targets.m6809 import decb
+    from retrobench.targets.m6809.assembler import assemble
+    from retrobench.targets.m6809.assembler.listing import listing
 
     def write(path: Path, data: bytes) -> None:
         try:

@@ -4,7 +4,7 @@ import struct
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from harness.errors import UsageError
+from retrobench.harness.errors import UsageError
 
 HEADER = struct.Struct(">BHH")
 SEGMENT, POSTAMBLE = 0x00, 0xFF

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.api import Target
+from retrobench import Target
 
 FOLDER = Path(__file__).parent / "benchmarks" / "crc16"
 

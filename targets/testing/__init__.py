@@ -1,1 +1,1 @@
-"""The tests that every driver must pass: `pytest --pyargs targets.testing --lab-target NAME`."""
+"""The tests that every driver must pass: `pytest --pyargs retrobench.targets.testing --lab-target NAME`."""

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from harness.api import Routine, Target, job_of
-from harness.errors import BuildFailed, Crashed, TimedOut
-from harness.job import Request
+from retrobench.harness.api import Routine, Target
+from retrobench.harness.errors import BuildFailed, Crashed, TimedOut
+from retrobench.harness.execution.connection import job_of
+from retrobench.harness.model.job import Request
 
 Build = Callable[[str], Routine]
 EVERY_BYTE = bytes(range(256))
@@ -23,7 +24,9 @@ class TestDriver:
     def build(self, target: Target, programs: Path) -> Build:
         def build(stem: str) -> Routine:
             files = sorted(programs.glob(f"{stem}.*"))
-            return target.build(max(files, key=lambda file: target.driver.accepts(job_of([file]).variant)))
+            return target.build(
+                max(files, key=lambda file: target.driver.accepts(job_of([file]).variant, target.toolchain))
+            )
 
         return build
 

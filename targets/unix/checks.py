@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from harness.config.bench import Variant
-from harness.config.target import Toolchain
-from harness.driver import Driver
-from harness.errors import BuildFailed, Crashed, TimedOut
-from harness.job import Finding, Job, Request, Sample
-from targets.unix import report
-from targets.unix.place import Place, text, words_of
+from retrobench.harness.errors import BuildFailed, Crashed, TimedOut
+from retrobench.harness.model.driver import Driver
+from retrobench.harness.model.job import Finding, Job, Request, Sample
+from retrobench.harness.model.settings import Toolchain
+from retrobench.harness.model.variant import Variant
+from retrobench.targets.unix import report
+from retrobench.targets.unix.workspace import Workspace, text, words_of
 
 SECONDS = 30
 NEEDED_MIB = 16
@@ -20,12 +20,12 @@ UTILITIES = 'for name in cat cksum rm; do command -v $name >/dev/null || echo "l
 
 
 def first_contact(
-    driver: Driver[Any, Any], place: Place, toolchains: Sequence[Toolchain]
+    driver: Driver[Any, Any], workspace: Workspace, toolchains: Sequence[Toolchain]
 ) -> Iterator[Finding]:
     measured = driver.timing == "measured"
     if measured:
-        yield _shell(place)
-        yield _disk(place)
+        yield _shell(workspace)
+        yield _disk(workspace)
     samples = []
     for toolchain in toolchains:
         finding, sample = _compiler(driver, toolchain)
@@ -35,18 +35,18 @@ def first_contact(
         yield Finding("byte order", True, text(samples[0].output))
         yield _timer(samples[0]) if measured else _counter(samples[0])
     if measured:
-        yield _load(place)
+        yield _load(workspace)
 
 
-def _shell(place: Place) -> Finding:
-    result = place.run(["sh", "-c", UTILITIES], ".", SECONDS)
+def _shell(workspace: Workspace) -> Finding:
+    result = workspace.run(["sh", "-c", UTILITIES], ".", SECONDS)
     if result.returncode != 0 or b"lacks" in result.stdout:
         return Finding("shell", False, f"{words_of(result)}. Put sh and the POSIX utilities on its PATH.")
     return Finding("shell", True, f"sh works, on {text(result.stdout)}")
 
 
-def _disk(place: Place) -> Finding:
-    result = place.run(["df", "-kP", "."], ".", SECONDS)
+def _disk(workspace: Workspace) -> Finding:
+    result = workspace.run(["df", "-kP", "."], ".", SECONDS)
     if not (found := re.search(r"(\d+)\s+\d+%", text(result.stdout))):
         return Finding("disk space", True, f"not known: df -kP said {words_of(result)!r}")
     free = int(found[1]) // 1024
@@ -84,8 +84,8 @@ def _counter(sample: Sample) -> Finding:
     return Finding("counting", True, "exact instructions" + (" and modelled cycles" if sample.cycles else ""))
 
 
-def _load(place: Place) -> Finding:
-    load = report.read_load(text(place.run(["sh", "-c", report.LOAD], ".", SECONDS).stdout))
+def _load(workspace: Workspace) -> Finding:
+    load = report.read_load(text(workspace.run(["sh", "-c", report.LOAD], ".", SECONDS).stdout))
     if load is None:
         return Finding("load", True, "not known, because uptime does not give it")
     return Finding("load", True, f"{load:.2f}" + (": other work may disturb timings" if load > BUSY else ""))

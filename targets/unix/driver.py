@@ -1,4 +1,4 @@
-"""What every Unix target does, over any place where commands run."""
+"""What every Unix target does, over any workspace."""
 
 import math
 import os
@@ -11,17 +11,19 @@ from typing import ClassVar
 
 from filelock import BaseFileLock
 
-from harness.cache import digest
-from harness.config.bench import Variant
-from harness.config.target import Toolchain
-from harness.driver import Driver, S
-from harness.errors import BuildFailed, CellError, TimedOut, Unreachable
-from harness.job import Finding, Job, Request, Sample, Timing
-from harness.locks import lock_machine
-from harness.text import expand_home
-from targets.unix import checks, report
-from targets.unix.build import OWN, Builder, UnixProgram, ready_built
-from targets.unix.place import Place
+from retrobench.harness.errors import BuildFailed, CellError, TimedOut, Unreachable
+from retrobench.harness.model.builder import Binary, Builder
+from retrobench.harness.model.driver import Driver, S
+from retrobench.harness.model.job import Finding, Job, Request, Sample, Timing
+from retrobench.harness.model.settings import Toolchain
+from retrobench.harness.system.cache import digest
+from retrobench.harness.system.files import expand_home
+from retrobench.harness.system.locks import lock_machine
+from retrobench.targets.ready_built import ReadyBuilt
+from retrobench.targets.unix import checks, report
+from retrobench.targets.unix.builders.c import OWN, CBuilder
+from retrobench.targets.unix.program import UnixProgram, program_of
+from retrobench.targets.unix.workspace import Workspace
 
 PROGRAM = f"./{OWN}/program"
 NO_C_LIBRARY = re.compile(r"\.h.*(No such file|file not found)|cannot find \S*crt|unrecognised emulation")
@@ -35,45 +37,46 @@ class UnixDriver(Driver[S, UnixProgram]):
 
     def __init__(self, name: str, settings: S) -> None:
         super().__init__(name, settings)
-        self._place: Place | None = None
+        self._workspace: Workspace | None = None
         self._lock: BaseFileLock | None = None
-        self._builders: dict[str, Builder] = {}
+        self._builders: dict[str, CBuilder] = {}
         self._shipped: dict[tuple[tuple[str, bytes], ...], str] = {}
         self._shipping = threading.Lock()
 
     @abstractmethod
-    def connect(self) -> Place:
+    def connect(self) -> Workspace:
         """Reach the machine and make a private work folder there, or raise `Unreachable`."""
 
     @property
-    def place(self) -> Place:
-        if not self._place:
+    def workspace(self) -> Workspace:
+        if not self._workspace:
             raise Unreachable(f"{self.name} is closed. Open it before building or running.")
-        return self._place
+        return self._workspace
 
     def open(self) -> None:
         if self.timing == "measured":
             self._lock = lock_machine(self.machine)
         try:
-            self._place = self.connect()
+            self._workspace = self.connect()
         except BaseException:
             self.close()
             raise
 
     def close(self) -> None:
-        place, lock, self._place, self._lock = self._place, self._lock, None, None
+        workspace, lock, self._workspace, self._lock = self._workspace, self._lock, None, None
         self._builders, self._shipped = {}, {}
         try:
-            if place:
-                place.close()
+            if workspace:
+                workspace.close()
         finally:
             if lock:
                 lock.release()
 
-    def accepts(self, variant: Variant) -> bool:
-        if variant.binary:
-            return not variant.binary.lower().endswith(".bin")
-        return any(name.lower().endswith(".c") for name in variant.sources)
+    def builders(self, toolchain: Toolchain) -> Sequence[Builder]:
+        return [ReadyBuilt(), self._builder(toolchain)]
+
+    def runs_file(self, name: str) -> bool:
+        return not name.lower().endswith(".bin")  # that is a CoCo's
 
     def missing(self, toolchain: Toolchain) -> str | None:
         if toolchain.builds_on == "target" or not toolchain.cc:
@@ -96,16 +99,14 @@ class UnixDriver(Driver[S, UnixProgram]):
             self.open()
             if self.remote:
                 yield Finding("connection", True, f"reached {self.machine}")
-            yield from checks.first_contact(self, self.place, toolchains)
+            yield from checks.first_contact(self, self.workspace, toolchains)
         except CellError as error:
             yield Finding("connection", False, str(error))
         finally:
             self.close()
 
-    def build(self, job: Job, toolchain: Toolchain) -> UnixProgram:
-        if job.variant.binary and job.variant.make is None:
-            return ready_built(job, toolchain)
-        return self._builder(toolchain).build(job)
+    def prepare(self, job: Job, toolchain: Toolchain, binary: Binary) -> UnixProgram:
+        return program_of(job, toolchain, binary)
 
     def run(self, program: UnixProgram, request: Request) -> Sample:
         token = report.new_token()
@@ -126,13 +127,13 @@ class UnixDriver(Driver[S, UnixProgram]):
         late = (
             f"it ran for over {request.timeout:g} s and was stopped. If it needs longer, raise the timeout."
         )
-        # The program's own alarm comes first. The place steps in later, allowing for a slow link.
+        # The program's own alarm comes first. The workspace steps in later, allowing for a slow link.
         patience = math.ceil(request.timeout) + (10 if self.remote else 1)
         try:
             if self.remote:
-                result = self.place.run(report.watched(argv, input_file, token), folder, patience)
+                result = self.workspace.run(report.watched(argv, input_file, token), folder, patience)
             else:
-                result = report.run_here(self.place, argv, input_file, token, folder, patience)
+                result = report.run_here(self.workspace, argv, input_file, token, folder, patience)
             return report.read_ending(result, token, program.plain)
         except TimedOut as error:
             raise TimedOut(late, log=error.log, output=error.output) from None
@@ -143,15 +144,15 @@ class UnixDriver(Driver[S, UnixProgram]):
         with self._shipping:
             if content not in self._shipped:
                 folder = digest(part for pair in content for part in pair)[:16]
-                self.place.put(folder, files)
+                self.workspace.put(folder, files)
                 self._shipped[content] = folder
             return self._shipped[content]
 
-    def _builder(self, toolchain: Toolchain) -> Builder:
+    def _builder(self, toolchain: Toolchain) -> CBuilder:
         key = repr(toolchain)
         if key not in self._builders:
             there = toolchain.builds_on == "target"
             self._builders[key] = (
-                Builder(toolchain, self.place, self.machine) if there else Builder(toolchain)
+                CBuilder(toolchain, lambda: self.workspace, self.machine) if there else CBuilder(toolchain)
             )
         return self._builders[key]

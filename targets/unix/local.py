@@ -2,9 +2,9 @@
 
 import socket
 
-from harness.config.target import TargetSettings
-from targets.unix.driver import UnixDriver
-from targets.unix.place import LocalPlace, Place
+from retrobench.harness.model.settings import TargetSettings
+from retrobench.targets.unix.driver import UnixDriver
+from retrobench.targets.unix.workspace import LocalWorkspace, Workspace
 
 
 class LocalDriver(UnixDriver[TargetSettings]):
@@ -12,5 +12,5 @@ class LocalDriver(UnixDriver[TargetSettings]):
     def machine(self) -> str:
         return socket.gethostname()
 
-    def connect(self) -> Place:
-        return LocalPlace()
+    def connect(self) -> Workspace:
+        return LocalWorkspace()

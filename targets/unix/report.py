@@ -10,9 +10,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from subprocess import CompletedProcess
 
-from harness.errors import Crashed, TimedOut, Unreachable
-from harness.job import Request, Sample
-from targets.unix.place import Place, text
+from retrobench.harness.errors import Crashed, TimedOut, Unreachable
+from retrobench.harness.model.job import Request, Sample
+from retrobench.targets.unix.workspace import Workspace, text
 
 LOG_LIMIT = 1 << 20
 
@@ -60,10 +60,10 @@ def watched(argv: Sequence[str], input_file: str, token: str) -> list[str]:
 
 
 def run_here(
-    place: Place, argv: Sequence[str], input_file: str, token: str, folder: str, timeout: float
+    workspace: Workspace, argv: Sequence[str], input_file: str, token: str, folder: str, timeout: float
 ) -> CompletedProcess[bytes]:
     """Like running `watched`, with no shell left waiting: to one, SIGALRM and exit status 142 look alike."""
-    result = place.run(["sh", "-c", 'ulimit -c 0; exec "$@" <"$0"', input_file, *argv], folder, timeout)
+    result = workspace.run(["sh", "-c", 'ulimit -c 0; exec "$@" <"$0"', input_file, *argv], folder, timeout)
     name = SIGNALS.get(-result.returncode, "")
     status = result.returncode if result.returncode >= 0 else 128 - result.returncode
     result.stdout += f"{token} ended {status} {name}\n{os.getloadavg()[0]:.2f}".encode()

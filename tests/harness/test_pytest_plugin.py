@@ -3,9 +3,9 @@ import sys
 
 import pytest
 
-from harness.api import WrongTarget, connect
-from harness.errors import UsageError
-from harness.lab import load_lab
+from retrobench.harness.api import WrongTarget, connect
+from retrobench.harness.config.lab import load_lab
+from retrobench.harness.errors import UsageError
 from tests.support.labs import GREETING, write
 from tests.support.tools import lab, need
 
@@ -57,7 +57,8 @@ import sys, pytest
 
 @pytest.mark.parametrize("target", [1])
 def test_own_parameter(target):
-    assert [name for name in sys.modules if name.startswith("harness.")] == ["harness.pytest_plugin"]
+    loaded = [name for name in sys.modules if name.startswith("retrobench.harness.")]
+    assert loaded == ["retrobench.harness.pytest_plugin"]
 
 class TestOwnFixture:
     @pytest.fixture

@@ -3,7 +3,7 @@
 import subprocess
 from pathlib import Path
 
-from targets.m6809.assembler import assemble
+from retrobench.targets.m6809.assembler import assemble
 from tests.support.tools import need
 
 

@@ -11,9 +11,9 @@ import threading
 import tty
 from pathlib import Path
 
-from targets.coco.emulator import LOOPBACK
-from targets.coco.emulator_process import running
-from targets.coco.mame import USUAL_BAUD, MameDriver, MameSettings
+from retrobench.targets.coco.drivers.emulator import LOOPBACK
+from retrobench.targets.coco.drivers.mame import USUAL_BAUD, MameDriver, MameSettings
+from retrobench.targets.coco.link.emulator_process import running
 from tests.support.tools import need
 
 MODELS = {baud: model for model, baud in USUAL_BAUD.items()}

@@ -4,17 +4,25 @@ import contextlib
 import tempfile
 from pathlib import Path
 
-from harness.config.bench import Variant
-from harness.config.target import Toolchain
-from harness.job import Call, Job
-from targets.coco import build
-from targets.coco.agent import firmware
-from targets.coco.mame import MameDriver
-from targets.coco.xroar import XroarDriver
-from targets.m6809.assembler import assemble
+from retrobench.harness.model.job import Call, Job
+from retrobench.harness.model.settings import Toolchain
+from retrobench.harness.model.variant import Variant
+from retrobench.targets.coco.agent import firmware
+from retrobench.targets.coco.builders import Assembler
+from retrobench.targets.coco.drivers.mame import MameDriver
+from retrobench.targets.coco.drivers.xroar import XroarDriver
+from retrobench.targets.coco.program import program_of
+from retrobench.targets.m6809.assembler import assemble
 from tests.support.tools import need
 
 EMULATORS = {"mame": MameDriver, "xroar": XroarDriver}
+
+
+BUILTIN = Toolchain(name="builtin")
+
+
+def build(job, toolchain=BUILTIN):
+    return program_of(Assembler(toolchain).build(job))
 
 
 def program(code):
@@ -22,7 +30,7 @@ def program(code):
     lines = "".join(f" {line.strip()}\n" for line in code.split(";"))
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "job.asm").write_text(f" org $3000\nstart\n{lines} end start\n")
-        return build.build(Job(Path(folder), Variant(sources=["job.asm"])), Toolchain(name="builtin"))
+        return build(Job(Path(folder), Variant(sources=["job.asm"])))
 
 
 def run(driver, code, **call):

@@ -1,8 +1,8 @@
 """Where XRoar's cycles depart from Motorola's data sheet."""
 
-from harness.config.target import TargetSettings
-from harness.job import Request
-from targets.coco.simulated import SimulatedDriver
+from retrobench.harness.model.job import Request
+from retrobench.harness.model.settings import TargetSettings
+from retrobench.targets.coco.drivers.simulator import SimulatedDriver
 
 XROAR_EXTRA_CYCLES = {"tsta": 1, "tstb": 1, "cwai": 2}
 

@@ -3,8 +3,8 @@
 import csv
 from datetime import UTC, datetime, timedelta
 
-from harness.results.row import Row
-from harness.results.values import COLUMNS, to_text
+from retrobench.harness.results.row import Row
+from retrobench.harness.results.values import COLUMNS, to_text
 
 FIRST_NIGHT = datetime(2026, 1, 1, 3, 15, tzinfo=UTC)
 

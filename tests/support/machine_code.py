@@ -1,6 +1,6 @@
 """Writing 6809 machine code byte by byte, where a test needs exact opcodes and postbytes."""
 
-from targets.m6809.opcodes import OPCODES, REGISTER_CODES
+from retrobench.targets.m6809.opcodes import OPCODES, REGISTER_CODES
 
 BY_NAME = {(opcode.mnemonic, opcode.mode): opcode for opcode in OPCODES.values()}
 PAIRS = [s << 4 | d for s in REGISTER_CODES.values() for d in REGISTER_CODES.values() if not (s ^ d) & 8]

@@ -5,11 +5,11 @@ import struct
 
 import numpy as np
 
-from benchmarks.mnist import dataset, network
-from harness.answer import job_for
-from harness.api import connect
-from harness.job import Request
-from harness.lab import load_lab
+from retrobench.benchmarks.mnist import dataset, network
+from retrobench.harness.api import connect
+from retrobench.harness.config.lab import load_lab
+from retrobench.harness.execution.expected import job_for
+from retrobench.harness.model.job import Request
 from tests.support.tools import need
 
 DIGITS = dataset.load(dataset.BUNDLED, "t10k")

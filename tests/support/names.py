@@ -3,12 +3,12 @@
 import random
 from contextlib import closing
 
-from benchmarks.names import reference
-from harness.benchmark import load_benchmark
-from harness.job import Job, Request
-from harness.lab import load_lab
-from harness.plugins import BUNDLED
-from harness.verify import difference
+from retrobench.benchmarks.names import reference
+from retrobench.harness.config.benchmark import load_benchmark
+from retrobench.harness.config.lab import load_lab
+from retrobench.harness.config.plugins import BUNDLED
+from retrobench.harness.execution.verify import difference
+from retrobench.harness.model.job import Job, Request
 from tests.support.tools import ROOT
 
 BENCHMARK = load_benchmark(BUNDLED / "names")

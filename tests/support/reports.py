@@ -2,8 +2,8 @@
 
 from datetime import UTC, datetime, timedelta
 
-from harness.lab import load_lab
-from harness.report import write_dashboard
+from retrobench.harness.config.lab import load_lab
+from retrobench.harness.display.dashboard import write_dashboard
 from tests.support import histories, labs
 
 TONIGHT = (datetime.now(UTC) - histories.FIRST_NIGHT) // timedelta(days=1)

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import process
+from retrobench.harness.system import process
 from tests.support.labs import wait_until
 from tests.support.tools import need
 

@@ -2,11 +2,11 @@
 
 import contextlib
 
-from harness.config.bench import Variant
-from harness.config.target import TargetSettings, Toolchain
-from harness.job import Job, Request
-from targets.unix.local import LocalDriver
-from targets.unix.qemu.driver import QemuDriver, QemuSettings
+from retrobench.harness.model.job import Job, Request
+from retrobench.harness.model.settings import TargetSettings, Toolchain
+from retrobench.harness.model.variant import Variant
+from retrobench.targets.unix.local import LocalDriver
+from retrobench.targets.unix.qemu.driver import QemuDriver, QemuSettings
 from tests.support.labs import write
 from tests.support.tools import need
 

@@ -4,11 +4,13 @@ from contextlib import ExitStack
 
 import pytest
 
-from harness.api import connect
-from harness.lab import load_lab
-from targets.testing.test_driver import TestDriver  # noqa: F401
+from retrobench.harness.api import connect
+from retrobench.harness.config.lab import load_lab
+from retrobench.targets.testing.test_driver import TestDriver  # noqa: F401
 from tests.support import sshd
 from tests.support.tools import need
+
+pytestmark = pytest.mark.emulator
 
 TOOLS = {"host": "gcc", "qemu-604e": "qemu-ppc", "ssh": "sshd", "coco-mame": "mame", "coco-xroar": "xroar"}
 

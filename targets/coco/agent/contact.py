@@ -2,9 +2,9 @@
 
 import time
 
-from targets.coco import drivewire
-from targets.coco.agent import protocol
-from targets.coco.line import Line
+from retrobench.targets.coco.agent import protocol
+from retrobench.targets.coco.link import drivewire
+from retrobench.targets.coco.link.line import Line
 
 KEPT = 16  # bytes, enough for a beacon that arrives in pieces
 GLITCHES = b"\x00\xf8\xfe\xff"  # what switching a CoCo on or resetting it may put on the line

@@ -10,7 +10,7 @@ import struct
 from dataclasses import astuple, dataclass
 from enum import IntEnum
 
-from targets.coco.machine import Registers
+from retrobench.targets.coco.machine import Registers
 
 POLL, PER_EDGE, EDGES = 11, 22, 13
 LINE = 57  # cycles in a scan line

@@ -6,10 +6,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from harness import cache
-from targets.coco import contract, disk
-from targets.coco.agent import counting, protocol
-from targets.m6809 import decb
+from retrobench.harness.system import cache
+from retrobench.targets import m6809
+from retrobench.targets.coco import agent as agent_package
+from retrobench.targets.coco import contract
+from retrobench.targets.coco.agent import counting, protocol
+from retrobench.targets.coco.link import disk
+from retrobench.targets.m6809 import decb
 
 HERE = Path(__file__).parent
 Baud = Literal[38400, 57600, 115200]
@@ -84,12 +87,11 @@ def _assembled(name: str, defines: Mapping[str, int], generated: Mapping[str, by
     defines = {**CONSTANTS, **defines}
 
     def fill(folder: Path) -> None:
-        from targets.m6809.assembler import assemble  # most runs start sooner without it
+        from retrobench.targets.m6809.assembler import assemble  # most runs start sooner without it
 
         assembly = assemble(HERE / name, defines=defines, generated=generated)
         (folder / "built").write_bytes(pickle.dumps(Firmware(assembly.image, dict(assembly.symbols))))
 
-    sources = sorted([*HERE.glob("*.*"), *HERE.parents[1].glob("m6809/**/*.py")])
-    key = [name, repr((defines, generated)), cache.digest(source.read_bytes() for source in sources)]
+    key = [name, repr((defines, generated)), cache.code_of(agent_package), cache.code_of(m6809)]
     firmware: Firmware = pickle.loads((cache.cached(key, fill) / "built").read_bytes())
     return firmware

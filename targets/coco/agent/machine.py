@@ -3,13 +3,13 @@
 import contextlib
 from collections.abc import Callable, Iterator
 
-from harness.errors import CellError, Crashed, TimedOut, Unreachable, UsageError
-from targets.coco import contract
-from targets.coco.agent import counting, protocol
-from targets.coco.agent.counting import Ending, Report, Stopwatch
-from targets.coco.agent.firmware import Firmware
-from targets.coco.line import Upset
-from targets.coco.machine import Registers, Return
+from retrobench.harness.errors import CellError, Crashed, TimedOut, Unreachable, UsageError
+from retrobench.targets.coco import contract
+from retrobench.targets.coco.agent import counting, protocol
+from retrobench.targets.coco.agent.counting import Ending, Report, Stopwatch
+from retrobench.targets.coco.agent.firmware import Firmware
+from retrobench.targets.coco.link.line import Upset
+from retrobench.targets.coco.machine import Registers, Return
 
 NTSC_LINES, PAL_LINES = range(260, 266), range(310, 316)
 PORTS = range(0xFF00, 0xFFE0)

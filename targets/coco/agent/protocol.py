@@ -9,8 +9,8 @@ import binascii
 import re
 import struct
 
-from harness.errors import Unreachable
-from targets.coco.line import Line, Upset
+from retrobench.harness.errors import Unreachable
+from retrobench.targets.coco.link.line import Line, Upset
 
 MARK = 0xB5  # starts every frame; no DriveWire operation has this code
 READ, WRITE, CLEAR, CALL = 1, 2, 3, 4

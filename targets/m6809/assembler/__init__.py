@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from targets.m6809.assembler.errors import AssemblyError, Problem, Statement
-from targets.m6809.assembler.reading import predefine, read
-from targets.m6809.assembler.resolving import Assembly, Line, resolve
-from targets.m6809.assembler.source import Source
-from targets.m6809.assembler.state import State
+from retrobench.targets.m6809.assembler.errors import AssemblyError, Problem, Statement
+from retrobench.targets.m6809.assembler.reading import predefine, read
+from retrobench.targets.m6809.assembler.resolving import Assembly, Line, resolve
+from retrobench.targets.m6809.assembler.source import Source
+from retrobench.targets.m6809.assembler.state import State
 
 __all__ = ["Assembly", "AssemblyError", "Line", "assemble"]
 

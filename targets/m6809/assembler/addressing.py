@@ -3,12 +3,12 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from targets.m6809.assembler.errors import Problem
-from targets.m6809.assembler.layout import BYTE, WORD, Field, Hole, Piece, bounds, reach, store
-from targets.m6809.assembler.operand import Operand
-from targets.m6809.assembler.state import State
-from targets.m6809.assembler.values import Value, add, combine, reduce
-from targets.m6809.opcodes import INDEX_REGISTERS, INDEXED_FORMS, Mode
+from retrobench.targets.m6809.assembler.errors import Problem
+from retrobench.targets.m6809.assembler.layout import BYTE, WORD, Field, Hole, Piece, bounds, reach, store
+from retrobench.targets.m6809.assembler.operand import Operand
+from retrobench.targets.m6809.assembler.state import State
+from retrobench.targets.m6809.assembler.values import Value, add, combine, reduce
+from retrobench.targets.m6809.opcodes import INDEX_REGISTERS, INDEXED_FORMS, Mode
 
 Codes = Mapping[Mode, bytes]
 

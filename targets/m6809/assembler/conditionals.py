@@ -5,10 +5,10 @@ import re
 from collections.abc import Callable
 from functools import partial
 
-from targets.m6809.assembler.errors import Problem
-from targets.m6809.assembler.operand import Operand, first_word
-from targets.m6809.assembler.source import split
-from targets.m6809.assembler.state import Handler, State
+from retrobench.targets.m6809.assembler.errors import Problem
+from retrobench.targets.m6809.assembler.operand import Operand, first_word
+from retrobench.targets.m6809.assembler.source import split
+from retrobench.targets.m6809.assembler.state import Handler, State
 
 STRING_ARGUMENT = re.compile(r"""(?:"([^"]*)"?|'([^']*)'?|([^\s,]*)),?""", re.ASCII)
 STRING_TEST = re.compile(r"(i?)([ps]?)(eq|ne)")

@@ -5,11 +5,11 @@ import time
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from targets.m6809.assembler.errors import Problem
-from targets.m6809.assembler.layout import BYTE, LONG, WORD, Field, Hole, Piece, store
-from targets.m6809.assembler.operand import Operand
-from targets.m6809.assembler.state import Handler, State, Struct
-from targets.m6809.assembler.values import Value, add, awaited, combine, reduce
+from retrobench.targets.m6809.assembler.errors import Problem
+from retrobench.targets.m6809.assembler.layout import BYTE, LONG, WORD, Field, Hole, Piece, store
+from retrobench.targets.m6809.assembler.operand import Operand
+from retrobench.targets.m6809.assembler.state import Handler, State, Struct
+from retrobench.targets.m6809.assembler.values import Value, add, awaited, combine, reduce
 
 MEMORY = 0x10000
 MAX_STRUCT_NESTING = 100

@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from functools import partial
 
-from targets.m6809.assembler.conditionals import CONDITIONALS
-from targets.m6809.assembler.data import DATA
-from targets.m6809.assembler.errors import Fatal, Problem
-from targets.m6809.assembler.macros import MACROS
-from targets.m6809.assembler.operand import Operand, first_word
-from targets.m6809.assembler.pragmas import SPELLINGS, Pragmas
-from targets.m6809.assembler.state import Handler, State
-from targets.m6809.assembler.symbols import Kind
+from retrobench.targets.m6809.assembler.conditionals import CONDITIONALS
+from retrobench.targets.m6809.assembler.data import DATA
+from retrobench.targets.m6809.assembler.errors import Fatal, Problem
+from retrobench.targets.m6809.assembler.macros import MACROS
+from retrobench.targets.m6809.assembler.operand import Operand, first_word
+from retrobench.targets.m6809.assembler.pragmas import SPELLINGS, Pragmas
+from retrobench.targets.m6809.assembler.state import Handler, State
+from retrobench.targets.m6809.assembler.symbols import Kind
 
 
 def origin(state: State, text: str) -> None:

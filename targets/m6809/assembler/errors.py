@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from harness.errors import BuildFailed
+from retrobench.harness.errors import BuildFailed
 
 CALLS_SHOWN = 4
 TEXT_SHOWN = 200

@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 
-from targets.m6809.assembler.addressing import Codes, emit_memory
-from targets.m6809.assembler.errors import Problem
-from targets.m6809.assembler.layout import WORD, Field, Piece, reach, store
-from targets.m6809.assembler.operand import Operand
-from targets.m6809.assembler.state import Handler, State
-from targets.m6809.assembler.values import Value, add, combine
-from targets.m6809.opcodes import ALIASES, OPCODES, REGISTER_CODES, STACK_BITS, Mode
+from retrobench.targets.m6809.assembler.addressing import Codes, emit_memory
+from retrobench.targets.m6809.assembler.errors import Problem
+from retrobench.targets.m6809.assembler.layout import WORD, Field, Piece, reach, store
+from retrobench.targets.m6809.assembler.operand import Operand
+from retrobench.targets.m6809.assembler.state import Handler, State
+from retrobench.targets.m6809.assembler.values import Value, add, combine
+from retrobench.targets.m6809.opcodes import ALIASES, OPCODES, REGISTER_CODES, STACK_BITS, Mode
 
 IMMEDIATE8 = Field(1, -128, 255, "{} does not fit in a byte. For its low byte, add &$FF.")
 BRANCH8 = Field(1, -128, 127, "the target is {} bytes away, outside -128 to 127. Use the long branch.")

@@ -8,8 +8,8 @@ addresses after it are offsets from the gap's end until it is closed.
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from targets.m6809.assembler.errors import Fatal, Problem, Statement
-from targets.m6809.assembler.values import Cell, Offset, Value, add, reduce, simplify
+from retrobench.targets.m6809.assembler.errors import Fatal, Problem, Statement
+from retrobench.targets.m6809.assembler.values import Cell, Offset, Value, add, reduce, simplify
 
 MAX_OUTPUT = 4_000_000  # more than 64K, because a banked ROM uses the same addresses again
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from targets.m6809.assembler.instructions import EXTRAS, INSTRUCTIONS
-from targets.m6809.assembler.resolving import Assembly, Line
-from targets.m6809.opcodes import INDEXED, LONG_BRANCH_TAKEN, OPCODES, RTI_ENTIRE, stacked_bytes
+from retrobench.targets.m6809.assembler.instructions import EXTRAS, INSTRUCTIONS
+from retrobench.targets.m6809.assembler.resolving import Assembly, Line
+from retrobench.targets.m6809.opcodes import INDEXED, LONG_BRANCH_TAKEN, OPCODES, RTI_ENTIRE, stacked_bytes
 
 BYTES_A_ROW = 8
 MNEMONICS = set(INSTRUCTIONS).union(*EXTRAS.values())

@@ -2,10 +2,10 @@
 
 import re
 
-from targets.m6809.assembler.errors import Fatal, Problem, Statement
-from targets.m6809.assembler.operand import Operand
-from targets.m6809.assembler.source import split, split_lines
-from targets.m6809.assembler.state import Handler, Macro, State
+from retrobench.targets.m6809.assembler.errors import Fatal, Problem, Statement
+from retrobench.targets.m6809.assembler.operand import Operand
+from retrobench.targets.m6809.assembler.source import split, split_lines
+from retrobench.targets.m6809.assembler.state import Handler, Macro, State
 
 ARGUMENT = re.compile(r"(?=\S)((?:\\.|[^\s,])*),?", re.ASCII)
 ESCAPED = re.compile(r"\\(.)")

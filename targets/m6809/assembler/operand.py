@@ -2,9 +2,9 @@
 
 import re
 
-from targets.m6809.assembler.errors import Problem
-from targets.m6809.assembler.state import State
-from targets.m6809.assembler.values import OPERATORS, Offset, Value, awaited, combine, signed32
+from retrobench.targets.m6809.assembler.errors import Problem
+from retrobench.targets.m6809.assembler.state import State
+from retrobench.targets.m6809.assembler.values import OPERATORS, Offset, Value, awaited, combine, signed32
 
 MAX_NESTING = 100
 UNARY = 5  # binds tighter than any of OPERATORS

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from targets.m6809.assembler.errors import Problem
+from retrobench.targets.m6809.assembler.errors import Problem
 
 DEFAULTS = ("6809", "dollarlocal", "expandcond", "forwardrefmax", "index0tonone", "list", "output")
 OTHERS = (

@@ -4,15 +4,15 @@ import re
 from collections.abc import Mapping
 from functools import partial
 
-from targets.m6809.assembler.data import instantiate
-from targets.m6809.assembler.directives import DIRECTIVES
-from targets.m6809.assembler.errors import Problem, Statement, as_source
-from targets.m6809.assembler.instructions import EXTRAS, INSTRUCTIONS, ONLY_6309
-from targets.m6809.assembler.layout import Entry
-from targets.m6809.assembler.macros import expand
-from targets.m6809.assembler.operand import Operand
-from targets.m6809.assembler.source import split
-from targets.m6809.assembler.state import Handler, State
+from retrobench.targets.m6809.assembler.data import instantiate
+from retrobench.targets.m6809.assembler.directives import DIRECTIVES
+from retrobench.targets.m6809.assembler.errors import Problem, Statement, as_source
+from retrobench.targets.m6809.assembler.instructions import EXTRAS, INSTRUCTIONS, ONLY_6309
+from retrobench.targets.m6809.assembler.layout import Entry
+from retrobench.targets.m6809.assembler.macros import expand
+from retrobench.targets.m6809.assembler.operand import Operand
+from retrobench.targets.m6809.assembler.source import split
+from retrobench.targets.m6809.assembler.state import Handler, State
 
 MAX_LINE = 4096
 BUILT_IN = INSTRUCTIONS | DIRECTIVES

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from targets.m6809.assembler.errors import Fatal, Problem, Statement, describe, readable
-from targets.m6809.assembler.layout import Entry
-from targets.m6809.assembler.state import State
-from targets.m6809.assembler.symbols import GLOBAL
-from targets.m6809.assembler.values import Value, awaited, reduce
-from targets.m6809.decb import Image, Segment
+from retrobench.targets.m6809.assembler.errors import Fatal, Problem, Statement, describe, readable
+from retrobench.targets.m6809.assembler.layout import Entry
+from retrobench.targets.m6809.assembler.state import State
+from retrobench.targets.m6809.assembler.symbols import GLOBAL
+from retrobench.targets.m6809.assembler.values import Value, awaited, reduce
+from retrobench.targets.m6809.decb import Image, Segment
 
 PATIENT_SWEEPS = 10  # after these, undecided operands take their long form
 MAX_SWEEPS = 20

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from targets.m6809.assembler.errors import Fatal, Statement, as_source
+from retrobench.targets.m6809.assembler.errors import Fatal, Statement, as_source
 
 MAX_LINES = 300_000  # these two count every inclusion and expansion
 MAX_TEXT = 8_000_000

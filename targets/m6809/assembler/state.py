@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from targets.m6809.assembler.errors import AssemblyError, Fatal, Problem, Statement
-from targets.m6809.assembler.layout import Layout
-from targets.m6809.assembler.pragmas import Pragmas
-from targets.m6809.assembler.source import Source
-from targets.m6809.assembler.symbols import Kind, Symbol, Symbols
-from targets.m6809.assembler.values import Value
+from retrobench.targets.m6809.assembler.errors import AssemblyError, Fatal, Problem, Statement
+from retrobench.targets.m6809.assembler.layout import Layout
+from retrobench.targets.m6809.assembler.pragmas import Pragmas
+from retrobench.targets.m6809.assembler.source import Source
+from retrobench.targets.m6809.assembler.symbols import Kind, Symbol, Symbols
+from retrobench.targets.m6809.assembler.values import Value
 
 MAX_FAULTS = 20
 MAX_WARNINGS = 100

@@ -3,9 +3,9 @@
 import itertools
 from typing import Literal, NamedTuple
 
-from targets.m6809.assembler.errors import Problem, Statement, as_source
-from targets.m6809.assembler.pragmas import Pragmas
-from targets.m6809.assembler.values import Cell, Offset, Value, reduce
+from retrobench.targets.m6809.assembler.errors import Problem, Statement, as_source
+from retrobench.targets.m6809.assembler.pragmas import Pragmas
+from retrobench.targets.m6809.assembler.values import Cell, Offset, Value, reduce
 
 GLOBAL = 0
 Key = tuple[str, int]  # a name, and GLOBAL or the scope it is local to

@@ -8,7 +8,7 @@ import operator
 from collections.abc import Callable
 from typing import NamedTuple
 
-from targets.m6809.assembler.errors import Problem
+from retrobench.targets.m6809.assembler.errors import Problem
 
 MAX_CHAIN = 200
 

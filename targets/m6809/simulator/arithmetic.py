@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from targets.m6809.simulator.core import Core, Num
+from retrobench.targets.m6809.simulator.core import Core, Num
 
 
 def test8(core: Core, value: Num) -> Num:

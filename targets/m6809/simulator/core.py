@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from operator import attrgetter
 from typing import Any
 
-from targets.m6809.simulator.values import word
+from retrobench.targets.m6809.simulator.values import word
 
 # Each variable's greatest value. A flag is kept in the form that is cheapest to make:
 #   N and V are bit 7 of `n` and `v`; Z is set when `z` is 0; H is bit 4 of `h`; `efi` is CC's other bits.

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from functools import cache
 
-from targets.m6809.opcodes import INDEXED, OPCODES, STACK_BITS, stacked_bytes
-from targets.m6809.simulator.meanings import MEANINGS, REGISTER_NAMES, conditional_branch
-from targets.m6809.simulator.memory import IO_PAGE
-from targets.m6809.simulator.operands import Instruction
+from retrobench.targets.m6809.opcodes import INDEXED, OPCODES, STACK_BITS, stacked_bytes
+from retrobench.targets.m6809.simulator.memory import IO_PAGE
+from retrobench.targets.m6809.simulator.operands import Instruction
+from retrobench.targets.m6809.simulator.semantics import MEANINGS, REGISTER_NAMES, conditional_branch
 
 _WITH_POSTBYTE = {code for code, op in OPCODES.items() if op.mode in ("indexed", "registers", "stack")}
 

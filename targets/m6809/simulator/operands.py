@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from targets.m6809.opcodes import INDEX_REGISTERS, INDEXED, Opcode
-from targets.m6809.simulator.core import Core, Num
-from targets.m6809.simulator.values import word
+from retrobench.targets.m6809.opcodes import INDEX_REGISTERS, INDEXED, Opcode
+from retrobench.targets.m6809.simulator.core import Core, Num
+from retrobench.targets.m6809.simulator.values import word
 
 _STEPS = {",r+": 1, ",r++": 2, ",-r": -1, ",--r": -2}
 

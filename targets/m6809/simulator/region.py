@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
-from targets.m6809.simulator import meanings
-from targets.m6809.simulator.decoder import Illegal, decode, transfers_to
-from targets.m6809.simulator.memory import RESTLESS, Memory
-from targets.m6809.simulator.operands import Instruction
+from retrobench.targets.m6809.simulator import semantics
+from retrobench.targets.m6809.simulator.decoder import Illegal, decode, transfers_to
+from retrobench.targets.m6809.simulator.memory import RESTLESS, Memory
+from retrobench.targets.m6809.simulator.operands import Instruction
 
 LARGEST = 300  # instructions in a region
 LARGEST_INLINED = 100  # instructions in a subroutine that is copied into this one
@@ -120,11 +120,11 @@ class Region:
         if op.opcode.mnemonic == "rts" or transfers_to(op, "pc"):
             return [Node(returns[-1], returns[:-1])] if returns else []
         targets = [self._memory.jumps[address]] if address in self._memory.jumps else []
-        if op.meaning is meanings.conditional_branch:
+        if op.meaning is semantics.conditional_branch:
             return [Node(each, returns) for each in (*targets, after)]
-        if op.meaning is meanings.jump:
+        if op.meaning is semantics.jump:
             return [Node(each, returns) for each in targets or [after]]
-        if op.meaning is meanings.call:
+        if op.meaning is semantics.call:
             return [Node(each, (*returns, after)) for each in targets if inline_all or self._is_small(each)]
         return [Node(after, returns)]
 

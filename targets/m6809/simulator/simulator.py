@@ -3,17 +3,17 @@
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from targets.m6809.opcodes import RTI_ENTIRE
-from targets.m6809.simulator.core import ENTIRE, Core, State
-from targets.m6809.simulator.decoder import decode
-from targets.m6809.simulator.memory import CODE, IO_PAGE, RESTLESS, Memory
-from targets.m6809.simulator.operands import Instruction
-from targets.m6809.simulator.region import LARGEST_COPIED, Region
-from targets.m6809.simulator.tracer import FIXED_REGISTERS, Facts
-from targets.m6809.simulator.tree import BURST, CYCLE, Path, Step
+from retrobench.targets.m6809.opcodes import RTI_ENTIRE
+from retrobench.targets.m6809.simulator.core import ENTIRE, Core, State
+from retrobench.targets.m6809.simulator.decoder import decode
+from retrobench.targets.m6809.simulator.memory import CODE, IO_PAGE, RESTLESS, Memory
+from retrobench.targets.m6809.simulator.operands import Instruction
+from retrobench.targets.m6809.simulator.region import LARGEST_COPIED, Region
+from retrobench.targets.m6809.simulator.tracer import FIXED_REGISTERS, Facts
+from retrobench.targets.m6809.simulator.tree import BURST, CYCLE, Path, Step
 
 if TYPE_CHECKING:
-    from targets.m6809.simulator.translation import Function, Translation
+    from retrobench.targets.m6809.simulator.translation import Function, Translation
 
 HOT = 8  # translating costs about twice as many passes, but code that has run this often mostly runs on
 OFTEN = 1000  # times that translated code may hand back one instruction
@@ -185,7 +185,9 @@ class Simulator(Core):
         self.step()
 
     def _translate(self, root: int) -> None:
-        from targets.m6809.simulator.translation import Translation  # a short run starts sooner without it
+        from retrobench.targets.m6809.simulator.translation import (
+            Translation,  # a short run starts sooner without it
+        )
 
         large = {start for start, each in self._translations.items() if each.size > LARGEST_COPIED}
         region = Region(self.memory, root, large)

@@ -2,13 +2,23 @@
 
 from collections.abc import Mapping
 
-from targets.m6809.simulator import meanings
-from targets.m6809.simulator.core import INTERRUPT_FRAME, MASKS, VARIABLES, WAITS, Core, State
-from targets.m6809.simulator.memory import IO_PAGE, NEAR, RESTLESS, Memory
-from targets.m6809.simulator.operands import Instruction
-from targets.m6809.simulator.region import Node, Region
-from targets.m6809.simulator.tree import Checkpoint, Fork, Guard, Leaf, Load, Path, Step, Store, Tree
-from targets.m6809.simulator.values import Number, Value, equal, inputs, split
+from retrobench.targets.m6809.simulator import semantics
+from retrobench.targets.m6809.simulator.core import INTERRUPT_FRAME, MASKS, VARIABLES, WAITS, Core, State
+from retrobench.targets.m6809.simulator.memory import IO_PAGE, NEAR, RESTLESS, Memory
+from retrobench.targets.m6809.simulator.operands import Instruction
+from retrobench.targets.m6809.simulator.region import Node, Region
+from retrobench.targets.m6809.simulator.tree import (
+    Checkpoint,
+    Fork,
+    Guard,
+    Leaf,
+    Load,
+    Path,
+    Step,
+    Store,
+    Tree,
+)
+from retrobench.targets.m6809.simulator.values import Number, Value, equal, inputs, split
 
 MOST_REMEMBERED = 24  # bytes of memory; each store searches them
 
@@ -128,7 +138,7 @@ class Tracer(Core):
             self._tree.append(Guard(1, False, self._checkpoint))
         if self.efi != efi and (changed := (self.efi ^ efi) & MASKS) != 0:
             self._tree.append(Guard(changed, False, self._checkpoint))
-        if self.s != s and op.meaning is not meanings.call and op.opcode.mnemonic != "pshs":
+        if self.s != s and op.meaning is not semantics.call and op.opcode.mnemonic != "pshs":
             self._guard_stack(s)
 
     def _guard_stack(self, before: Number) -> None:

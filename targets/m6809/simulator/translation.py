@@ -4,13 +4,13 @@ from collections.abc import Callable
 from types import TracebackType
 from typing import Any
 
-from targets.m6809.simulator.core import VARIABLES, State
-from targets.m6809.simulator.memory import CODE, Memory
-from targets.m6809.simulator.region import Node, Region
-from targets.m6809.simulator.tracer import Facts, Tracer
-from targets.m6809.simulator.tree import Checkpoint, duration
-from targets.m6809.simulator.values import Value, evaluate
-from targets.m6809.simulator.writer import TIMES_256, WRAP, Traced, Writer
+from retrobench.targets.m6809.simulator.core import VARIABLES, State
+from retrobench.targets.m6809.simulator.memory import CODE, Memory
+from retrobench.targets.m6809.simulator.region import Node, Region
+from retrobench.targets.m6809.simulator.tracer import Facts, Tracer
+from retrobench.targets.m6809.simulator.tree import Checkpoint, duration
+from retrobench.targets.m6809.simulator.values import Value, evaluate
+from retrobench.targets.m6809.simulator.writer import TIMES_256, WRAP, Traced, Writer
 
 Function = Callable[[State, float], tuple[int, float, State]]  # gives the next address, `t` and the state
 

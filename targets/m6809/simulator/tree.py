@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from targets.m6809.opcodes import Opcode
-from targets.m6809.simulator.core import State
-from targets.m6809.simulator.region import Node
-from targets.m6809.simulator.values import Number, Value
+from retrobench.targets.m6809.opcodes import Opcode
+from retrobench.targets.m6809.simulator.core import State
+from retrobench.targets.m6809.simulator.region import Node
+from retrobench.targets.m6809.simulator.values import Number, Value
 
 # In translated code, time is cycles * CYCLE + instructions, so one addition counts both.
 # It is a float, which Python adds faster than a large int, and exact far beyond a burst.

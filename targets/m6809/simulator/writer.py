@@ -8,9 +8,9 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from targets.m6809.simulator.core import VARIABLES, State
-from targets.m6809.simulator.region import Loop, Node
-from targets.m6809.simulator.tree import (
+from retrobench.targets.m6809.simulator.core import VARIABLES, State
+from retrobench.targets.m6809.simulator.region import Loop, Node
+from retrobench.targets.m6809.simulator.tree import (
     BURST,
     Checkpoint,
     Guard,
@@ -23,7 +23,7 @@ from targets.m6809.simulator.tree import (
     duration,
     statements,
 )
-from targets.m6809.simulator.values import OPERATORS, Number, Value, inputs
+from retrobench.targets.m6809.simulator.values import OPERATORS, Number, Value, inputs
 
 LONGEST_EXPRESSION = 120
 ALL = (1 << len(VARIABLES)) - 1

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from harness.config.bench import Variant
-from harness.config.target import Toolchain
-from harness.errors import BuildFailed
-from harness.job import Job
-from targets.unix.build import Builder
-from targets.unix.place import LocalPlace, words_of
+from retrobench.harness.errors import BuildFailed
+from retrobench.harness.model.job import Job
+from retrobench.harness.model.settings import Toolchain
+from retrobench.harness.model.variant import Variant
+from retrobench.targets.unix.builders.c import CBuilder
+from retrobench.targets.unix.workspace import LocalWorkspace, words_of
 
 SOURCES = Path(__file__).with_name("plugin")
 FLAGS = ["-O2", "-std=gnu11", "-shared", "-fPIC", "-fvisibility=hidden", "-pthread"]
@@ -53,8 +53,8 @@ def plugin_for(qemu: str) -> bytes:
     variant = Variant(sources=sorted(path.name for path in SOURCES.glob("*.c")))
     for version in API_VERSIONS:
         try:
-            builder = Builder(Toolchain(name="plugin", cc=cc, flags=FLAGS))
-            plugin = builder.build(Job(SOURCES, variant, {"API_VERSION": version})).binary
+            builder = CBuilder(Toolchain(name="plugin", cc=cc, flags=FLAGS))
+            plugin = builder.build(Job(SOURCES, variant, {"API_VERSION": version})).data
         except BuildFailed as error:
             raise NoPlugin(f"{cc} cannot build the counting plugin: {error}") from None
         if (answer := _try_loading(qemu, plugin)) == "hello":
@@ -67,9 +67,9 @@ def plugin_for(qemu: str) -> bytes:
 
 
 def _try_loading(qemu: str, plugin: bytes) -> str:
-    with contextlib.closing(LocalPlace()) as place:
-        place.put(".", {"count.so": plugin})
-        return words_of(place.run([qemu, "-plugin", "./count.so,probe=on", "count.so"], ".", 60))
+    with contextlib.closing(LocalWorkspace()) as workspace:
+        workspace.put(".", {"count.so": plugin})
+        return words_of(workspace.run([qemu, "-plugin", "./count.so,probe=on", "count.so"], ".", 60))
 
 
 def read_counts(log: str) -> Counts:

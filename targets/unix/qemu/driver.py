@@ -7,16 +7,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from harness.config.target import TargetSettings, Toolchain
-from harness.errors import Unreachable, UsageError
-from harness.job import Profile, Request, Sample
-from harness.text import expand_home
-from targets.unix import report
-from targets.unix.build import UnixProgram
-from targets.unix.driver import PROGRAM, UnixDriver
-from targets.unix.place import LocalPlace, Place, text
-from targets.unix.qemu.counter import Counts, NoCount, NoPlugin, plugin_for, read_counts
-from targets.unix.qemu.trace import LOG_ITEMS, SLOWDOWN, Trace, following
+from retrobench.harness.errors import Unreachable, UsageError
+from retrobench.harness.model.job import Profile, Request, Sample
+from retrobench.harness.model.settings import TargetSettings, Toolchain
+from retrobench.harness.system.files import expand_home
+from retrobench.targets.unix import report
+from retrobench.targets.unix.driver import PROGRAM, UnixDriver
+from retrobench.targets.unix.program import UnixProgram
+from retrobench.targets.unix.qemu.counter import Counts, NoCount, NoPlugin, plugin_for, read_counts
+from retrobench.targets.unix.qemu.trace import LOG_ITEMS, SLOWDOWN, Trace, following
+from retrobench.targets.unix.workspace import LocalWorkspace, Workspace, text
 
 log = logging.getLogger(__name__)
 
@@ -47,11 +47,11 @@ class QemuDriver(UnixDriver[QemuSettings]):
             return str(error)
         return super().missing(toolchain)
 
-    def connect(self) -> Place:
+    def connect(self) -> Workspace:
         self._emulator()
-        place = LocalPlace()
-        self._root = place.root
-        return place
+        workspace = LocalWorkspace()
+        self._root = workspace.root
+        return workspace
 
     def run(self, program: UnixProgram, request: Request) -> Sample:
         sample, counts = self._emulate(program, request)
@@ -101,7 +101,7 @@ class QemuDriver(UnixDriver[QemuSettings]):
         options += ["whole=on"] * program.plain + ["model=on"] * self._modelled
         logs = ["-d", "plugin", "-D", f"{program.way_up}/{file}"]  # QEMU reads symbols only when it logs
         sample = self._answer(program, request, ["-plugin", ",".join(options), *logs])
-        return sample, self.place.run(["cat", file], ".", 60).stdout.decode(errors="replace")
+        return sample, self.workspace.run(["cat", file], ".", 60).stdout.decode(errors="replace")
 
     def _with_trace(self, program: UnixProgram, request: Request) -> tuple[Sample, str]:
         start = time.monotonic()

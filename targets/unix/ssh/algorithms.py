@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import paramiko
 
-from targets.unix.ssh.route import Hop
+from retrobench.targets.unix.ssh.route import Hop
 
 
 class Kind(NamedTuple):

@@ -7,15 +7,16 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
-from harness.config.target import Toolchain
-from harness.errors import BuildFailed, CellError, Crashed, TimedOut, Unreachable
-from harness.job import Finding, Job, Request, Sample
-from targets.unix.build import DISK_FULL, UnixProgram
-from targets.unix.driver import UnixDriver
-from targets.unix.ssh.settings import SshSettings
+from retrobench.harness.errors import BuildFailed, CellError, Crashed, TimedOut, Unreachable
+from retrobench.harness.model.job import Finding, Job, Request, Sample
+from retrobench.harness.model.settings import Toolchain
+from retrobench.targets.unix.builders.c import DISK_FULL
+from retrobench.targets.unix.driver import UnixDriver
+from retrobench.targets.unix.program import UnixProgram
+from retrobench.targets.unix.ssh.settings import SshSettings
 
 if TYPE_CHECKING:
-    from targets.unix.ssh.place import SshPlace
+    from retrobench.targets.unix.ssh.workspace import SshWorkspace
 
 T = TypeVar("T")
 
@@ -26,7 +27,7 @@ class SshDriver(UnixDriver[SshSettings]):
     Settings = SshSettings
     remote = True
 
-    _remote: "SshPlace"
+    _remote: "SshWorkspace"
 
     @property
     def machine(self) -> str:
@@ -42,17 +43,17 @@ class SshDriver(UnixDriver[SshSettings]):
             else:
                 yield finding
 
-    def connect(self) -> "SshPlace":
-        from targets.unix.ssh.place import SshPlace  # Fabric is slow to import
+    def connect(self) -> "SshWorkspace":
+        from retrobench.targets.unix.ssh.workspace import SshWorkspace  # Fabric is slow to import
 
         if reason := _missing_client():
             raise Unreachable(reason)
-        self._remote = SshPlace(self.name, self.settings, on_wipe=lambda: self._shipped.clear())
+        self._remote = SshWorkspace(self.name, self.settings, on_wipe=lambda: self._shipped.clear())
         return self._remote
 
     def open(self) -> None:
         """The lock is on the machine itself: its name here does not say which machine it is."""
-        self._place = self.connect()
+        self._workspace = self.connect()
         try:
             self._remote.retrying(self._remote.session)
         except BaseException:

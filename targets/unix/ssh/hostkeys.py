@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import paramiko
 
-from harness import process
-from harness.errors import Unreachable
-from targets.unix.ssh.route import PATIENCE, Hop
+from retrobench.harness.errors import Unreachable
+from retrobench.harness.system import process
+from retrobench.targets.unix.ssh.route import PATIENCE, Hop
 
 
 class Entry(NamedTuple):

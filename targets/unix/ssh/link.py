@@ -11,11 +11,11 @@ from typing import Any
 import fabric
 import paramiko
 
-from harness import process
-from harness.errors import Unreachable
-from targets.unix.ssh import algorithms, hostkeys
-from targets.unix.ssh.login import Login
-from targets.unix.ssh.route import Hop
+from retrobench.harness.errors import Unreachable
+from retrobench.harness.system import process
+from retrobench.targets.unix.ssh import algorithms, hostkeys
+from retrobench.targets.unix.ssh.login import Login
+from retrobench.targets.unix.ssh.route import Hop
 
 logging.getLogger("paramiko").propagate = False  # it logs a traceback for every fault reported here
 logging.getLogger("paramiko").addHandler(logging.NullHandler())

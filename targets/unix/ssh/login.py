@@ -11,9 +11,9 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from paramiko.agent import AgentSSH
 from paramiko.pkey import UnknownKeyType
 
-from harness import process
-from harness.errors import Unreachable
-from targets.unix.ssh.route import PATIENCE, Hop
+from retrobench.harness.errors import Unreachable
+from retrobench.harness.system import process
+from retrobench.targets.unix.ssh.route import PATIENCE, Hop
 
 SHA1 = ["ssh-rsa"]
 SHA2 = ["rsa-sha2-512", "rsa-sha2-256"]

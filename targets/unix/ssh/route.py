@@ -10,10 +10,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from harness import process
-from harness.errors import Unreachable
-from harness.text import expand_home
-from targets.unix.ssh.settings import SshSettings
+from retrobench.harness.errors import Unreachable
+from retrobench.harness.system import process
+from retrobench.harness.system.files import expand_home
+from retrobench.targets.unix.ssh.settings import SshSettings
 
 MOST_HOPS = 8
 PATIENCE = 10.0

@@ -7,13 +7,13 @@ import random
 import threading
 from shlex import quote
 
-from harness.errors import Unreachable
-from targets.unix.ssh import scripts
-from targets.unix.ssh.link import Link, LinkLost
-from targets.unix.ssh.route import Hop
-from targets.unix.ssh.settings import SshSettings
-from targets.unix.ssh.shell import Shell
-from targets.unix.ssh.store import Store
+from retrobench.harness.errors import Unreachable
+from retrobench.targets.unix.ssh import scripts
+from retrobench.targets.unix.ssh.link import Link, LinkLost
+from retrobench.targets.unix.ssh.route import Hop
+from retrobench.targets.unix.ssh.settings import SshSettings
+from retrobench.targets.unix.ssh.shell import Shell
+from retrobench.targets.unix.ssh.store import Store
 
 log = logging.getLogger(__name__)
 
@@ -56,8 +56,8 @@ class Session:
         """Make the private folder. Returns the watcher: a process that ends the session on SIGHUP."""
         work_dir = self.settings.work_dir
         path = work_dir.removeprefix("~/") if work_dir != "~" else "."
-        place = quote(path) if posixpath.isabs(path) else f'"$HOME"/{quote(path)}'
-        script = f'enter {place} {self.settings.keep_days} {self._lease} && echo "$! $folder"'
+        parent = quote(path) if posixpath.isabs(path) else f'"$HOME"/{quote(path)}'
+        script = f'enter {parent} {self.settings.keep_days} {self._lease} && echo "$! $folder"'
         answer = self._must(script, f"make a folder in {work_dir}", "Make room there, or set work_dir.")
         watcher, _, folder = answer.partition(" ")
         self.store = Store(self.link, self.shell, folder)

@@ -5,8 +5,7 @@ from typing import Annotated
 
 from pydantic import Field, NonNegativeInt, field_validator
 
-from harness.config.table import FilePath
-from harness.config.target import TargetSettings
+from retrobench.harness.model.settings import FilePath, TargetSettings
 
 
 class SshSettings(TargetSettings):

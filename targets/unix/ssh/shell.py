@@ -9,10 +9,10 @@ import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from harness.errors import Crashed, Unreachable
-from targets.unix.place import OUTPUT_LIMIT, text
-from targets.unix.ssh import scripts
-from targets.unix.ssh.link import FAULTS, Link, LinkLost
+from retrobench.harness.errors import Crashed, Unreachable
+from retrobench.targets.unix.ssh import scripts
+from retrobench.targets.unix.ssh.link import FAULTS, Link, LinkLost
+from retrobench.targets.unix.workspace import OUTPUT_LIMIT, text
 
 CHORE = 300  # seconds for anything that is not the user's compiler or program
 CHUNK = 1 << 18  # paramiko copies all that is left after each packet

@@ -6,10 +6,10 @@ import zlib
 from collections.abc import Iterable
 from shlex import quote
 
-from harness.errors import Unreachable
-from targets.unix.ssh import scripts
-from targets.unix.ssh.link import Link, LinkLost
-from targets.unix.ssh.shell import Shell
+from retrobench.harness.errors import Unreachable
+from retrobench.targets.unix.ssh import scripts
+from retrobench.targets.unix.ssh.link import Link, LinkLost
+from retrobench.targets.unix.ssh.shell import Shell
 
 BATCH = 200  # names in one command: AIX 4.3 allows 24 KB of arguments
 MIRROR = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))

@@ -12,8 +12,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.mnist import dataset, idx, network
-from harness.errors import UsageError
+from retrobench.benchmarks.mnist import dataset, idx, network
+from retrobench.harness.errors import UsageError
 from tests.support.mnist import DIGITS, NETWORK, idx_bytes, write_set
 
 FEW = DIGITS.first(3)

@@ -8,13 +8,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.mnist.dataset import Digits
-from benchmarks.mnist.network import Network
-from benchmarks.mnist.quantised import Quantised, quantise
-from benchmarks.mnist.reference import workload
-from harness.lab import load_lab
-from harness.verify import difference
+from retrobench.benchmarks.mnist.dataset import Digits
+from retrobench.benchmarks.mnist.network import Network
+from retrobench.benchmarks.mnist.quantised import Quantised, quantise
+from retrobench.benchmarks.mnist.reference import workload
+from retrobench.harness.config.lab import load_lab
+from retrobench.harness.execution.verify import difference
 from tests.support.mnist import DIGITS, NETWORK, runner
+
+pytestmark = pytest.mark.emulator
 
 STRICT = ["-ansi", "-pedantic", "-Wno-long-long", "-Wall", "-Wextra", "-Werror"]
 TRAPS = ["-fsanitize=undefined", "-fsanitize-undefined-trap-on-error"]

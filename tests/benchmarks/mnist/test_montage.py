@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from benchmarks.mnist.dataset import Digits
-from benchmarks.mnist.quantised import quantise
-from benchmarks.mnist.reference import workload
+from retrobench.benchmarks.mnist.dataset import Digits
+from retrobench.benchmarks.mnist.quantised import quantise
+from retrobench.benchmarks.mnist.reference import workload
 from tests.support.mnist import DIGITS, NETWORK, runner
 from tests.support.tools import ROOT
+
+pytestmark = pytest.mark.emulator
 
 MODEL = quantise(NETWORK)
 GREEN, RED = 32, 33

@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.mnist import network
-from benchmarks.mnist.network import Network
-from benchmarks.mnist.quantised import quantise
-from benchmarks.mnist.reference import prepare
-from harness.errors import UsageError
+from retrobench.benchmarks.mnist import network
+from retrobench.benchmarks.mnist.network import Network
+from retrobench.benchmarks.mnist.quantised import quantise
+from retrobench.benchmarks.mnist.reference import prepare
+from retrobench.harness.errors import UsageError
 from tests.support.mnist import DIGITS, NETWORK, write_set
 
 DEFAULTS = {"images": 1000, "data": None, "weights": None}

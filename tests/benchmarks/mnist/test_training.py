@@ -8,10 +8,10 @@ import threading
 import numpy as np
 import pytest
 
-from benchmarks.mnist import dataset, download, network, training
-from benchmarks.mnist.dataset import Digits
-from benchmarks.mnist.network import Network
-from harness.errors import LabError
+from retrobench.benchmarks.mnist import dataset, download, network, training
+from retrobench.benchmarks.mnist.dataset import Digits
+from retrobench.benchmarks.mnist.network import Network
+from retrobench.harness.errors import LabError
 from tests.support.mnist import DIGITS, NETWORK, write_set
 from tests.support.tools import lab, need
 
@@ -59,6 +59,7 @@ def test_the_seed_decides_the_weights():
     assert first == again != other
 
 
+@pytest.mark.slow
 def test_train_reports_three_accuracies_and_writes_usable_weights(folder, tmp_path):
     need("gcc")
     done = lab("mnist", "train", folder, "-o", "my weights", "--results", tmp_path / "results", cwd=tmp_path)

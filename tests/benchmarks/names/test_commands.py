@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from benchmarks.names import picture
-from benchmarks.names.reference import trained
-from benchmarks.names.settings import check
-from harness.results import read
-from targets.m6809 import decb
+from retrobench.benchmarks.names import picture
+from retrobench.benchmarks.names.reference import trained
+from retrobench.benchmarks.names.settings import check
+from retrobench.harness.results import read_results
+from retrobench.targets.m6809 import decb
 from tests.support.names import params, write_corpus
 from tests.support.tools import lab, need
 
@@ -16,7 +16,7 @@ from tests.support.tools import lab, need
 def test_costs_sets_counted_cycles_beside_the_published_price(tmp_path):
     done = lab("names", "costs", "--set", "width=1", "--results", tmp_path)
     assert done.returncode == 0, done.stderr
-    cycles = {row.variant: f"{row.cycles:,}" for row in read(tmp_path, "names")}
+    cycles = {row.variant: f"{row.cycles:,}" for row in read_results(tmp_path, "names")}
     line = next(line.split() for line in done.stdout.splitlines() if "100,920" in line)
     assert [line[at] for at in (0, 1, 2, 3, 5, 8)] == [
         "1",

@@ -1,7 +1,7 @@
 import pytest
 
-from benchmarks.names import corpus
-from harness.errors import UsageError
+from retrobench.benchmarks.names import corpus
+from retrobench.harness.errors import UsageError
 from tests.support.names import write_corpus
 
 

@@ -5,15 +5,17 @@ import subprocess
 
 import pytest
 
-from benchmarks.names import assembly, demo, reference
-from benchmarks.names.settings import check
-from harness.errors import UsageError
-from targets.coco.agent.firmware import as_rom
-from targets.coco.contract import SCREEN
-from targets.m6809.assembler import assemble
-from targets.m6809.simulator.simulator import Endless, Simulator
+from retrobench.benchmarks.names import assembly, demo, reference
+from retrobench.benchmarks.names.settings import check
+from retrobench.harness.errors import UsageError
+from retrobench.targets.coco.agent.firmware import as_rom
+from retrobench.targets.coco.contract import SCREEN
+from retrobench.targets.m6809.assembler import assemble
+from retrobench.targets.m6809.simulator.simulator import Endless, Simulator
 from tests.support.names import params, write_corpus
 from tests.support.tools import ROOT, need
+
+pytestmark = pytest.mark.emulator
 
 CURSOR, RETURN, STACK = 0x88, 0xFFF0, 0x7F36
 NO_KEY, A_KEY = 0x7F, 0x7E

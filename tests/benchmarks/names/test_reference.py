@@ -5,11 +5,11 @@ import struct
 import numpy as np
 import pytest
 
-from benchmarks.names import corpus, model
-from benchmarks.names.reference import prepare, trained
-from benchmarks.names.settings import check
-from harness.errors import UsageError
-from harness.verify import difference
+from retrobench.benchmarks.names import corpus, model
+from retrobench.benchmarks.names.reference import prepare, trained
+from retrobench.benchmarks.names.settings import check
+from retrobench.harness.errors import UsageError
+from retrobench.harness.execution.verify import difference
 from tests.support.names import params
 
 WORDS = corpus.load(corpus.DEFAULT).words

@@ -5,14 +5,16 @@ import random
 import numpy as np
 import pytest
 
-from benchmarks.names import reference
-from benchmarks.names.model import Model
-from benchmarks.names.settings import check
-from harness.lab import load_lab
-from targets.coco.machine import Registers
-from targets.coco.simulated_machine import SimulatedMachine
+from retrobench.benchmarks.names import reference
+from retrobench.benchmarks.names.model import Model
+from retrobench.benchmarks.names.settings import check
+from retrobench.harness.config.lab import load_lab
+from retrobench.targets.coco.machine import Registers
+from retrobench.targets.coco.simulation.machine import SimulatedMachine
 from tests.support.names import build, params, write_corpus
 from tests.support.tools import ROOT
+
+pytestmark = pytest.mark.slow
 
 # The bounds of a high byte: either side of where a fast path ends.
 BOUNDS = (0, 2, 15, 31, 32, 63, 64, 100, 127)

@@ -7,10 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.names import assembly, corpus, reference
-from harness.errors import UsageError
+from retrobench.benchmarks.names import assembly, corpus, reference
+from retrobench.harness.errors import UsageError
 from tests.support.names import params, run_exactly, write_corpus
 from tests.support.tools import need
+
+pytestmark = pytest.mark.emulator
 
 EVERYWHERE = [("coco-sim", "plain"), ("coco-sim", "tuned"), ("host", "c"), ("qemu-604e", "c")]
 TOOLS = {"host": ["gcc"], "qemu-604e": ["qemu-ppc", "powerpc-linux-gnu-gcc"]}

@@ -3,6 +3,7 @@
 import os
 import subprocess
 
+import pytest
 from filelock import FileLock
 
 from tests.support.labs import ADDER, adder_lab, rows_of, write
@@ -26,6 +27,7 @@ def test_the_printed_line_runs_silently_in_a_bare_environment(tmp_path):
     assert "demo" in (folder / "results/index.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_what_the_update_brings_is_what_runs(tmp_path):
     origin, folder = adder_lab(tmp_path / "origin", NIGHTLY + 'update = "git pull"'), tmp_path / "clone"
     commit(origin, "Begin")

@@ -9,15 +9,16 @@ from pathlib import Path
 
 import pandas as pd
 
-from harness import results
-from harness.results.values import COLUMNS
+from retrobench.harness import results
+from retrobench.harness.results import load_results, read_results
+from retrobench.harness.results.values import COLUMNS
 from tests.support.tools import ROOT
 
 EXAMPLE = Path(__file__).with_name("example")
 
 
 def test_every_value_is_read_and_would_be_written_the_same_today(tmp_path):
-    for row in results.read(EXAMPLE):
+    for row in read_results(EXAMPLE):
         results.append(tmp_path, row)
     for name in ("multiply.csv", "names.csv"):
         assert sorted((tmp_path / name).read_bytes().splitlines()) == sorted(
@@ -26,7 +27,7 @@ def test_every_value_is_read_and_would_be_written_the_same_today(tmp_path):
 
 
 def test_it_loads_as_pandas_reads_it():
-    frame = results.load(EXAMPLE)
+    frame = load_results(EXAMPLE)
     plain = pd.concat(map(pd.read_csv, EXAMPLE.glob("*.csv")))
     assert frame.shape == plain.shape == (8, len(COLUMNS))
     assert sorted(frame["cycles"]) == sorted(plain["cycles"])

@@ -10,9 +10,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness import results
-from harness.errors import LabError, UsageError
-from harness.results import sheet
+from retrobench.harness import results
+from retrobench.harness.errors import LabError, UsageError
+from retrobench.harness.results import csv_reader, load_results, read_results
 from tests.support.histories import counted, measured, row
 from tests.support.tools import ROOT
 
@@ -37,9 +37,9 @@ def python(code, *args, **options):
 def test_rows_come_back_as_they_went_in(tmp_path):
     other = row(0.5, benchmark="other")
     filled(tmp_path, [*ROWS, other])
-    assert results.read(tmp_path, "sum") == ROWS
-    assert results.read(tmp_path) == [ROWS[0], other, *ROWS[1:]]
-    assert results.read(tmp_path / "absent") == []
+    assert read_results(tmp_path, "sum") == ROWS
+    assert read_results(tmp_path) == [ROWS[0], other, *ROWS[1:]]
+    assert read_results(tmp_path / "absent") == []
 
 
 @settings(max_examples=60)
@@ -47,7 +47,7 @@ def test_rows_come_back_as_they_went_in(tmp_path):
 def test_any_text_comes_back_and_is_never_a_formula(tmp_path_factory, start, rest):
     folder, written = tmp_path_factory.mktemp("text"), row(detail=f"{start}{rest}.")
     path = filled(folder, [written])
-    assert results.read(folder)[0].detail.strip() == written.detail.strip()
+    assert read_results(folder)[0].detail.strip() == written.detail.strip()
     assert path.read_bytes().count(b"\n") == 2
     with path.open(encoding="utf-8", newline="") as file:
         assert next(csv.DictReader(file))["detail"].lstrip()[0] not in "=+-@"
@@ -61,9 +61,9 @@ def test_pandas_reads_the_file_as_it_is(tmp_path):
 
 
 def test_load_is_typed_even_with_no_rows(tmp_path):
-    empty = results.load(tmp_path)
+    empty = load_results(tmp_path)
     filled(tmp_path)
-    frame = results.load(str(tmp_path))
+    frame = load_results(str(tmp_path))
     assert frame.dtypes.equals(empty.dtypes)
     kinds = [str(frame[name].dtype) for name in ("started_at", "cycles", "seconds", "bit_exact")]
     assert kinds == ["datetime64[us, UTC]", "Int64", "float64", "boolean"]
@@ -75,35 +75,38 @@ def test_load_finds_the_nearest_lab(tmp_path, monkeypatch):
     (tmp_path / "lab.toml").write_text('results = "kept"')
     filled(tmp_path / "kept")
     monkeypatch.chdir(tmp_path / "kept")
-    assert len(results.load()) == 3
+    assert len(load_results()) == 3
 
 
 def test_writing_needs_neither_pandas_nor_numpy():
-    code = "import sys, harness.results; sys.exit('pandas' in sys.modules or 'numpy' in sys.modules)"
+    code = (
+        "import sys, retrobench.harness.results; sys.exit('pandas' in sys.modules or 'numpy' in sys.modules)"
+    )
     assert python(code).wait() == 0
 
 
 def test_an_append_does_not_read_the_history_again(tmp_path, monkeypatch):
     filled(tmp_path)
     with monkeypatch.context() as patch:
-        patch.setattr(sheet, "parse", None)
+        patch.setattr(csv_reader, "parse", None)
         results.check(tmp_path, "sum")
         results.append(tmp_path, row(3))
-    assert len(results.read(tmp_path)) == 4
+    assert len(read_results(tmp_path)) == 4
 
 
+@pytest.mark.slow
 def test_a_cut_at_any_byte_keeps_the_whole_rows_and_the_next_append_carries_on(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "fsync", lambda _: None)
     path = filled(tmp_path, ROWS[1:])
     data, later = path.read_bytes(), row(9)
     for size in range(len(data)):
         path.write_bytes(data[:size])
-        found = results.read(tmp_path)
+        found = read_results(tmp_path)
         assert len(found) >= data[:size].count(b"\n") - 1
         for each, written in zip(found, ROWS[1:], strict=False):
             assert each in (written, replace(written, artifacts=""))  # cut just after the last comma
         results.append(tmp_path, later)
-        assert results.read(tmp_path) == [*found, later]
+        assert read_results(tmp_path) == [*found, later]
 
 
 def test_a_torn_row_is_set_aside_and_not_thrown_away(tmp_path, caplog):
@@ -121,7 +124,7 @@ def test_a_write_that_runs_out_of_room_leaves_the_file_as_it_was(tmp_path):
     before = path.read_bytes()
     code = """if True:
         import pathlib, resource, sys
-        from harness import results
+        from retrobench.harness import results
         from tests.support.histories import row
         resource.setrlimit(resource.RLIMIT_FSIZE, (int(sys.argv[2]),) * 2)
         results.append(pathlib.Path(sys.argv[1]), row(5))"""
@@ -129,13 +132,14 @@ def test_a_write_that_runs_out_of_room_leaves_the_file_as_it_was(tmp_path):
     assert "Earlier rows are whole" in said
     assert path.read_bytes() == before
     results.append(tmp_path, row(9))
-    assert results.read(tmp_path) == [*ROWS, row(9)]
+    assert read_results(tmp_path) == [*ROWS, row(9)]
 
 
+@pytest.mark.slow
 def test_killing_two_writers_at_random_loses_no_finished_row(tmp_path):
     code = """if True:
         import itertools, os, pathlib, sys
-        from harness import results
+        from retrobench.harness import results
         from tests.support.histories import row
         for number in itertools.count():
             name = f"{sys.argv[2]}-{number}"
@@ -150,7 +154,7 @@ def test_killing_two_writers_at_random_loses_no_finished_row(tmp_path):
             with writer:
                 writer.kill()
                 finished += writer.stdout.read().split()
-    kept = [each.run_id for each in results.read(tmp_path)]
+    kept = [each.run_id for each in read_results(tmp_path)]
     assert len(kept) == len(set(kept))
     assert set(kept) >= set(finished)
 
@@ -158,7 +162,7 @@ def test_killing_two_writers_at_random_loses_no_finished_row(tmp_path):
 def test_a_row_that_could_not_be_read_back_is_not_written(tmp_path):
     with pytest.raises(LabError, match="accuracy 'nan'"):
         results.append(tmp_path, row(accuracy=float("nan")))
-    assert results.read(tmp_path) == []
+    assert read_results(tmp_path) == []
 
 
 def test_check_refuses_a_folder_that_cannot_be_made(tmp_path):
@@ -171,4 +175,4 @@ def test_the_files_that_office_programs_leave_are_passed_over(tmp_path):
     filled(tmp_path)
     for name in ("._sum.csv", "~$sum.csv"):
         (tmp_path / name).write_bytes(b"\0\5junk")
-    assert results.read(tmp_path) == ROWS
+    assert read_results(tmp_path) == ROWS

@@ -1,13 +1,15 @@
 """Building for any CoCo target."""
 
+from functools import partial
+
 import pytest
 
-from harness.config.bench import Variant
-from harness.config.target import TargetSettings, Toolchain
-from harness.errors import BuildFailed
-from harness.job import Job
-from targets.coco.build import build
-from targets.coco.simulated import SimulatedDriver
+from retrobench.harness.errors import BuildFailed
+from retrobench.harness.model.job import Job
+from retrobench.harness.model.settings import TargetSettings, Toolchain
+from retrobench.harness.model.variant import Variant
+from retrobench.targets.coco.drivers.simulator import SimulatedDriver
+from tests.support.coco_jobs import build
 from tests.support.tools import need
 
 MAIN = ' org $3000\nstart fcb GIVEN\n include "made.inc"\n include "part é.inc"\n end start\n'
@@ -45,7 +47,7 @@ def test_an_unchanged_program_is_not_assembled_again(tmp_path, monkeypatch):
     (tmp_path / "main.asm").write_text(MAIN)
     (tmp_path / "part é.inc").touch()
     first = built(tmp_path, Toolchain(name="builtin"))
-    monkeypatch.delattr("targets.m6809.assembler.assemble")
+    monkeypatch.delattr("retrobench.targets.m6809.assembler.assemble")
     assert built(tmp_path, Toolchain(name="builtin")) == first
 
 
@@ -64,6 +66,6 @@ def test_a_target_with_an_agent_refuses_to_overwrite_it(tmp_path):
 
 
 def test_it_accepts_assembly_and_decb_binaries():
-    accepts = SimulatedDriver("coco-sim", SETTINGS).accepts
+    accepts = partial(SimulatedDriver("coco-sim", SETTINGS).accepts, toolchain=Toolchain(name="builtin"))
     assert all(map(accepts, [Variant(sources=["A.ASM", "b.a09"]), Variant(binary="GAME.BIN")]))
     assert not any(map(accepts, [Variant(sources=["a.c", "b.s"]), Variant(binary="a.out")]))

@@ -5,9 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from targets.coco import contract, disk
-from targets.coco.agent import firmware
-from targets.m6809 import decb
+from retrobench.targets.coco import contract
+from retrobench.targets.coco.agent import firmware
+from retrobench.targets.coco.link import disk
+from retrobench.targets.m6809 import decb
 from tests.support.tools import lab, need
 
 EDGES = [1, 255, 256, 257, disk.GRANULE - 1, disk.GRANULE, disk.GRANULE + 1, 34 * disk.GRANULE + 1]

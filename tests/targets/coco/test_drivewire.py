@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from targets.coco.drivewire import Server
+from retrobench.targets.coco.link.drivewire import Server
 
 DISK = random.Random(1).randbytes(630 * 256)
 NEW = bytes(range(256))

@@ -9,20 +9,21 @@ from pathlib import Path
 import pytest
 from pydantic import ValidationError
 
-from benchmarks.names import reference
-from harness.config.target import Toolchain
-from harness.errors import TimedOut, Unreachable
-from harness.job import Job, Request
-from harness.lab import load_lab
-from targets.coco import mame
-from targets.coco.agent import firmware, protocol
-from targets.coco.build import build
-from targets.coco.mame import MameDriver, MameSettings
-from targets.m6809.assembler import assemble
-from tests.support.coco_jobs import EMULATORS, emulator, loader_rom, make, run
+from retrobench.benchmarks.names import reference
+from retrobench.harness.config.lab import load_lab
+from retrobench.harness.errors import TimedOut, Unreachable
+from retrobench.harness.model.job import Job, Request
+from retrobench.harness.model.settings import Toolchain
+from retrobench.targets.coco.agent import firmware, protocol
+from retrobench.targets.coco.drivers import mame
+from retrobench.targets.coco.drivers.mame import MameDriver, MameSettings
+from retrobench.targets.m6809.assembler import assemble
+from tests.support.coco_jobs import EMULATORS, build, emulator, loader_rom, make, run
 from tests.support.departures import cycles_on_xroar
 from tests.support.labs import rows_of, wait_until
 from tests.support.tools import LAB, ROOT, lab, need
+
+pytestmark = pytest.mark.emulator
 
 both = pytest.mark.parametrize("name", EMULATORS)
 
@@ -126,7 +127,7 @@ def test_a_job_that_hangs_with_irq_masked_costs_only_its_own_cell():
 
 @both
 def test_only_a_job_that_masks_irq_is_given_up_for_its_silence(name, monkeypatch):
-    monkeypatch.setattr("targets.coco.emulator.MASKED_SHARE", 0)
+    monkeypatch.setattr("retrobench.targets.coco.drivers.emulator.MASKED_SHARE", 0)
     long = "ldy #80;wait: leax -1,x;bne wait;leay -1,y;bne wait;rts"  # 47 s of a CoCo
     with emulator(name) as driver:
         monkeypatch.setattr(protocol, "PATIENCE", 0.5)

@@ -12,18 +12,20 @@ import threading
 import pytest
 import serial
 
-from harness.api import connect
-from harness.errors import Crashed, TimedOut, Unreachable
-from harness.lab import load_lab
-from targets.coco import drivewire
-from targets.coco.agent import protocol
-from targets.coco.hardware import BAUDS, HardwareDriver
-from targets.coco.line import SerialLine
-from targets.testing.test_driver import TestDriver  # noqa: F401
+from retrobench.harness.api import connect
+from retrobench.harness.config.lab import load_lab
+from retrobench.harness.errors import Crashed, TimedOut, Unreachable
+from retrobench.targets.coco.agent import protocol
+from retrobench.targets.coco.drivers.hardware import BAUDS, HardwareDriver
+from retrobench.targets.coco.link import drivewire
+from retrobench.targets.coco.link.line import SerialLine
+from retrobench.targets.testing.test_driver import TestDriver  # noqa: F401
 from tests.support.coco_cable import MODELS, mame_on_a_pty, noise
 from tests.support.coco_jobs import loader_rom, make, opened, run
 from tests.support.labs import adder_lab, rows_of, wait_until
 from tests.support.tools import lab
+
+pytestmark = pytest.mark.emulator
 
 # Counts its runs, and adds up the X bytes at $4000.
 SUM = "inc $3F00;ldu #$4000;next: addb ,u+;adca #0;leax -1,x;bne next;rts"

@@ -1,6 +1,6 @@
 from PIL import ImageColor
 
-from targets.coco import screen
+from retrobench.targets.coco import screen
 
 
 def dots(code):

@@ -4,11 +4,11 @@ from unittest import mock
 
 import pytest
 
-from harness.api import connect
-from harness.errors import BuildFailed, Crashed, TimedOut, UsageError
-from harness.job import Request
-from harness.lab import load_lab
-from targets.coco.referee import Referee
+from retrobench.harness.api import connect
+from retrobench.harness.config.lab import load_lab
+from retrobench.harness.errors import BuildFailed, Crashed, TimedOut, UsageError
+from retrobench.harness.model.job import Request
+from retrobench.targets.coco.simulation.contract_checker import ContractChecker
 
 
 @pytest.fixture
@@ -148,7 +148,7 @@ def test_a_fair_program_gets_no_note(build, lines):
 )
 def test_a_loop_of_breaches_is_still_translated(build, breach):
     routine = build(f"ldu #$ff00|ldx #20000|loop: {breach}|leax -1,x|bne loop|ldb $ff02|rts")
-    with mock.patch.object(Referee, "step", autospec=True, side_effect=Referee.step) as step:
+    with mock.patch.object(ContractChecker, "step", autospec=True, side_effect=ContractChecker.step) as step:
         outcome = routine.call()
     assert (outcome.registers["b"], bool(outcome.notes)) == (0xFF, True)
     assert step.call_count < 1000

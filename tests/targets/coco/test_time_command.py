@@ -98,7 +98,7 @@ def test_it_loads_no_heavy_library(folder):
         "-X",
         "importtime",
         "-c",
-        "import harness.cli; harness.cli.main()",
+        "import retrobench.harness.cli; retrobench.harness.cli.main()",
         "time",
         "HI.BIN",
     ]

@@ -59,6 +59,6 @@ def test_an_empty_source_gets_a_warning(folder):
 
 
 def test_the_assembler_loads_no_heavy_library():
-    code = "import sys, targets.m6809.assembler.listing; print(*sys.modules)"
+    code = "import sys, retrobench.targets.m6809.assembler.listing; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"numpy", "pydantic", "pandas", "rich"} & set(loaded)

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.errors import UsageError
-from targets.m6809.decb import Image, Segment, dump, parse
+from retrobench.harness.errors import UsageError
+from retrobench.targets.m6809.decb import Image, Segment, dump, parse
 
 FILE = bytes.fromhex("00 0002 3000 1239  00 0001 0400 41  ff 0000 3001")
 IMAGE = Image((Segment(0x3000, b"\x12\x39"), Segment(0x400, b"A")), 0x3001)

@@ -1,7 +1,7 @@
 import pytest
 
-from harness.errors import BuildFailed, Unreachable
-from targets.unix.build import REDEFINED
+from retrobench.harness.errors import BuildFailed, Unreachable
+from retrobench.targets.unix.builders.c import REDEFINED
 from tests.support.labs import write
 from tests.support.tools import need
 from tests.support.unix import benchmark, plain, script
@@ -116,7 +116,7 @@ def test_a_full_disk_is_not_the_programs_fault(host, tmp_path):
 def test_a_build_leaves_nothing_behind(counted):
     counted.build(benchmark())
     assert [path.name for path in counted.folder.iterdir()] == ["main.c"]
-    assert not list(counted.driver.place.root.iterdir())
+    assert not list(counted.driver.workspace.root.iterdir())
 
 
 @pytest.mark.parametrize(

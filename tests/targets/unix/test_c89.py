@@ -4,10 +4,10 @@ import subprocess
 
 import pytest
 
-from harness.answer import job_for, workload_for
-from harness.lab import load_lab
-from harness.params import sweep
-from targets.unix.build import RUNTIME
+from retrobench.harness.config.lab import load_lab
+from retrobench.harness.config.params import sweep
+from retrobench.harness.execution.expected import job_for, workload_for
+from retrobench.targets.unix.builders.c import RUNTIME
 from tests.support.tools import ROOT, need
 
 STRICT = ["-ansi", "-pedantic", "-Werror", "-Wall", "-Wno-long-long", "-fsyntax-only", f"-I{RUNTIME}"]

@@ -2,9 +2,9 @@ import struct
 
 import pytest
 
-from harness.config.target import Toolchain
-from harness.errors import BuildFailed, UsageError
-from targets.unix.compilers import QUESTION, identify
+from retrobench.harness.errors import BuildFailed, UsageError
+from retrobench.harness.model.settings import Toolchain
+from retrobench.targets.unix.builders.compilers import QUESTION, identify
 from tests.support.tools import need
 from tests.support.unix import benchmark
 
@@ -13,8 +13,8 @@ OLD_GCC = ["-D__GNUC__=2", "-D__GNUC_MINOR__=95", '-D__VERSION__="2.95.3 2001031
 
 def asked(host, macros, family=None):
     """The compiler that has these macros and no others."""
-    host.driver.place.put("ask", {"question.c": QUESTION})
-    answer = host.driver.place.run(["gcc", "-undef", "-w", *macros, "-E", "question.c"], "ask", 60)
+    host.driver.workspace.put("ask", {"question.c": QUESTION})
+    answer = host.driver.workspace.run(["gcc", "-undef", "-w", *macros, "-E", "question.c"], "ask", 60)
     return identify(answer.stdout.decode(), Toolchain(name="it", family=family))
 
 

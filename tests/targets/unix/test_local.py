@@ -7,11 +7,11 @@ import threading
 import pytest
 from filelock import FileLock, Timeout
 
-from harness.config.bench import Variant
-from harness.config.target import Toolchain
-from harness.errors import Unreachable
-from harness.job import Request
-from harness.locks import lock_machine
+from retrobench.harness.errors import Unreachable
+from retrobench.harness.model.job import Request
+from retrobench.harness.model.settings import Toolchain
+from retrobench.harness.model.variant import Variant
+from retrobench.harness.system.locks import lock_machine
 from tests.support.labs import processes_with, wait_until
 from tests.support.unix import plain, script
 
@@ -52,7 +52,7 @@ def test_a_compiler_without_its_c_library_is_missing(host):
     ],
 )
 def test_accepts(host, keys, accepted):
-    assert host.driver.accepts(Variant(**keys)) == accepted
+    assert host.driver.accepts(Variant(**keys), host.toolchain) == accepted
 
 
 def test_the_machine_is_locked_while_open(host):
@@ -66,7 +66,7 @@ def test_the_machine_is_locked_while_open(host):
 
 
 def test_closing_from_another_thread_ends_the_program_and_tidies_up(host, tmp_path):
-    started, root = tmp_path / "started", host.driver.place.root
+    started, root = tmp_path / "started", host.driver.workspace.root
     program = host.build(plain('fopen(argv[1], "w"); for (;;) pause();'), args=[str(started)])
 
     def close_once_started():
@@ -84,8 +84,8 @@ def test_closing_from_another_thread_ends_the_program_and_tidies_up(host, tmp_pa
 
 def test_the_work_folder_goes_even_after_sigkill(tmp_path):
     code = (
-        "import os; from targets.unix.place import LocalPlace; place = LocalPlace(); "
-        "place.put('folder', {'file': b''}); os.kill(os.getpid(), 9)"
+        "import os; from retrobench import LocalWorkspace; workspace = LocalWorkspace(); "
+        "workspace.put('folder', {'file': b''}); os.kill(os.getpid(), 9)"
     )
     killed = subprocess.run([sys.executable, "-c", code], env=os.environ | {"TMPDIR": str(tmp_path)})
     assert killed.returncode == -9
@@ -94,4 +94,4 @@ def test_the_work_folder_goes_even_after_sigkill(tmp_path):
 
 def test_a_command_is_not_held_up_by_what_it_left_running(host, tmp_path):
     leaver = script(tmp_path / "leaver", "sleep 600 & echo done")
-    assert host.driver.place.run([leaver], ".", 60).stdout == b"done\n"
+    assert host.driver.workspace.run([leaver], ".", 60).stdout == b"done\n"

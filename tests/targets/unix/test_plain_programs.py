@@ -2,10 +2,12 @@
 
 import pytest
 
-from harness.errors import BuildFailed, Crashed, TimedOut
+from retrobench.harness.errors import BuildFailed, Crashed, TimedOut
 from tests.support.labs import processes_with, wait_until, write
 from tests.support.tools import need
 from tests.support.unix import plain
+
+pytestmark = pytest.mark.emulator
 
 MAKEFILE = """CC = cc
 CFLAGS = -O0 -Iinclude -DFROM_MAKE=1

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.errors import CellError, Crashed
-from harness.job import Request
-from targets.unix import report
+from retrobench.harness.errors import CellError, Crashed
+from retrobench.harness.model.job import Request
+from retrobench.targets.unix import report
 from tests.support.tools import need
 from tests.support.unix import benchmark, machine
 
@@ -18,9 +18,9 @@ def printed(tmp_path_factory):
     """All that one good run prints."""
     with machine("host", tmp_path_factory.mktemp("report")) as host:
         program = host.build(benchmark(finish='bench_write_bytes("answer", 6);'))
-        host.driver.place.put("here", {"program": program.binary})
+        host.driver.workspace.put("here", {"program": program.binary})
         argv = report.watched(["./program", *report.runtime_arguments(TOKEN, Request())], "/dev/null", TOKEN)
-        return host.driver.place.run(argv, "here", 60).stdout
+        return host.driver.workspace.run(argv, "here", 60).stdout
 
 
 def figures(stdout):
@@ -59,4 +59,4 @@ def test_load(words, load):
 def test_ksh_names_the_signal_too(host):
     argv = report.watched(["sh", "-c", "kill -FPE $$"], "/dev/null", TOKEN)
     with pytest.raises(Crashed, match="SIGFPE"):
-        report.read_ending(host.driver.place.run([need("ksh"), *argv[1:]], ".", 60), TOKEN)
+        report.read_ending(host.driver.workspace.run([need("ksh"), *argv[1:]], ".", 60), TOKEN)

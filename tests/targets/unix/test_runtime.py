@@ -4,10 +4,12 @@ import struct
 
 import pytest
 
-from harness.errors import Crashed, TimedOut
-from harness.job import Request
-from targets.unix.build import RUNTIME
+from retrobench.harness.errors import Crashed, TimedOut
+from retrobench.harness.model.job import Request
+from retrobench.targets.unix.builders.c import RUNTIME
 from tests.support.unix import MACHINES, benchmark, machine
+
+pytestmark = pytest.mark.emulator
 
 DOUBLER = benchmark(
     top="short s[2]; int i[2]; bench_i64 q[2]; float f[2]; char b[3]; int left;",
@@ -97,8 +99,8 @@ def test_a_hang_is_ended_even_if_it_ignores_its_alarm(either):
 
 
 def test_a_hung_program_ends_itself(host):
-    host.driver.place.put("alone", {"program": host.build(benchmark("for (;;) {}")).binary})
-    assert host.driver.place.run(["./program", "token", "1", "1"], "alone", 60).returncode == -14
+    host.driver.workspace.put("alone", {"program": host.build(benchmark("for (;;) {}")).binary})
+    assert host.driver.workspace.run(["./program", "token", "1", "1"], "alone", 60).returncode == -14
 
 
 def test_endless_printing_is_stopped(host):

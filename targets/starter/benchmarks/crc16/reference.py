@@ -3,8 +3,7 @@
 import binascii
 import random
 
-from harness.errors import UsageError
-from harness.workload import Field, Params, Workload
+from retrobench import Field, Params, UsageError, Workload
 
 
 def prepare(params: Params, variant: str) -> Workload:

@@ -4,12 +4,14 @@ import random
 
 import pytest
 
-from harness.errors import BuildFailed, Crashed, TimedOut, UsageError
-from harness.job import Call, Request
-from targets.coco.machine import Registers
-from targets.coco.simulated import SimulatedDriver
+from retrobench.harness.errors import BuildFailed, Crashed, TimedOut, UsageError
+from retrobench.harness.model.job import Call, Request
+from retrobench.targets.coco.drivers.simulator import SimulatedDriver
+from retrobench.targets.coco.machine import Registers
 from tests.support.coco_jobs import EMULATORS, emulator, make, program, run
 from tests.support.departures import cycles_on_xroar
+
+pytestmark = pytest.mark.emulator
 
 MACHINES = [
     *[("xroar", {"model": model, "video": video}) for model in (1, 2, 3) for video in ("ntsc", "pal")],

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.errors import Unreachable
-from targets.coco.agent import protocol
-from targets.coco.agent.protocol import CALL, MARK, READ, REQUEST, WRITE, Link, crc, reply
-from targets.coco.line import Upset
+from retrobench.harness.errors import Unreachable
+from retrobench.targets.coco.agent import protocol
+from retrobench.targets.coco.agent.protocol import CALL, MARK, READ, REQUEST, WRITE, Link, crc, reply
+from retrobench.targets.coco.link.line import Upset
 from tests.support.coco_cable import noise
 
 

@@ -6,9 +6,9 @@ import random
 
 import pytest
 
-from targets.coco.agent import firmware, protocol
-from targets.coco.contract import NTSC_HZ, PAL_HZ
-from targets.m6809.simulator.simulator import Simulator
+from retrobench.targets.coco.agent import firmware, protocol
+from retrobench.targets.coco.contract import NTSC_HZ, PAL_HZ
+from retrobench.targets.m6809.simulator.simulator import Simulator
 
 BUFFER, RETURN = 0x3000, 0x2000
 TXD, RXD = 0xFF20, 0xFF22

@@ -4,9 +4,9 @@ import random
 
 import pytest
 
-from targets.m6809 import decb
-from targets.m6809.assembler.instructions import CODES, EXTRAS
-from targets.m6809.opcodes import INDEXED, OPCODES, REGISTER_CODES
+from retrobench.targets.m6809 import decb
+from retrobench.targets.m6809.assembler.instructions import CODES, EXTRAS
+from retrobench.targets.m6809.opcodes import INDEXED, OPCODES, REGISTER_CODES
 from tests.support.assembly import assemble_text, lwasm
 
 OFFSETS = (0, 1, 15, 16, 127, 128, 32767, -1, -16, -17, -128, -129)

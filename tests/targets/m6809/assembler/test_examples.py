@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from targets.m6809 import decb
-from targets.m6809.decb import Image, Segment
+from retrobench.targets.m6809 import decb
+from retrobench.targets.m6809.decb import Image, Segment
 from tests.support.assembly import assemble_text, lwasm
 from tests.support.tools import ROOT
 

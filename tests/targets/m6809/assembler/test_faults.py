@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.errors import BuildFailed
-from targets.m6809 import decb
-from targets.m6809.assembler import AssemblyError
-from targets.m6809.assembler.listing import listing
-from targets.m6809.assembler.pragmas import SPELLINGS
-from targets.m6809.assembler.reading import BUILT_IN
+from retrobench.harness.errors import BuildFailed
+from retrobench.targets.m6809 import decb
+from retrobench.targets.m6809.assembler import AssemblyError
+from retrobench.targets.m6809.assembler.listing import listing
+from retrobench.targets.m6809.assembler.pragmas import SPELLINGS
+from retrobench.targets.m6809.assembler.reading import BUILT_IN
 from tests.support.assembly import assemble_text
 
 # source (¶ ends a line), the line at fault, and part of the message
@@ -115,6 +115,7 @@ def test_a_fault_is_placed_and_explained(source, line, cause):
 
 
 @pytest.mark.parametrize("name", RUNAWAYS)
+@pytest.mark.slow
 def test_a_runaway_meets_a_limit(name):
     source, limit = RUNAWAYS[name]
     message = str(fault_in(source))

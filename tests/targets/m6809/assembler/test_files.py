@@ -4,7 +4,7 @@ import codecs
 
 import pytest
 
-from targets.m6809.assembler import AssemblyError, assemble
+from retrobench.targets.m6809.assembler import AssemblyError, assemble
 from tests.support.assembly import assemble_text
 
 CLEAN = b"m macro\n lda #\\1\n endm\n org $3000 ; here\na@ m 1\n bne a@\n\na@ rts\n"

@@ -1,6 +1,6 @@
 import pytest
 
-from targets.m6809.assembler.listing import cycles, listing
+from retrobench.targets.m6809.assembler.listing import cycles, listing
 from tests.support.assembly import assemble_text
 
 # From Motorola's data sheet.

@@ -5,11 +5,13 @@ from itertools import pairwise
 
 import pytest
 
-from harness import process
-from targets.m6809.opcodes import INDEXED, OPCODES
+from retrobench.harness.system import process
+from retrobench.targets.m6809.opcodes import INDEXED, OPCODES
 from tests.support.departures import XROAR_EXTRA_CYCLES
 from tests.support.exerciser import ROM, Exerciser
 from tests.support.tools import need
+
+pytestmark = pytest.mark.emulator
 
 REGISTERS = ("cc", "a", "b", "dp", "x", "y", "u", "s")
 XROAR_TICKS = 16  # in a cycle

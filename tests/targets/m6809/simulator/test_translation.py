@@ -8,12 +8,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from targets.m6809.assembler import assemble
-from targets.m6809.opcodes import INDEXED, OPCODES
-from targets.m6809.simulator.decoder import Illegal
-from targets.m6809.simulator.simulator import Endless, Simulator
+from retrobench.targets.m6809.assembler import assemble
+from retrobench.targets.m6809.opcodes import INDEXED, OPCODES
+from retrobench.targets.m6809.simulator.decoder import Illegal
+from retrobench.targets.m6809.simulator.simulator import Endless, Simulator
 from tests.support.exerciser import Exerciser
 from tests.support.machine_code import PAIRS, awkward_bytes, encode
+
+pytestmark = pytest.mark.slow
 
 START, COUNTER, DATA, STACK, END = 0x3000, 0x2F00, 0x4000, 0x7000, 0xFFF0
 CONTROL = ("jmp", "jsr", "rts", "rti", "swi", "bsr", "lbsr", "bra", "lbra")

@@ -4,8 +4,10 @@ import tempfile
 
 import pytest
 
-from harness.job import Request
+from retrobench.harness.model.job import Request
 from tests.support.unix import benchmark, machine, plain
+
+pytestmark = pytest.mark.emulator
 
 WORK = """char text[40]; volatile double x = 1;
 __attribute__((noinline)) void work(int n) { while (n--) sprintf(text, "%d %g", n * 7919, x *= 1.5); }"""
@@ -16,7 +18,7 @@ EMULATED = ["604e", "m68k", "arm"]
 def stepped(target, program, arguments, folder):
     """The function of each instruction that runs, from QEMU's own log, with one instruction to a block."""
     qemu, cpu = target.driver.settings.qemu, target.driver.settings.cpu
-    target.driver.place.put(
+    target.driver.workspace.put(
         "0" * 16, {"retrobench/program": program.binary}
     )  # a path as long as the driver's
     help_text = subprocess.run([qemu, "-h"], capture_output=True, text=True).stdout
@@ -25,7 +27,7 @@ def stepped(target, program, arguments, folder):
         *(["-cpu", cpu] if cpu else []),
     ]
     log = ["-d", "exec,nochain", "-D", str(folder / "trace")]
-    target.driver.place.run(
+    target.driver.workspace.run(
         ["env", "-i", qemu, *options, *log, "./retrobench/program", *arguments], "0" * 16, 120
     )
     return re.findall(r"^Trace .*\] ?(.*)$", (folder / "trace").read_text(), re.MULTILINE)

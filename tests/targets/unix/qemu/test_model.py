@@ -2,9 +2,11 @@
 
 import pytest
 
-from harness.job import Request
-from targets.unix.qemu import counter
+from retrobench.harness.model.job import Request
+from retrobench.targets.unix.qemu import counter
 from tests.support.unix import benchmark, machine
+
+pytestmark = pytest.mark.emulator
 
 PASSES = 4096
 
@@ -70,5 +72,5 @@ def test_remembered_steps_give_the_same_cycles_as_fresh_ones(tmp_path, monkeypat
         program = target.build(sort)
         remembered = target.driver.run(program, Request())
         monkeypatch.setattr(counter, "FLAGS", [*counter.FLAGS, "-DMOST_STEPS=2"])
-        monkeypatch.setattr("targets.unix.qemu.driver.plugin_for", counter.plugin_for.__wrapped__)
+        monkeypatch.setattr("retrobench.targets.unix.qemu.driver.plugin_for", counter.plugin_for.__wrapped__)
         assert target.driver.run(program, Request()).cycles == remembered.cycles > 1_000_000

@@ -4,12 +4,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.errors import TimedOut, UsageError
-from harness.job import Request
-from targets.unix.qemu.counter import read_counts
-from targets.unix.qemu.trace import Trace
+from retrobench.harness.errors import TimedOut, UsageError
+from retrobench.harness.model.job import Request
+from retrobench.targets.unix.qemu.counter import read_counts
+from retrobench.targets.unix.qemu.trace import Trace
 from tests.support.tools import need
 from tests.support.unix import MACHINES, benchmark, machine, plain, script
+
+pytestmark = pytest.mark.emulator
 
 WORK = """char text[40]; volatile double x = 1;
 __attribute__((noinline)) void work(int n) { while (n--) sprintf(text, "%d %g", n * 7919, x *= 1.5); }"""

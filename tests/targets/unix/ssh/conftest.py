@@ -2,8 +2,8 @@ import contextlib
 
 import pytest
 
-from targets.unix.ssh.driver import SshDriver
-from targets.unix.ssh.settings import SshSettings
+from retrobench.targets.unix.ssh.driver import SshDriver
+from retrobench.targets.unix.ssh.settings import SshSettings
 from tests.support import sshd
 from tests.support.relay import Relay
 
@@ -64,7 +64,7 @@ def connect(driver_for):
     def connect(keys):
         driver = driver_for(keys)
         driver.open()
-        assert driver.place.run(["echo", "hello"], ".", 60).stdout == b"hello\n"
+        assert driver.workspace.run(["echo", "hello"], ".", 60).stdout == b"hello\n"
         return driver
 
     return connect

@@ -6,6 +6,8 @@ from tests.support import aix, sshd
 from tests.support.labs import make_lab, rows_of, write
 from tests.support.tools import lab
 
+pytestmark = pytest.mark.ssh
+
 THERE = '[toolchains.there]\ncc = "gcc"\nflags = ["-O2"]\nbuilds_on = "target"\n'
 
 

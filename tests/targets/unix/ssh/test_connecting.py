@@ -6,13 +6,15 @@ import paramiko
 import pytest
 from pydantic import ValidationError
 
-from harness import process
-from harness.errors import Unreachable
-from targets.unix.ssh import algorithms, route
-from targets.unix.ssh.settings import SshSettings
+from retrobench.harness.errors import Unreachable
+from retrobench.harness.system import process
+from retrobench.targets.unix.ssh import algorithms, route
+from retrobench.targets.unix.ssh.settings import SshSettings
 from tests.support import sshd
 from tests.support.labs import wait_until
 from tests.support.tools import need
+
+pytestmark = pytest.mark.ssh
 
 
 def host_block(name, server, *more):
@@ -79,7 +81,7 @@ def test_a_proxy_command(connect, start, home):
     ],
 )
 def test_a_faulty_ssh_config_is_named(connect, server, monkeypatch, config, words):
-    monkeypatch.setattr("targets.unix.ssh.place.PAUSES", ())
+    monkeypatch.setattr("retrobench.targets.unix.ssh.workspace.PAUSES", ())
     (server.folder / "ssh_config").write_text(config)
     with pytest.raises(Unreachable, match=words):
         connect(server.settings())
@@ -219,8 +221,8 @@ def test_what_is_not_a_host_name(host):
 def test_planning_starts_nothing_looks_up_nothing_and_loads_no_fabric():
     program = """
 import sys
-from harness.config.target import Toolchain
-from targets.unix.ssh.driver import SshDriver
+from retrobench.harness.model.settings import Toolchain
+from retrobench.targets.unix.ssh.driver import SshDriver
 events = []
 sys.addaudithook(lambda event, _: events.append(event))
 driver = SshDriver("far", SshDriver.Settings(driver="ssh", toolchains=["gcc"], host="me@localhost"))

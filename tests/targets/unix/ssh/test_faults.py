@@ -7,12 +7,14 @@ import subprocess
 
 import pytest
 
-from harness import process
-from harness.lab import load_lab
-from harness.plan import Selection, plan
+from retrobench.harness.config.lab import load_lab
+from retrobench.harness.execution.plan import Selection, plan
+from retrobench.harness.system import process
 from tests.support import sshd
 from tests.support.labs import make_lab, rows_of, wait_until
 from tests.support.tools import LAB, ROOT, lab
+
+pytestmark = pytest.mark.ssh
 
 INPUT = random.Random(1).randbytes(600_000)
 BENCH = 'input = "input"\nexpected = "sum"\n[variants.c]\nsources = ["sum.c"]\n'

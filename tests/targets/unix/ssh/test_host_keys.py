@@ -3,8 +3,10 @@ import subprocess
 
 import pytest
 
-from harness.errors import Unreachable
+from retrobench.harness.errors import Unreachable
 from tests.support import sshd
+
+pytestmark = pytest.mark.ssh
 
 
 @pytest.fixture

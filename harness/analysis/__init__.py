@@ -1,0 +1,1 @@
+"""What the rows say: comparisons, changes of speed and alerts. It returns facts and prints nothing."""

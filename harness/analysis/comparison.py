@@ -1,0 +1,116 @@
+"""One cell against another, or against itself at another time."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from retrobench.harness.analysis import exact
+from retrobench.harness.analysis.exact import Count, Verdict
+from retrobench.harness.analysis.noisy import smallest
+from retrobench.harness.analysis.series import EDITS, Edit, Measure, Series
+
+REACH = 3.29  # standard errors in a 99.9% interval; at 95%, a lab of 50 cells would always show a change
+WIDEST_SAME = 0.2  # an interval that reaches further than this cannot support "same"
+IN_TURN_NOISE = 0.005  # between cells that took their samples in turn, and so shared the machine's mood
+
+
+@dataclass(frozen=True)
+class Side:
+    """Some of a series' rows, oldest first. The latest speaks for them, but noisy times are pooled."""
+
+    series: Series
+    rows: Sequence[int]
+
+    def text(self, column: str) -> str:
+        return self.series.text(column, self.rows[-1])
+
+    @property
+    def exact(self) -> bool:
+        return bool(self.series.columns.measures[self.rows[-1]] != "seconds")
+
+    @property
+    def count(self) -> Count:
+        return self.series.columns.count(self.rows[-1])
+
+    def cost(self, measure: Measure) -> float:
+        """For one op; NaN or 0 where the rows do not say."""
+        if measure != "seconds":
+            return float(getattr(self.count, measure) / self.count.ops)
+        return float(np.median(self.series.columns.seconds[self._pooled]))
+
+    def error(self, in_turn: bool) -> float:
+        """The standard error of the time's logarithm."""
+        if self.exact:
+            return 0
+        within = float(np.mean(self.series.columns.errors[self._pooled]))
+        return max(within, IN_TURN_NOISE if in_turn else self.series.noise) / math.sqrt(len(self._pooled))
+
+    @property
+    def _pooled(self) -> list[int]:
+        timed = [row for row in self.rows if self.series.columns.timed[row]]
+        return timed if timed and not self.exact else [self.rows[-1]]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    old: Side
+    new: Side
+    verdict: Verdict | Literal["wrong"]
+    measure: Measure | None = None  # none if their speeds cannot be compared
+    before: float = 0  # in `measure`, for one op
+    after: float = 0
+    interval: tuple[float, float] | None = None  # of the ratio; none for exact counts
+    why: str = ""  # why there is no measure
+
+    @property
+    def ratio(self) -> float | None:
+        """Above 1, the new one is slower."""
+        return self.after / self.before if self.measure else None
+
+    @property
+    def edits(self) -> list[Edit]:
+        pairs = {what: (self.old.text(column), self.new.text(column)) for column, what in EDITS.items()}
+        return [
+            Edit(self.new.rows[-1], what, *pair)
+            for what, pair in pairs.items()
+            if all(pair) and pair[0] != pair[1]
+        ]
+
+
+def compare(old: Side, new: Side) -> Comparison:
+    unknown = Comparison(old, new, "inconclusive")
+    if (status := new.text("status")) != "ok":
+        return Comparison(old, new, "wrong", why=f"Its status is {status}.")
+    if (status := old.text("status")) != "ok":
+        return replace(unknown, why=f"The first one's status is {status}, so it has no speed.")
+    if old.text("unit") != new.text("unit"):
+        return replace(unknown, why=f"One is timed per {old.text('unit')}, the other per {new.text('unit')}.")
+    if old.exact and new.exact and (measure := _deciding_count(old.count, new.count)):
+        verdict = exact.judge(old.count, new.count)
+        return Comparison(old, new, verdict, measure, old.cost(measure), new.cost(measure))
+    before, after = old.cost("seconds"), new.cost("seconds")
+    if not (0 < before < math.inf and 0 < after < math.inf):
+        return replace(unknown, why="They have no measure of speed in common.")
+    return _compare_times(old, new, before, after)
+
+
+def _deciding_count(old: Count, new: Count) -> Measure | None:
+    by_cycles = exact.judge(old._replace(instructions=0), new)
+    if old.cycles and new.cycles and by_cycles == exact.judge(old, new):
+        return "cycles"
+    return "instructions" if old.instructions and new.instructions else None
+
+
+def _compare_times(old: Side, new: Side, before: float, after: float) -> Comparison:
+    in_turn = old.text("run_id") == new.text("run_id") and old.series.key.target == new.series.key.target
+    off, reach = math.log(after / before), REACH * math.hypot(old.error(in_turn), new.error(in_turn))
+    same_binary = old.text("binary_sha256") == new.text("binary_sha256")
+    least = smallest(same_binary)
+    verdict: Verdict = "same" if abs(off) < least and reach < WIDEST_SAME else "inconclusive"
+    if abs(off) > (reach + least if same_binary else max(reach, least)):
+        verdict = "slower" if off > 0 else "faster"
+    interval = math.exp(off - reach), math.exp(off + reach)
+    return Comparison(old, new, verdict, "seconds", before, after, interval)

@@ -1,0 +1,70 @@
+"""A benchmark's folder: its bench.toml, and the Python beside it."""
+
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+
+from retrobench.harness.config.bench_file import BenchFile
+from retrobench.harness.config.toml import read_toml, validate
+from retrobench.harness.errors import LabError, UsageError
+from retrobench.harness.model.spelling import suggest
+from retrobench.harness.system.cache import digest
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    folder: Path
+    config: BenchFile = field(compare=False)
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    def module(self, file: str) -> ModuleType:
+        """Import one of its Python files. The folder is a package, so they can import one another."""
+        package = f"_benchmark_{digest([str(self.folder)])[:12]}"
+        sys.modules.setdefault(package, ModuleType(package)).__path__ = [str(self.folder)]
+        before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+        try:
+            with self.own_code():
+                return import_module(".".join((package, *Path(file).with_suffix("").parts)))
+        finally:
+            sys.dont_write_bytecode = before
+
+    @contextmanager
+    def own_code(self) -> Iterator[None]:
+        """Report a fault in the benchmark's Python as the benchmark's, with its file and line."""
+        try:
+            yield
+        except LabError:
+            raise
+        except (Exception, SystemExit) as error:
+            frames = traceback.extract_tb(error.__traceback__)
+            own = [each for each in frames if Path(each.filename).is_relative_to(self.folder)]
+            where = f"{own[-1].filename}, line {own[-1].lineno}" if own else self.folder
+            raise UsageError(f"{where}: {type(error).__name__}: {error}\nMend it and run again.") from error
+
+
+def benchmark_folders(parent: Path) -> dict[str, Path]:
+    """Not hidden folders or backups: a results file of such a name is never read."""
+    return {file.parent.name: file.parent for file in sorted(parent.glob("[!.~]*/bench.toml"))}
+
+
+def load_benchmark(folder: Path) -> Benchmark:
+    file = folder / "bench.toml"
+    config = validate(BenchFile, read_toml(file), file)
+    named = {key: [getattr(config, key)] for key in ("reference", "expected", "input")}
+    for name, variant in config.variants.items():
+        ready_built = variant.binary if variant.make is None else None
+        named[f"variants.{name}"] = [*variant.sources, *variant.files, ready_built]
+    for key, names in named.items():
+        for name in filter(None, names):
+            if not (folder / name).exists():
+                beside = [each.name for each in (folder / name).parent.glob("*")]
+                raise UsageError(f"{file}: {key} names {name}, which does not exist. {suggest(name, beside)}")
+    return Benchmark(folder, config)

@@ -1,0 +1,1 @@
+"""Turning rows and facts into words, terminal tables and the dashboard."""

@@ -1,0 +1,84 @@
+"""What `lab run --resume` needs: a note of each run that has begun and not ended."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from filelock import FileLock, Timeout
+
+from retrobench.harness.config.lab import Lab
+from retrobench.harness.errors import UsageError
+from retrobench.harness.execution.plan import Cell, Selection, plan
+from retrobench.harness.execution.run import Run
+from retrobench.harness.results import read_results
+from retrobench.harness.results.row import Row
+from retrobench.harness.system.files import replace_file
+
+
+class Unfinished(NamedTuple):
+    run: Run
+    selection: Selection
+    cells: list[Cell]  # those that it still lacks
+    rows: list[Row]  # those that it has
+
+
+@contextmanager
+def resumable(run: Run, selection: Selection) -> Iterator[None]:
+    """Leave a note while the run lasts, and for good if it is cut short."""
+    note = run.results / ".unfinished" / f"{run.id}.json"
+    note.parent.mkdir(parents=True, exist_ok=True)
+    with _lock(note):
+        fresh = not note.exists()
+        saved = {"selection": asdict(selection), "samples": run.samples, "timeout": run.timeout}
+        replace_file(note, json.dumps(saved).encode())
+        try:
+            yield
+        except UsageError:
+            if fresh:  # it was refused, not interrupted
+                _forget(note)
+            raise
+        _forget(note)
+
+
+def interrupted(lab: Lab, asked: Selection) -> Unfinished:
+    """The latest run that was cut short, of the same cells if any are asked for."""
+    wanted = plan(lab, asked) if asked != Selection(cwd=asked.cwd) else None
+    for note in sorted(lab.results.glob(".unfinished/*.json"), reverse=True):
+        try:
+            with _lock(note):
+                saved = json.loads(note.read_text())
+        except Timeout:
+            continue  # that one is still running
+        except ValueError:
+            raise UsageError(f"{note} is damaged. Delete it, and start that run afresh.") from None
+        selection = Selection(**saved["selection"])
+        run = replace(Run.start(lab, saved["samples"], saved["timeout"]), id=note.stem)
+        cells = plan(lab, selection)
+        if not wanted or set(wanted) == set(cells):
+            return _split_by_progress(run, selection, cells)
+    if wanted:
+        raise UsageError("No run of just those cells was interrupted. `lab run --resume` alone finishes any.")
+    raise UsageError(f"No run in {lab.results} was interrupted. Leave out --resume to start one.")
+
+
+def _split_by_progress(run: Run, selection: Selection, cells: list[Cell]) -> Unfinished:
+    done = {
+        row.key: row
+        for name in {cell.benchmark.name for cell in cells}
+        for row in read_results(run.results, name)
+        if row.run_id == run.id
+    }
+    lacking = [cell for cell in cells if cell.key not in done]
+    return Unfinished(run, selection, lacking, [done[cell.key] for cell in cells if cell.key in done])
+
+
+def _lock(note: Path) -> FileLock:
+    return FileLock(note.with_suffix(".lock"), timeout=0)
+
+
+def _forget(note: Path) -> None:
+    note.unlink()
+    note.with_suffix(".lock").unlink()

@@ -1,1 +1,0 @@
-"""What the rows say over time: comparisons, steps, drift and staleness."""

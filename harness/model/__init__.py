@@ -1,0 +1,1 @@
+"""The values and protocols that pass between the harness, drivers and builders."""

@@ -1,0 +1,98 @@
+"""The values that pass between the harness and a driver."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from retrobench.harness.model.variant import Variant
+
+Timing = Literal["measured", "counted", "modelled"]
+Address = str | int  # a symbol or an address
+
+
+@dataclass(frozen=True)
+class Job:
+    """What to build."""
+
+    folder: Path  # the variant's file names are relative to this
+    variant: Variant
+    defines: Mapping[str, int | str] = field(default_factory=dict)  # the variant's and the workload's
+    generated: Mapping[str, bytes] = field(default_factory=dict)  # further files that sources may include
+
+
+@dataclass(frozen=True)
+class Program:
+    """A binary that is ready for one kind of machine. A driver extends it with what it needs to run it."""
+
+    compiler_version: str
+    flags: str  # the compiler's name, then its exact flags
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Request:
+    """One sample to take."""
+
+    input: bytes = b""
+    repeats: int = 1  # passes through the timed part
+    timeout: float = 60  # in seconds of the target's own time
+
+
+@dataclass(frozen=True)
+class Sample:
+    """What came back. Figures cover all the repeats, and are None where they do not apply."""
+
+    output: bytes
+    ops: int | None = None  # as the program itself counted them
+    seconds: float | None = None  # CPU time, or cycles over the real machine's clock
+    tick: float = 0  # the resolution of `seconds`
+    wall_seconds: float | None = None
+    load: float | None = None
+    cycles: int | None = None
+    cycles_error: int | None = None  # how far off an inexact emulator's count may be
+    instructions: int | None = None
+    artifacts: Mapping[str, bytes] = field(default_factory=dict)  # by file name
+    notes: Sequence[str] = ()  # for the row's `detail`
+    log: str = ""
+
+
+@dataclass(frozen=True)
+class Call:
+    """One routine to call, on a machine whose registers and memory can be set."""
+
+    entry: Address | None = None  # left out, the program's own
+    registers: Mapping[str, int] = field(default_factory=dict)
+    memory: Mapping[Address, bytes] = field(default_factory=dict)  # written after the program is loaded
+    peek: Sequence[tuple[Address, int]] = ()  # places and lengths to read afterwards
+    timeout: float = 60
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a call left behind. Counts are None where the machine has none."""
+
+    registers: Mapping[str, int]
+    peeked: Sequence[bytes]  # in the order asked for
+    cycles: int | None
+    cycles_error: int | None = None
+    instructions: int | None = None
+    notes: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One line of `lab check`. A failure's text ends with its remedy."""
+
+    subject: str
+    ok: bool
+    text: str
+
+
+@dataclass(frozen=True)
+class Profile:
+    """One table of `lab profile`: a count in each column for each place, ranked by the first column."""
+
+    place: str  # "routine", "line", "function"
+    columns: Sequence[str]  # "cycles", "instructions", ...
+    counts: Mapping[str, Sequence[int]]

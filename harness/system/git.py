@@ -1,0 +1,28 @@
+"""Asking git."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+from retrobench.harness.errors import UsageError
+
+
+def run(folder: Path, *args: str | Path) -> str:
+    if not shutil.which("git"):
+        raise UsageError("git is not installed. Install it with: sudo apt install git")
+    done = subprocess.run(["git", *args], cwd=folder, capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        raise UsageError(f"git {args[0]} failed in {folder}: {done.stderr.strip()}\nMend that and try again.")
+    return done.stdout.strip()
+
+
+def commit_of(folder: Path, name: str) -> str | None:
+    """The full hash behind a branch, tag, HEAD~2 or the like."""
+    try:
+        return run(folder, "rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}")
+    except UsageError:
+        return None
+
+
+def short(commit: str) -> str:
+    return commit[:10] + "-dirty" * commit.endswith("-dirty")

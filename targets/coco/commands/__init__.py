@@ -1,0 +1,1 @@
+"""The commands that CoCo targets add to `lab`."""

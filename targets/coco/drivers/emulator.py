@@ -1,0 +1,151 @@
+"""What the XRoar and MAME drivers share."""
+
+import contextlib
+import os
+import shutil
+import socket
+import tempfile
+from abc import abstractmethod
+from pathlib import Path
+from typing import ClassVar, Literal, NamedTuple, Self, TypeVar
+
+from pydantic import model_validator
+
+from retrobench.harness.errors import Unreachable
+from retrobench.harness.model.settings import FilePath, TargetSettings, Toolchain
+from retrobench.harness.system.files import expand_home
+from retrobench.targets.coco import contract
+from retrobench.targets.coco.agent import firmware
+from retrobench.targets.coco.agent.contact import Listener
+from retrobench.targets.coco.agent.machine import AgentMachine
+from retrobench.targets.coco.agent.protocol import LARGEST_BLOCK, Link
+from retrobench.targets.coco.drivers.agent import AgentDriver
+from retrobench.targets.coco.link.emulator_process import START_UP, EmulatorLine
+
+K8 = 8192
+LOOPBACK = "127.0.0.1"
+# On the Becker port the agent's interrupt is heard throughout a job, unless the job masks it. Such a job,
+# which can have no count, gets this much of the emulator's CPU time for each second of its time-out.
+MASKED_SHARE = 0.08
+
+
+class EmulatorSettings(TargetSettings):
+    toolchains: list[str] = ["builtin"]
+    program: str | None = None  # the emulator, where it is not on PATH under its usual name
+    model: Literal[1, 2, 3] = 2
+    video: Literal["ntsc", "pal"] = "ntsc"
+    rom: FilePath | None = None  # Color BASIC, or all of a CoCo 3's
+    extended_rom: FilePath | None = None
+    cartridge_rom: FilePath | None = None  # HDB-DOS
+
+    @model_validator(mode="after")
+    def _roms_go_together(self) -> Self:
+        if self.model == 3 and self.extended_rom:
+            raise ValueError("a CoCo 3 has one ROM of 32K. Give it as rom, and remove extended_rom.")
+        if self.model != 3 and bool(self.rom) != bool(self.extended_rom):
+            raise ValueError(
+                "the agent needs Extended BASIC too. Give both rom and extended_rom, or neither."
+            )
+        if self.cartridge_rom and not self.rom:
+            raise ValueError("cartridge_rom needs BASIC to run. Give rom too.")
+        return self
+
+
+E = TypeVar("E", bound=EmulatorSettings)
+
+
+class Roms(NamedTuple):
+    basic: bytes  # 8K at $A000, or a CoCo 3's 32K
+    extended: bytes  # 8K at $8000, which a CoCo 3 ignores
+    cartridge: bytes | None
+
+
+class EmulatorDriver(AgentDriver[E]):
+    timing = "counted"
+    parallel = True
+
+    title: ClassVar[str]  # in lower case, the program's name
+    how_to_get: ClassVar[str]
+    largest_block: ClassVar[int] = LARGEST_BLOCK
+
+    @property
+    def baud(self) -> int:
+        return firmware.BECKER
+
+    @abstractmethod
+    def arguments(self, folder: Path, roms: Roms, port: int) -> list[str]:
+        """Write its files into `folder`, where it will run. It must connect to `port` on this machine."""
+
+    def _listen(self) -> socket.socket:
+        return socket.create_server((LOOPBACK, 0))
+
+    @property
+    def machine(self) -> str:
+        return f"CoCo {self.settings.model} {self.settings.video.upper()} on {self.title}"
+
+    @property
+    def program(self) -> str | None:
+        name = expand_home(self.settings.program or self.title.lower())
+        found = shutil.which(name, path=f"{os.environ.get('PATH', os.defpath)}:/usr/games")
+        return found and str(Path(found).absolute())
+
+    def missing(self, toolchain: Toolchain) -> str | None:
+        return self._not_installed() or super().missing(toolchain)
+
+    def roms(self) -> Roms:
+        """With the owner's BASIC and no HDB-DOS, the agent comes in a cartridge of its own."""
+        settings = self.settings
+        ours = firmware.boot_rom(
+            self.baud, model=settings.model, pal=settings.video == "pal", cartridge=bool(settings.rom)
+        )
+        extended, basic, cartridge = ours[:K8], ours[K8 : 2 * K8], ours[2 * K8 : 3 * K8]
+        if not settings.rom:
+            return Roms(ours if settings.model == 3 else basic, extended, None)
+        return Roms(
+            _owners(settings.rom, 4 * K8 if settings.model == 3 else K8),
+            _owners(settings.extended_rom, K8) if settings.extended_rom else extended,
+            _owners(settings.cartridge_rom, K8) if settings.cartridge_rom else cartridge,
+        )
+
+    def _not_installed(self) -> str | None:
+        if not self.program:
+            return f"{self.settings.program or self.title} is not installed. {self.how_to_get}"
+        if not shutil.which("setpriv"):
+            return "setpriv is not installed. Get it with: sudo apt install util-linux"
+        return None
+
+    def _connect(self) -> AgentMachine:
+        if reason := self._not_installed():
+            raise Unreachable(reason)
+        roms = self.roms()
+        # The folder can go once the CoCo is running: then not even SIGKILL leaves it behind.
+        with self._listen() as listener, tempfile.TemporaryDirectory(prefix="retrobench-") as folder:
+            arguments = self.arguments(Path(folder), roms, listener.getsockname()[1])
+            line = EmulatorLine([str(self.program), *arguments], Path(folder), listener)
+            self._held.enter_context(contextlib.closing(line))
+        number = Listener(line, firmware.agent_disk(self.baud)).beacon(START_UP)
+        if number is None:
+            raise Unreachable(
+                f"{self.title} started, but the agent did not. "
+                "Check that cartridge_rom is HDB-DOS for this link and baud rate, or remove it."
+            )
+        link = Link(line, number, self.largest_block, MASKED_SHARE if self.baud == firmware.BECKER else 1)
+        agent = AgentMachine(link, firmware.agent(self.baud))
+        if self.settings.video == "pal":  # MAME gives its PAL CoCo 3 the field of an NTSC one
+            agent.clock_hz = contract.PAL_HZ
+        return agent
+
+    def _recover(self) -> AgentMachine:
+        self._held.close()
+        return self._connect()
+
+
+def _owners(path: Path, size: int) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = file.read(size + 1)
+    except OSError as error:
+        raise Unreachable(f"{path}: {error.strerror}. Check the ROM's path in lab.toml.") from None
+    if len(data) != size:
+        raise Unreachable(f"{path} is not a ROM of {size} bytes. Check its key in lab.toml, and the model.")
+    return data

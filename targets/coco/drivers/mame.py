@@ -1,0 +1,112 @@
+"""The `mame` driver."""
+
+import errno
+import logging
+import socket
+import time
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from retrobench.harness.errors import Unreachable
+from retrobench.targets.coco.agent import firmware
+from retrobench.targets.coco.agent.machine import AgentMachine
+from retrobench.targets.coco.drivers.emulator import LOOPBACK, EmulatorDriver, EmulatorSettings, Roms
+
+log = logging.getLogger(__name__)
+
+BECKER_PORT = 65504  # MAME calls it before it reads any setting
+QUEUE_TIMEOUT, QUEUE_NOTICE = 120, 5  # seconds
+
+# Its name, then the files of BASIC and Extended BASIC. A wrong checksum only draws a warning.
+MACHINES = {
+    (1, "ntsc"): ("cocoe", "bas11.rom", "extbas10.rom"),
+    (2, "ntsc"): ("coco2b", "bas13.rom", "extbas11.rom"),
+    (3, "ntsc"): ("coco3", "coco3.rom"),
+    (3, "pal"): ("coco3p", "coco3p.rom"),
+}
+USUAL_BAUD = {1: 38400, 2: 57600, 3: 115200}
+BAUD_CODES = {38400: 11, 57600: 12, 115200: 13}
+
+CONFIG = '<mameconfig version="10"><system name="{}"><input>{}</input></system></mameconfig>'
+PORT = '<port tag="{}" type="CONFIG" mask="{}" defvalue="{}" value="{}"/>'
+
+
+class MameSettings(EmulatorSettings):
+    link: Literal["becker", "serial"] = "becker"
+    baud: firmware.Baud | None = None  # left out, the model's usual rate
+
+    @model_validator(mode="after")
+    def _exists_in_mame(self) -> Self:
+        if (self.model, self.video) not in MACHINES:
+            raise ValueError("MAME's only PAL CoCo is the CoCo 3. Set model = 3, or use XRoar.")
+        if self.baud and self.link != "serial":
+            raise ValueError('the Becker port has no baud rate. Set link = "serial", or remove baud.')
+        if self.baud == 115200 and self.model != 3:
+            raise ValueError("115200 baud needs a CoCo 3's fast clock. Set model = 3, or a lower rate.")
+        return self
+
+
+class MameDriver(EmulatorDriver[MameSettings]):
+    Settings = MameSettings
+    title = "MAME"
+    how_to_get = "Get it with: sudo apt install mame"
+
+    @property
+    def baud(self) -> int:
+        if self.settings.link == "becker":
+            return firmware.BECKER
+        return self.settings.baud or USUAL_BAUD[self.settings.model]
+
+    def arguments(self, folder: Path, roms: Roms, port: int) -> list[str]:
+        name, *files = MACHINES[self.settings.model, self.settings.video]
+        (folder / name).mkdir()
+        for file, data in zip(files, (roms.basic, roms.extended), strict=False):
+            (folder / name / file).write_bytes(data)
+        if roms.cartridge:
+            (folder / name / "disk11.rom").write_bytes(roms.cartridge)
+        if self.settings.link == "becker":
+            ports, link = [PORT.format(":beckerport", 1, 0, 1)], []
+        else:
+            tags = [f":rs232:null_modem:RS232_{way}BAUD" for way in ("TX", "RX")]
+            ports = [PORT.format(tag, 255, 7, BAUD_CODES[self.baud]) for tag in tags]
+            link = ["-rs232", "null_modem", "-bitb", f"socket.{LOOPBACK}:{port}"]
+        (folder / f"{name}.cfg").write_text(CONFIG.format(name, "".join(ports)))
+        return [
+            *[name, "-noreadconfig", "-rompath", ".", "-cfg_directory", ".", "-skip_gameinfo"],
+            *["-video", "none", "-sound", "none", "-nothrottle", "-ext", "fdcv11" if roms.cartridge else ""],
+            *link,
+        ]
+
+    def _connect(self) -> AgentMachine:
+        agent = super()._connect()
+        agent.cycles_error = drift
+        return agent
+
+    def _listen(self) -> socket.socket:
+        return _queue_for(BECKER_PORT) if self.settings.link == "becker" else super()._listen()
+
+
+def drift(cycles: int) -> int:
+    """MAME's video and CPU clocks are rounded apart, by up to 1 ppm plus 2 cycles."""
+    return cycles // 1_000_000 + 2
+
+
+def _queue_for(port: int) -> socket.socket:
+    """Listening is itself the lock that all users share, and is needed only until MAME has called."""
+    began, told = time.monotonic(), False
+    while True:
+        try:
+            return socket.create_server((LOOPBACK, port))
+        except OSError as error:
+            waited = time.monotonic() - began
+            if error.errno != errno.EADDRINUSE or waited > QUEUE_TIMEOUT:
+                raise Unreachable(
+                    f"MAME's Becker port needs {LOOPBACK}:{port}, which is taken, perhaps by a DriveWire "
+                    'server. Stop that, or set link = "serial" for this target in lab.toml.'
+                ) from None
+        if waited > QUEUE_NOTICE and not told:
+            log.warning("Waiting for port %d, which MAME needs.", port)
+            told = True
+        time.sleep(0.02)

@@ -1,0 +1,35 @@
+"""The `xroar` driver."""
+
+from pathlib import Path
+
+from retrobench.targets.coco.agent.protocol import OVERHEAD
+from retrobench.targets.coco.drivers.emulator import LOOPBACK, EmulatorDriver, EmulatorSettings, Roms
+
+MACHINES = {
+    "ntsc": {1: "cocous", 2: "coco2bus", 3: "coco3"},
+    "pal": {1: "coco", 2: "coco2b", 3: "coco3p"},
+}
+
+
+class XroarDriver(EmulatorDriver[EmulatorSettings]):
+    Settings = EmulatorSettings
+    title = "XRoar"
+    how_to_get = "Build it from https://www.6809.org.uk/xroar/, or use coco-mame."
+    largest_block = 256 - OVERHEAD  # version 1.5 hangs on longer bursts
+
+    def arguments(self, folder: Path, roms: Roms, port: int) -> list[str]:
+        def rom(option: str, data: bytes) -> list[str]:
+            (folder / f"{option}.rom").write_bytes(data)
+            return [f"-{option}", f"./{option}.rom"]
+
+        if self.settings.model == 3:
+            basic = rom("extbas", roms.basic)
+        else:
+            basic = [*rom("bas", roms.basic), *rom("extbas", roms.extended)]
+        return [
+            *["-no-c", "-ui", "null", "-ao", "null", "-no-ratelimit"],
+            *["-machine", MACHINES[self.settings.video][self.settings.model], *basic],
+            *["-cart", "becker", "-cart-type", "rsdos", "-cart-becker"],
+            *(rom("cart-rom", roms.cartridge) if roms.cartridge else []),
+            *["-machine-cart", "becker", "-becker-ip", LOOPBACK, "-becker-port", str(port)],
+        ]

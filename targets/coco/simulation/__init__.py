@@ -1,0 +1,1 @@
+"""A CoCo built around the 6809 simulator."""

@@ -1,0 +1,1 @@
+"""Building C programs, here or on the target."""

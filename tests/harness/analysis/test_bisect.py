@@ -1,0 +1,124 @@
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from retrobench.harness.analysis import own_history
+from tests.support.labs import ADDER, adder_lab, make_lab, write
+from tests.support.repositories import commit, git
+from tests.support.tools import lab, need
+
+SOURCE = "benchmarks/demo/add.asm"
+SLOW = ADDER.replace("        rts", "        nop\n        rts")
+WRONG = ADDER.replace("adda", "suba")
+BROKEN = ADDER.replace("adda", "oops")
+
+
+@pytest.fixture
+def history(tmp_path):
+    """A lab below the top of its repository, with one commit for each source."""
+    folder = adder_lab(tmp_path / "my répo" / "the lab")
+
+    def make(*sources):
+        files = [{f"the lab/{SOURCE}": f"; {number}\n{text}"} for number, text in enumerate(sources)]
+        return folder, [commit(folder.parent, f"Change {number}", each) for number, each in enumerate(files)]
+
+    return make
+
+
+def everything_in(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.slow
+def test_a_slow_commit_is_found_and_nothing_of_the_users_is_touched(history):
+    folder, commits = history(ADDER, ADDER, ADDER, SLOW, SLOW, SLOW)
+    (folder / SOURCE).write_text(WRONG)
+    before = everything_in(folder.parent)
+    done = lab("bisect", "demo", "--good", "HEAD~5", cwd=folder)
+    assert (done.returncode, done.stdout.splitlines()[0]) == (0, f"The first slow commit is {commits[3]}")
+    assert "from 20 cycles to 22 cycles" in done.stdout
+    assert everything_in(folder.parent) == before
+
+
+@pytest.mark.slow
+def test_a_wrong_commit_is_found_past_one_that_does_not_build(history):
+    folder, commits = history(ADDER, SLOW, BROKEN, SLOW, WRONG, WRONG)
+    done = lab("bisect", "--good", commits[0], cwd=folder)
+    assert (done.returncode, done.stdout.splitlines()[0]) == (0, f"The first bad commit is {commits[4]}")
+    assert "mismatch" in done.stdout
+
+
+@pytest.mark.slow
+def test_a_culprit_behind_a_commit_that_cannot_be_judged_is_not_guessed(history):
+    folder, commits = history(ADDER, BROKEN, WRONG)
+    done = lab("bisect", "--good", commits[0], cwd=folder)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert all(each[:10] in done.stderr.partition("one of these")[2] for each in commits[1:])
+
+
+@pytest.mark.slow
+def test_the_good_commit_comes_from_the_results_and_a_commit_can_be_named_to_compare(history):
+    folder, _ = history(ADDER)
+    lab("run", cwd=folder)
+    _, [culprit] = history(SLOW)
+    lab("run", cwd=folder)
+    assert culprit in lab("bisect", cwd=folder).stdout
+    assert lab("compare", "HEAD~1", "HEAD", cwd=folder).returncode == 1
+
+
+def test_a_bundled_benchmark_never_stands_in_for_one_that_a_commit_lacks(history):
+    folder, commits = history(ADDER)
+    shutil.move(folder / "benchmarks/demo", folder / "benchmarks/names")
+    commit(folder.parent, "Rename")
+    done = lab("bisect", "names", "--good", commits[0], cwd=folder)
+    assert (done.returncode, "has no the lab/benchmarks/names/bench.toml" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        (["--good", "HEAD~2", "--bad", "HEAD~1"], "not slower"),
+        (["--good", "HEAD", "--bad", "HEAD~1"], "does not come before"),
+        (["--good", "nonesuch"], "has no commit nonesuch"),
+        ([], "Name that commit with --good"),
+        (["-t", "coco-sim", "-t", "twin", "--good", "HEAD~1"], "That is 2 cells"),
+    ],
+)
+def test_a_search_that_cannot_start_says_why(history, args, message):
+    folder, _ = history(ADDER, ADDER, SLOW)
+    if "twin" in args:
+        (folder / "lab.toml").write_text('[targets.twin]\ndriver = "coco-sim"\ntoolchains = ["builtin"]')
+    done = lab("bisect", *args, cwd=folder)
+    assert (done.returncode, message in done.stderr) == (2, True), done.stderr
+    assert git(folder, "status", "--porcelain", "--", "benchmarks") == ""
+
+
+@pytest.mark.slow
+def test_a_slow_commit_is_found_by_noisy_timings(tmp_path):
+    need("gcc")
+    spin = "int main(void) { volatile long i; for (i = 0; i < %d; i++) ; return 0; }\n"
+    bench = 'expected = "nothing"\n[variants.c]\nsources = ["spin.c"]\n'
+    make_lab(tmp_path, {"bench.toml": bench, "nothing": ""}, '[targets.host]\ntoolchains = ["gcc"]')
+    loops = [10**6, 3 * 10**7, 3 * 10**7 + 1]
+    commits = [commit(tmp_path, "Change", {"benchmarks/demo/spin.c": spin % each}) for each in loops]
+    done = lab("bisect", "--good", commits[0], cwd=tmp_path, timeout=900)
+    assert f"The first slow commit is {commits[1]}" in done.stdout, done.stderr
+
+
+def test_in_retrobenchs_own_history_each_commit_runs_with_its_own_entry_points(tmp_path):
+    project = """[project]
+        version = "0"
+        scripts.lab = "harness.cli:main"
+        entry-points."retrobench.drivers".old = "targets.old:Old"
+    """
+    main = (
+        "from importlib.metadata import entry_points\n"
+        "def main(): print(*(each.value for each in entry_points(group='retrobench.drivers')))"
+    )
+    tree = write(tmp_path / "tree", {"pyproject.toml": project, "harness/cli.py": main})
+    start, path = own_history.install(tree, tmp_path / "site")
+    code = f"import pkgutil; pkgutil.resolve_name({start!r})()"
+    said = subprocess.check_output([sys.executable, "-Pc", code], env={"PYTHONPATH": path}, text=True)
+    assert said == "targets.old:Old\n"

@@ -1,0 +1,140 @@
+import json
+import random
+
+import pytest
+from click.testing import CliRunner
+
+from retrobench.harness.cli.compare import command
+from retrobench.harness.errors import UsageError
+from tests.support.histories import counted, measured, row, write
+from tests.support.tools import lab
+
+
+@pytest.fixture
+def compare(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(rows, *args):
+        write(tmp_path / "results", rows)
+        return CliRunner().invoke(command, args, catch_exceptions=False)
+
+    return run
+
+
+@pytest.fixture
+def verdicts(compare):
+    def run(rows, *args):
+        done = compare(rows, *args, "--json")
+        return [each["verdict"] for each in json.loads(done.stdout)], done.exit_code
+
+    return run
+
+
+def test_one_more_cycle_is_a_regression(tmp_path):
+    write(tmp_path, [counted(0, 5_000_000, ops=1000), counted(1, 5_000_001, ops=1000, flags="asm -x")])
+    done = lab("compare", "--results", tmp_path)
+    assert done.returncode == 1
+    for words in (
+        "counted",
+        "5,000.001 cycles",
+        "+1 in all",
+        "slower",
+        "flags changed from gcc -O2 to asm -x",
+    ):
+        assert words in done.stdout
+
+
+def test_each_series_has_its_own_latest_two_runs(verdicts):
+    rows = [
+        measured(0, 1),
+        counted(0.1, 90),
+        measured(1, 1),
+        counted(1.1, 80),
+        counted(1.2, 1, status="skipped"),
+    ]
+    assert verdicts(rows) == (["faster", "same"], 0)
+
+
+def test_a_cell_that_is_no_longer_run_is_left_out(verdicts):
+    rows = [counted(0, 1, params="a=1"), counted(1, 2, params="a=1"), counted(8, 5), counted(9, 5)]
+    assert verdicts(rows) == (["same"], 0)
+
+
+@pytest.mark.parametrize(
+    ("seconds", "expected"),
+    [(1.01, (["same"], 0)), (1.08, (["inconclusive"], 0)), (1.3, (["slower"], 1)), (0.7, (["faster"], 0))],
+)
+def test_two_runs_with_tight_intervals_still_allow_for_noise_between_runs(verdicts, seconds, expected):
+    assert verdicts([measured(0, 1), measured(1, seconds, binary_sha256="new")]) == expected
+
+
+@pytest.mark.parametrize(("noise", "verdict"), [(0.002, "slower"), (0.06, "inconclusive")])
+def test_the_noise_is_learnt_from_the_history(verdicts, noise, verdict):
+    rng = random.Random(2)
+    rows = [measured(night, rng.gauss(1, noise)) for night in range(50)]
+    assert verdicts([*rows, measured(50, 1), measured(51, 1.08, binary_sha256="new")])[0] == [verdict]
+
+
+def test_a_wrong_answer_fails_and_has_no_ratio(compare):
+    done = compare([counted(0, 100), counted(1, 1, status="mismatch")], "--json")
+    [only] = json.loads(done.stdout)
+    assert (only["verdict"], only["ratio"], done.exit_code) == ("wrong", None, 1)
+
+
+def test_runs_and_commits_by_name(verdicts):
+    rows = [
+        counted(0, 100),
+        counted(1, 120),
+        counted(2, 110),
+        counted(3, 1, commit="a002".ljust(40, "e") + "-dirty"),
+    ]
+    assert verdicts(rows, rows[0].run_id, rows[1].run_id) == (["slower"], 1)
+    assert verdicts(rows, "20260102", "20260103") == (["faster"], 0)
+    assert verdicts(rows, "a000", "A002") == (["slower"], 1)
+    assert verdicts(rows, "a002", "a002-dirty") == (["faster"], 0)
+    assert verdicts(rows, "a000") == (["faster"], 0)
+
+
+def test_variants_toolchains_and_targets(verdicts):
+    rows = [
+        measured(0, 1),
+        measured(0, 1.06, variant="fancy", binary_sha256="fancy"),
+        measured(0, 0.5, toolchain="clang", binary_sha256="clang"),
+        row(0, target="qemu", toolchain="ppc-gcc", timing="modelled", ops=1, instructions=7),
+        counted(0, 10**6, variant="asm"),
+        counted(0, 10**6 + 3, variant="asm", target="coco-mame", cycles_error=3),
+        counted(0, 10**6 + 1, variant="asm", target="coco", timing="measured"),
+    ]
+    assert verdicts(rows, "plain", "fancy") == (["slower"], 0)
+    assert verdicts(rows, "gcc", "clang") == (["faster"], 0)
+    assert verdicts(rows, "coco-sim", "coco-mame") == (["same"], 0)
+    assert verdicts(rows, "coco-sim", "coco") == (["slower"], 0)
+    assert verdicts(rows, "host", "qemu") == (["inconclusive"], 0)
+
+
+def test_filters(verdicts):
+    rows = [counted(0, 1), counted(1, 2), measured(0, 1), measured(1, 1)]
+    assert verdicts(rows, "-t", "host") == (["same"], 0)
+    assert verdicts(rows, "-t", "host", "-c", "gcc", "-b", "sum", "-v", "plain") == (["same"], 0)
+
+
+def test_one_run_is_nothing_to_compare_and_no_failure(compare):
+    done = compare([counted(0, 1)])
+    assert (done.exit_code, "nothing to compare" in done.stdout) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        (["gcc", "bultin"], "Did you mean builtin"),
+        (["gcc", "host"], "gcc is a toolchain and host is a target"),
+        (["gcc"], "Name a second"),
+        (["20260101", "20260102"], "could be 2 runs"),
+        (["--by", "commit", "gcc", "builtin"], "No result is of a commit called gcc"),
+        (["-t", "hots"], "Did you mean host"),
+        (["--results", "nowhere"], "no results"),
+    ],
+)
+def test_bad_names(compare, args, message):
+    with pytest.raises(UsageError, match=message):
+        compare([measured(0, 1), counted(0.1, 1), counted(1, 1)], *args)

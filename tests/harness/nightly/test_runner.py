@@ -1,0 +1,177 @@
+"""The night's decisions, with made-up measurements in place of a machine."""
+
+import os
+import random
+from xml.etree import ElementTree
+
+import pytest
+
+from retrobench.harness import results
+from retrobench.harness.config.lab import load_lab
+from retrobench.harness.nightly import runner
+from retrobench.harness.results import read_results
+from retrobench.harness.system import cache
+from tests.support import histories
+from tests.support.labs import adder_lab, write
+
+CELL = {"benchmark": "demo", "variant": "asm", "target": "coco-sim", "toolchain": "builtin"}
+
+
+class Nights:
+    """Call it with what each of a night's measurements gives: seconds, cycles or a status."""
+
+    def __init__(self, folder, monkeypatch, capsys):
+        self.folder, self.results, self.capsys = folder, folder / "results", capsys
+        self.day = 0
+        self.configure()
+        monkeypatch.setenv("XDG_CACHE_HOME", str(folder / "cache"))
+        monkeypatch.setattr(runner, "execute", self.execute)
+
+    def configure(self, more=""):
+        adder_lab(self.folder, f"[targets.coco-sim]\n[nightly]\nrecheck_after = [0, 0, 0]\n{more}")
+
+    def past(self, count):
+        rng, self.day = random.Random(3), count
+        histories.write(self.results, [self.row(day, rng.gauss(1, 0.02)) for day in range(count)])
+
+    def row(self, day, outcome, **fields):
+        if isinstance(outcome, str):
+            return histories.row(day, status=outcome, detail="the <cause>\x1b", **CELL | fields)
+        make = histories.counted if isinstance(outcome, int) else histories.measured
+        return make(day, outcome, machine="kootenai", **CELL | fields)
+
+    def by_day(self, outcome, **fields):
+        self.day += 0.1
+        results.append(self.results, self.row(self.day, outcome, **fields))
+
+    def execute(self, lab, cells, run, watcher):
+        self.day += 0.001
+        row = self.row(self.day, self.outcomes.pop(0), run_id=run.id, **self.fields)
+        results.append(lab.results, row)
+        watcher.finished(cells[0], row)
+
+    def __call__(self, *outcomes, **fields):
+        self.outcomes, self.fields, self.day = list(outcomes), fields, self.day + 1
+        status = runner.Night(load_lab(self.folder / "lab.toml")).run(None)
+        assert not self.outcomes, "it measured fewer times than expected"
+        return status, self.capsys.readouterr().out
+
+
+@pytest.fixture
+def nights(tmp_path, monkeypatch, capsys):
+    return Nights(tmp_path, monkeypatch, capsys)
+
+
+def test_a_regression_is_measured_again_and_told_once(nights):
+    nights.past(30)
+    assert nights(1.0) == (0, "")
+    status, said = nights(1.2, 1.2, binary_sha256="new", flags="gcc -O0")
+    assert status == 1
+    for words in ("SLOWER: demo/asm on coco-sim", "to gcc -O0", "lab bisect demo -v asm", "--good a01f"):
+        assert words in said
+    assert nights(1.2) == (0, "")
+
+
+def test_a_suspect_that_does_not_repeat_is_no_news(nights):
+    nights.past(30)
+    assert nights(1.5, 1.0) == (0, "")
+    assert nights(1.5, 1.5, 1.0) == (0, "")
+
+
+def test_drift_is_told(nights):
+    nights.past(60)
+    for day in range(14):
+        nights.by_day(1.03 + day / 1000, binary_sha256="new")
+    write(nights.results, {".nightly.json": '{"judged": {"demo asm default coco-sim kootenai builtin": 60}}'})
+    assert "gradually" in nights(1.04, binary_sha256="new")[1]
+
+
+def test_a_regression_first_measured_by_day_is_still_told(nights):
+    assert nights(100) == (0, "")
+    nights.by_day(101)
+    assert "100 cycles to 101 cycles" in nights(101)[1]
+
+
+def test_a_gain_and_an_experiment_that_was_undone_are_no_news(nights):
+    assert [nights(100), nights(90)] == [(0, "")] * 2
+    nights.by_day(50)
+    assert nights(90) == (0, "")
+
+
+def test_the_first_night_does_not_dig_up_old_steps(nights):
+    nights.by_day(100)
+    nights.by_day(200)
+    assert nights(200) == (0, "")
+
+
+def test_a_wrong_answer_is_told_every_night(nights):
+    for _ in range(2):
+        status, said = nights("mismatch")
+        assert (status, "WRONG ANSWER: demo/asm" in said) == (1, True)
+
+
+@pytest.mark.parametrize(("state", "status"), [("unreachable", 3), ("skipped", 0)])
+def test_a_machine_that_is_off_is_told_once_each_time(nights, state, status):
+    told = [nights(outcome) for outcome in (100, state, state, 100, state)]
+    assert [(code, bool(said)) for code, said in told] == [
+        (0, False),
+        (status, True),
+        (status, False),
+        (0, False),
+        (status, True),
+    ]
+
+
+def test_a_target_that_never_ran_here_is_no_news(nights):
+    assert nights("skipped") == (0, "")
+
+
+def test_notify_gets_the_news_and_only_news(nights):
+    nights.configure('notify = "cat >> mail"')
+    nights(100)
+    assert not (nights.folder / "mail").exists()
+    assert nights(101)[1] == (nights.folder / "mail").read_text()
+
+
+def test_news_that_notify_could_not_deliver_is_told_again(nights):
+    nights.configure('notify = "echo no route; exit 7"')
+    nights(100)
+    assert "notify command ended with status 7" in nights(101)[1]
+    nights.configure('notify = "true"')
+    assert ["SLOWER" in nights(101)[1] for _ in range(2)] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("outcome", "count"),
+    [(101, "failures"), ("mismatch", "failures"), ("crashed", "errors"), ("skipped", "skipped")],
+)
+def test_junit(nights, outcome, count):
+    nights(100)
+    nights(outcome)
+    [suite] = ElementTree.parse(nights.results / "junit.xml").getroot()
+    assert {name for name, value in suite.attrib.items() if value == "1"} == {"tests", count}
+
+
+def test_old_files_are_pruned_but_not_a_series_latest_and_never_rows(nights):
+    write(nights.results, {f"artifacts/{run}/cell/log.txt": "" for run in ("old", "latest", "young")})
+    build = cache.cached(["old"], lambda folder: None)
+    for folder in (nights.results / "artifacts/old", nights.results / "artifacts/latest", build):
+        os.utime(folder, (0, 0))
+    nights.by_day(100, artifacts="artifacts/old/cell")
+    nights.by_day(100, artifacts="artifacts/latest/cell", params="other=1")
+    nights(100)
+    assert {each.name for each in nights.results.glob("artifacts/*")} == {"latest", "young"}
+    assert (build.exists(), len(read_results(nights.results))) == (False, 3)
+
+
+def test_a_damaged_file_does_not_hide_a_wrong_answer(nights):
+    write(nights.results, {"other.csv": "junk\n"})
+    status, said = nights("mismatch")
+    assert (status, "WRONG ANSWER" in said, "other.csv, line 1" in said) == (1, True, True)
+
+
+def test_a_bug_in_the_dashboard_does_not_hide_a_regression(nights, monkeypatch):
+    nights(100)
+    monkeypatch.setattr(runner, "write_dashboard", lambda lab: 1 / 0)
+    status, said = nights(101)
+    assert (status, "SLOWER" in said, "ZeroDivisionError" in said) == (1, True, True)

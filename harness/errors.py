@@ -15,7 +15,7 @@ class LabError(Exception):
 
 
 class UsageError(LabError):
-    """The user's: a bad option, configuration or input file."""
+    """The user's fault: a bad option, configuration or input file."""
 
     exit_code = 2
 
@@ -32,37 +32,37 @@ class CellError(LabError):
 
 
 class Mismatch(CellError):
-    """The program's: it ended properly, with a wrong answer."""
+    """The program's fault: it ended properly, with a wrong answer."""
 
     status = "mismatch"
 
 
 class BuildFailed(CellError):
-    """The program's or the toolchain's: it did not compile, assemble or fit."""
+    """The program's or the toolchain's fault: it did not compile, assemble or fit."""
 
     status = "build-failed"
 
 
 class Crashed(CellError):
-    """The program's: it started and did not end properly."""
+    """The program's fault: it started and did not end properly."""
 
     status = "crashed"
 
 
 class TimedOut(CellError):
-    """The program's: it outlasted its time-out and was stopped."""
+    """The program's fault: it outlasted its time-out and was stopped."""
 
     status = "timeout"
 
 
 class Unreachable(CellError):
-    """The lab's: the machine, its link or its emulator cannot be used. Never the program's fault."""
+    """The lab's fault, never the program's: the machine, its link or its emulator cannot be used."""
 
     status = "unreachable"
     exit_code = 3
 
 
 class Skipped(CellError):
-    """Nobody's: the target is attached elsewhere, or its tools are not installed."""
+    """Nobody's fault: the target is attached elsewhere, or its tools are not installed."""
 
     status = "skipped"

@@ -72,7 +72,8 @@ def _lab_target(request: pytest.FixtureRequest) -> Iterator["Target"]:
 
     lab = _lab(request.config)
     name, _, toolchain = request.param.partition(":")
-    if not request.config.getoption("lab_target") and (reason := attached_elsewhere(lab.driver(name))):
+    reason = attached_elsewhere(lab.driver(name))
+    if reason and not request.config.getoption("lab_target"):
         pytest.skip(f"{name}: {reason.replace(' -t ', ' --lab-target ')}")
     with ExitStack() as stack:
         try:

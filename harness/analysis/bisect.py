@@ -157,7 +157,8 @@ def bisect(
 def _ends(top: Path, *names: str) -> tuple[str, str]:
     commits = []
     for name in names:
-        if not (commit := git.commit_of(top, name)):
+        commit = git.commit_of(top, name)
+        if not commit:
             raise UsageError(f"{top} has no commit {name}. See: git log --oneline")
         commits.append(commit)
     good, bad = commits
@@ -180,8 +181,8 @@ def _last_good(lab: Lab, cell: Cell) -> str:
             rows = series.points[commits != commits[-1]].tolist()
         else:
             rows = [step.previous for step in series.steps if step.verdict == "slower"]
-        if rows and (commit := series.text("commit", rows[-1])):
-            return commit.removesuffix("-dirty")
+        if rows and series.text("commit", rows[-1]):
+            return series.text("commit", rows[-1]).removesuffix("-dirty")
     raise UsageError(f"The results do not show when {cell} last passed. Name that commit with --good.")
 
 

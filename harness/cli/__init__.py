@@ -25,8 +25,8 @@ class Commands(click.Group):
         command: click.Command
         if name in COMMANDS:
             command = import_module(f"retrobench.harness.cli.{name}").command
-        elif point := plugins.offered("commands").get(name):
-            command = point.load()
+        elif name in plugins.offered("commands"):
+            command = plugins.offered("commands")[name].load()
         else:
             command = self._of_benchmark(ctx, name)
         return command
@@ -64,7 +64,7 @@ def main() -> None:
     # A short command is mostly imports, whose objects all live on: collecting them is a tenth of its time.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a compiler's words may not fit the locale
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a compiler's messages may not fit the locale
         sys.stdout.reconfigure(errors="backslashreplace")
     for each in (signal.SIGTERM, signal.SIGHUP):  # tidy up for these as for Ctrl-C, unless under nohup
         if signal.getsignal(each) is signal.SIG_DFL:

@@ -47,11 +47,11 @@ class Benchmark:
             frames = traceback.extract_tb(error.__traceback__)
             own = [each for each in frames if Path(each.filename).is_relative_to(self.folder)]
             where = f"{own[-1].filename}, line {own[-1].lineno}" if own else self.folder
-            raise UsageError(f"{where}: {type(error).__name__}: {error}\nMend it and run again.") from error
+            raise UsageError(f"{where}: {type(error).__name__}: {error}\nFix it and run again.") from error
 
 
 def benchmark_folders(parent: Path) -> dict[str, Path]:
-    """Not hidden folders or backups: a results file of such a name is never read."""
+    """By name. Hidden folders and backups are left out, because their results files would never be read."""
     return {file.parent.name: file.parent for file in sorted(parent.glob("[!.~]*/bench.toml"))}
 
 

@@ -19,13 +19,14 @@ T = TypeVar("T", bound=Table)
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path)
     try:
-        return tomllib.loads(text := read_text(path))
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         # Escaped, so that a no-break space or a curly quote shows for what it is.
         lines = [text.split("\n")[int(number) - 1] for number in re.findall(r"at line (\d+)", str(error))]
         raise UsageError(
-            f"{path}: {error}: {''.join(lines)[:120]!a}\nMend that line: TOML wants text in straight quotes, "
+            f"{path}: {error}: {''.join(lines)[:120]!a}\nFix that line: TOML wants text in straight quotes, "
             'as in key = "text", and true and false in lower case.'
         ) from None
 
@@ -56,7 +57,7 @@ def _explain(model: type[Table], detail: ErrorDetails, under: Sequence[str]) -> 
 
 
 def _keys_under(model: type[BaseModel], parents: Sequence[int | str]) -> Iterable[str]:
-    """Follow keys down through nested tables; the names and numbers of entries select nothing."""
+    """The keys of a nested table. A part of the path that is a dict's key or a list's index is skipped."""
     entry = False
     for key in parents:
         if entry:

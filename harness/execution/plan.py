@@ -103,7 +103,8 @@ def _obstacles(
         for each in lab.toolchains(driver.name, selection.toolchains)
         if _among(each.name, selection.toolchains)
     ]
-    if not selection.targets and (reason := attached_elsewhere(driver)):
+    reason = attached_elsewhere(driver)
+    if reason and not selection.targets:
         yield from ((each, Skipped(reason)) for each in toolchains)
         return
     missing = {each.name: driver.missing(each) for each in toolchains}

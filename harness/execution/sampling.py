@@ -8,9 +8,9 @@ from retrobench.harness.model.job import Sample
 
 SAMPLES = 7  # the fewest whose extremes bound the median with over 95% confidence
 RETAKES = 3  # of disturbed samples; a machine that is always busy would otherwise never finish
-SHORTEST = 0.1  # seconds
-FEWEST_TICKS = 100
-MOST_REPEATS = 2**31 - 1
+SHORTEST = 0.1  # seconds: start-up and timer noise are then well under 1% of a sample
+FEWEST_TICKS = 100  # of the target's clock, so that its steps cost at most 1%
+MOST_REPEATS = 2**31 - 1  # what a 32-bit long holds
 
 
 @dataclass
@@ -38,7 +38,7 @@ class Sampler:
         if self.exact or length >= floor or self.repeats == MOST_REPEATS:
             self.taken.append(sample)
             return
-        # A very short sample is cold and coarse, so it only sizes a longer trial.
+        # A very short sample is a poor guide, so aim for a fifth of the floor first, and then just past it.
         aim = floor * (0.2 if length < floor / 10 else 1.12)
         growth = aim / max(length, sample.tick, 1e-6)
         self.repeats = min(math.ceil(self.repeats * growth), MOST_REPEATS)
@@ -47,16 +47,18 @@ class Sampler:
 
     @property
     def kept(self) -> list[Sample]:
-        """The calmest of the samples, in the order they were taken."""
+        """The least disturbed samples, in the order they were taken."""
         calmest = sorted(range(len(self.taken)), key=lambda index: _waited(self.taken[index]))
         return [self.taken[index] for index in sorted(calmest[: self.wanted])]
 
     @property
     def notes(self) -> list[str]:
         notes = []
-        if repeated := len(self.taken) - len(self.kept):
+        repeated = len(self.taken) - len(self.kept)
+        if repeated:
             notes.append(f"repeated {repeated} disturbed sample{'s' * (repeated > 1)}.")
-        if not self.exact and (busy := sum(map(disturbed, self.kept))):
+        busy = sum(map(disturbed, self.kept))
+        if busy and not self.exact:
             notes.append(f"{busy} of the samples kept spent over a fifth of their time waiting.")
         return notes
 
@@ -72,7 +74,11 @@ def _waited(sample: Sample) -> float:
 
 def median_interval(values: Sequence[float]) -> tuple[float, float]:
     """The narrowest pair of order statistics that holds the true median with 95% confidence."""
-    ordered, outside, tail = sorted(values), 0, 1
-    while 40 * (tail := tail + math.comb(len(ordered), outside + 1)) <= 2 ** len(ordered):
-        outside += 1
-    return ordered[outside], ordered[-1 - outside]
+    ordered, count = sorted(values), len(values)
+    dropped = 0  # from each end
+    # The chance that at most k values fall below the median is a binomial tail. Each end may take 2.5%.
+    tail = 1 + count  # in 2**count, with one more dropped
+    while 40 * tail <= 2**count:
+        dropped += 1
+        tail += math.comb(count, dropped + 1)
+    return ordered[dropped], ordered[-1 - dropped]

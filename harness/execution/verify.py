@@ -69,7 +69,8 @@ def difference(
     start = 0
     if tolerance and spans and len(output) == len(expected):
         for span in spans:
-            if (offset := _first_outside(span, output, expected, tolerance)) is not None:
+            offset = _first_outside(span, output, expected, tolerance)
+            if offset is not None:
                 return _describe_value(span, output, expected, offset) + " That is outside the tolerance."
         start = spans[-1].end
         if output[start:] == expected[start:]:

@@ -12,7 +12,8 @@ V = TypeVar("V")
 def suggest(name: str, known: Iterable[str]) -> str:
     """The next step for a name that is not known."""
     names = {each.lower(): each for each in known}
-    if close := difflib.get_close_matches(name.lower(), names, n=1):
+    close = difflib.get_close_matches(name.lower(), names, n=1)
+    if close:
         return f"Did you mean {names[close[0]]}?"
     return f"Choose from: {', '.join(names.values())}." if names else "There are none to choose from."
 

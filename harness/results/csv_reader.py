@@ -18,20 +18,20 @@ BATCH = 200  # rows held as text at once
 Record = tuple[int, list[str]]  # its first line's number, and its fields
 # Each column's values, a tuple for each batch. The garbage collector would walk one long list again and
 # again, in time that grows with the square of its length; it leaves tuples of plain values alone.
-Columns = dict[str, list[tuple[Any, ...]]]
+ParsedColumns = dict[str, list[tuple[Any, ...]]]
 
 
 @dataclass(frozen=True)
-class Sheet:
-    columns: Columns
+class ParsedFile:
+    columns: ParsedColumns
     torn: bytes  # the start of a last row whose writer was cut off
 
 
-def parse(path: Path, data: bytes) -> Sheet:
+def parse(path: Path, data: bytes) -> ParsedFile:
     """Every value in the file, or a UsageError that names the line."""
-    columns: Columns = {name: [] for name in COLUMNS}
+    columns: ParsedColumns = {name: [] for name in COLUMNS}
     if HEADER[:-1].startswith(data):
-        return Sheet(columns, data)
+        return ParsedFile(columns, data)
     reader = _Reader(path, data)
     records = reader.rows()
     while batch := list(islice(records, BATCH)):
@@ -39,7 +39,7 @@ def parse(path: Path, data: bytes) -> Sheet:
         texts = dict(zip(reader.header, zip(*rows, strict=True), strict=True))
         for name, column in columns.items():
             column.append(tuple(_parse_column(path, name, lines, texts[name])))
-    return Sheet(columns, reader.torn)
+    return ParsedFile(columns, reader.torn)
 
 
 def decode(stream: BinaryIO) -> io.TextIOWrapper:
@@ -98,7 +98,7 @@ class _Reader:
                 line = self.records.line_num + 1
         except csv.Error as error:
             if "end of data" not in str(error) or not self._tear(line):
-                problem = f"a quotation mark is out of place ({error}). Mend or delete the line"
+                problem = f"a quotation mark is out of place ({error}). Fix or delete the line"
                 raise _damaged(self.path, line, problem) from None
 
     def _check_header(self) -> None:
@@ -143,6 +143,6 @@ class _Reader:
         width = len(self.header)
         if _filled(record[width:]) or self._lacks(record) - {"artifacts"}:
             self._refuse_newer(line, record)
-            problem = f"it has {len(record)} fields, and the header has {width}. Mend or delete the line"
+            problem = f"it has {len(record)} fields, and the header has {width}. Fix or delete the line"
             raise _damaged(self.path, line, problem)
         return (record + [""] * width)[:width]

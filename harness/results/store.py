@@ -27,7 +27,7 @@ def append(folder: Path, row: Row) -> None:
     path = folder / f"{row.benchmark}.csv"
     try:
         with _locked_for_writing(path) as file:
-            _mend_end(path, file)
+            _repair_end(path, file)
             _add(file, _line(path, texts))
             _vouch_for(path)
     except OSError as error:
@@ -48,7 +48,7 @@ def check(folder: Path, benchmark: str) -> None:
             _parse(path)
     except OSError as error:
         raise UsageError(
-            f"{path} cannot be written: {error.strerror}. Mend that, or choose a folder with --results."
+            f"{path} cannot be written: {error.strerror}. Fix that, or choose a folder with --results."
         ) from None
 
 
@@ -61,7 +61,7 @@ def read_results(folder: Path, benchmark: str | None = None) -> list[Row]:
 
 def read_columns(folder: Path, benchmark: str | None = None) -> dict[str, Iterator[Any]]:
     """The same values column by column, in the files' order."""
-    columns: csv_reader.Columns = {name: [] for name in COLUMNS}
+    columns: csv_reader.ParsedColumns = {name: [] for name in COLUMNS}
     for path in sorted(folder.glob("[!.~]*.csv")):  # not the hidden files that office programs leave
         if benchmark in (None, path.stem):
             for name, batches in _parse(path).columns.items():
@@ -69,7 +69,7 @@ def read_columns(folder: Path, benchmark: str | None = None) -> dict[str, Iterat
     return {name: chain.from_iterable(batches) for name, batches in columns.items()}
 
 
-def _parse(path: Path) -> csv_reader.Sheet:
+def _parse(path: Path) -> csv_reader.ParsedFile:
     try:
         with path.open("rb") as file:
             fcntl.flock(file, fcntl.LOCK_SH)
@@ -96,7 +96,7 @@ def _locked_for_writing(path: Path) -> Iterator[FileIO]:
         yield file
 
 
-def _mend_end(path: Path, file: FileIO) -> None:
+def _repair_end(path: Path, file: FileIO) -> None:
     """Leave the file ending in a whole line, after reading it through if someone else has changed it."""
     if _vouched_for(path):
         return

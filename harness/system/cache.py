@@ -16,7 +16,7 @@ def root() -> Path:
 
 
 def digest(parts: Iterable[str | bytes]) -> str:
-    """One hash of several parts, which no other cutting of the same bytes shares."""
+    """One hash of several parts. ("ab", "c") and ("a", "bc") give different ones."""
     total = hashlib.sha256()
     for part in parts:
         total.update(hashlib.sha256(os.fsencode(part)).digest())

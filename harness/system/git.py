@@ -1,4 +1,4 @@
-"""Asking git."""
+"""Running git."""
 
 import shutil
 import subprocess
@@ -12,7 +12,7 @@ def run(folder: Path, *args: str | Path) -> str:
         raise UsageError("git is not installed. Install it with: sudo apt install git")
     done = subprocess.run(["git", *args], cwd=folder, capture_output=True, text=True, errors="replace")
     if done.returncode:
-        raise UsageError(f"git {args[0]} failed in {folder}: {done.stderr.strip()}\nMend that and try again.")
+        raise UsageError(f"git {args[0]} failed in {folder}: {done.stderr.strip()}\nFix that and try again.")
     return done.stdout.strip()
 
 

@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 
 def lock_machine(machine: str) -> BaseFileLock:
     """Wait for the machine, then hold it until `release()`. The kernel frees it if this process dies."""
-    # Not the temporary folder of the moment: cron and a login shell must meet at the same file.
+    # Not $TMPDIR, because cron and a login shell must lock the same file.
     folder = Path(os.environ.get("RETROBENCH_LOCKS", "/tmp/retrobench-locks"))
     with contextlib.suppress(FileExistsError):
         folder.mkdir(parents=True)

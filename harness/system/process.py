@@ -39,7 +39,7 @@ def run(
 
 
 def run_patiently(argv: Sequence[str | Path], **options: Any) -> subprocess.CompletedProcess[bytes]:
-    """For a child that has children of its own to end: on Ctrl-C it is asked to stop, and waited for."""
+    """Run a child that must clean up after itself. On Ctrl-C it gets SIGTERM, and is waited for."""
     with subprocess.Popen(argv, start_new_session=True, stdout=subprocess.PIPE, **options) as child:
         try:
             stdout, stderr = child.communicate()

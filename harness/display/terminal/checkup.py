@@ -15,8 +15,9 @@ def check_target(console: Console, lab: Lab, name: str, *, named: bool) -> bool:
     """Show each finding as it comes. False if the target was wanted and something failed."""
     driver = lab.driver(name)
     console.print(name, style="bold")
-    if not named and (reason := attached_elsewhere(driver)):
-        _show(console, "skipped", "yellow", reason)
+    elsewhere = attached_elsewhere(driver)
+    if elsewhere and not named:
+        _show(console, "skipped", "yellow", elsewhere)
         return True
     toolchains = lab.toolchains(name)
     present = [each for each in toolchains if not driver.missing(each)]

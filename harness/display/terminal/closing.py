@@ -41,7 +41,8 @@ def _show_benchmark(console: Console, config: BenchFile, rows: list[Row]) -> Non
             console.print(f"\n{target} ({own[0].machine}): {timing}", style="cyan")
             console.print(_table(own, _columns(config, own, on_host)))
     units = {row.unit for row in rows}
-    if published := [each for each in config.published if (each.unit or config.unit) in units]:
+    published = [each for each in config.published if (each.unit or config.unit) in units]
+    if published:
         console.print("\npublished, not from this lab", style="cyan")
     for each in published:
         console.print(f"{each.label}: {published_figures(each, each.unit or config.unit)}", soft_wrap=True)
@@ -56,7 +57,7 @@ def _columns(config: BenchFile, rows: list[Row], on_host: list[Row]) -> dict[str
     def modelled_instructions(row: Row) -> str:
         return figure(per_op(row.instructions, row)) if row.timing == "modelled" else ""
 
-    def hosts_lead(row: Row) -> str:
+    def host_speed_up(row: Row) -> str:
         unlike = row.timing == "modelled" and row.detail  # it says what was left out of the count
         return "" if row in on_host or unlike else ratio(peer(on_host, row.variant, row), row)
 
@@ -66,8 +67,8 @@ def _columns(config: BenchFile, rows: list[Row], on_host: list[Row]) -> dict[str
         "cycles\nan op": lambda row: figure(per_op(row.cycles, row)),
         "instr.\nan op": modelled_instructions,
         "accu-\nracy": lambda row: "" if row.accuracy is None else f"{row.accuracy:.1%}",
-        f"against\n{baseline}": lambda row: ratio(row, peer(rows, baseline, row)),
-        "host's\nlead": hosts_lead,
+        f"speed-up\nover {baseline}": lambda row: ratio(row, peer(rows, baseline, row)),
+        "host\nspeed-up": host_speed_up,
     }
 
 

@@ -74,7 +74,8 @@ def load(path: Path) -> Network:
 
 
 def _limited(stream: IO[bytes] | io.BufferedIOBase, name: str) -> io.BytesIO:
-    if len(data := stream.read(MAX_BYTES + 1)) > MAX_BYTES:
+    data = stream.read(MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
         raise ValueError(f"{name} is larger than {MAX_BYTES:,} bytes")
     return io.BytesIO(data)
 

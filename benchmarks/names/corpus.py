@@ -42,7 +42,8 @@ class Corpus:
 def load(path: Path) -> Corpus:
     text: list[str] = []
     for number, line in enumerate(read_text(path).split("\n"), 1):
-        if name := _words(line, f"{path}, line {number}"):
+        name = _words(line, f"{path}, line {number}")
+        if name:
             text += [*name, END_WORD]
         if len(text) > MAX_EXAMPLES:
             raise UsageError(

@@ -12,7 +12,8 @@ from .settings import Settings
 
 def build(settings: Settings) -> decb.Image:
     built = assembly.build("demo", settings, assembly.BASIC_RAM)
-    if (excess := assembly.end_of(built) - assembly.BASIC_RAM.stop) > 0:
+    excess = assembly.end_of(built) - assembly.BASIC_RAM.stop
+    if excess > 0:
         raise UsageError(
             f"The demo would need {excess:,} bytes more than Disk BASIC leaves free. "
             "Use a smaller corpus or width."

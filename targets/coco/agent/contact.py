@@ -27,7 +27,8 @@ class Listener:
                 data = self._line.read(drivewire.SILENCE)
                 self.heard_more_than_glitches |= bool(data.strip(GLITCHES))
                 self._heard = self._heard[-KEPT:] + data
-                if (number := protocol.find_beacon(self._heard)) is not None:
+                number = protocol.find_beacon(self._heard)
+                if number is not None:
                     self._heard = b""
                     return number
                 self._serve(data)
@@ -36,6 +37,7 @@ class Listener:
     def _serve(self, data: bytes) -> None:
         if not data:
             self.server.drop_request()
-        elif reply := self.server.feed(data):
+        reply = self.server.feed(data)
+        if reply:
             time.sleep(drivewire.TURNAROUND)
             self._line.write(reply)

@@ -33,7 +33,7 @@ def order(address: int, registers: Registers, most_fields: int) -> bytes:
 
 
 @dataclass(frozen=True)
-class Report:
+class CallReport:
     ending: int
     registers: Registers
     pc: int
@@ -45,7 +45,7 @@ class Report:
     agent_crc: int
 
     @classmethod
-    def parse(cls, data: bytes, most_fields: int) -> "Report":
+    def parse(cls, data: bytes, most_fields: int) -> "CallReport":
         left, stacked, ending, late, pia, vector, polls, agent_crc = REPORT.unpack(data)
         cc, a, b, dp, x, y, u, pc = STACKED.unpack(stacked)
         return cls(
@@ -73,15 +73,15 @@ class Report:
 
 @dataclass(frozen=True)
 class Stopwatch:
-    empty: Report  # of a routine that is only an RTS
+    empty: CallReport  # of a routine that is only an RTS
     interrupt: int  # what each one costs
 
     @classmethod
-    def calibrate(cls, empty: Report, known: Report, known_cycles: int) -> "Stopwatch":
+    def calibrate(cls, empty: CallReport, known: CallReport, known_cycles: int) -> "Stopwatch":
         excess = cls(empty, 0).cycles(known) - known_cycles
         return cls(empty, round(excess / max(known.fields, 1)))
 
-    def cycles(self, report: Report) -> int:
+    def cycles(self, report: CallReport) -> int:
         rts = 5
         return report.elapsed - self.empty.elapsed - report.fields * self.interrupt + rts
 
@@ -89,7 +89,7 @@ class Stopwatch:
         """Enough interrupts for a job of this length."""
         return int(min(cycles / (self.empty.field - self.interrupt) + 1, MOST_FIELDS))
 
-    def spoilers(self, report: Report) -> list[str]:
+    def spoilers(self, report: CallReport) -> list[str]:
         """What the job did that makes its count untrustworthy."""
         causes = {
             "it returned with IRQ masked": bool(report.registers.cc & IRQ_MASK),

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from retrobench.harness.errors import CellError, Crashed, TimedOut, Unreachable, UsageError
 from retrobench.targets.coco import contract
 from retrobench.targets.coco.agent import counting, protocol
-from retrobench.targets.coco.agent.counting import Ending, Report, Stopwatch
+from retrobench.targets.coco.agent.counting import CallReport, Ending, Stopwatch
 from retrobench.targets.coco.agent.firmware import Firmware
 from retrobench.targets.coco.link.line import Upset
 from retrobench.targets.coco.machine import Registers, Return
@@ -27,7 +27,7 @@ class WrongAgent(Unreachable):
 class AgentMachine:
     """Checks the agent and calibrates its count on creation. Once `lost`, it must be started afresh."""
 
-    def __init__(self, link: protocol.Link, firmware: Firmware) -> None:
+    def __init__(self, link: protocol.AgentLink, firmware: Firmware) -> None:
         self.link = link
         self.lost = False
         self._firmware = firmware
@@ -85,13 +85,16 @@ class AgentMachine:
             )
         if report.ending != Ending.RETURNED:
             raise Crashed(_trapped(report.pc - 1))
-        if spoilers := self._stopwatch.spoilers(report):
+        spoilers = self._stopwatch.spoilers(report)
+        if spoilers:
             breach = f"The routine at ${address:04X} spoiled its count: {', and '.join(spoilers)}."
             return Return(report.registers, None, breaches=[f"{breach} Use coco-sim for such code."])
         cycles = self._stopwatch.cycles(report)
         return Return(report.registers, cycles, self.cycles_error(cycles))
 
-    def _report(self, address: int, registers: Registers, most_fields: int, seconds: float) -> Report | None:
+    def _report(
+        self, address: int, registers: Registers, most_fields: int, seconds: float
+    ) -> CallReport | None:
         """None if the agent was not heard from again."""
         symbols = self._firmware.symbols
         self.link.write(symbols["order"], counting.order(address, registers, most_fields))
@@ -105,7 +108,7 @@ class AgentMachine:
                 "Run it on coco-sim to see how.",
                 log=error.log,
             ) from None
-        return Report.parse(self.link.read(symbols["report"], counting.REPORT.size), most_fields)
+        return CallReport.parse(self.link.read(symbols["report"], counting.REPORT.size), most_fields)
 
     def _check_agent_and_ram(self) -> None:
         if not is_running(self.link, self._firmware):
@@ -134,7 +137,7 @@ class AgentMachine:
             )
         return stopwatch, error
 
-    def _own(self, routine: str, loops: int) -> Report:
+    def _own(self, routine: str, loops: int) -> CallReport:
         report = self._report(self._firmware.symbols[routine], Registers(x=loops), CALIBRATION_FIELDS, 0)
         if report is None:
             raise Unreachable("the agent fell silent while it timed the video field. Press reset and retry.")
@@ -149,7 +152,7 @@ class AgentMachine:
             raise
 
 
-def is_running(link: protocol.Link, firmware: Firmware) -> bool:
+def is_running(link: protocol.AgentLink, firmware: Firmware) -> bool:
     return link.read(contract.AGENT.start, len(firmware.code)) == firmware.code
 
 

@@ -49,7 +49,7 @@ def find_beacon(heard: bytes) -> int | None:
     return next((number for number in reversed(numbers) if reply(number) in heard), None)
 
 
-class Link:
+class AgentLink:
     """A conversation with an agent whose beacon said `number`. After an error, start a new one."""
 
     def __init__(
@@ -95,7 +95,8 @@ class Link:
                 size, data = min(size, self._block), data[: self._block]
                 request = LEAD + signed(REQUEST.pack(self._number, operation, address, size, crc(data)))
                 request += LEAD + data if data else b""
-                if (answer := self._attempt(request, size - len(data), seconds)) is not None:
+                answer = self._attempt(request, size - len(data), seconds)
+                if answer is not None:
                     if size == self._block and not attempts:
                         self._block = min(2 * size, self._largest_block)
                     return answer or data
@@ -115,16 +116,17 @@ class Link:
         deadline, heard = self._line.now() + seconds + PATIENCE, b""
         while True:
             left = min(deadline - self._line.now(), seconds * self._silent_share + PATIENCE)
-            news = self._line.read(max(left, 0))
-            heard = heard[-KEPT:] + news
-            if (answer := _find_reply(heard, done, size)) is not None:
+            arrived = self._line.read(max(left, 0))
+            heard = heard[-KEPT:] + arrived
+            answer = _find_reply(heard, done, size)
+            if answer is not None:
                 return answer
             # One beacon may have crossed with the request.
             if reply(done) in heard or heard.count(reply(before)) > 1:
                 return None
             if find_beacon(heard) not in (None, before):
                 raise Upset("the CoCo restarted in the middle of a job. Check its power, and run again.")
-            if left <= 0 or not news:
+            if left <= 0 or not arrived:
                 raise Silence("the CoCo stopped answering. Check its cable and power, then press its reset.")
 
 

@@ -18,7 +18,7 @@ from retrobench.targets.coco import contract
 from retrobench.targets.coco.agent import firmware
 from retrobench.targets.coco.agent.contact import Listener
 from retrobench.targets.coco.agent.machine import AgentMachine
-from retrobench.targets.coco.agent.protocol import LARGEST_BLOCK, Link
+from retrobench.targets.coco.agent.protocol import LARGEST_BLOCK, AgentLink
 from retrobench.targets.coco.drivers.agent import AgentDriver
 from retrobench.targets.coco.link.emulator_process import START_UP, EmulatorLine
 
@@ -115,7 +115,8 @@ class EmulatorDriver(AgentDriver[E]):
         return None
 
     def _connect(self) -> AgentMachine:
-        if reason := self._not_installed():
+        reason = self._not_installed()
+        if reason:
             raise Unreachable(reason)
         roms = self.roms()
         # The folder can go once the CoCo is running: then not even SIGKILL leaves it behind.
@@ -129,7 +130,9 @@ class EmulatorDriver(AgentDriver[E]):
                 f"{self.title} started, but the agent did not. "
                 "Check that cartridge_rom is HDB-DOS for this link and baud rate, or remove it."
             )
-        link = Link(line, number, self.largest_block, MASKED_SHARE if self.baud == firmware.BECKER else 1)
+        link = AgentLink(
+            line, number, self.largest_block, MASKED_SHARE if self.baud == firmware.BECKER else 1
+        )
         agent = AgentMachine(link, firmware.agent(self.baud))
         if self.settings.video == "pal":  # MAME gives its PAL CoCo 3 the field of an NTSC one
             agent.clock_hz = contract.PAL_HZ

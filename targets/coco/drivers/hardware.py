@@ -17,7 +17,7 @@ from retrobench.harness.system.locks import lock_machine
 from retrobench.targets.coco.agent import firmware
 from retrobench.targets.coco.agent.contact import Listener
 from retrobench.targets.coco.agent.machine import AgentMachine, WrongAgent, is_running
-from retrobench.targets.coco.agent.protocol import Link
+from retrobench.targets.coco.agent.protocol import AgentLink
 from retrobench.targets.coco.drivers.agent import AgentDriver
 from retrobench.targets.coco.link.line import SerialLine, last_words
 
@@ -66,7 +66,8 @@ class HardwareDriver(AgentDriver[HardwareSettings]):
 
     def _recover(self) -> AgentMachine:
         listener = self._listener()
-        if agent := self._answering(listener):
+        agent = self._answering(listener)
+        if agent:
             return agent
         if self._given_up or not self.settings.power_cycle:
             raise Unreachable(
@@ -86,11 +87,12 @@ class HardwareDriver(AgentDriver[HardwareSettings]):
         return Listener(self._line, firmware.agent_disk(self.settings.baud))
 
     def _attach(self, number: int) -> AgentMachine:
-        link = Link(self._line, number)
+        link = AgentLink(self._line, number)
         try:
             return AgentMachine(link, firmware.agent(self.settings.baud))
         except WrongAgent:  # behind socket://, the far end sets the rate, so any agent is heard
-            if advice := self._wrong_baud(lambda baud: is_running(link, firmware.agent(baud))):
+            advice = self._wrong_baud(lambda baud: is_running(link, firmware.agent(baud)))
+            if advice:
                 raise Unreachable(advice) from None
             raise
 

@@ -95,7 +95,7 @@ def drift(cycles: int) -> int:
 
 def _queue_for(port: int) -> socket.socket:
     """Listening is itself the lock that all users share, and is needed only until MAME has called."""
-    began, told = time.monotonic(), False
+    began, warned = time.monotonic(), False
     while True:
         try:
             return socket.create_server((LOOPBACK, port))
@@ -106,7 +106,7 @@ def _queue_for(port: int) -> socket.socket:
                     f"MAME's Becker port needs {LOOPBACK}:{port}, which is taken, perhaps by a DriveWire "
                     'server. Stop that, or set link = "serial" for this target in lab.toml.'
                 ) from None
-        if waited > QUEUE_NOTICE and not told:
+        if waited > QUEUE_NOTICE and not warned:
             log.warning("Waiting for port %d, which MAME needs.", port)
-            told = True
+            warned = True
         time.sleep(0.02)

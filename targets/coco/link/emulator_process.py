@@ -59,7 +59,8 @@ class EmulatorLine:
             while not select.select([self._socket], [], [], WAKE if timeout else 0)[0]:
                 if self.now() >= deadline:
                     return b""
-            if data := self._socket.recv(MOST):
+            data = self._socket.recv(MOST)
+            if data:
                 return data
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._child.wait(1)

@@ -60,8 +60,8 @@ class SerialLine:
             data = b""
             while not data and self.now() < deadline:
                 data = self._port.read(1)
-            while len(data) < MOST and (waiting := self._port.in_waiting):
-                data += self._port.read(waiting)
+            while len(data) < MOST and self._port.in_waiting:
+                data += self._port.read(self._port.in_waiting)
             return data
 
     def write(self, data: bytes) -> None:

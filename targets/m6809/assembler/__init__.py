@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from retrobench.targets.m6809.assembler.errors import AssemblyError, Problem, Statement
+from retrobench.targets.m6809.assembler.errors import AssemblyError, Problem, SourceLine
 from retrobench.targets.m6809.assembler.reading import predefine, read
-from retrobench.targets.m6809.assembler.resolving import Assembly, Line, resolve
+from retrobench.targets.m6809.assembler.resolving import AssembledLine, Assembly, resolve
 from retrobench.targets.m6809.assembler.source import Source
-from retrobench.targets.m6809.assembler.state import State
+from retrobench.targets.m6809.assembler.state import AssemblerState
 
-__all__ = ["Assembly", "AssemblyError", "Line", "assemble"]
+__all__ = ["AssembledLine", "Assembly", "AssemblyError", "assemble"]
 
 
 def assemble(
@@ -24,7 +24,7 @@ def assemble(
     `defines` become symbols; a string is read as an expression. `generated` holds files by name, which are
     found before any on disk; `path` may name one too.
     """
-    state = State(Source(generated, include_dirs), Statement(str(path), 0, ""))
+    state = AssemblerState(Source(generated, include_dirs), SourceLine(str(path), 0, ""))
     try:
         state.source.open_main(path)
     except Problem as problem:

@@ -4,10 +4,19 @@ import re
 from collections.abc import Mapping, Sequence
 
 from retrobench.targets.m6809.assembler.errors import Problem
-from retrobench.targets.m6809.assembler.layout import BYTE, WORD, Field, Hole, Piece, bounds, reach, store
+from retrobench.targets.m6809.assembler.layout import (
+    BYTE,
+    WORD,
+    Hole,
+    NumberFormat,
+    Piece,
+    bounds,
+    reach,
+    store,
+)
 from retrobench.targets.m6809.assembler.operand import Operand
-from retrobench.targets.m6809.assembler.state import State
-from retrobench.targets.m6809.assembler.values import Value, add, combine, reduce
+from retrobench.targets.m6809.assembler.state import AssemblerState
+from retrobench.targets.m6809.assembler.values import Expression, add, combine, reduce
 from retrobench.targets.m6809.opcodes import INDEX_REGISTERS, INDEXED_FORMS, Mode
 
 Codes = Mapping[Mode, bytes]
@@ -20,13 +29,14 @@ BASE_REGISTER = re.compile(r"(?:[xyus]|pcr|pc)\b", re.IGNORECASE)
 # ASxxxx writes *name for <name. lwasm takes *+3 that way too, and a lone * as <*.
 SIZE_PREFIX = re.compile(r"<<|<|>|\*(?=[\w.?@*+-])|(?=\*)", re.ASCII)
 
-OFFSET8 = Field(1, -128, 127, "the offset {} does not fit in 8 bits. Take out the <.")
+OFFSET8 = NumberFormat(1, -128, 127, "the offset {} does not fit in 8 bits. Take out the <.")
 
 
 def emit_memory(operand: Operand, codes: Codes) -> None:
     state = operand.state
     indirect = operand.take("[")
-    if match := operand.match(WITHOUT_OFFSET):
+    match = operand.match(WITHOUT_OFFSET)
+    if match:
         form = f"{match[1].lower()}r{match[3]}"
         _close(operand, indirect)
         state.layout.emit(codes["indexed"] + _postbyte(form, match[2].lower(), indirect))
@@ -34,7 +44,8 @@ def emit_memory(operand: Operand, codes: Codes) -> None:
     if operand.take(","):
         raise operand.expected("x, y, u or s")
     start = operand.position
-    prefix = match[0] if (match := operand.match(SIZE_PREFIX)) else None
+    match = operand.match(SIZE_PREFIX)
+    prefix = match[0] if match else None
     explicit_zero = operand.text.startswith("0,", operand.position)
     value = operand.expression()
     if operand.take(","):
@@ -42,10 +53,11 @@ def emit_memory(operand: Operand, codes: Codes) -> None:
             operand.position = start
             value = operand.expression()
             operand.take(",")
-        if not (base := operand.match(BASE_REGISTER)):
+        base = operand.match(BASE_REGISTER)
+        if not base:
             raise operand.expected("x, y, u, s, pc or pcr")
         _close(operand, indirect)
-        Indexed(state, codes, base[0].lower(), indirect, value, explicit_zero).emit(prefix)
+        OffsetOperand(state, codes, base[0].lower(), indirect, value, explicit_zero).emit(prefix)
     elif indirect and prefix in (None, ">"):
         _close(operand, indirect)
         state.layout.emit(codes["indexed"] + _postbyte("n16", "x", indirect), store(WORD, value))
@@ -75,7 +87,7 @@ def _postbyte(form: str, register: str, indirect: bool) -> bytes:
     return bytes([0x80 | INDEX_REGISTERS.index(register) << 5 | INDIRECT * indirect | bits])
 
 
-def _emit_address(state: State, codes: Codes, prefix: str | None, address: Value) -> None:
+def _emit_address(state: AssemblerState, codes: Codes, prefix: str | None, address: Expression) -> None:
     page = state.direct_page
 
     def on_page(number: int) -> bytes:
@@ -85,7 +97,8 @@ def _emit_address(state: State, codes: Codes, prefix: str | None, address: Value
 
     def choose(force: bool) -> Sequence[Piece] | None:
         value = reduce(address)
-        if span := bounds(value):
+        span = bounds(value)
+        if span:
             first, last = span[0] >> 8 & 0xFF, span[1] >> 8 & 0xFF
             if first == last == page:
                 return codes["direct"], on_page(value) if isinstance(value, int) else Hole(1, on_page, value)
@@ -101,11 +114,17 @@ def _emit_address(state: State, codes: Codes, prefix: str | None, address: Value
         state.layout.emit(codes["direct"], store(BYTE, address))
 
 
-class Indexed:
+class OffsetOperand:
     """An operand with a constant offset from a register."""
 
     def __init__(
-        self, state: State, codes: Codes, base: str, indirect: bool, value: Value, explicit_zero: bool
+        self,
+        state: AssemblerState,
+        codes: Codes,
+        base: str,
+        indirect: bool,
+        value: Expression,
+        explicit_zero: bool,
     ) -> None:
         self.state, self.base, self.indirect, self.value = state, base, indirect, value
         self.entry = state.layout.entries[-1]
@@ -150,7 +169,7 @@ class Indexed:
 
         return self.code, pack(self.value) if isinstance(self.value, int) else Hole(1, pack, self.value)
 
-    def _with_offset(self, field: Field) -> Sequence[Piece]:
+    def _with_offset(self, field: NumberFormat) -> Sequence[Piece]:
         if self.base in INDEX_REGISTERS:
             head = self.code + _postbyte(f"n{8 * field.size},r", self.base, self.indirect)
         else:

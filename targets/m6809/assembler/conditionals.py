@@ -8,37 +8,38 @@ from functools import partial
 from retrobench.targets.m6809.assembler.errors import Problem
 from retrobench.targets.m6809.assembler.operand import Operand, first_word
 from retrobench.targets.m6809.assembler.source import split
-from retrobench.targets.m6809.assembler.state import Handler, State
+from retrobench.targets.m6809.assembler.state import AssemblerState, Handler
 
 STRING_ARGUMENT = re.compile(r"""(?:"([^"]*)"?|'([^']*)'?|([^\s,]*)),?""", re.ASCII)
 STRING_TEST = re.compile(r"(i?)([ps]?)(eq|ne)")
 
 
-def compares(test: Callable[[int, int], bool], state: State, text: str) -> bool:
+def compares(test: Callable[[int, int], bool], state: AssemblerState, text: str) -> bool:
     operand = Operand(state, text)
     operand.undefined_is_zero = "condundefzero" in state.pragmas
     return test(operand.constant(), 0)
 
 
-def is_defined(state: State, text: str) -> bool:
+def is_defined(state: AssemblerState, text: str) -> bool:
     names = first_word(text).split("|")
     if "&" in names[-1] or not all(names):
         raise Problem("expected a symbol, or several with | between them.")
     return any(state.symbols.find(state.symbols.key(name)) for name in names)
 
 
-def has_pragma(state: State, text: str) -> bool:
+def has_pragma(state: AssemblerState, text: str) -> bool:
     return any(state.pragmas.holds(spelling) for spelling in first_word(text).split("|"))
 
 
-def strings_compare(state: State, text: str) -> bool:
+def strings_compare(state: AssemblerState, text: str) -> bool:
     operand = Operand(state, text)
 
     def argument() -> str:
         match = operand.match(STRING_ARGUMENT)
         return "".join(match.groups("")) if match else ""
 
-    if not (test := STRING_TEST.fullmatch(argument().lower())):
+    test = STRING_TEST.fullmatch(argument().lower())
+    if not test:
         raise Problem("ifstr compares by eq, ne, peq, pne, seq or sne, each with i before it to ignore case.")
     caseless, part, relation = test.groups()
     length = argument() if part else "0"
@@ -52,7 +53,7 @@ def strings_compare(state: State, text: str) -> bool:
     return (first == second) == (relation == "eq")
 
 
-TESTS: dict[str, Callable[[State, str], bool]] = {
+TESTS: dict[str, Callable[[AssemblerState, str], bool]] = {
     "if": partial(compares, operator.ne),
     **{
         f"if{name}": partial(compares, getattr(operator, name))
@@ -69,12 +70,13 @@ TESTS: dict[str, Callable[[State, str], bool]] = {
 }
 
 
-def skip(state: State, _comment: str = "") -> None:
+def skip(state: AssemblerState, _comment: str = "") -> None:
     """Pass over lines up to the matching else or endc. As in lwasm, blank lines and ! labels still count."""
     state.label = ""
     depth, in_macro = 1, False
     for statement in state.source:
-        if not (fields := split(statement.text)):
+        fields = split(statement.text)
+        if not fields:
             continue
         label, operation = fields[0], fields[1].lower()
         if not label and not operation:
@@ -91,7 +93,7 @@ def skip(state: State, _comment: str = "") -> None:
     state.warn("this has no endc, so the rest of the source was skipped.")
 
 
-def conditional(test: Callable[[State, str], bool], state: State, text: str) -> None:
+def conditional(test: Callable[[AssemblerState, str], bool], state: AssemblerState, text: str) -> None:
     if not test(state, text):
         skip(state)
 

@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from retrobench.targets.m6809.assembler.errors import Problem
-from retrobench.targets.m6809.assembler.layout import BYTE, LONG, WORD, Field, Hole, Piece, store
+from retrobench.targets.m6809.assembler.layout import BYTE, LONG, WORD, Hole, NumberFormat, Piece, store
 from retrobench.targets.m6809.assembler.operand import Operand
-from retrobench.targets.m6809.assembler.state import Handler, State, Struct
-from retrobench.targets.m6809.assembler.values import Value, add, awaited, combine, reduce
+from retrobench.targets.m6809.assembler.state import AssemblerState, Handler, Struct
+from retrobench.targets.m6809.assembler.values import Expression, add, awaited, combine, reduce
 
 MEMORY = 0x10000
 MAX_STRUCT_NESTING = 100
@@ -18,7 +18,7 @@ C_ESCAPE = re.compile(r"\\(?:([0-3][0-7]{0,2})|x([0-9a-fA-F]{2})|(.))")
 C_LETTERS = {"a": "\a", "b": "\b", "t": "\t", "n": "\n", "v": "\v", "f": "\f", "r": "\r"}
 
 
-def _expressions(operand: Operand) -> list[Value]:
+def _expressions(operand: Operand) -> list[Expression]:
     values = [operand.expression()]
     while operand.take(","):
         values.append(operand.expression())
@@ -26,11 +26,11 @@ def _expressions(operand: Operand) -> list[Value]:
     return values
 
 
-def numbers(field: Field, state: State, text: str) -> None:
+def numbers(field: NumberFormat, state: AssemblerState, text: str) -> None:
     state.layout.emit(*[store(field, value) for value in _expressions(Operand(state, text))])
 
 
-def swapped_words(state: State, text: str) -> None:
+def swapped_words(state: AssemblerState, text: str) -> None:
     values = _expressions(Operand(state, text))
     state.layout.emit(*[store(BYTE, half) for value in values for half in (value, combine("/", value, 256))])
 
@@ -42,12 +42,13 @@ def _unescape(match: re.Match[str]) -> str:
     return chr(int(octal, 8) if octal else int(hexadecimal, 16))
 
 
-def string(finish: Callable[[bytes], bytes], state: State, text: str) -> None:
+def string(finish: Callable[[bytes], bytes], state: AssemblerState, text: str) -> None:
     if not text:
         raise Problem('expected a string between two like characters, as in "HELLO" or /HELLO/.')
     escapes = "cescapes" in state.pragmas
     character = r"(?:\\.|[^\\])" if escapes else "."
-    if not (match := re.match(rf"(.)({character}*?)\1", text)):
+    match = re.match(rf"(.)({character}*?)\1", text)
+    if not match:
         raise Problem(f"the string has no closing {text[0]}. Its first character is its delimiter.")
     body = C_ESCAPE.sub(_unescape, match[2]) if escapes else match[2]
     operand = Operand(state, text[match.end() :])
@@ -73,7 +74,7 @@ def _checked(count: int) -> int:
     return count
 
 
-def _emit_block(state: State, count: Callable[[], Value], byte: Value) -> None:
+def _emit_block(state: AssemblerState, count: Callable[[], Expression], byte: Expression) -> None:
     def choose(force: bool) -> Sequence[Piece] | None:
         size = count()
         if not isinstance(size, int):
@@ -87,12 +88,12 @@ def _emit_block(state: State, count: Callable[[], Value], byte: Value) -> None:
     state.layout.emit_choice(choose)
 
 
-def zeros(width: int, state: State, text: str) -> None:
+def zeros(width: int, state: AssemblerState, text: str) -> None:
     size = combine("*", Operand(state, text).last_expression(), width)
     _emit_block(state, partial(reduce, size), 0)
 
 
-def reserve(width: int, state: State, text: str) -> None:
+def reserve(width: int, state: AssemblerState, text: str) -> None:
     if state.open_struct:
         _add_field(state, state.open_struct, Operand(state, text).constant() * width, None)
     else:
@@ -100,20 +101,20 @@ def reserve(width: int, state: State, text: str) -> None:
         zeros(width, state, text)
 
 
-def fill(state: State, text: str) -> None:
+def fill(state: AssemblerState, text: str) -> None:
     values = _expressions(Operand(state, text))
     if len(values) != 2:
         raise Problem("fill takes a byte and a count, as in fill $FF,16.")
     _emit_block(state, partial(reduce, values[1]), values[0])
 
 
-def align(state: State, text: str) -> None:
+def align(state: AssemblerState, text: str) -> None:
     boundary, *padding = _expressions(Operand(state, text))
     if len(padding) > 1:
         raise Problem("align takes a boundary and at most one byte to pad with, as in align 256,$FF.")
     address = state.layout.address
 
-    def count() -> Value:
+    def count() -> Expression:
         step, start = reduce(boundary), reduce(address)
         if not isinstance(step, int):
             return step
@@ -124,16 +125,16 @@ def align(state: State, text: str) -> None:
     _emit_block(state, count, padding[0] if padding else 0)
 
 
-def date_text(state: State, _comment: str) -> None:
+def date_text(state: AssemblerState, _comment: str) -> None:
     state.layout.emit(time.ctime().encode())
 
 
-def date_bytes(state: State, _comment: str) -> None:
+def date_bytes(state: AssemblerState, _comment: str) -> None:
     year, *rest = time.localtime()[:6]
     state.layout.emit(bytes([year - 1900, *rest]))
 
 
-def begin_struct(state: State, _comment: str) -> None:
+def begin_struct(state: AssemblerState, _comment: str) -> None:
     name = state.claim_label()
     if state.open_struct:
         raise Problem(f"struct {state.open_struct.name} is still open. Close it with endstruct first.")
@@ -142,7 +143,7 @@ def begin_struct(state: State, _comment: str) -> None:
     state.open_struct = Struct(name)
 
 
-def end_struct(state: State, _comment: str) -> None:
+def end_struct(state: AssemblerState, _comment: str) -> None:
     struct, state.open_struct = state.open_struct, None
     if not struct:
         state.warn("there is no struct to end here.")
@@ -151,7 +152,7 @@ def end_struct(state: State, _comment: str) -> None:
     _define_fields(state, struct, struct.name, 0)
 
 
-def instantiate(struct: Struct, state: State, _comment: str) -> None:
+def instantiate(struct: Struct, state: AssemblerState, _comment: str) -> None:
     if state.open_struct:
         _add_field(state, state.open_struct, struct.size, struct)
         return
@@ -162,13 +163,15 @@ def instantiate(struct: Struct, state: State, _comment: str) -> None:
     state.layout.emit(bytes(struct.size))
 
 
-def _add_field(state: State, struct: Struct, size: int, inner: Struct | None) -> None:
+def _add_field(state: AssemblerState, struct: Struct, size: int, inner: Struct | None) -> None:
     if state.label:
         struct.fields.append((state.claim_label(), struct.size, inner))
     struct.size = _checked(struct.size + _checked(size))
 
 
-def _define_fields(state: State, struct: Struct, prefix: str, base: Value, depth: int = 0) -> None:
+def _define_fields(
+    state: AssemblerState, struct: Struct, prefix: str, base: Expression, depth: int = 0
+) -> None:
     if depth > MAX_STRUCT_NESTING:
         raise Problem(f"structs are nested more than {MAX_STRUCT_NESTING} deep. Flatten some.")
     state.define(f"sizeof{{{prefix}}}", struct.size)

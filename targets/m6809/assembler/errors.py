@@ -10,13 +10,13 @@ CALLS_SHOWN = 4
 TEXT_SHOWN = 200
 
 
-class Statement(NamedTuple):
+class SourceLine(NamedTuple):
     """One line of source. Its text holds one character for each byte of the file."""
 
     file: str
     number: int
     text: str
-    caller: "Statement | None" = None  # the macro call that produced this line
+    caller: "SourceLine | None" = None  # the macro call that produced this line
 
     def __str__(self) -> str:
         return f"{self.file}, line {self.number}" if self.number else self.file
@@ -33,7 +33,7 @@ class Fatal(Problem):
 class AssemblyError(BuildFailed):
     """The message holds every fault found; `file` and `line` place the first."""
 
-    def __init__(self, faults: Sequence[tuple[Statement, str]]) -> None:
+    def __init__(self, faults: Sequence[tuple[SourceLine, str]]) -> None:
         message = "\n".join(describe(*fault) for fault in faults)
         super().__init__(message, log=message)
         self.file, self.line = faults[0][0].file, faults[0][0].number
@@ -49,7 +49,7 @@ def as_source(text: str) -> str:
     return os.fsencode(text).decode("latin-1")
 
 
-def describe(statement: Statement, message: str) -> str:
+def describe(statement: SourceLine, message: str) -> str:
     parts = [f"{statement}: {_printable(message)}"]
     if statement.text:
         parts.append(f"    {_printable(statement.text[:TEXT_SHOWN]).strip()}")

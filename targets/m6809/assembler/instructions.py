@@ -7,14 +7,14 @@ from functools import partial
 
 from retrobench.targets.m6809.assembler.addressing import Codes, emit_memory
 from retrobench.targets.m6809.assembler.errors import Problem
-from retrobench.targets.m6809.assembler.layout import WORD, Field, Piece, reach, store
+from retrobench.targets.m6809.assembler.layout import WORD, NumberFormat, Piece, reach, store
 from retrobench.targets.m6809.assembler.operand import Operand
-from retrobench.targets.m6809.assembler.state import Handler, State
-from retrobench.targets.m6809.assembler.values import Value, add, combine
+from retrobench.targets.m6809.assembler.state import AssemblerState, Handler
+from retrobench.targets.m6809.assembler.values import Expression, add, combine
 from retrobench.targets.m6809.opcodes import ALIASES, OPCODES, REGISTER_CODES, STACK_BITS, Mode
 
-IMMEDIATE8 = Field(1, -128, 255, "{} does not fit in a byte. For its low byte, add &$FF.")
-BRANCH8 = Field(1, -128, 127, "the target is {} bytes away, outside -128 to 127. Use the long branch.")
+IMMEDIATE8 = NumberFormat(1, -128, 255, "{} does not fit in a byte. For its low byte, add &$FF.")
+BRANCH8 = NumberFormat(1, -128, 127, "the target is {} bytes away, outside -128 to 127. Use the long branch.")
 
 REGISTER = re.compile(r"(?:cc|dp|pc|[abdxyus])\b", re.IGNORECASE)
 BRANCH_SIZE = re.compile(r"[<>](?=\S)")
@@ -33,13 +33,13 @@ CODES = _codes()
 RTS = CODES["rts"]["inherent"]
 
 
-def inherent(code: bytes, state: State, _comment: str) -> None:
+def inherent(code: bytes, state: AssemblerState, _comment: str) -> None:
     if code == RTS:
         state.last_return = state.layout.address
     state.layout.emit(code)
 
 
-def general(codes: Codes, state: State, text: str) -> None:
+def general(codes: Codes, state: AssemblerState, text: str) -> None:
     operand = Operand(state, text)
     operand.word_wide = "immediate16" in codes
     if not operand.take("#"):
@@ -55,7 +55,7 @@ def general(codes: Codes, state: State, text: str) -> None:
         raise Problem(f"{state.layout.entries[-1].operation} has no immediate mode. Take out the #.")
 
 
-def register_pair(code: bytes, state: State, text: str) -> None:
+def register_pair(code: bytes, state: AssemblerState, text: str) -> None:
     operand = Operand(state, text)
     source = _register(operand)
     if not operand.take(","):
@@ -65,7 +65,7 @@ def register_pair(code: bytes, state: State, text: str) -> None:
     state.layout.emit(code + bytes([REGISTER_CODES[source] << 4 | REGISTER_CODES[destination]]))
 
 
-def register_list(own_stack: str, code: bytes, state: State, text: str) -> None:
+def register_list(own_stack: str, code: bytes, state: AssemblerState, text: str) -> None:
     operand = Operand(state, text)
     mask = 0
     while True:
@@ -82,20 +82,22 @@ def register_list(own_stack: str, code: bytes, state: State, text: str) -> None:
 
 
 def _register(operand: Operand) -> str:
-    if not (match := operand.match(REGISTER)):
+    match = operand.match(REGISTER)
+    if not match:
         raise operand.expected("a 6809 register (a, b, d, x, y, u, s, cc, dp or pc)")
     return match[0].lower()
 
 
-def branch(stem: str, written_long: bool, state: State, text: str) -> None:
+def branch(stem: str, written_long: bool, state: AssemblerState, text: str) -> None:
     operand = Operand(state, text)
     entry = state.layout.entries[-1]
     short, long = CODES[stem]["relative8"], CODES[f"l{stem}"]["relative16"]
     size = ">" if written_long else "<"
     if "autobranchlength" in state.pragmas:
-        size = match[0] if (match := operand.match(BRANCH_SIZE)) else ""
+        match = operand.match(BRANCH_SIZE)
+        size = match[0] if match else ""
     operand.take("#")
-    target: Value
+    target: Expression
     if "qrts" in state.pragmas and operand.match(QUICK_RETURN):
         if state.last_return is None or (reach(entry, 2, state.last_return) or (-129,))[0] < -128:
             state.last_return = add(entry.address, 2)
@@ -105,7 +107,7 @@ def branch(stem: str, written_long: bool, state: State, text: str) -> None:
     else:
         target = operand.last_expression()
 
-    def encode(code: bytes, field: Field) -> Sequence[Piece]:
+    def encode(code: bytes, field: NumberFormat) -> Sequence[Piece]:
         return code, store(field, combine("-", target, add(entry.address, len(code) + field.size)))
 
     def choose(force: bool) -> Sequence[Piece] | None:

@@ -8,13 +8,13 @@ addresses after it are offsets from the gap's end until it is closed.
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from retrobench.targets.m6809.assembler.errors import Fatal, Problem, Statement
-from retrobench.targets.m6809.assembler.values import Cell, Offset, Value, add, reduce, simplify
+from retrobench.targets.m6809.assembler.errors import Fatal, Problem, SourceLine
+from retrobench.targets.m6809.assembler.values import Expression, Offset, Unknown, add, reduce, simplify
 
 MAX_OUTPUT = 4_000_000  # more than 64K, because a banked ROM uses the same addresses again
 
 
-class Field(NamedTuple):
+class NumberFormat(NamedTuple):
     """How a number is stored. Outside `low` to `high` it is refused, with the complaint."""
 
     size: int
@@ -28,7 +28,7 @@ class Field(NamedTuple):
         return (number & (1 << 8 * self.size) - 1).to_bytes(self.size)
 
 
-BYTE, WORD, LONG = Field(1), Field(2), Field(4)
+BYTE, WORD, LONG = NumberFormat(1), NumberFormat(2), NumberFormat(4)
 
 
 class Hole(NamedTuple):
@@ -38,19 +38,21 @@ class Hole(NamedTuple):
 
 
 Piece = bytes | Hole
-Choice = Callable[[bool], Sequence[Piece] | None]  # told whether it must choose now; None if it cannot yet
+SizeChooser = Callable[
+    [bool], Sequence[Piece] | None
+]  # told whether it must choose now; None if it cannot yet
 
 
-def store(field: Field, value: Value) -> Piece:
+def store(field: NumberFormat, value: Expression) -> Piece:
     return field.pack(value) if isinstance(value, int) else Hole(field.size, field.pack, value)
 
 
-class Entry:
+class Placement:
     """One line's place in the program."""
 
     __slots__ = ("address", "loaded", "operation", "pieces", "size", "statement")
 
-    def __init__(self, statement: Statement, operation: str, address: Value, loaded: bool) -> None:
+    def __init__(self, statement: SourceLine, operation: str, address: Expression, loaded: bool) -> None:
         self.statement = statement
         self.operation = operation
         self.address = address
@@ -59,31 +61,32 @@ class Entry:
         self.size = 0
 
 
-class Gap(Cell):
+class Gap(Unknown):
     """The address after a line of unknown size. `sizes` bounds that size; (0, 0) where nothing does."""
 
-    def __init__(self, entry: Entry, choose: Choice, sizes: tuple[int, int]) -> None:
+    def __init__(self, entry: Placement, choose: SizeChooser, sizes: tuple[int, int]) -> None:
         super().__init__()
         self.entry, self.choose, self.sizes = entry, choose, sizes
         self.bounds: tuple[int, int] | None = None
         self.update_bounds()
 
     def update_bounds(self) -> None:
-        if start := bounds(reduce(self.entry.address)):
+        start = bounds(reduce(self.entry.address))
+        if start:
             self.bounds = start[0] + self.sizes[0], start[1] + self.sizes[1]
 
 
 class Layout:
     def __init__(self) -> None:
-        self.entries: list[Entry] = []
+        self.entries: list[Placement] = []
         self.gaps: list[Gap] = []
-        self.address: Value = 0
+        self.address: Expression = 0
         self.room = MAX_OUTPUT
 
     def emit(self, *pieces: Piece) -> None:
         self.address = add(self.address, self._fill(self.entries[-1], pieces))
 
-    def emit_choice(self, choose: Choice, *, now: bool = False, sizes: tuple[int, int] = (0, 0)) -> None:
+    def emit_choice(self, choose: SizeChooser, *, now: bool = False, sizes: tuple[int, int] = (0, 0)) -> None:
         pieces = choose(now)
         if pieces is None:
             self.gaps.append(Gap(self.entries[-1], choose, sizes))
@@ -98,7 +101,7 @@ class Layout:
         else:
             gap.value = add(reduce(gap.entry.address), self._fill(gap.entry, pieces))
 
-    def _fill(self, entry: Entry, pieces: Sequence[Piece]) -> int:
+    def _fill(self, entry: Placement, pieces: Sequence[Piece]) -> int:
         entry.pieces = pieces
         for piece in pieces:
             entry.size += len(piece) if isinstance(piece, bytes) else piece.size
@@ -108,34 +111,37 @@ class Layout:
         return entry.size
 
 
-def bounds(value: Value) -> tuple[int, int] | None:
+def bounds(value: Expression) -> tuple[int, int] | None:
     """The least and the most that a reduced value can turn out to be."""
     if isinstance(value, int):
         return value, value
-    if isinstance(value.cell, Gap) and value.cell.bounds:
-        return value.cell.bounds[0] + value.plus, value.cell.bounds[1] + value.plus
+    if isinstance(value.unknown, Gap) and value.unknown.bounds:
+        return value.unknown.bounds[0] + value.plus, value.unknown.bounds[1] + value.plus
     return None
 
 
-def reach(entry: Entry, size: int, target: Value) -> tuple[int, bool] | None:
+def reach(entry: Placement, size: int, target: Expression) -> tuple[int, bool] | None:
     """How far the target is at worst from the end of a line of this size, and whether that is exact."""
     start, target = reduce(entry.address), reduce(target)
-    if ahead := _span(start, target, entry, size):
+    ahead = _span(start, target, entry, size)
+    if ahead:
         return ahead[0] - size, ahead[1]
-    if behind := _span(target, start, entry, size):
+    behind = _span(target, start, entry, size)
+    if behind:
         return -behind[0] - size, behind[1]
     return None
 
 
-def _span(first: Value, last: Value, entry: Entry, size: int) -> tuple[int, bool] | None:
+def _span(first: Expression, last: Expression, entry: Placement, size: int) -> tuple[int, bool] | None:
     """Walk back over the gaps from `last` to `first`, giving up once no short form could reach."""
     total, exact = 0, True
     while exact or total < 256:
         rest = simplify("-", last, first)
         if isinstance(rest, int):
             return total + rest, exact
-        if isinstance(last, int) or not isinstance(gap := last.cell, Gap):
+        if isinstance(last, int) or not isinstance(last.unknown, Gap):
             break
+        gap = last.unknown
         if gap.entry is not entry and not gap.sizes[1]:
             break
         total += last.plus + (size if gap.entry is entry else gap.sizes[1])

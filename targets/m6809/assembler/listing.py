@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from retrobench.targets.m6809.assembler.instructions import EXTRAS, INSTRUCTIONS
-from retrobench.targets.m6809.assembler.resolving import Assembly, Line
+from retrobench.targets.m6809.assembler.resolving import AssembledLine, Assembly
 from retrobench.targets.m6809.opcodes import INDEXED, LONG_BRANCH_TAKEN, OPCODES, RTI_ENTIRE, stacked_bytes
 
 BYTES_A_ROW = 8
@@ -22,7 +22,8 @@ def cycles(code: bytes) -> str:
     least = extra = 0
     while code:
         width = 2 if code[0] in (0x10, 0x11) else 1
-        if not (opcode := OPCODES.get(int.from_bytes(code[:width]))):
+        opcode = OPCODES.get(int.from_bytes(code[:width]))
+        if not opcode:
             return "?"
         least += opcode.cycles
         size = opcode.size
@@ -39,7 +40,7 @@ def cycles(code: bytes) -> str:
     return f"{least}/{least + extra}" if extra else str(least)
 
 
-def _rows(line: Line) -> Iterator[str]:
+def _rows(line: AssembledLine) -> Iterator[str]:
     address = f"{line.address & 0xFFFF:04X}" if line.size or line.operation == "org" else ""
     count = cycles(line.data) if line.data and line.operation.removeprefix("??") in MNEMONICS else ""
     place = f"{Path(line.file).name[-16:]}:{line.number}{'+' if line.caller else ' '}"

@@ -2,10 +2,10 @@
 
 import re
 
-from retrobench.targets.m6809.assembler.errors import Fatal, Problem, Statement
+from retrobench.targets.m6809.assembler.errors import Fatal, Problem, SourceLine
 from retrobench.targets.m6809.assembler.operand import Operand
 from retrobench.targets.m6809.assembler.source import split, split_lines
-from retrobench.targets.m6809.assembler.state import Handler, Macro, State
+from retrobench.targets.m6809.assembler.state import AssemblerState, Handler, Macro
 
 ARGUMENT = re.compile(r"(?=\S)((?:\\.|[^\s,])*),?", re.ASCII)
 ESCAPED = re.compile(r"\\(.)")
@@ -16,7 +16,7 @@ INTERPOLATION = re.compile(r"\\x([0-9a-fA-F]{2})|\\(.)|%\(([^)]*)\)")
 STRING_LETTERS = {"n": "\n", "r": "\r", "t": "\t", "f": "\f", "e": "\x1b"}
 
 
-def define_macro(state: State, _flags: str) -> None:
+def define_macro(state: AssemblerState, _flags: str) -> None:
     body = _macro_body(state)
     name = state.claim_label()
     if name.lower() in state.macros:
@@ -25,9 +25,9 @@ def define_macro(state: State, _flags: str) -> None:
     state.symbols.new_scope()
 
 
-def _macro_body(state: State) -> list[Statement]:
+def _macro_body(state: AssemblerState) -> list[SourceLine]:
     """Blank lines are left out, so they do not end the scope of the macro's local labels."""
-    body: list[Statement] = []
+    body: list[SourceLine] = []
     for statement in state.source:
         fields = split(statement.text)
         if fields and fields[1].lower() == "endm":
@@ -37,15 +37,17 @@ def _macro_body(state: State) -> list[Statement]:
     raise Fatal("this macro never ends. Close it with an indented endm.")
 
 
-def stray_endm(_state: State, _comment: str) -> None:
+def stray_endm(_state: AssemblerState, _comment: str) -> None:
     raise Problem("there is no macro to end here.")
 
 
-def expand(macro: Macro, state: State, text: str) -> None:
+def expand(macro: Macro, state: AssemblerState, text: str) -> None:
     operand = Operand(state, text)
     arguments = []
-    while match := operand.match(ARGUMENT):
+    match = operand.match(ARGUMENT)
+    while match:
         arguments.append(ESCAPED.sub(r"\1", match[1]))
+        match = operand.match(ARGUMENT)
     values = {str(number): argument for number, argument in enumerate([macro.name, *arguments])}
     values |= {"*": ",".join(arguments), "#": str(len(arguments))}
 
@@ -60,7 +62,7 @@ def expand(macro: Macro, state: State, text: str) -> None:
     outer_scope = symbols.scope
     state.source.push(
         [
-            Statement(line.file, line.number, PARAMETER.sub(substitute, line.text), call)
+            SourceLine(line.file, line.number, PARAMETER.sub(substitute, line.text), call)
             for line in macro.body
         ],
         lambda: setattr(symbols, "scope", outer_scope),
@@ -69,22 +71,23 @@ def expand(macro: Macro, state: State, text: str) -> None:
 
 
 def _file_name(text: str) -> str:
-    if not (match := FILE_NAME.match(text)):
+    match = FILE_NAME.match(text)
+    if not match:
         raise Problem("expected the name of a file.")
     if text.startswith(",", match.end()):
         raise Problem("a file can only be included whole. Take out what follows its name.")
     return "".join(match.groups(""))
 
 
-def include(state: State, text: str) -> None:
+def include(state: AssemblerState, text: str) -> None:
     state.source.open(*state.source.find(_file_name(text)), state.statement.caller)
 
 
-def include_binary(state: State, text: str) -> None:
+def include_binary(state: AssemblerState, text: str) -> None:
     state.layout.emit(state.source.find(_file_name(text))[1])
 
 
-def _general_string(state: State, text: str) -> str:
+def _general_string(state: AssemblerState, text: str) -> str:
     def interpolate(match: re.Match[str]) -> str:
         hexadecimal, escaped, variable = match.groups()
         if variable is None:
@@ -95,15 +98,16 @@ def _general_string(state: State, text: str) -> str:
 
     if text and not text.startswith('"'):
         raise Problem("expected a string in double quotes.")
-    return INTERPOLATION.sub(interpolate, match[1]) if (match := QUOTED.match(text)) else ""
+    match = QUOTED.match(text)
+    return INTERPOLATION.sub(interpolate, match[1]) if match else ""
 
 
-def set_string(state: State, text: str) -> None:
+def set_string(state: AssemblerState, text: str) -> None:
     name, _, value = text.partition("=")
     state.strings[name] = _general_string(state, value)
 
 
-def include_string(state: State, text: str) -> None:
+def include_string(state: AssemblerState, text: str) -> None:
     lines = split_lines(_general_string(state, text))
     state.source.push([state.statement._replace(text=line) for line in lines])
 

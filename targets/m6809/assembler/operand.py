@@ -3,8 +3,15 @@
 import re
 
 from retrobench.targets.m6809.assembler.errors import Problem
-from retrobench.targets.m6809.assembler.state import State
-from retrobench.targets.m6809.assembler.values import OPERATORS, Offset, Value, awaited, combine, signed32
+from retrobench.targets.m6809.assembler.state import AssemblerState
+from retrobench.targets.m6809.assembler.values import (
+    OPERATORS,
+    Expression,
+    Offset,
+    awaited,
+    combine,
+    signed32,
+)
 
 MAX_NESTING = 100
 UNARY = 5  # binds tighter than any of OPERATORS
@@ -45,7 +52,7 @@ def first_word(text: str) -> str:
 
 
 class Operand:
-    def __init__(self, state: State, text: str) -> None:
+    def __init__(self, state: AssemblerState, text: str) -> None:
         self.state = state
         self.text = LOOSE_BLANKS.sub(r"\1", text) if "newsource" in state.pragmas else text
         self.position = 0
@@ -66,7 +73,8 @@ class Operand:
         return match
 
     def expected(self, what: str) -> Problem:
-        if found := first_word(self.text[self.position :]):
+        found = first_word(self.text[self.position :])
+        if found:
             return Problem(f"expected {what}, but found {found[:40]}")
         if self.text[self.position :].strip()[:1] not in ("", ";"):
             return Problem(f"expected {what}, but a space ends the operand. Take the space out.")
@@ -79,7 +87,7 @@ class Operand:
                 raise Problem("there are no shifts or comparisons. Use * and /, or ifeq, iflt and the like.")
             raise self.expected("the end of the operand")
 
-    def last_expression(self) -> Value:
+    def last_expression(self) -> Expression:
         value = self.expression()
         self.finish()
         return value
@@ -90,19 +98,24 @@ class Operand:
             raise Problem(f"{awaited(value) or 'the address'} must be known here. Define it further up.")
         return value
 
-    def expression(self, above: int = 0, depth: int = 0) -> Value:
+    def expression(self, above: int = 0, depth: int = 0) -> Expression:
         value = self._term(depth)
-        while (sign := OPERATOR.match(self.text, self.position)) and OPERATORS[sign[0]][0] > above:
+        while True:
+            sign = OPERATOR.match(self.text, self.position)
+            if not sign or OPERATORS[sign[0]][0] <= above:
+                return value
             self.position = sign.end()
             value = combine(sign[0], value, self.expression(OPERATORS[sign[0]][0], depth + 1))
-        return value
 
-    def _term(self, depth: int) -> Value:
-        if self.word_wide and "m80ext" in self.state.pragmas and (pair := self.match(M80_PAIR)):
-            return int.from_bytes(pair[1].encode("latin-1"))
+    def _term(self, depth: int) -> Expression:
+        if self.word_wide and "m80ext" in self.state.pragmas:
+            pair = self.match(M80_PAIR)
+            if pair:
+                return int.from_bytes(pair[1].encode("latin-1"))
         match = self.match(TERM)
-        if not match or not (kind := match.lastgroup):
+        if not match or not match.lastgroup:
             raise self.expected("a number or a symbol")
+        kind = match.lastgroup
         text = match[kind]
         if kind == "symbol":
             symbols = self.state.symbols
@@ -117,7 +130,7 @@ class Operand:
             return self._signed(text, depth)
         return int.from_bytes(text.encode("latin-1"))
 
-    def _signed(self, sign: str, depth: int) -> Value:
+    def _signed(self, sign: str, depth: int) -> Expression:
         if depth >= MAX_NESTING:
             raise Problem(f"the expression is nested more than {MAX_NESTING} deep. Split it up with equ.")
         if sign == ">":

@@ -6,23 +6,23 @@ from functools import partial
 
 from retrobench.targets.m6809.assembler.data import instantiate
 from retrobench.targets.m6809.assembler.directives import DIRECTIVES
-from retrobench.targets.m6809.assembler.errors import Problem, Statement, as_source
+from retrobench.targets.m6809.assembler.errors import Problem, SourceLine, as_source
 from retrobench.targets.m6809.assembler.instructions import EXTRAS, INSTRUCTIONS, ONLY_6309
-from retrobench.targets.m6809.assembler.layout import Entry
+from retrobench.targets.m6809.assembler.layout import Placement
 from retrobench.targets.m6809.assembler.macros import expand
 from retrobench.targets.m6809.assembler.operand import Operand
 from retrobench.targets.m6809.assembler.source import split
-from retrobench.targets.m6809.assembler.state import Handler, State
+from retrobench.targets.m6809.assembler.state import AssemblerState, Handler
 
 MAX_LINE = 4096
 BUILT_IN = INSTRUCTIONS | DIRECTIVES
 LABEL = re.compile(r"(?![$@]\d)(?:[A-Za-z_@$.]|[\d?][\w.]*[$@?])[\w.@$?]*", re.ASCII)
 
 
-def predefine(state: State, defines: Mapping[str, int | str]) -> None:
+def predefine(state: AssemblerState, defines: Mapping[str, int | str]) -> None:
     for name, value in defines.items():
         text = as_source(value) if isinstance(value, str) else f"{value:d}"
-        state.statement = Statement(f"-D {name}={value}", 0, "")
+        state.statement = SourceLine(f"-D {name}={value}", 0, "")
         try:
             _check_label(as_source(name))
             _check_length(text)
@@ -31,7 +31,7 @@ def predefine(state: State, defines: Mapping[str, int | str]) -> None:
             state.report(state.statement, problem)
 
 
-def read(state: State) -> None:
+def read(state: AssemblerState) -> None:
     for statement in state.source:
         state.statement = statement
         try:
@@ -43,11 +43,11 @@ def read(state: State) -> None:
     state.symbols.close()
 
 
-def _read_line(state: State, statement: Statement) -> None:
+def _read_line(state: AssemblerState, statement: SourceLine) -> None:
     fields = split(statement.text)
     label, written, rest = fields or ("", "", "")
     operation = written.lower()
-    entry = Entry(statement, operation, state.layout.address, "output" in state.pragmas)
+    entry = Placement(statement, operation, state.layout.address, "output" in state.pragmas)
     state.layout.entries.append(entry)
     if not label and not operation:
         if fields:
@@ -62,7 +62,8 @@ def _read_line(state: State, statement: Statement) -> None:
     if point:
         point.value = entry.address
     try:
-        if handler := _handler(state, label, written, operation):
+        handler = _handler(state, label, written, operation)
+        if handler:
             _check_length(rest)
             handler(state, rest)
     finally:
@@ -75,11 +76,12 @@ def _read_line(state: State, statement: Statement) -> None:
         raise Problem("a struct can hold only rmb, rmd, rmq and other structs. Is its endstruct missing?")
 
 
-def _handler(state: State, label: str, written: str, operation: str) -> Handler | None:
+def _handler(state: AssemblerState, label: str, written: str, operation: str) -> Handler | None:
     if operation in state.macros and ("shadow" in state.pragmas or not _built_in(state, operation)):
         return partial(expand, state.macros[operation])
     operation = operation.removeprefix("??")  # this prefix gets past a macro of the same name
-    if handler := _built_in(state, operation):
+    handler = _built_in(state, operation)
+    if handler:
         return handler
     if written in state.structs:
         return partial(instantiate, state.structs[written])
@@ -88,13 +90,13 @@ def _handler(state: State, label: str, written: str, operation: str) -> Handler 
     raise Problem(_why_unknown(label, written[:40]))
 
 
-def _built_in(state: State, operation: str) -> Handler | None:
+def _built_in(state: AssemblerState, operation: str) -> Handler | None:
     if operation in BUILT_IN:
         return BUILT_IN[operation]
-    return next(
-        (extras[operation] for p, extras in EXTRAS.items() if operation in extras and p in state.pragmas),
-        None,
-    )
+    for pragma, extras in EXTRAS.items():
+        if operation in extras and pragma in state.pragmas:
+            return extras[operation]
+    return None
 
 
 def _why_unknown(label: str, written: str) -> str:

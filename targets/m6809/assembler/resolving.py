@@ -4,18 +4,18 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from retrobench.targets.m6809.assembler.errors import Fatal, Problem, Statement, describe, readable
-from retrobench.targets.m6809.assembler.layout import Entry
-from retrobench.targets.m6809.assembler.state import State
+from retrobench.targets.m6809.assembler.errors import Fatal, Problem, SourceLine, describe, readable
+from retrobench.targets.m6809.assembler.layout import Placement
+from retrobench.targets.m6809.assembler.state import AssemblerState
 from retrobench.targets.m6809.assembler.symbols import GLOBAL
-from retrobench.targets.m6809.assembler.values import Value, awaited, reduce
+from retrobench.targets.m6809.assembler.values import Expression, awaited, reduce
 from retrobench.targets.m6809.decb import Image, Segment
 
 PATIENT_SWEEPS = 10  # after these, undecided operands take their long form
 MAX_SWEEPS = 20
 
 
-class Line(NamedTuple):
+class AssembledLine(NamedTuple):
     address: int
     data: bytes
     file: str
@@ -23,14 +23,14 @@ class Line(NamedTuple):
     text: str  # with the macro's arguments filled in
     operation: str  # in lower case
     size: int  # len(data), or the room that the line reserves
-    caller: Statement | None  # the macro call that produced the line, which has a caller in turn
+    caller: SourceLine | None  # the macro call that produced the line, which has a caller in turn
 
 
 class Assembly(NamedTuple):
     image: Image
     symbols: dict[str, int]  # every global symbol
     labels: dict[str, int]  # those that name a place in the program
-    lines: list[Line]
+    lines: list[AssembledLine]
     files: list[Path]  # every file read from disk
     warnings: list[str]
 
@@ -45,7 +45,7 @@ class Assembly(NamedTuple):
         return b"".join(line.data or bytes(line.size) for line in self.lines[start:])
 
 
-def resolve(state: State) -> Assembly:
+def resolve(state: AssemblerState) -> Assembly:
     _close_gaps(state)
     lines = list(_lines(state))
     entry = 0
@@ -64,7 +64,7 @@ def resolve(state: State) -> Assembly:
     return Assembly(Image(_segments(lines), entry), symbols, labels, lines, files, warnings)
 
 
-def _close_gaps(state: State) -> None:
+def _close_gaps(state: AssemblerState) -> None:
     """Decide every size that can be told; when none can, take the long forms from the top down."""
     gaps, stuck = state.layout.gaps, False
     for sweep in range(MAX_SWEEPS):
@@ -85,14 +85,14 @@ def _close_gaps(state: State) -> None:
     state.report(gaps[0].entry.statement, Fatal(cause))
 
 
-def _number(state: State, value: Value) -> int:
+def _number(state: AssemblerState, value: Expression) -> int:
     value = reduce(value)
     if isinstance(value, int):
         return value
     raise Problem(state.symbols.why_unknown(awaited(value)))
 
 
-def _lines(state: State) -> Iterator[Line]:
+def _lines(state: AssemblerState) -> Iterator[AssembledLine]:
     for entry in state.layout.entries:
         try:
             yield _line(state, entry)
@@ -100,7 +100,7 @@ def _lines(state: State) -> Iterator[Line]:
             state.report(entry.statement, problem)
 
 
-def _line(state: State, entry: Entry) -> Line:
+def _line(state: AssemblerState, entry: Placement) -> AssembledLine:
     try:
         address = _number(state, entry.address)
     except Problem as problem:
@@ -113,20 +113,23 @@ def _line(state: State, entry: Entry) -> Line:
         if data and not 0 <= address <= 0x10000 - len(data):
             raise Fatal(f"this line, at ${address:04X}, lies outside $0000 to $FFFF. Check the org above it.")
     file, number, text, caller = entry.statement
-    return Line(address, data, file, number, readable(text), entry.operation, entry.size, caller)
+    return AssembledLine(address, data, file, number, readable(text), entry.operation, entry.size, caller)
 
 
-def _global_symbols(state: State) -> Iterator[tuple[str, int]]:
+def _global_symbols(state: AssemblerState) -> Iterator[tuple[str, int]]:
     """A symbol that rests on an undefined one is no fault, as long as nothing uses it."""
     for (name, scope), symbol in state.symbols.defined.items():
+        if scope != GLOBAL:
+            continue
         try:
-            if scope == GLOBAL and isinstance(value := reduce(symbol.value), int):
+            value = reduce(symbol.value)
+            if isinstance(value, int):
                 yield name, value
         except Problem as problem:
             state.report(symbol.statement, problem)
 
 
-def _segments(lines: Sequence[Line]) -> tuple[Segment, ...]:
+def _segments(lines: Sequence[AssembledLine]) -> tuple[Segment, ...]:
     runs: list[tuple[int, bytearray]] = []
     following = None
     for line in lines:

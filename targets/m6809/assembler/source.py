@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from retrobench.targets.m6809.assembler.errors import Fatal, Statement, as_source
+from retrobench.targets.m6809.assembler.errors import Fatal, SourceLine, as_source
 
 MAX_LINES = 300_000  # these two count every inclusion and expansion
 MAX_TEXT = 8_000_000
@@ -53,11 +53,11 @@ class Source:
         self.include_dirs = include_dirs
         self.files: list[Path] = []  # those read from disk
         self.folders: list[Path] = []  # of the files being read, innermost last
-        self.frames: list[tuple[Iterator[Statement], Callable[[], object]]] = []
+        self.frames: list[tuple[Iterator[SourceLine], Callable[[], object]]] = []
         self.lines_left = MAX_LINES
         self.text_left = MAX_TEXT
 
-    def __iter__(self) -> Iterator[Statement]:
+    def __iter__(self) -> Iterator[SourceLine]:
         """Iterators share one position, so a directive can consume the lines that follow it."""
         while self.frames:
             statement = next(self.frames[-1][0], None)
@@ -66,7 +66,7 @@ class Source:
             else:
                 self.frames.pop()[1]()
 
-    def push(self, statements: Sequence[Statement], when_done: Callable[[], object] = lambda: None) -> None:
+    def push(self, statements: Sequence[SourceLine], when_done: Callable[[], object] = lambda: None) -> None:
         self.charge(len(statements), sum(len(statement.text) for statement in statements))
         if len(self.frames) > MAX_NESTING:
             raise Fatal(
@@ -85,11 +85,11 @@ class Source:
         name = str(path) if str(path) in self.generated else path.name
         self.open(path, self.generated[name] if name in self.generated else self._read(path))
 
-    def open(self, path: Path, data: bytes, caller: Statement | None = None) -> None:
+    def open(self, path: Path, data: bytes, caller: SourceLine | None = None) -> None:
         lines, file = decode(data), str(path)
         if len(lines) > self.lines_left:
             raise _too_much()
-        self.push([Statement(file, n, text, caller) for n, text in enumerate(lines, 1)], self.folders.pop)
+        self.push([SourceLine(file, n, text, caller) for n, text in enumerate(lines, 1)], self.folders.pop)
         self.folders.append(path.parent)
 
     def find(self, written: str) -> tuple[Path, bytes]:

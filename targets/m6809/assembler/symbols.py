@@ -3,51 +3,52 @@
 import itertools
 from typing import Literal, NamedTuple
 
-from retrobench.targets.m6809.assembler.errors import Problem, Statement, as_source
+from retrobench.targets.m6809.assembler.errors import Problem, SourceLine, as_source
 from retrobench.targets.m6809.assembler.pragmas import Pragmas
-from retrobench.targets.m6809.assembler.values import Cell, Offset, Value, reduce
+from retrobench.targets.m6809.assembler.values import Expression, Offset, Unknown, reduce
 
 GLOBAL = 0
-Key = tuple[str, int]  # a name, and GLOBAL or the scope it is local to
-Kind = Literal["label", "constant", "variable"]
+SymbolKey = tuple[str, int]  # a name, and GLOBAL or the scope it is local to
+SymbolKind = Literal["label", "constant", "variable"]
 
 
 class Symbol(NamedTuple):
-    value: Value
-    kind: Kind
-    statement: Statement
+    value: Expression
+    kind: SymbolKind
+    statement: SourceLine
 
 
 class Symbols:
     def __init__(self, pragmas: Pragmas) -> None:
         self.pragmas = pragmas
-        self.defined: dict[Key, Symbol] = {}
-        self.caseless: dict[Key, Symbol] = {}  # those defined under symbolnocase, in lower case
-        self.awaited: dict[Key, Cell] = {}
+        self.defined: dict[SymbolKey, Symbol] = {}
+        self.caseless: dict[SymbolKey, Symbol] = {}  # those defined under symbolnocase, in lower case
+        self.awaited: dict[SymbolKey, Unknown] = {}
         self.scopes = itertools.count(GLOBAL + 1)
         self.scope = next(self.scopes)
-        self.previous_point: Value | None = None
-        self.next_point = Cell(">")
+        self.previous_point: Expression | None = None
+        self.next_point = Unknown(">")
 
     def new_scope(self) -> None:
         self.scope = next(self.scopes)
 
-    def key(self, name: str) -> Key:
+    def key(self, name: str) -> SymbolKey:
         local = "@" in name or "?" in name or ("$" in name and "dollarlocal" in self.pragmas)
         return name, self.scope if local else GLOBAL
 
-    def find(self, key: Key) -> Symbol | None:
+    def find(self, key: SymbolKey) -> Symbol | None:
         return self.defined.get(key) or self.caseless.get((key[0].lower(), key[1]))
 
-    def value(self, name: str) -> Value:
+    def value(self, name: str) -> Expression:
         key = self.key(name)
-        if symbol := self.find(key):
+        symbol = self.find(key)
+        if symbol:
             return reduce(symbol.value)
         if key not in self.awaited:
-            self.awaited[key] = Cell(name)
+            self.awaited[key] = Unknown(name)
         return Offset(self.awaited[key])
 
-    def define(self, key: Key, symbol: Symbol) -> None:
+    def define(self, key: SymbolKey, symbol: Symbol) -> None:
         earlier = self.find(key)
         if earlier and not earlier.kind == symbol.kind == "variable":
             place = as_source(str(earlier.statement))
@@ -58,16 +59,17 @@ class Symbols:
         if key in self.awaited:
             self.awaited[key].value = symbol.value
 
-    def pass_point(self) -> Cell:
-        """Enter a line labelled `!`, and give the cell for its address. `>` now means the one after."""
-        cell, self.next_point = self.next_point, Cell(">")
-        return cell
+    def pass_point(self) -> Unknown:
+        """Enter a line labelled `!`, and give the unknown for its address. `>` now means the one after."""
+        unknown, self.next_point = self.next_point, Unknown(">")
+        return unknown
 
     def close(self) -> None:
         """Answer the references that differ in case from their later definition."""
-        for key, cell in self.awaited.items():
-            if cell.value is None and (symbol := self.find(key)):
-                cell.value = symbol.value
+        for key, unknown in self.awaited.items():
+            symbol = self.find(key)
+            if symbol and unknown.value is None:
+                unknown.value = symbol.value
 
     def why_unknown(self, name: str) -> str:
         if not name:

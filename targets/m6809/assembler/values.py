@@ -1,7 +1,7 @@
 """Arithmetic on numbers that may not be known yet.
 
-A value is an int, or a known distance from a `Cell` that will be filled in later: a symbol defined further
-down, say. That is enough to tell `end-start` before either address is known, as lwasm can.
+A value is an int, or a known distance from an `Unknown` that will be filled in later: a symbol defined
+further down, say. That is enough to tell `end-start` before either address is known, as lwasm can.
 """
 
 import operator
@@ -13,22 +13,22 @@ from retrobench.targets.m6809.assembler.errors import Problem
 MAX_CHAIN = 200
 
 
-class Cell:
+class Unknown:
     def __init__(self, name: str = "") -> None:
         self.name = name
-        self.value: Value | None = None
+        self.value: Expression | None = None
 
 
 class Offset(NamedTuple):
-    cell: Cell
+    unknown: Unknown
     plus: int = 0
 
 
-Value = int | Offset
+Expression = int | Offset
 
 
-class Operation(Cell):
-    def __init__(self, sign: str, left: Value, right: Value) -> None:
+class Operation(Unknown):
+    def __init__(self, sign: str, left: Expression, right: Expression) -> None:
         super().__init__()
         self.sign, self.left, self.right = sign, left, right
 
@@ -62,11 +62,11 @@ def signed32(number: int) -> int:
     return (number + 0x8000_0000 & 0xFFFF_FFFF) - 0x8000_0000
 
 
-def add(value: Value, number: int) -> Value:
-    return signed32(value + number) if isinstance(value, int) else Offset(value.cell, value.plus + number)
+def add(value: Expression, number: int) -> Expression:
+    return signed32(value + number) if isinstance(value, int) else Offset(value.unknown, value.plus + number)
 
 
-def simplify(sign: str, left: Value, right: Value) -> Value | None:
+def simplify(sign: str, left: Expression, right: Expression) -> Expression | None:
     """The result, if it can be told now."""
     if isinstance(right, int):
         if isinstance(left, int):
@@ -76,38 +76,38 @@ def simplify(sign: str, left: Value, right: Value) -> Value | None:
     elif isinstance(left, int):
         if sign == "+":
             return add(right, left)
-    elif sign == "-" and left.cell is right.cell:
+    elif sign == "-" and left.unknown is right.unknown:
         return left.plus - right.plus
     return None
 
 
-def combine(sign: str, left: Value, right: Value) -> Value:
+def combine(sign: str, left: Expression, right: Expression) -> Expression:
     result = simplify(sign, left, right)
     return Offset(Operation(sign, left, right)) if result is None else result
 
 
-def reduce(value: Value, depth: int = 0) -> Value:
-    """The value in the light of the cells filled in so far."""
+def reduce(value: Expression, depth: int = 0) -> Expression:
+    """The value in the light of the unknowns filled in so far."""
     if isinstance(value, int):
         return value
     if depth > MAX_CHAIN:
         raise Problem(f"a symbol here is defined in terms of itself, or through over {MAX_CHAIN} later ones.")
-    cell = value.cell
-    if cell.value is None and isinstance(cell, Operation):
-        cell.left = reduce(cell.left, depth + 1)
+    unknown = value.unknown
+    if unknown.value is None and isinstance(unknown, Operation):
+        unknown.left = reduce(unknown.left, depth + 1)
         # Stopping at the first operation that is stuck keeps shared subexpressions from being walked twice.
-        if isinstance(cell.left, int) or not isinstance(cell.left.cell, Operation):
-            cell.right = reduce(cell.right, depth + 1)
-            cell.value = simplify(cell.sign, cell.left, cell.right)
-    if cell.value is None:
+        if isinstance(unknown.left, int) or not isinstance(unknown.left.unknown, Operation):
+            unknown.right = reduce(unknown.right, depth + 1)
+            unknown.value = simplify(unknown.sign, unknown.left, unknown.right)
+    if unknown.value is None:
         return value
-    cell.value = reduce(cell.value, depth + 1)
-    return add(cell.value, value.plus)
+    unknown.value = reduce(unknown.value, depth + 1)
+    return add(unknown.value, value.plus)
 
 
 def awaited(value: Offset) -> str:
     """The name of a symbol that a reduced value waits for; empty if it waits for an address."""
-    cell = value.cell
-    while isinstance(cell, Operation):
-        cell = next(side.cell for side in (cell.left, cell.right) if isinstance(side, Offset))
-    return cell.name
+    unknown = value.unknown
+    while isinstance(unknown, Operation):
+        unknown = next(side.unknown for side in (unknown.left, unknown.right) if isinstance(side, Offset))
+    return unknown.name

@@ -98,19 +98,23 @@ def test_a_coco_is_served_the_agent_at_power_on(baud):
         run_a_job(driver, random.Random(baud))
 
 
-@pytest.mark.parametrize(("rate", "at_least"), [(0.002, 12), (0.02, 0)])
-def test_on_a_noisy_line_a_job_is_right_or_fails_clearly(rate, at_least):
-    rng, right, retries = random.Random(1), 0, 0
+@pytest.mark.parametrize(("rate", "jobs", "may_fail"), [(0.002, 12, False), (0.02, 2, True)])
+def test_on_a_noisy_line_a_job_is_right_or_fails_clearly(rate, jobs, may_fail):
+    rng, failures = random.Random(1), []
     with mame_on_a_pty() as cable, opened(HardwareDriver, port=cable.port) as driver:
         cable.to_coco, cable.to_host = noise(1, rate), noise(2, rate)
-        for _ in range(at_least or 2):
-            with contextlib.suppress(Unreachable):
+        link = driver.opened.link
+        for _ in range(jobs):
+            try:
                 run_a_job(driver, rng)
-                right, retries = right + 1, retries + driver.opened.link.retries
+            except Unreachable as error:
+                failures.append(str(error))
+        retries = link.retries
         cable.to_coco = cable.to_host = bytes
         run_a_job(driver, rng)
-    assert right >= at_least
-    assert retries or not right
+    assert retries > 0, "the noise never reached a request"
+    assert may_fail or not failures
+    assert all("Check" in message or "Press reset" in message for message in failures)
 
 
 def test_a_request_that_comes_twice_runs_once():

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from retrobench.harness.errors import Unreachable
 from retrobench.targets.coco.agent import protocol
-from retrobench.targets.coco.agent.protocol import CALL, MARK, READ, REQUEST, WRITE, Link, crc, reply
+from retrobench.targets.coco.agent.protocol import CALL, MARK, READ, REQUEST, WRITE, AgentLink, crc, reply
 from retrobench.targets.coco.link.line import Upset
 from tests.support.coco_cable import noise
 
@@ -54,7 +54,7 @@ class Model:
 @given(st.integers(), st.sampled_from([0, 0.001, 0.01, 0.05]), st.sampled_from([0, 0xB5, 0xFFFA]))
 def test_noise_gives_the_right_bytes_or_an_error_and_no_second_call(seed, rate, number):
     model = Model(number, noise(seed, rate), noise(seed + 1, rate))
-    link, data = Link(model, number), random.Random(seed).randbytes(1500)
+    link, data = AgentLink(model, number), random.Random(seed).randbytes(1500)
     try:
         link.write(0x3000, data)
         assert model.memory[0x3000:][:1500] == data
@@ -68,15 +68,15 @@ def test_noise_gives_the_right_bytes_or_an_error_and_no_second_call(seed, rate, 
 
 def test_an_agent_that_does_not_hear_is_told_from_one_that_is_silent():
     with pytest.raises(Unreachable, match="pin 2"):
-        Link(Model(to_coco=lambda data: b""), 0).clear()
+        AgentLink(Model(to_coco=lambda data: b""), 0).clear()
     with pytest.raises(protocol.Silence):
-        Link(Model(to_host=lambda data: b""), 0).clear()
+        AgentLink(Model(to_host=lambda data: b""), 0).clear()
 
 
 def test_a_restarted_agent_is_not_given_the_rest_of_a_job():
     model = Model(0)
     with pytest.raises(Upset):
-        Link(model, 7).call(1)
+        AgentLink(model, 7).call(1)
     assert model.calls == 0
 
 

@@ -1,5 +1,6 @@
 """Every instruction in every mode, and generated programs, beside lwasm."""
 
+import hashlib
 import random
 
 import pytest
@@ -9,6 +10,7 @@ from retrobench.targets.m6809.assembler.instructions import CODES, EXTRAS
 from retrobench.targets.m6809.opcodes import INDEXED, OPCODES, REGISTER_CODES
 from tests.support.assembly import assemble_text, lwasm
 
+LWASM_SWEEP = "74e52ac8dc25e8637aba30ed20ab36cf7964c4476f2c03e867a5cb812211d160"  # by lwasm 4.21
 OFFSETS = (0, 1, 15, 16, 127, 128, 32767, -1, -16, -17, -128, -129)
 PLAIN_INDEXED = [
     form.replace("r", register)
@@ -55,6 +57,11 @@ def test_the_sweep_reaches_every_opcode_and_indexed_form():
 def test_every_instruction_and_mode(tmp_path):
     source = every_instruction()
     assert decb.dump(assemble_text(source).image) == lwasm(source, tmp_path)
+
+
+def test_every_instruction_and_mode_gives_the_bytes_that_lwasm_gave():
+    """For where lwasm is not installed. After a change to the sweep, take the new hash from lwasm."""
+    assert hashlib.sha256(decb.dump(assemble_text(every_instruction()).image)).hexdigest() == LWASM_SWEEP
 
 
 @pytest.mark.parametrize("pragma", EXTRAS)

@@ -1,7 +1,12 @@
 """Finding steps and drift in noisy timings.
 
-Runs are judged in order, each from those before it alone. So a change that was found once is found in the
-same place ever after, and the dashboard marks just what the nightly run reported. All figures are
+This is a control chart, after Shewhart: a level and its noise are learnt from the runs so far, a run beyond
+two standard deviations is suspect, and several suspects in a row on one side are a step. A moving mean is
+watched for drift. Methods that fit the whole history at once, as asv's does, can move an old step when a run
+is added. Here each run is judged from those before it, so the dashboard marks just what the nightly run
+reported.
+
+`python -m speed.alarms` measures the hits and false alarms that these constants give. All figures are
 logarithms of time, in which 0.02 is 2%.
 """
 
@@ -12,19 +17,24 @@ from itertools import accumulate
 from statistics import fmean
 from typing import NamedTuple
 
-# Until a series has shown its own noise it is taken to be this, with the weight of this many runs.
-FIRST_NOISE, FIRST_WEIGHT = 0.03, 3
-MEMORY = 100  # runs over which noise is learnt
-BASELINE = 60  # a level is the mean of its first runs, up to this many, so it cannot follow a drift
-WINDOW = 10  # the latest runs, whose mean is watched for drift
+FIRST_NOISE = 0.03  # assumed for a new series: above a quiet machine's 2%, so it starts out cautious
+FIRST_WEIGHT = 3  # that guess counts as this many runs, so a week of real ones outweighs it
+MEMORY = 100  # runs that the noise is learnt from: enough to know it within about 7%
+BASELINE = 60  # a level is the mean of at most its first 60 runs; a mean that kept moving would hide a drift
+WINDOW = 10  # runs averaged to look for drift, which cuts the noise to a third
 
-SUSPECT, WILD, SURE = 2.0, 4.0, 4.5  # in standard errors
-SMALLEST = 0.02
+# In standard deviations.
+SUSPECT = 2.0  # one run in 40 is this much slower by chance, and it costs only another measurement
+WILD = 4.0  # a run further out is pulled in to here, so that one disturbed run cannot inflate the noise
+SURE = 4.5  # 3 in a million by chance, and 50 series are judged 5,000 times in 100 nights
+
+SMALLEST = 0.02  # a new binary's layout alone can move its time by about this much
+SMALLEST_FOR_SAME_BINARY = 0.05  # only the machine can have changed, and heat or load can do this much
 
 
 def smallest(same_binary: bool) -> float:
-    """The least change worth reporting. The same binary changes only with its machine, so it needs more."""
-    return 0.05 if same_binary else SMALLEST
+    """The least change worth reporting."""
+    return SMALLEST_FOR_SAME_BINARY if same_binary else SMALLEST
 
 
 @dataclass(frozen=True)
@@ -36,7 +46,7 @@ class Shift:
     gradual: bool
 
 
-class Run(NamedTuple):
+class Observation(NamedTuple):
     number: int
     time: float
     error: float  # the standard error within the run
@@ -51,7 +61,7 @@ class Watch:
         self.noise = FIRST_NOISE  # between runs
         self._weight = FIRST_WEIGHT
         self._seen = 0
-        self._pending: list[Run] = []  # the latest runs, all off the level on one side, but not yet a step
+        self._pending: list[Observation] = []  # the latest runs, all off the level on one side: no step yet
         self._settled: list[float] = []  # the times of the level's other runs, with wild ones pulled in
 
     @property
@@ -60,7 +70,7 @@ class Watch:
         return fmean(run.time for run in self._pending) - self._level if self._pending else 0
 
     def see(self, time: float, error: float, binary: str) -> None:
-        run = Run(self._seen, time, error, binary)
+        run = Observation(self._seen, time, error, binary)
         self._seen += 1
         if not self._settled:
             return self._begin([time], binary)
@@ -109,7 +119,7 @@ class Watch:
         elif len(self._pending) == WINDOW // 2:
             self._settle_pending(1)
 
-    def _certainty(self, runs: list[Run]) -> float:
+    def _certainty(self, runs: list[Observation]) -> float:
         """Above 1, these runs are a step. One wild run cannot carry the others."""
         if len(runs) < (3 if runs[-1].binary == self._binary else 2):
             return 0
@@ -119,7 +129,7 @@ class Watch:
         error = noise * math.sqrt(1 / len(runs) + 1 / min(len(self._settled), BASELINE))
         return off / self._least_change(error, runs[-1])
 
-    def _look_for_drift(self, run: Run) -> None:
+    def _look_for_drift(self, run: Observation) -> None:
         if abs(self._recent - self._level) < SMALLEST / 2 or len(self._settled) < 2 * WINDOW:
             return
         earlier = self._settled[: min(len(self._settled) - WINDOW, BASELINE)]
@@ -130,7 +140,7 @@ class Watch:
             self._settle_pending(len(self._pending))
             self._begin(self._settled[-WINDOW:], run.binary)
 
-    def _least_change(self, error: float, run: Run) -> float:
+    def _least_change(self, error: float, run: Observation) -> float:
         return max(SURE * error, smallest(run.binary == self._binary))
 
 

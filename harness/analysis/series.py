@@ -26,7 +26,7 @@ ONE_NIGHT = np.timedelta64(12, "h")
 
 
 @dataclass(frozen=True)
-class Step:
+class SpeedChange:
     """A change of speed. `previous`, `row` and `found` are positions in the frame."""
 
     previous: int  # the last row at the old level
@@ -53,7 +53,7 @@ class Edit:
     after: str
 
 
-class Columns:
+class ResultArrays:
     """The frame as the plain arrays that analysis needs, made once for all its series."""
 
     def __init__(self, frame: pd.DataFrame) -> None:
@@ -82,7 +82,7 @@ class Columns:
 class Series:
     """One cell through time. `rows` and `points` are positions in the frame, oldest first."""
 
-    def __init__(self, key: CellKey, columns: Columns, rows: Positions, now: datetime) -> None:
+    def __init__(self, key: CellKey, columns: ResultArrays, rows: Positions, now: datetime) -> None:
         self.key, self.columns, self.rows, self._now = key, columns, rows, now
         timed = rows[columns.timed[rows]]
         self.measure: Measure = columns.measures[timed[-1]].item() if len(timed) else "seconds"
@@ -94,7 +94,7 @@ class Series:
         return self.columns.texts[column][row] or ""
 
     @cached_property
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[SpeedChange]:
         return self._counted_steps() if self.exact else self._measured_steps()
 
     @property
@@ -157,19 +157,19 @@ class Series:
             watch.see(*run)
         return watch
 
-    def _counted_steps(self) -> list[Step]:
+    def _counted_steps(self) -> list[SpeedChange]:
         rows, costs = self.points.tolist(), self.costs.tolist()
         counts = list(map(Count._make, self.columns.counts[self.points].tolist()))
         steps = []
         for old, new in exact.changes(counts):
             verdict = exact.judge(counts[old], counts[new])
-            steps.append(Step(rows[new - 1], rows[new], rows[new], costs[old], costs[new], verdict))
+            steps.append(SpeedChange(rows[new - 1], rows[new], rows[new], costs[old], costs[new], verdict))
         return steps
 
-    def _measured_steps(self) -> list[Step]:
+    def _measured_steps(self) -> list[SpeedChange]:
         rows = self.points.tolist()
         return [
-            Step(
+            SpeedChange(
                 rows[shift.first - 1],
                 rows[shift.first],
                 rows[shift.found],
@@ -184,6 +184,6 @@ class Series:
 
 def analyse(frame: pd.DataFrame, now: datetime | None = None) -> list[Series]:
     """Every series of a frame from `load_results`, in order of key."""
-    columns, now = Columns(frame), now or datetime.now(UTC)
+    columns, now = ResultArrays(frame), now or datetime.now(UTC)
     groups: dict[Any, Any] = frame.groupby(list(CellKey._fields)).indices
     return [Series(CellKey(*key), columns, groups[key], now) for key in sorted(groups)]

@@ -17,7 +17,7 @@ from retrobench.harness.execution.pipeline import Watcher, execute, exit_status
 from retrobench.harness.execution.plan import Cell, Selection, attached_elsewhere, fits, plan
 from retrobench.harness.execution.run import Run
 from retrobench.harness.model.cell import CellKey
-from retrobench.harness.nightly import cron, junit, news
+from retrobench.harness.nightly import alerts, cron, junit
 from retrobench.harness.results import load_results
 from retrobench.harness.results.row import Row
 from retrobench.harness.system import cache
@@ -47,13 +47,13 @@ class Night:
             self._prune()
             write_dashboard(self.lab)
         memory_file, rows = self.lab.results / ".nightly.json", list(self.rows.values())
-        memory = news.Memory.load(memory_file)
+        memory = alerts.Reported.load(memory_file)
         slower = self._regressions(memory)
         with self._going_on():
             junit_file = junit_file or self.lab.nightly.junit or self.lab.results / "junit.xml"
             junit.write(junit_file, rows, slower, self.troubles)
-        failures = news.failures(rows, self.lab.results)
-        silent = news.newly_silent(rows, self.history, memory)
+        failures = alerts.failures(rows, self.lab.results)
+        silent = alerts.newly_silent(rows, self.history, memory)
         if self._tell([*failures, *slower.values(), *silent, *self.troubles]):
             memory.save(memory_file)
         status = 1 if slower else exit_status(rows)
@@ -98,8 +98,8 @@ class Night:
             self._execute(suspects, self._start_run())
             self._read_history()
 
-    def _regressions(self, memory: news.Memory) -> dict[CellKey, str]:
-        told = {series.key: news.regression(series, self.runs, memory) for series in self._timed().values()}
+    def _regressions(self, memory: alerts.Reported) -> dict[CellKey, str]:
+        told = {series.key: alerts.regression(series, self.runs, memory) for series in self._timed().values()}
         return {key: text for key, text in told.items() if text}
 
     def _prune(self) -> None:

@@ -3,10 +3,10 @@
 import click
 
 from retrobench.harness.config.lab import Lab
-from retrobench.harness.display.dashboard.data import as_json
-from retrobench.harness.display.dashboard.model import Report, build
 from retrobench.harness.display.dashboard.page import as_page
-from retrobench.harness.display.dashboard.summary import as_markdown, show
+from retrobench.harness.display.report.data import as_json
+from retrobench.harness.display.report.model import LabReport, build
+from retrobench.harness.display.report.text import as_markdown, show
 from retrobench.harness.display.terminal.console import terminal
 from retrobench.harness.results import load_results
 from retrobench.harness.system.files import replace_file
@@ -14,7 +14,7 @@ from retrobench.harness.system.files import replace_file
 PAGE = "index.html"
 
 
-def write_dashboard(lab: Lab) -> Report:
+def write_dashboard(lab: Lab) -> LabReport:
     """Write the page into the results folder. A reader sees the old one or the new, never a part."""
     report = build(lab, load_results(lab.results))
     lab.results.mkdir(parents=True, exist_ok=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote
 
-from retrobench.harness.display.dashboard.cells import Cell
+from retrobench.harness.display.report.cells import CellState
 
 PICTURES = {".gif": "gif", ".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg"}
 ROOM = 512 * 1024  # bytes of pictures in one page; the rest are only linked
@@ -16,17 +16,17 @@ ROOM = 512 * 1024  # bytes of pictures in one page; the rest are only linked
 class Picture:
     name: str
     address: str  # a data: URL
-    cells: list[Cell] = field(default_factory=list)  # all that drew these very bytes
+    cells: list[CellState] = field(default_factory=list)  # all that drew these very bytes
 
 
-def links(results: Path, cell: Cell) -> dict[str, str]:
+def links(results: Path, cell: CellState) -> dict[str, str]:
     """Each file's name, and its address from the page."""
     return {
         file.name: quote(str(file.relative_to(results)), errors="replace") for file in _files(results, cell)
     }
 
 
-def pictures(results: Path, cells: Sequence[Cell]) -> list[Picture]:
+def pictures(results: Path, cells: Sequence[CellState]) -> list[Picture]:
     """The latest pictures, once each for a benchmark."""
     found: dict[tuple[str, bytes], Picture] = {}
     room = ROOM
@@ -45,7 +45,7 @@ def pictures(results: Path, cells: Sequence[Cell]) -> list[Picture]:
     return list(found.values())
 
 
-def _files(results: Path, cell: Cell) -> list[Path]:
+def _files(results: Path, cell: CellState) -> list[Path]:
     """None once they are pruned, and none from outside the results folder, whatever the row says."""
     folder = Path(cell.row.artifacts)
     if folder.parts[:1] != ("artifacts",) or ".." in folder.parts or not (results / folder).is_dir():

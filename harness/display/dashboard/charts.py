@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from retrobench.harness.analysis.series import Series
-from retrobench.harness.display.changes import amounts, describe, describe_edit
-from retrobench.harness.display.dashboard.cells import Cell
-from retrobench.harness.display.dashboard.words import day
+from retrobench.harness.display.formatting import amounts, day, describe, describe_edit
+from retrobench.harness.display.report.cells import CellState
 
 HEIGHT = 100  # of a history, in its own units; each run is one unit wide
 NARROWEST = 0.2  # a noisy history spans at least this fraction, so that noise looks like noise
@@ -30,7 +29,7 @@ class Mark(NamedTuple):
 class History:
     """One series' answers in order, evenly spaced, with the faster ones higher."""
 
-    def __init__(self, cell: Cell) -> None:
+    def __init__(self, cell: CellState) -> None:
         self.cell, self.series, self.rows = cell, cell.series, cell.answers
         self.width = max(len(self.rows) - 1, 1)
         self.first, self.last = map(day, self.series.columns.moments[self.rows[[0, -1]]])

@@ -6,15 +6,14 @@ from functools import partial
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from retrobench.harness.display.dashboard import artifacts, charts, points
-from retrobench.harness.display.dashboard.cells import Cell
-from retrobench.harness.display.dashboard.model import Report
-from retrobench.harness.display.dashboard.sections import Section
-from retrobench.harness.display.dashboard.words import counted, day, when
-from retrobench.harness.display.formatting import figure
+from retrobench.harness.display.formatting import counted, day, figure, when
+from retrobench.harness.display.report.cells import CellState
+from retrobench.harness.display.report.model import LabReport
+from retrobench.harness.display.report.sections import Section
 from retrobench.harness.system.git import short
 
 
-def as_page(report: Report) -> str:
+def as_page(report: LabReport) -> str:
     templates = Environment(
         loader=PackageLoader("retrobench.harness.display.dashboard"),
         autoescape=True,
@@ -38,7 +37,7 @@ def as_page(report: Report) -> str:
     )
 
 
-def _numbers(cells: Iterable[Cell | None]) -> str:
+def _numbers(cells: Iterable[CellState | None]) -> str:
     """What a part of the page is about. The filters hide it when they hide all of these."""
     return " ".join(str(cell.number) for cell in cells if cell)
 

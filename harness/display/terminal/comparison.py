@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from retrobench.harness.analysis.comparison import Comparison, Side
-from retrobench.harness.display.changes import amounts, describe_edit, how_much
+from retrobench.harness.display.formatting import amounts, describe_edit, how_much
 
 STYLES = {"slower": "bold red", "wrong": "bold red", "faster": "green", "inconclusive": "yellow"}
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from retrobench.harness.analysis import exact
 from retrobench.harness.analysis.exact import Count
 from retrobench.harness.analysis.series import analyse
-from retrobench.harness.display.changes import describe
+from retrobench.harness.display.formatting import describe
 from retrobench.harness.results import load_results
 from speed import alarms
 from tests.support.histories import FIRST_NIGHT, counted, measured, row, write

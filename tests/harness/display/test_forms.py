@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from retrobench.harness.display.dashboard import artifacts
-from retrobench.harness.display.dashboard.data import as_json
-from retrobench.harness.display.dashboard.summary import as_markdown
+from retrobench.harness.display.report.data import as_json
+from retrobench.harness.display.report.text import as_markdown
 from speed.report import cost, write_history
 from tests.support import labs
 from tests.support.histories import counted, measured, row

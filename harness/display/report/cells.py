@@ -15,7 +15,7 @@ from retrobench.harness.results.row import Row
 
 
 @dataclass(frozen=True, eq=False)
-class Cell:
+class CellState:
     """A series that has answered, rightly or wrongly."""
 
     number: int  # its name within the page
@@ -77,15 +77,15 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Machine:
+class MachineState:
     target: str
     name: str
-    cells: list[Cell]  # but not the retired ones
+    cells: list[CellState]  # but not the retired ones
     stale: bool
     off: Row | None  # the latest try to reach it, if that failed
 
     @property
-    def wrong(self) -> list[Cell]:
+    def wrong(self) -> list[CellState]:
         return [cell for cell in self.cells if not cell.right]
 
     @property
@@ -103,22 +103,22 @@ class Machine:
         return ", ".join(f"{len(own)} {name}" for name, own in sorted(answers.items())) or "no answer yet"
 
 
-def survey(history: Sequence[Series]) -> tuple[list[Cell], list[Machine]]:
+def survey(history: Sequence[Series]) -> tuple[list[CellState], list[MachineState]]:
     """A machine that was only ever skipped is left out."""
-    cells: list[Cell] = []
+    cells: list[CellState] = []
     machines = []
     jobs = Counter(benchmark for benchmark, _ in {(each.key.benchmark, each.key.params) for each in history})
     for place, own in sorted(grouped(history, lambda each: (each.key.target, each.key.machine)).items()):
         answers = {each: last for each in own if (last := each.last_answer) is not None}
         stale = bool(answers) and all(each.stale for each in answers)
         here = [
-            Cell(number, each, last, retired=each.stale and not stale, swept=jobs[each.key.benchmark] > 1)
+            CellState(number, each, last, each.stale and not stale, jobs[each.key.benchmark] > 1)
             for number, (each, last) in enumerate(answers.items(), len(cells))
         ]
         off = _failed_try(own, after=max(answers.values(), default=-1))
         if here or off:
             cells += here
-            machines.append(Machine(*place, [cell for cell in here if not cell.retired], stale, off))
+            machines.append(MachineState(*place, [cell for cell in here if not cell.retired], stale, off))
     return cells, machines
 
 

@@ -3,16 +3,16 @@
 import json
 from dataclasses import asdict
 
-from retrobench.harness.analysis.series import Series, Step
-from retrobench.harness.display.dashboard.cells import Cell, Machine
-from retrobench.harness.display.dashboard.model import Report
-from retrobench.harness.display.dashboard.news import News
-from retrobench.harness.display.dashboard.sections import Section
+from retrobench.harness.analysis.series import Series, SpeedChange
+from retrobench.harness.display.report.cells import CellState, MachineState
+from retrobench.harness.display.report.model import LabReport
+from retrobench.harness.display.report.notices import Notice
+from retrobench.harness.display.report.sections import Section
 
 Json = dict[str, object]
 
 
-def as_json(report: Report) -> str:
+def as_json(report: LabReport) -> str:
     whole = {
         "made_at": f"{report.made_at:%Y-%m-%dT%H:%M:%SZ}",
         "rows": len(report.frame),
@@ -26,7 +26,7 @@ def as_json(report: Report) -> str:
     return json.dumps(whole, indent=2)
 
 
-def _news(news: News) -> Json:
+def _news(news: Notice) -> Json:
     return {
         "kind": news.kind,
         "alarm": news.alarm,
@@ -39,7 +39,7 @@ def _news(news: News) -> Json:
     }
 
 
-def _machine(machine: Machine) -> Json:
+def _machine(machine: MachineState) -> Json:
     return {
         "target": machine.target,
         "machine": machine.name,
@@ -60,7 +60,7 @@ def _section(section: Section) -> Json:
     }
 
 
-def _cell(cell: Cell) -> Json:
+def _cell(cell: CellState) -> Json:
     return {
         "latest": asdict(cell.row),
         "verdict": cell.trend or None,
@@ -71,7 +71,7 @@ def _cell(cell: Cell) -> Json:
     }
 
 
-def _step(series: Series, step: Step) -> Json:
+def _step(series: Series, step: SpeedChange) -> Json:
     return {
         "run_id": series.text("run_id", step.row),
         "span": {"good": series.text("commit", step.previous), "bad": series.text("commit", step.row)},

@@ -6,19 +6,19 @@ from functools import cached_property
 
 from retrobench.harness.config.bench_file import BenchFile, Published
 from retrobench.harness.config.lab import Lab
-from retrobench.harness.display.dashboard.cells import Cell
 from retrobench.harness.display.formatting import published_figures, ratio
+from retrobench.harness.display.report.cells import CellState
 from retrobench.harness.display.rows import baseline_among, grouped, peer
 from retrobench.harness.errors import UsageError
 
-Place = tuple[str, str]  # a target, and the machine behind it
+MachineKey = tuple[str, str]  # a target, and the machine behind it
 
 
 @dataclass(frozen=True)
 class Section:
     name: str
-    cells: list[Cell]
-    retired: list[Cell]  # those set aside, where the benchmark has others
+    cells: list[CellState]
+    retired: list[CellState]  # those set aside, where the benchmark has others
     config: BenchFile | None
     note: str  # why there is no config
 
@@ -28,19 +28,19 @@ class Section:
         first, *rest = (cell.row.params.split() for cell in self.cells)
         return [word for word in first if all(word in other for other in rest)]
 
-    def label(self, cell: Cell) -> str:
+    def label(self, cell: CellState) -> str:
         """The variant, and the parameters that tell it from the others."""
         return " ".join(
             [cell.row.variant, *(word for word in cell.row.params.split() if word not in self.params)]
         )
 
-    def title(self, place: Place) -> str:
+    def title(self, place: MachineKey) -> str:
         """The target's name, and its machine's too if it has had several."""
         target, machine = place
         return f"{target} ({machine})" if sum(each == target for each, _ in self.columns) > 1 else target
 
     @cached_property
-    def columns(self) -> dict[Place, dict[str, list[Cell]]]:
+    def columns(self) -> dict[MachineKey, dict[str, list[CellState]]]:
         """The agreement matrix's heads: each machine, and under it each toolchain."""
         return {
             place: dict(sorted(grouped(own, lambda cell: cell.row.toolchain).items()))
@@ -48,7 +48,7 @@ class Section:
         }
 
     @property
-    def matrix(self) -> dict[str, list[Cell | None]]:
+    def matrix(self) -> dict[str, list[CellState | None]]:
         columns = [
             {self.label(cell): cell for cell in column}
             for toolchains in self.columns.values()
@@ -58,12 +58,12 @@ class Section:
         return {label: [column.get(label) for column in columns] for label in labels}
 
     @cached_property
-    def rankings(self) -> dict[Place, list[Cell]]:
+    def rankings(self) -> dict[MachineKey, list[CellState]]:
         """The fastest machine first, and on each the fastest cell of each set of parameters."""
         boards = grouped(sorted(self.cells, key=self._ranked), _place)
         return dict(sorted(boards.items(), key=lambda item: -max(cell.speed or 0 for cell in item[1])))
 
-    def against(self, cell: Cell) -> str:
+    def against(self, cell: CellState) -> str:
         """Its speed over that of the baseline variant, on the same machine and the same job."""
         rows = [each.row for each in self._jobs.get(_job(cell), []) if each.speed]
         name = baseline_among(rows, self.config.baseline if self.config else [])
@@ -81,7 +81,7 @@ class Section:
         return [(each, published_figures(each, unit)) for each, unit in figures if unit in units]
 
     @cached_property
-    def _jobs(self) -> dict[tuple[Place, str], list[Cell]]:
+    def _jobs(self) -> dict[tuple[MachineKey, str], list[CellState]]:
         return grouped(self.cells, _job)
 
     @cached_property
@@ -90,14 +90,14 @@ class Section:
         alike = grouped(self.cells, lambda cell: cell.row.params)
         return {params: min(cell.series.rows[0] for cell in own) for params, own in alike.items()}
 
-    def _listed(self, cell: Cell) -> tuple[str, int]:
+    def _listed(self, cell: CellState) -> tuple[str, int]:
         return cell.row.variant, self._first_run[cell.row.params]
 
-    def _ranked(self, cell: Cell) -> tuple[bool, int, float]:
+    def _ranked(self, cell: CellState) -> tuple[bool, int, float]:
         return not cell.right, self._first_run[cell.row.params], -(cell.speed or 0)
 
 
-def sections(lab: Lab, cells: Sequence[Cell]) -> list[Section]:
+def sections(lab: Lab, cells: Sequence[CellState]) -> list[Section]:
     found = []
     for name, own in sorted(grouped(cells, lambda cell: cell.row.benchmark).items()):
         current, retired = ([cell for cell in own if cell.retired is flag] for flag in (False, True))
@@ -115,9 +115,9 @@ def _config(lab: Lab, name: str) -> tuple[BenchFile | None, str]:
         return None, f"Its baseline and published figures are left out. {error}"
 
 
-def _place(cell: Cell) -> Place:
+def _place(cell: CellState) -> MachineKey:
     return cell.row.target, cell.row.machine
 
 
-def _job(cell: Cell) -> tuple[Place, str]:
+def _job(cell: CellState) -> tuple[MachineKey, str]:
     return _place(cell), cell.row.params

@@ -9,15 +9,15 @@ from pydantic import BaseModel, ValidationError
 
 from retrobench.harness.analysis import exact
 from retrobench.harness.analysis.noisy import smallest
-from retrobench.harness.analysis.series import SILENT, Series, Step
-from retrobench.harness.display.changes import bisect_hint, describe, describe_edit
+from retrobench.harness.analysis.series import SILENT, Series, SpeedChange
+from retrobench.harness.display.formatting import bisect_hint, describe, describe_edit
 from retrobench.harness.model.cell import CellKey
 from retrobench.harness.results.row import Row
 from retrobench.harness.system.files import replace_file
 from retrobench.harness.system.git import short
 
 
-class Memory(BaseModel):
+class Reported(BaseModel):
     """Kept in the results folder from one night to the next."""
 
     judged: dict[str, int] = {}  # how many of each series' points
@@ -43,7 +43,7 @@ def failures(rows: Sequence[Row], results: Path) -> Iterator[str]:
             yield f"{what}: {row.key}: {row.detail}{kept}\n{bisect_hint(row.key)}"
 
 
-def newly_silent(rows: Sequence[Row], history: dict[CellKey, Series], memory: Memory) -> list[str]:
+def newly_silent(rows: Sequence[Row], history: dict[CellKey, Series], memory: Reported) -> list[str]:
     """A machine that is off is told once, and so is one that used to run and is now skipped."""
     silent: dict[str, Row] = {}
     for row in rows:
@@ -62,7 +62,7 @@ def newly_silent(rows: Sequence[Row], history: dict[CellKey, Series], memory: Me
     ]
 
 
-def regression(series: Series, tonight: set[str], memory: Memory) -> str | None:
+def regression(series: Series, tonight: set[str], memory: Reported) -> str | None:
     """Is it slower than the last night left it? A change that came and went in between is no news."""
     name = shlex.join(series.key)
     earlier = sum(series.text("run_id", row) not in tonight for row in series.points)
@@ -79,7 +79,7 @@ def regression(series: Series, tonight: set[str], memory: Memory) -> str | None:
     return "\n".join(lines)
 
 
-def _net(series: Series, steps: list[Step]) -> Step:
+def _net(series: Series, steps: list[SpeedChange]) -> SpeedChange:
     first, last = steps[0], steps[-1]
     if first is last:
         return first
@@ -87,4 +87,4 @@ def _net(series: Series, steps: list[Step]) -> Step:
         verdict = exact.judge(series.columns.count(first.previous), series.columns.count(last.row))
     else:
         verdict = "slower" if last.after > first.before * (1 + smallest(same_binary=True)) else "same"
-    return Step(first.previous, last.row, last.found, first.before, last.after, verdict)
+    return SpeedChange(first.previous, last.row, last.found, first.before, last.after, verdict)

@@ -8,12 +8,11 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from retrobench.harness.display.dashboard.cells import Cell
-from retrobench.harness.display.dashboard.model import Report
-from retrobench.harness.display.dashboard.news import News
-from retrobench.harness.display.dashboard.sections import Section
-from retrobench.harness.display.dashboard.words import day, when
-from retrobench.harness.display.formatting import figure
+from retrobench.harness.display.formatting import day, figure, when
+from retrobench.harness.display.report.cells import CellState
+from retrobench.harness.display.report.model import LabReport
+from retrobench.harness.display.report.notices import Notice
+from retrobench.harness.display.report.sections import Section
 
 STYLES = {"good": "green", "warn": "yellow", "bad": "bold red", "plain": ""}
 TOLD = 10  # pieces of news
@@ -37,7 +36,7 @@ class Part(NamedTuple):
     tone: str = "plain"
 
 
-def show(console: Console, report: Report) -> None:
+def show(console: Console, report: LabReport) -> None:
     for number, part in enumerate(_parts(report)):
         console.print("\n" * bool(number) + _plain(part.title), style=f"bold {STYLES[part.tone]}")
         if part.table:
@@ -46,7 +45,7 @@ def show(console: Console, report: Report) -> None:
             console.print(Text(_plain(lead), STYLES[tone]), "\n  ".join(map(_plain, lines)), soft_wrap=True)
 
 
-def as_markdown(report: Report) -> str:
+def as_markdown(report: LabReport) -> str:
     blocks = []
     for number, part in enumerate(_parts(report)):
         blocks.append(f"{'##' if number else '#'} {_escaped(part.title)}")
@@ -92,7 +91,7 @@ def _grid(table: Sequence[dict[str, str]]) -> list[list[str]]:
     return [heads, *([row[head] for head in heads] for row in table)]
 
 
-def _parts(report: Report) -> Iterator[Part]:
+def _parts(report: LabReport) -> Iterator[Part]:
     top = [Item(ask, [f"{each.words}. {each.detail}"], each.tone) for ask, each in report.replies.items()]
     yield Part(report.headline.words, top or [Item("To make some:", ["lab run"])], tone=report.headline.tone)
     if report.news:
@@ -102,21 +101,21 @@ def _parts(report: Report) -> Iterator[Part]:
     yield from map(_section, report.sections)
 
 
-def _all_news(news: Sequence[News]) -> list[Item]:
+def _all_news(news: Sequence[Notice]) -> list[Item]:
     """Every alarm is told, however many there are."""
     told = max(TOLD, sum(each.alarm for each in news))
     rest = [Item(f"{len(news) - told:,} more", ["on the dashboard."])] if news[told:] else []
     return [*map(_news, news[:told]), *rest]
 
 
-def _news(news: News) -> Item:
+def _news(news: Notice) -> Item:
     lines = [f"{news.date}, {news.subject}: {news.text}", *news.notes, *news.suspects, news.next_step]
     return Item(
         f"{news.kind.capitalize()}:", [line for line in lines if line], "bad" if news.alarm else "plain"
     )
 
 
-def _machines(report: Report) -> Part:
+def _machines(report: LabReport) -> Part:
     table = [
         {
             "target": each.target,
@@ -144,7 +143,7 @@ def _section(section: Section) -> Part:
     return Part(f"{section.name}: {' '.join(section.params)}".removesuffix(": "), items + notes, table)
 
 
-def _line(section: Section, cell: Cell) -> dict[str, str]:
+def _line(section: Section, cell: CellState) -> dict[str, str]:
     row = cell.row
     return {
         "target": section.title((row.target, row.machine)),

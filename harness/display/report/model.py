@@ -7,34 +7,34 @@ import pandas as pd
 
 from retrobench.harness.analysis.series import analyse
 from retrobench.harness.config.lab import Lab
-from retrobench.harness.display.dashboard.cells import Cell, Machine, row_at, survey
-from retrobench.harness.display.dashboard.news import News, gather
-from retrobench.harness.display.dashboard.sections import Section, sections
-from retrobench.harness.display.dashboard.verdict import Reply, headline, replies
+from retrobench.harness.display.report.cells import CellState, MachineState, row_at, survey
+from retrobench.harness.display.report.notices import Notice, gather
+from retrobench.harness.display.report.sections import Section, sections
+from retrobench.harness.display.report.verdict import Statement, headline, replies
 from retrobench.harness.results.row import Row
 
 
 @dataclass(frozen=True)
-class Report:
+class LabReport:
     lab: Lab
     frame: pd.DataFrame
     made_at: datetime
     latest: Row | None
-    headline: Reply
-    replies: dict[str, Reply]  # by question
-    news: list[News]
-    machines: list[Machine]
+    headline: Statement
+    replies: dict[str, Statement]  # by question
+    news: list[Notice]
+    machines: list[MachineState]
     skipped: list[str]  # the targets that have never been run here
-    cells: list[Cell]  # in order of number
+    cells: list[CellState]  # in order of number
     sections: list[Section]
 
 
-def build(lab: Lab, frame: pd.DataFrame) -> Report:
+def build(lab: Lab, frame: pd.DataFrame) -> LabReport:
     now = datetime.now(UTC).replace(microsecond=0)
     history = analyse(frame, now)
     cells, machines = survey(history)
     news = gather(cells, lab.folder)
-    return Report(
+    return LabReport(
         lab=lab,
         frame=frame,
         made_at=now,

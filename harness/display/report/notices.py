@@ -8,10 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from retrobench.harness.analysis.series import Edit, Step
-from retrobench.harness.display.changes import bisect_hint, describe, describe_edit, how_much
-from retrobench.harness.display.dashboard.cells import Cell
-from retrobench.harness.display.dashboard.words import counted, day
+from retrobench.harness.analysis.series import Edit, SpeedChange
+from retrobench.harness.display.formatting import bisect_hint, counted, day, describe, describe_edit, how_much
+from retrobench.harness.display.report.cells import CellState
 from retrobench.harness.display.rows import grouped
 from retrobench.harness.errors import UsageError
 from retrobench.harness.system import git
@@ -56,9 +55,9 @@ class Span:
 
 
 @dataclass(frozen=True)
-class News:
+class Notice:
     kind: str
-    cells: list[Cell]
+    cells: list[CellState]
     text: str
     moment: np.datetime64
     fresh: bool  # it is true of the cell's latest run, and not only of the past week
@@ -98,7 +97,7 @@ class News:
         return ""
 
 
-def gather(cells: Sequence[Cell], folder: Path) -> list[News]:
+def gather(cells: Sequence[CellState], folder: Path) -> list[Notice]:
     """The alarms first, then by kind, the newest first. What is true of several cells is said once."""
     found = [each for cell in cells if not cell.retired for each in _about(cell)]
     found.sort(key=lambda each: each.moment, reverse=True)
@@ -112,11 +111,11 @@ def gather(cells: Sequence[Cell], folder: Path) -> list[News]:
     ]
 
 
-def _cells_of(news: Sequence[News]) -> list[Cell]:
+def _cells_of(news: Sequence[Notice]) -> list[CellState]:
     return list(dict.fromkeys(cell for each in news for cell in each.cells))
 
 
-def _about(cell: Cell) -> Iterator[News]:
+def _about(cell: CellState) -> Iterator[Notice]:
     series, moments = cell.series, cell.series.columns.moments
     since = moments[-1] - RECENT
     told = [
@@ -128,31 +127,31 @@ def _about(cell: Cell) -> Iterator[News]:
         told.append(_recovery(cell, lapses))
     if cell.trend == "inconclusive" and (ratio := series.suspect or 0) > 1:
         text = f"Looks {how_much(ratio)} slower ({cell.row.timing}). It may be noise: another run will tell."
-        told.append(News("unconfirmed", [cell], text, moments[cell.position], fresh=True))
+        told.append(Notice("unconfirmed", [cell], text, moments[cell.position], fresh=True))
     yield from told
     explained = {edit for each in told for edit in each.edits}
     for edit in series.edits:
         if moments[edit.row] > since and edit not in explained:
-            yield News("changed", [cell], describe_edit(edit), moments[edit.row], edit.row == cell.position)
+            yield Notice("changed", [cell], describe_edit(edit), moments[edit.row], edit.row == cell.position)
 
 
-def _is_latest(cell: Cell, step: Step) -> bool:
+def _is_latest(cell: CellState, step: SpeedChange) -> bool:
     return step is cell.series.steps[-1] and cell.trend == step.verdict
 
 
-def _step(cell: Cell, step: Step) -> News:
+def _step(cell: CellState, step: SpeedChange) -> Notice:
     moment = cell.series.columns.moments[step.row]
-    news = News(step.verdict, [cell], describe(cell.series, step), moment, _is_latest(cell, step))
+    news = Notice(step.verdict, [cell], describe(cell.series, step), moment, _is_latest(cell, step))
     return _between(news, step.previous, step.found if step.drift else step.row)
 
 
-def _failure(cell: Cell) -> News:
+def _failure(cell: CellState) -> Notice:
     row, moments = cell.row, cell.series.columns.moments
     good = np.setdiff1d(cell.answers, cell.failures).max(initial=-1)
     bad = cell.answers[cell.answers > good][0]
     kind = "wrong" if row.status == "mismatch" else "failed"
     text = row.detail if kind == "wrong" else f"{row.status}: {row.detail}"
-    news = News(kind, [cell], text if row.detail else row.status, moments[bad], fresh=True)
+    news = Notice(kind, [cell], text if row.detail else row.status, moments[bad], fresh=True)
     if good < 0:
         return replace(news, past="It has never given the right answer.")
     news = _between(news, good, bad)
@@ -162,14 +161,14 @@ def _failure(cell: Cell) -> News:
     return replace(news, past=f"{past}.")
 
 
-def _recovery(cell: Cell, lapses: int) -> News:
+def _recovery(cell: CellState, lapses: int) -> Notice:
     """A fault that comes and goes must not hide behind the latest answer."""
     last = cell.series.columns.moments[cell.failures[-1]]
     text = f"Right again, after {counted(lapses, 'wrong or failed run')} this week, the last on {day(last)}."
-    return News("mended", [cell], text, last, fresh=False)
+    return Notice("mended", [cell], text, last, fresh=False)
 
 
-def _between(news: News, good: int, bad: int) -> News:
+def _between(news: Notice, good: int, bad: int) -> Notice:
     """Add what changed from one row to the other."""
     series = news.cells[0].series
     commits = [series.text("commit", row) for row in (good, bad)]

@@ -1,5 +1,6 @@
 """Errors that say whose fault it is. Every message names the cause and ends with the next step."""
 
+from collections.abc import Mapping
 from typing import ClassVar, Literal
 
 Status = Literal["ok", "mismatch", "build-failed", "crashed", "timeout", "unreachable", "skipped"]
@@ -21,14 +22,17 @@ class UsageError(LabError):
 
 
 class CellError(LabError):
-    """Ends one cell, which becomes a row with this status. The log and output are kept beside it."""
+    """Ends one cell, which becomes a row with this status. Its log, output and files are kept."""
 
     status: ClassVar[Status]
 
-    def __init__(self, message: str, *, log: str = "", output: bytes = b"") -> None:
+    def __init__(
+        self, message: str, *, log: str = "", output: bytes = b"", files: Mapping[str, bytes] | None = None
+    ) -> None:
         super().__init__(message.translate(_SPELLED))
         self.log = log
         self.output = output
+        self.files = files or {}
 
 
 class Mismatch(CellError):

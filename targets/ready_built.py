@@ -8,11 +8,12 @@ from retrobench.harness.model.variant import Variant
 
 class ReadyBuilt:
     def accepts(self, variant: Variant) -> bool:
-        return bool(variant.binary) and variant.make is None
+        return variant.ready_built
 
     def build(self, job: Job) -> Binary:
         path = job.folder / str(job.variant.binary)
         try:
-            return Binary(path.read_bytes(), compiler_version="", flags="ready-built")
+            data = path.read_bytes()
         except OSError as error:
             raise BuildFailed(f"{path}: {error.strerror}. Check the file names in bench.toml.") from None
+        return Binary(data, "", "ready-built", inputs=[path.absolute()], unused_defines=list(job.defines))

@@ -60,7 +60,7 @@ def load_benchmark(folder: Path) -> Benchmark:
     config = validate(BenchFile, read_toml(file), file)
     named = {key: [getattr(config, key)] for key in ("reference", "expected", "input")}
     for name, variant in config.variants.items():
-        ready_built = variant.binary if variant.make is None else None
+        ready_built = variant.binary if variant.ready_built else None
         named[f"variants.{name}"] = [*variant.sources, *variant.files, ready_built]
     for key, names in named.items():
         for name in filter(None, names):

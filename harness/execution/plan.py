@@ -84,7 +84,9 @@ def plan(lab: Lab, selection: Selection) -> list[Cell]:
 
 def fits(variant: Variant, driver: Driver[Any, Any], toolchains: Sequence[Toolchain]) -> bool:
     """Does the variant run on this target, with one of these toolchains?"""
-    return _among(driver.name, variant.targets) and any(driver.accepts(variant, each) for each in toolchains)
+    if not _among(driver.name, variant.targets) or driver.lacks(variant):
+        return False
+    return any(driver.accepts(variant, each) for each in toolchains)
 
 
 def attached_elsewhere(driver: Driver[Any, Any]) -> str | None:

@@ -75,6 +75,8 @@ def _with_speed(row: Row, trial: Trial, driver: Driver[Any, Any]) -> Row:
         row,
         detail=" ".join(dict.fromkeys([*trial.notes, *(note for each in samples for note in each.notes)])),
         timing=driver.timing,
+        answer="bit-exact" if row.bit_exact else "in tolerance",
+        emulator=first.emulator,
         unit=trial.workload.unit or "",
         ops=ops,
         samples=len(samples),

@@ -51,6 +51,12 @@ class Driver(ABC, Generic[S, P]):
         """Is a variant's `binary`, going by its name, for this kind of machine?"""
         return True
 
+    def lacks(self, variant: Variant) -> str | None:
+        """Why this machine cannot meet the variant's `cpu` or `ram_kb`, if it cannot."""
+        if variant.cpu and variant.cpu.lower() != (self.settings.cpu or "").lower():
+            return f'it needs a target with cpu = "{variant.cpu}"'
+        return None
+
     @abstractmethod
     def missing(self, toolchain: Toolchain) -> str | None:
         """What is not installed here and how to get it. Sends nothing to the machine."""

@@ -1,7 +1,7 @@
 """The values that pass between the harness and a driver."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -28,6 +28,11 @@ class Program:
     compiler_version: str
     flags: str  # the compiler's name, then its exact flags
     sha256: str
+    _: KW_ONLY
+    inputs: Collection[Path] = ()  # as in `Binary`
+    unused_defines: Collection[str] = ()  # as in `Binary`
+    code_bytes: int | None = None
+    data_bytes: int | None = None
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,7 @@ class Request:
     input: bytes = b""
     repeats: int = 1  # passes through the timed part
     timeout: float = 60  # in seconds of the target's own time
+    outputs: Sequence[str] = ()  # files that the program writes, to bring back
 
 
 @dataclass(frozen=True)
@@ -55,6 +61,10 @@ class Sample:
     artifacts: Mapping[str, bytes] = field(default_factory=dict)  # by file name
     notes: Sequence[str] = ()  # for the row's `detail`
     log: str = ""
+    emulator: str = ""  # the emulator and model behind the counts, with their versions
+    peak_memory_bytes: int | None = None
+    files: Mapping[str, bytes] = field(default_factory=dict)  # the request's `outputs`, by name
+    unnamed_files: Sequence[str] = ()  # any others that the program wrote
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from pydantic import NonNegativeFloat, model_validator
+from pydantic import NonNegativeFloat, PositiveInt, model_validator
 
 from retrobench.harness.model.settings import Table
 
@@ -20,7 +20,8 @@ class Variant(Table):
     description: str = ""
     sources: list[str] = []  # to compile; of assembly, the first is the main file
     make: list[str] | None = None  # arguments for make, which leaves `binary` behind
-    binary: str | None = None  # without `make`, a ready-built program
+    build: list[str] = []  # or shell commands that leave it
+    binary: str | None = None  # with neither, a ready-built program
     args: list[str] = []  # for a program with its own main
     files: list[str] = []  # data that it opens from its working folder
     peek: list[str] = []  # ADDR:LEN stretches of memory that are the output, where no label says so
@@ -29,10 +30,21 @@ class Variant(Table):
     defines: dict[str, int | str] = {}
     fusing: bool | None = None  # of multiply and add; left out, the compiler's default
     tolerance: Tolerance | None = None
+    cpu: str | None = None  # it is planned only for targets with this processor,
+    ram_kb: PositiveInt | None = None  # and with at least this much memory
     targets: list[str] = []  # only these; left out, every target that can run it
+
+    @property
+    def ready_built(self) -> bool:
+        return bool(self.binary) and self.make is None and not self.build
 
     @model_validator(mode="after")
     def _has_a_program(self) -> Self:
-        if bool(self.sources) == bool(self.binary) or (self.make is not None and not self.binary):
-            raise ValueError("give either sources, or binary, or make and binary.")
+        recipes = bool(self.sources) + (self.make is not None) + bool(self.build)
+        if recipes > 1 or bool(self.sources) == bool(self.binary):
+            raise ValueError("give either sources, or binary, or make and binary, or build and binary.")
+        if self.ready_built and (self.flags or self.libs or self.defines or self.fusing is not None):
+            raise ValueError(
+                "flags, libs, defines and fusing cannot apply to a ready-built binary. Remove them."
+            )
         return self

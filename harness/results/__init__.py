@@ -13,7 +13,7 @@ __all__ = ["Row", "append", "check", "load_results", "read_results"]
 
 
 def load_results(folder: Path | str | None = None) -> "DataFrame":
-    """Every row, oldest first, with typed columns. The default folder is the nearest lab's."""
+    """Every row in the order of recording, with typed columns. By default, the nearest lab's."""
     from retrobench.harness.results import frame  # pandas is slow to import, and a run does not need it
 
     if folder is None:

@@ -1,19 +1,25 @@
 """Reading one results file, as it was written or as a spreadsheet saved it again."""
 
 import csv
+import hashlib
 import io
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from datetime import datetime
 from itertools import islice
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 from retrobench.harness.errors import UsageError
+from retrobench.harness.results.row import Answer
 from retrobench.harness.results.values import COLUMNS, PARSERS
 
+ADDED = COLUMNS[COLUMNS.index("answer") :]  # the columns that format 1 lacks
 HEADER = ",".join(COLUMNS).encode() + b"\n"
 BATCH = 200  # rows held as text at once
+CONFLICT = re.compile("(<{7}|={7}|>{7})( |$)")
+NO_OUTPUT = hashlib.sha256().hexdigest()
 
 Record = tuple[int, list[str]]  # its first line's number, and its fields
 # Each column's values, a tuple for each batch. The garbage collector would walk one long list again and
@@ -23,126 +29,146 @@ ParsedColumns = dict[str, list[tuple[Any, ...]]]
 
 @dataclass(frozen=True)
 class ParsedFile:
-    columns: ParsedColumns
+    columns: ParsedColumns  # every row has a `sequence`, and every ok row an `answer`
     torn: bytes  # the start of a last row whose writer was cut off
+    format_1: bool
 
 
 def parse(path: Path, data: bytes) -> ParsedFile:
     """Every value in the file, or a UsageError that names the line."""
     columns: ParsedColumns = {name: [] for name in COLUMNS}
-    if HEADER[:-1].startswith(data):
-        return ParsedFile(columns, data)
-    reader = _Reader(path, data)
-    records = reader.rows()
-    while batch := list(islice(records, BATCH)):
-        lines, rows = zip(*batch, strict=True)
-        texts = dict(zip(reader.header, zip(*rows, strict=True), strict=True))
-        for name, column in columns.items():
-            column.append(tuple(_parse_column(path, name, lines, texts[name])))
-    return ParsedFile(columns, reader.torn)
+    if HEADER[:-1].startswith(data):  # the writer was cut off within the header
+        return ParsedFile(columns, data, format_1=False)
+    header_line, header = header_of(path, data)
+    torn = _torn_end(data, header)
+    rows = islice(records(path, data.removesuffix(torn)), 1, None)
+    format_1 = not set(ADDED) <= set(header)
+    stored = [name for name in COLUMNS if not (format_1 and name in ADDED)]
+    _check_header(path, header_line, header, stored, data)
+    while batch := list(islice(rows, BATCH)):
+        lines = [line for line, _ in batch]
+        fields = (
+            each if len(each) == len(header) else _fit(path, line, each, header) for line, each in batch
+        )
+        texts = dict(zip(header, zip(*fields, strict=True), strict=True))
+        values = {}
+        for name in COLUMNS:
+            values[name] = tuple(
+                _parse_column(path, name, lines, texts[name] if name in stored else [""] * len(lines))
+            )
+        if format_1 and max(values["schema"]) > 1:
+            _check_header(path, header_line, header, COLUMNS, data)
+        for name, column in _with_implied_values(values).items():
+            columns[name].append(column)
+    return ParsedFile(columns, torn, format_1)
 
 
-def decode(stream: BinaryIO) -> io.TextIOWrapper:
-    """Bytes that are not UTF-8 get through, to be refused with their line and column."""
-    return io.TextIOWrapper(stream, "utf-8-sig", "surrogateescape", newline="")
+def records(path: Path, data: bytes) -> Iterator[Record]:
+    """Those that are not blank. Bytes that are not UTF-8 get through, to be refused by column."""
+    reader = csv.reader(
+        io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", "surrogateescape", newline=""), strict=True
+    )
+    line = 1
+    try:
+        for fields in reader:
+            if len(fields) == 1 and CONFLICT.match(fields[0]):
+                problem = (
+                    "git left a conflict marker here. Keep the rows of both sides, and delete the lines that "
+                    "start with <<<<<<<, ======= and >>>>>>>. `lab init` sets git up to merge rows by itself"
+                )
+                raise _damaged(path, line, problem)
+            if any(map(str.strip, fields)):
+                yield line, fields
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise _damaged(
+            path, line, f"a quotation mark is out of place ({error}). Fix or delete the line"
+        ) from None
 
 
-def header_of(records: Iterable[list[str]]) -> list[str]:
-    """The column names, from the first record that is not blank."""
-    return [name.strip().lower() for name in next(filter(_filled, records), [])]
+def header_of(path: Path, data: bytes) -> Record:
+    line, names = next(records(path, data), (1, []))
+    return line, [name.strip().lower() for name in names]
 
 
-def _filled(record: list[str]) -> bool:
-    return any(map(str.strip, record))
+def _torn_end(data: bytes, header: list[str]) -> bytes:
+    """The last line, if it has no line ending and stops inside quotes or before the lab's last column."""
+    start = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
+    last = data[start:]
+    if (
+        not start or not last.strip(b", ") or data.count(b'"', 0, start) % 2
+    ):  # odd: within a field of two lines
+        return b""
+    (fields,) = csv.reader([last.decode(errors="replace")])
+    return last if last.count(b'"') % 2 or set(header[len(fields) :]) & set(COLUMNS) else b""
 
 
-def _parse_column(path: Path, name: str, lines: tuple[int, ...], texts: tuple[str, ...]) -> Iterable[Any]:
+def _check_header(path: Path, line: int, header: list[str], needed: Sequence[str], data: bytes) -> None:
+    missing = [name for name in needed if name not in header]
+    twice = [name for name in needed if header.count(name) > 1]
+    if len(missing) == len(needed):
+        problem = (
+            "expected the column names, with commas between them. Save the file as CSV UTF-8 with "
+            "commas and nothing above the names; if it holds no results, move it out of this folder"
+        )
+    elif missing:
+        for first_row in islice(records(path, data), 1, 2):
+            _refuse_newer(path, *first_row, header)
+        problem = f"no column is named {', '.join(missing)}. Put it back, empty if need be"
+    elif twice:
+        problem = f"two columns are named {twice[0]}. Rename or delete one"
+    else:
+        return
+    raise _damaged(path, line, problem)
+
+
+def _fit(path: Path, line: int, fields: list[str], header: list[str]) -> list[str]:
+    """Spreadsheets add and drop empty fields at the end of a line."""
+    width = len(header)
+    lacking = set(header[len(fields) :]) & set(COLUMNS)
+    if any(map(str.strip, fields[width:])) or lacking - {"artifacts", *ADDED}:
+        _refuse_newer(path, line, fields, header)
+        raise _damaged(
+            path, line, f"it has {len(fields)} fields, and the header has {width}. Fix or delete the line"
+        )
+    return (fields + [""] * width)[:width]
+
+
+def _refuse_newer(path: Path, line: int, fields: list[str], header: list[str]) -> None:
+    """A newer format may have other columns, and should not be called damaged for it."""
+    schema = dict(zip(header, fields, strict=False)).get("schema", "")
+    if schema.isdecimal():
+        _parse_column(path, "schema", [line], [schema])
+
+
+def _parse_column(path: Path, name: str, lines: Sequence[int], texts: Sequence[str]) -> Iterable[Any]:
     try:
         return PARSERS[name](texts)
     except ValueError as error:
         if len(texts) == 1:
             raise _damaged(path, lines[0], f"{name} {texts[0][:70]!r} {error}") from None
         for line, text in zip(lines, texts, strict=True):  # find which it was
-            _parse_column(path, name, (line,), (text,))
+            _parse_column(path, name, [line], [text])
         raise
+
+
+def _with_implied_values(values: dict[str, tuple[Any, ...]]) -> dict[str, tuple[Any, ...]]:
+    """A format 1 row has no `sequence` or `answer`, but its other columns imply them."""
+    if None not in values["sequence"] and None not in values["answer"]:
+        return values
+    times = zip(values["sequence"], values["started_at"], strict=True)
+    sequences = tuple(number or int(datetime.fromisoformat(time).timestamp()) for number, time in times)
+    answers = map(_answer, values["answer"], values["status"], values["bit_exact"], values["output_sha256"])
+    return values | {"sequence": sequences, "answer": tuple(answers)}
+
+
+def _answer(stored: Answer | None, status: str, bit_exact: bool | None, output_sha256: str) -> Answer | None:
+    if stored or status != "ok":
+        return stored
+    if bit_exact is None or output_sha256 == NO_OUTPUT:
+        return "unchecked"
+    return "bit-exact" if bit_exact else "in tolerance"
 
 
 def _damaged(path: Path, line: int, problem: str) -> UsageError:
     return UsageError(f"{path}, line {line}: {problem}. The file was left as it is.")
-
-
-class _Reader:
-    """Cuts the file into rows that are as wide as its header."""
-
-    def __init__(self, path: Path, data: bytes) -> None:
-        self.path = path
-        self.data = data
-        self.torn = b""
-        self.lines = decode(io.BytesIO(data))
-        self.records = csv.reader(self.lines, strict=True)
-        try:
-            self.header = header_of(self.records)
-        except csv.Error:
-            self.header = []
-        self._check_header()
-
-    def rows(self) -> Iterator[Record]:
-        line, width = self.records.line_num + 1, len(self.header)
-        try:
-            for record in self.records:
-                if _filled(record):
-                    if len(record) == width:
-                        yield line, record
-                    elif not (self._lacks(record) and self._tear(line)):
-                        yield line, self._fit(line, record)
-                line = self.records.line_num + 1
-        except csv.Error as error:
-            if "end of data" not in str(error) or not self._tear(line):
-                problem = f"a quotation mark is out of place ({error}). Fix or delete the line"
-                raise _damaged(self.path, line, problem) from None
-
-    def _check_header(self) -> None:
-        line = max(self.records.line_num, 1)
-        missing = [name for name in COLUMNS if name not in self.header]
-        twice = [name for name in COLUMNS if self.header.count(name) > 1]
-        if len(missing) == len(COLUMNS):
-            problem = (
-                "expected the column names, with commas between them. Save the file as CSV UTF-8 with "
-                "commas and nothing above the names; if it holds no results, move it out of this folder"
-            )
-        elif missing:
-            self._refuse_newer(line + 1, next(csv.reader(self.lines), []))
-            problem = f"no column is named {', '.join(missing)}. Put it back, empty if need be"
-        elif twice:
-            problem = f"two columns are named {twice[0]}. Rename or delete one"
-        else:
-            return
-        raise _damaged(self.path, line, problem)
-
-    def _refuse_newer(self, line: int, record: list[str]) -> None:
-        """A newer format may have other columns, and should not be called damaged for it."""
-        schema = dict(zip(self.header, record, strict=False)).get("schema", "")
-        if schema.isdecimal():
-            _parse_column(self.path, "schema", (line,), (schema,))
-
-    def _lacks(self, record: list[str]) -> set[str]:
-        return set(self.header[len(record) :]).intersection(COLUMNS)
-
-    def _tear(self, line: int) -> bool:
-        """An unfinished row is torn if it is the file's last line and has no line ending."""
-        if line == self._line_endings + 1:
-            self.torn = self.data[max(self.data.rfind(b"\n"), self.data.rfind(b"\r")) + 1 :]
-        return bool(self.torn)
-
-    @cached_property
-    def _line_endings(self) -> int:
-        return self.data.count(b"\n") + self.data.count(b"\r") - self.data.count(b"\r\n")
-
-    def _fit(self, line: int, record: list[str]) -> list[str]:
-        """Spreadsheets add and drop empty fields at the end of a line."""
-        width = len(self.header)
-        if _filled(record[width:]) or self._lacks(record) - {"artifacts"}:
-            self._refuse_newer(line, record)
-            problem = f"it has {len(record)} fields, and the header has {width}. Fix or delete the line"
-            raise _damaged(self.path, line, problem)
-        return (record + [""] * width)[:width]

@@ -1,7 +1,8 @@
 """The rows as a typed table."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import fields
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +15,21 @@ from retrobench.harness.results.store import read_columns
 
 
 def load(folder: Path) -> pd.DataFrame:
-    columns = read_columns(folder)
+    return _frame(read_columns(folder)).sort_values("sequence", kind="stable", ignore_index=True)
+
+
+def of(rows: Sequence[Row]) -> pd.DataFrame:
+    """In the given order."""
+    return _frame({each.name: map(attrgetter(each.name), rows) for each in fields(Row)})
+
+
+def _frame(columns: dict[str, Iterator[Any]]) -> pd.DataFrame:
     frame = pd.DataFrame(
         {each.name: _typed(columns.pop(each.name), each.type) for each in fields(Row)}, copy=False
     )
     moments = pd.to_datetime(frame["started_at"], utc=True, format="ISO8601")
     frame["started_at"] = moments.dt.as_unit("us")
-    return frame.sort_values("started_at", kind="stable", ignore_index=True)
+    return frame
 
 
 def _typed(values: Iterator[Any], kind: object) -> Any:

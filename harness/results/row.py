@@ -1,12 +1,15 @@
 """One row of results/<benchmark>.csv. results/README.md explains each column."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Literal
 
 from retrobench.harness.errors import Status
 from retrobench.harness.model.cell import CellKey
 from retrobench.harness.model.job import Timing
 
-SCHEMA = 1
+SCHEMA = 2
+
+Answer = Literal["bit-exact", "in tolerance", "checked", "reference", "unchecked"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +50,14 @@ class Row:
     reference_sha256: str = ""
     bit_exact: bool | None = None
     artifacts: str = ""  # the cell's folder of kept files, relative to the results folder
+    # Format 2 added the rest. A further column needs a new SCHEMA, and a step in upgrade.py.
+    answer: Answer | None = None  # how the answer of an ok row was judged
+    sequence: int | None = field(default=None, compare=False)  # the order of recording; `append` sets it
+    emulator: str = ""
+    code_bytes: int | None = None
+    data_bytes: int | None = None
+    peak_memory_bytes: int | None = None
+    metrics: str = ""
 
     @property
     def key(self) -> CellKey:

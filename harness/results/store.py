@@ -1,35 +1,50 @@
-"""Appending rows and reading them back. Each file is its own lock."""
+"""Appending rows and reading them back."""
 
 import contextlib
-import csv
-import fcntl
+import json
 import logging
 import os
+import re
+import time
 from collections.abc import Iterator
-from datetime import datetime
-from io import FileIO
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+from filelock import FileLock
 
 from retrobench.harness.errors import LabError, UsageError
 from retrobench.harness.results import csv_reader
 from retrobench.harness.results.row import SCHEMA, Row
+from retrobench.harness.results.upgrade import upgraded
 from retrobench.harness.results.values import COLUMNS, PARSERS, to_text
+from retrobench.harness.system.files import append_file, replace_file
 
 log = logging.getLogger(__name__)
 
 
+class _Summary(NamedTuple):
+    """What an append must know of a file. It is kept beside it, so a long history is not read each time."""
+
+    stamp: str  # the summary holds while the file's is still this
+    sequence: int  # its highest
+    header: list[str]  # empty if it must be created, upgraded or repaired first
+    line_ending: str
+
+
 def append(folder: Path, row: Row) -> None:
     """When this returns the row is on the disk. If it raises, no earlier row has changed."""
-    texts = {name: to_text(getattr(row, name)) for name in COLUMNS}
-    _refuse_unreadable(row, texts)
+    _refuse_unreadable(row)
     path = folder / f"{row.benchmark}.csv"
     try:
-        with _locked_for_writing(path) as file:
-            _repair_end(path, file)
-            _add(file, _line(path, texts))
-            _vouch_for(path)
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / ".append.lock", mode=0o666):
+            if not (path.exists() and _summary(path).header):
+                _make_ready(path)
+            summary, sequence = _summary(path), _next_sequence(folder)
+            append_file(path, _line(replace(row, sequence=sequence), summary))
+            _remember(path, summary._replace(stamp=_stamp(path), sequence=sequence))
     except OSError as error:
         raise LabError(
             f"{path}: {error.strerror}, so the row for {row.variant} on {row.target} was not saved. "
@@ -42,10 +57,10 @@ def check(folder: Path, benchmark: str) -> None:
     path = folder / f"{benchmark}.csv"
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        if not os.access(path if path.exists() else folder, os.W_OK):
+        if not all(os.access(each, os.W_OK) for each in (folder, path) if each.exists()):
             raise PermissionError(None, "Permission denied")
-        if path.exists() and not _vouched_for(path):
-            _parse(path)
+        if path.exists():
+            _summary(path)
     except OSError as error:
         raise UsageError(
             f"{path} cannot be written: {error.strerror}. Fix that, or choose a folder with --results."
@@ -53,127 +68,109 @@ def check(folder: Path, benchmark: str) -> None:
 
 
 def read_results(folder: Path, benchmark: str | None = None) -> list[Row]:
-    """The rows of one benchmark or of all, oldest first."""
+    """The rows of one benchmark or of all, in the order in which they were recorded."""
     columns = read_columns(folder, benchmark)
     rows = [Row(**dict(zip(COLUMNS, each, strict=True))) for each in zip(*columns.values(), strict=True)]
-    return sorted(rows, key=lambda row: datetime.fromisoformat(row.started_at))
+    return sorted(rows, key=lambda row: row.sequence or 0)
 
 
 def read_columns(folder: Path, benchmark: str | None = None) -> dict[str, Iterator[Any]]:
     """The same values column by column, in the files' order."""
     columns: csv_reader.ParsedColumns = {name: [] for name in COLUMNS}
-    for path in sorted(folder.glob("[!.~]*.csv")):  # not the hidden files that office programs leave
+    for path in _files(folder):
         if benchmark in (None, path.stem):
-            for name, batches in _parse(path).columns.items():
+            for name, batches in csv_reader.parse(path, _read(path)).columns.items():
                 columns[name] += batches
     return {name: chain.from_iterable(batches) for name, batches in columns.items()}
 
 
-def _parse(path: Path) -> csv_reader.ParsedFile:
+def _files(folder: Path) -> list[Path]:
+    return sorted(folder.glob("[!.~]*.csv"))  # not the hidden files that office programs leave
+
+
+def _read(path: Path) -> bytes:
     try:
-        with path.open("rb") as file:
-            fcntl.flock(file, fcntl.LOCK_SH)
-            data = file.read()
+        return path.read_bytes()
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}. Make it readable, or move it away.") from None
-    return csv_reader.parse(path, data)
 
 
-def _refuse_unreadable(row: Row, texts: dict[str, str]) -> None:
-    """One row that could not be read back would shut the whole file."""
-    for name, text in texts.items():
+def _next_sequence(folder: Path) -> int:
+    """Above every row's, whatever the clock says. It follows the clock where it can, so that the rows of two
+    clones fall into their true order when they are merged."""
+    sequence = int(time.time())
+    for path in _files(folder):
+        with contextlib.suppress(UsageError):  # another benchmark's damaged file must not cost this row
+            sequence = max(sequence, _summary(path).sequence + 1)
+    return sequence
+
+
+def _refuse_unreadable(row: Row) -> None:
+    """One row that could not be read back would make the whole file unreadable."""
+    for name in COLUMNS:
+        text = to_text(getattr(row, name))
         try:
-            PARSERS[name]([_encode(text).decode()])
+            PARSERS[name]([text])
         except ValueError as error:
             raise LabError(f"{row.benchmark}/{row.variant}: {name} {text!r} {error}.") from None
 
 
-@contextlib.contextmanager
-def _locked_for_writing(path: Path) -> Iterator[FileIO]:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("ab+", buffering=0) as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
-        yield file
-
-
-def _repair_end(path: Path, file: FileIO) -> None:
-    """Leave the file ending in a whole line, after reading it through if someone else has changed it."""
-    if _vouched_for(path):
-        return
-    data = path.read_bytes()
-    if torn := csv_reader.parse(path, data).torn:
+def _make_ready(path: Path) -> None:
+    """Leave the file in today's format and ending in a whole line."""
+    data = _read(path) if path.exists() else b""
+    parsed = csv_reader.parse(path, data)
+    if parsed.torn:
         aside = path.with_suffix(".torn")
-        with aside.open("ab", buffering=0) as kept:
-            _add(kept, torn + b"\n")
-        data = data.removesuffix(torn)
-        file.truncate(len(data))
+        append_file(aside, parsed.torn + b"\n")
+        data = data.removesuffix(parsed.torn)
         log.warning("%s: its last line was cut short, and has been moved to %s.", path, aside.name)
-    if not data:
-        _add(file, csv_reader.HEADER)
-        _sync_folder(path.parent)
-    elif not data.endswith((b"\n", b"\r")):
-        _add(file, b"\n")
+    if parsed.format_1:
+        data = upgraded(path, data, _line_ending(data))
+    if data and not data.endswith((b"\n", b"\r")):
+        data += _line_ending(data).encode()
+    replace_file(path, data or csv_reader.HEADER)
 
 
-def _line(path: Path, texts: dict[str, str]) -> bytes:
+def _line(row: Row, summary: _Summary) -> bytes:
     """The row in the file's own column order and line ending."""
-    with path.open("rb") as file, csv_reader.decode(file) as lines:
-        header = csv_reader.header_of(csv.reader(lines))
-        ending = "\r\n" if lines.newlines == "\r\n" else "\n"
-    *fields, last = (texts.get(name, "") for name in header)
-    fields = [_quote(text) if "," in text or '"' in text else text for text in fields]
+    texts = [to_text(getattr(row, name)) if name in COLUMNS else "" for name in summary.header]
+    fields = [_quote(text) if "," in text or '"' in text else text for text in texts[:-1]]
     # The last field is quoted so that a row cut off within it cannot pass for a whole one.
-    return _encode(",".join([*fields, last and _quote(last)]) + ending)
+    return (",".join([*fields, texts[-1] and _quote(texts[-1])]) + summary.line_ending).encode()
 
 
 def _quote(text: str) -> str:
     return '"' + text.replace('"', '""') + '"'
 
 
-def _encode(text: str) -> bytes:
-    return text.encode(errors="backslashreplace")
+def _line_ending(data: bytes) -> str:
+    return "\r\n" if re.match(rb"[^\r\n]*\r\n", data) else "\n"
 
 
-def _add(file: FileIO, data: bytes) -> None:
-    """All of it, flushed, or none of it."""
-    size = file.seek(0, os.SEEK_END)
-    try:
-        while data:
-            data = data[file.write(data) :]
-        os.fsync(file.fileno())
-    except BaseException:
-        file.truncate(size)
-        raise
+def _summary(path: Path) -> _Summary:
+    """Raises UsageError if the file is damaged."""
+    with contextlib.suppress(OSError, ValueError, TypeError):
+        summary = _Summary(*json.loads(_note(path).read_bytes()))
+        if summary.stamp == _stamp(path):
+            return summary
+    stamp, data = _stamp(path), _read(path)
+    parsed = csv_reader.parse(path, data)
+    ready = data.endswith((b"\n", b"\r")) and not parsed.format_1
+    header = csv_reader.header_of(path, data)[1] if ready else []
+    summary = _Summary(stamp, max(chain([0], *parsed.columns["sequence"])), header, _line_ending(data))
+    _remember(path, summary)
+    return summary
 
 
-def _sync_folder(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
-
-
-# A hidden note beside the file says how the last append left it. While that is still true the file is
-# known to be sound, so an append costs the same however long the history. Losing the note costs one reading.
-
-
-def _vouch_for(path: Path) -> None:
-    with contextlib.suppress(OSError):
-        _note(path).write_bytes(_stamp(path))
-
-
-def _vouched_for(path: Path) -> bool:
-    try:
-        return _note(path).read_bytes() == _stamp(path)
-    except OSError:
-        return False
+def _remember(path: Path, summary: _Summary) -> None:
+    with contextlib.suppress(OSError):  # losing it costs one reading
+        _note(path).write_text(json.dumps(summary))
 
 
 def _note(path: Path) -> Path:
     return path.with_name(f".{path.name}.sound")
 
 
-def _stamp(path: Path) -> bytes:
+def _stamp(path: Path) -> str:
     stat = path.stat()
-    return b"%d %d %d %d" % (SCHEMA, stat.st_ino, stat.st_size, stat.st_ctime_ns)
+    return f"{SCHEMA} {stat.st_ino} {stat.st_size} {stat.st_ctime_ns}"

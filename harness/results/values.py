@@ -11,7 +11,7 @@ from typing import Any, get_args
 
 from retrobench.harness.errors import Status
 from retrobench.harness.model.job import Timing
-from retrobench.harness.results.row import SCHEMA, Row
+from retrobench.harness.results.row import SCHEMA, Answer, Row
 
 Parser = Callable[[Sequence[str]], Iterable[Any]]
 
@@ -33,7 +33,7 @@ def to_text(value: object) -> str:
         case tuple():
             return " ".join(map(str, value))
         case str():
-            text = value[:LONGEST].translate(_PICTURES).strip()
+            text = value.encode(errors="backslashreplace").decode()[:LONGEST].translate(_PICTURES).strip()
             return f"'{text}" if _FORMULA.match(text) else text
     return str(value)
 
@@ -140,6 +140,7 @@ _BY_TYPE: dict[object, Parser] = {
     bool | None: _each(_truth),
     tuple[float, ...]: _reals,
     Status: _each(_one_of(get_args(Status), empty=False)),
+    Answer | None: _each(_one_of(get_args(Answer), empty=True)),
     Timing | None: _each(_one_of(get_args(Timing), empty=True)),
 }
 PARSERS: dict[str, Parser] = (

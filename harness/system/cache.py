@@ -1,6 +1,6 @@
 """A cache of folders, each named by the hash of all that went into it."""
 
-import contextlib
+import fcntl
 import hashlib
 import os
 import shutil
@@ -9,6 +9,8 @@ import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from types import ModuleType
+
+CHECKSUM = ".checksum"  # in each folder, of all its other files
 
 
 def root() -> Path:
@@ -30,20 +32,40 @@ def code_of(package: ModuleType) -> str:
 
 
 def cached(key: Iterable[str | bytes], fill: Callable[[Path], object]) -> Path:
-    """The folder for `key`. If it is new, `fill` writes it first; it appears whole or not at all."""
+    """The folder for `key`, to be read only. If it is new or damaged, `fill` writes it first."""
     folder = root() / digest(key)[:32]
-    if not folder.is_dir():
+    if not _is_whole(folder):
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-            fill(Path(scratch))
-            with contextlib.suppress(OSError):  # another run got there first, with the same content
-                Path(scratch).rename(folder)
+            draft = Path(scratch, "new")
+            draft.mkdir()
+            fill(draft)
+            (draft / CHECKSUM).write_bytes(_checksum(draft))
+            with (root() / ".lock").open("w") as lock:
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                if not _is_whole(folder):  # unless another run got there first
+                    shutil.rmtree(folder, ignore_errors=True)
+                    draft.rename(folder)
     os.utime(folder)
     return folder
 
 
+def _is_whole(folder: Path) -> bool:
+    try:
+        return (folder / CHECKSUM).read_bytes() == _checksum(folder)
+    except OSError:
+        return False
+
+
+def _checksum(folder: Path) -> bytes:
+    files = sorted(file for file in folder.rglob("*") if file.is_file() and file != folder / CHECKSUM)
+    return digest(
+        part for file in files for part in (str(file.relative_to(folder)), file.read_bytes())
+    ).encode()
+
+
 def prune(days: float) -> None:
     """Remove what has not been used for this long."""
-    for folder in root().glob("*"):
+    for folder in root().glob("*/"):
         if folder.stat().st_mtime < time.time() - days * 86400:
             shutil.rmtree(folder, ignore_errors=True)

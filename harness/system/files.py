@@ -1,6 +1,7 @@
 """Reading the files that users type, and replacing a file safely."""
 
 import os
+import shutil
 from pathlib import Path
 
 from retrobench.harness.errors import UsageError
@@ -31,12 +32,31 @@ def read_text(path: Path) -> str:
 
 def replace_file(path: Path, data: bytes) -> None:
     """Write a whole file. A reader, even after a kill or a power cut, finds the old content or the new."""
+    path = path.resolve()  # a link stays a link
     draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
     try:
-        with draft.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
+        draft.unlink(missing_ok=True)
+        append_file(draft, data)
+        if path.exists():
+            shutil.copymode(path, draft)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
+
+
+def append_file(path: Path, data: bytes) -> None:
+    """Add all of the data, flushed to the disk, or none of it."""
+    with path.open("ab", buffering=0) as file:
+        size = file.tell()
+        try:
+            while data:
+                data = data[file.write(data) :]
+            os.fsync(file.fileno())
+        except BaseException:
+            file.truncate(size)
+            raise

@@ -31,6 +31,8 @@ def row(night=0, **fields):
         "reference_sha256": "c" * 64,
         "bit_exact": True,
     }
+    if fields.get("status", "ok") == "ok":
+        usual["answer"] = "bit-exact" if fields.get("bit_exact", True) else "in tolerance"
     return Row(**usual | fields)
 
 

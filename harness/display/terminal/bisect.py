@@ -4,7 +4,7 @@ import click
 
 from retrobench.harness.analysis.bisect import Culprit, Ends, Tried
 from retrobench.harness.analysis.comparison import Comparison
-from retrobench.harness.display.changes import amounts, describe_edit, how_much
+from retrobench.harness.display.formatting import amounts, describe_edit, how_much
 from retrobench.harness.system.git import short
 
 

@@ -43,7 +43,7 @@ HARMLESS = {
     "column added to the header alone": lambda table: saved([[*table[0], "note"], *table[1:]]),
     "empty last fields dropped": swap(b",\n", b"\n"),
     "empty last fields added": swap(b",\n", b",,,\n"),
-    "blank rows": lambda table: saved([[], table[0], [""] * 34, table[1], [" "], *table[2:], [], [""] * 3]),
+    "blank rows": lambda table: saved([[], table[0], [""] * 41, table[1], [" "], *table[2:], [], [""] * 3]),
     "rows sorted": lambda table: saved([table[0], *table[:0:-1]]),
     "header in capitals": lambda table: saved([[f" {name.upper()}" for name in table[0]], *table[1:]]),
     "TRUE": swap(b"true", b"TRUE"),
@@ -71,13 +71,16 @@ HARMFUL = {
     "line 3: it has 5 fields": lambda table: saved([*table[:2], table[2][:5], table[3]]),
     "line 3: a quotation mark": lambda table: saved(table).replace(b"mismatch", b'"mismatch')[:-1],
     "line 4: it has 5 fields": lambda table: saved([*table[:3], table[3][:5]]),
-    "line 4: it has 35 fields": lambda table: saved([*table[:3], [*table[3], "stray"]]),
+    "line 4: it has 42 fields": lambda table: saved([*table[:3], [*table[3], "stray"]]),
     "line 4: cycles '1.2E.06' has been rounded": swap(b"1200000", b"1.2E+06"),
     "line 4: cycles '1.200' is not a plain whole number": swap(b"1200000", b"1.200"),
     "line 4: cycles '9{30}'": swap(b"1200000", b"9" * 30),
-    "line 4: schema '2' is newer.*Upgrade": swap(b"\n1,20260103", b"\n2,20260103"),
+    "line 4: schema '3' is newer.*Upgrade": swap(b"\n2,20260103", b"\n3,20260103"),
     "line 4: schema '3' is newer": lambda table: saved([*table[:3], ["3", *table[3][1:], "more"]]),
-    "line 2: schema '2' is newer": lambda _: b"schema,something\n2,else\n",
+    "line 2: schema '3' is newer": lambda _: b"schema,something\n3,else\n",
+    "line 1: no column is named metrics": lambda table: saved(each[:-1] for each in table),
+    "line 3: git left a conflict marker": lambda table: saved([*table[:2], ["<<<<<<< HEAD"], *table[2:]]),
+    "line 1: git left a conflict marker": lambda table: saved([["<<<<<<< HEAD"], *table]),
 }
 
 

@@ -1,35 +1,92 @@
-"""The format's example, which must stay readable for good. These two commands wrote it:
+"""Format 1's example, which must stay readable for good. These two commands wrote it:
 
 lab run names multiply -t coco-sim -t qemu-604e
 lab run multiply -t coco-xroar -t coco-mame -t coco-sim
 """
 
+import csv
+import hashlib
 import re
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pandas as pd
+import pytest
 
 from retrobench.harness import results
 from retrobench.harness.results import load_results, read_results
 from retrobench.harness.results.values import COLUMNS
+from tests.support.histories import row
 from tests.support.tools import ROOT
 
 EXAMPLE = Path(__file__).with_name("example")
 
 
-def test_every_value_is_read_and_would_be_written_the_same_today(tmp_path):
-    for row in read_results(EXAMPLE):
-        results.append(tmp_path, row)
-    for name in ("multiply.csv", "names.csv"):
-        assert sorted((tmp_path / name).read_bytes().splitlines()) == sorted(
-            (EXAMPLE / name).read_bytes().splitlines()
-        )
+def table(path):
+    return list(csv.reader(path.read_text(encoding="utf-8-sig").splitlines()))
+
+
+@pytest.fixture
+def released(tmp_path):
+    return shutil.copytree(EXAMPLE, tmp_path / "results")
+
+
+def test_a_format_1_file_keeps_every_value_and_takes_new_rows(released):
+    before = read_results(released)
+    assert {(each.schema, each.answer) for each in before} == {(1, "bit-exact")}
+    new = row(-9000, benchmark="names")  # from a clock that is years behind
+    results.append(released, new)
+    assert read_results(released) == [*before, new]
+    old, now = table(EXAMPLE / "names.csv"), table(released / "names.csv")
+    assert [line[: len(old[0])] for line in now[:-1]] == old
+    assert (now[0], {len(line) for line in now}) == (list(COLUMNS), {len(COLUMNS)})
+    assert (released / "multiply.csv").read_bytes() == (EXAMPLE / "multiply.csv").read_bytes()
+
+
+def test_the_users_own_columns_survive_even_under_a_new_columns_name(released):
+    path = released / "names.csv"
+    pd.read_csv(path).assign(emulator="mine", note="a, b").to_csv(
+        path, index=False, encoding="utf-8-sig", lineterminator="\r\n"
+    )
+    path.chmod(0o640)
+    assert {each.emulator for each in read_results(released)} == {""}
+    results.append(released, row(benchmark="names", emulator="QEMU"))
+    frame = pd.read_csv(path, keep_default_na=False)
+    assert frame[["emulator (own)", "note", "emulator"]].values.tolist() == [["mine", "a, b", ""]] * 4 + [
+        ["", "", "QEMU"]
+    ]
+    assert (path.read_bytes()[:3], path.read_bytes().count(b"\r\n")) == (b"\xef\xbb\xbf", 6)
+    assert path.stat().st_mode & 0o777 == 0o640
+
+
+@pytest.mark.parametrize("step", range(3))
+def test_a_kill_at_any_step_of_the_upgrade_loses_nothing(released, step):
+    before = read_results(released)
+    code = f"""if True:
+        import os, pathlib, sys
+        from retrobench.harness import results
+        from tests.support.histories import row
+        steps = iter(range(9))
+        os.fsync = lambda _: next(steps) == {step} and os._exit(9)
+        results.append(pathlib.Path(sys.argv[1]), row(benchmark="names"))"""
+    assert subprocess.run([sys.executable, "-c", code, released], cwd=ROOT).returncode == 9
+    results.append(released, row(1, benchmark="names"))
+    after = read_results(released)
+    assert (after[:8], after[-1]) == (before, row(1, benchmark="names"))
+
+
+def test_a_format_1_row_that_compared_nothing_reads_unchecked(released):
+    path, first = released / "names.csv", read_results(released, "names")[0]
+    path.write_text(path.read_text().replace(first.output_sha256, hashlib.sha256().hexdigest()))
+    assert {each.answer for each in read_results(released, "names")} == {"unchecked"}
 
 
 def test_it_loads_as_pandas_reads_it():
     frame = load_results(EXAMPLE)
     plain = pd.concat(map(pd.read_csv, EXAMPLE.glob("*.csv")))
-    assert frame.shape == plain.shape == (8, len(COLUMNS))
+    assert (frame.shape, plain.shape) == ((8, len(COLUMNS)), (8, 34))
     assert sorted(frame["cycles"]) == sorted(plain["cycles"])
     assert frame["bit_exact"].all()
     assert set(frame.query("benchmark == 'multiply'")["cycles"]) == {128470}

@@ -3,7 +3,8 @@ import os
 import random
 import subprocess
 import sys
-from dataclasses import replace
+from datetime import datetime
+from unittest import mock
 
 import pandas as pd
 import pytest
@@ -38,7 +39,7 @@ def test_rows_come_back_as_they_went_in(tmp_path):
     other = row(0.5, benchmark="other")
     filled(tmp_path, [*ROWS, other])
     assert read_results(tmp_path, "sum") == ROWS
-    assert read_results(tmp_path) == [ROWS[0], other, *ROWS[1:]]
+    assert read_results(tmp_path) == [*ROWS, other]
     assert read_results(tmp_path / "absent") == []
 
 
@@ -103,8 +104,7 @@ def test_a_cut_at_any_byte_keeps_the_whole_rows_and_the_next_append_carries_on(t
         path.write_bytes(data[:size])
         found = read_results(tmp_path)
         assert len(found) >= data[:size].count(b"\n") - 1
-        for each, written in zip(found, ROWS[1:], strict=False):
-            assert each in (written, replace(written, artifacts=""))  # cut just after the last comma
+        assert found == ROWS[1 : 1 + len(found)]
         results.append(tmp_path, later)
         assert read_results(tmp_path) == [*found, later]
 
@@ -176,3 +176,20 @@ def test_the_files_that_office_programs_leave_are_passed_over(tmp_path):
     for name in ("._sum.csv", "~$sum.csv"):
         (tmp_path / name).write_bytes(b"\0\5junk")
     assert read_results(tmp_path) == ROWS
+
+
+@settings(max_examples=15)
+@given(
+    st.lists(st.tuples(st.sampled_from("ab"), st.integers(-9000, 9000)), min_size=1, max_size=6), st.randoms()
+)
+def test_the_order_of_recording_outlasts_any_clock_and_any_sorting(tmp_path_factory, moments, dice):
+    folder = tmp_path_factory.mktemp("order")
+    rows = [row(night, benchmark=name, detail=str(number)) for number, (name, night) in enumerate(moments)]
+    for each in rows:
+        with mock.patch("time.time", return_value=datetime.fromisoformat(each.started_at).timestamp()):
+            results.append(folder, each)
+        path = folder / f"{each.benchmark}.csv"
+        header, *lines = path.read_text().splitlines(keepends=True)
+        path.write_text("".join([header, *dice.sample(lines, len(lines))]))
+    assert read_results(folder) == rows
+    assert load_results(folder)["detail"].tolist() == [each.detail for each in rows]

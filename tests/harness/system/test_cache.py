@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import pytest
 
@@ -29,4 +30,17 @@ def test_pruning_spares_what_was_used_lately():
         os.utime(folder, (0, 0))
     cache.cached(["b"], pytest.fail)
     cache.prune(30)
-    assert list(cache.root().iterdir()) == [used]
+    assert list(cache.root().glob("*/")) == [used]
+
+
+@pytest.mark.parametrize("name", ["product", cache.CHECKSUM])
+@pytest.mark.parametrize(
+    "damage", [Path.unlink, lambda file: file.write_bytes(b""), lambda file: file.write_bytes(b"wrong")]
+)
+def test_a_damaged_folder_is_filled_again(name, damage):
+    def fill(folder):
+        (folder / "product").write_bytes(b"right")
+
+    damage(cache.cached(["key"], fill) / name)
+    assert (cache.cached(["key"], fill) / "product").read_bytes() == b"right"
+    cache.cached(["key"], pytest.fail)

@@ -10,7 +10,7 @@ from retrobench.harness.model.driver import Driver
 from retrobench.harness.model.job import Finding, Job, Request, Sample
 from retrobench.harness.model.settings import Toolchain
 from retrobench.harness.model.variant import Variant
-from retrobench.targets.unix import report
+from retrobench.targets.unix import ending
 from retrobench.targets.unix.workspace import Workspace, text, words_of
 
 SECONDS = 30
@@ -47,7 +47,8 @@ def _shell(workspace: Workspace) -> Finding:
 
 def _disk(workspace: Workspace) -> Finding:
     result = workspace.run(["df", "-kP", "."], ".", SECONDS)
-    if not (found := re.search(r"(\d+)\s+\d+%", text(result.stdout))):
+    found = re.search(r"(\d+)\s+\d+%", text(result.stdout))
+    if not found:
         return Finding("disk space", True, f"not known: df -kP said {words_of(result)!r}")
     free = int(found[1]) // 1024
     if free < NEEDED_MIB:
@@ -59,7 +60,8 @@ def _disk(workspace: Workspace) -> Finding:
 
 def _compiler(driver: Driver[Any, Any], toolchain: Toolchain) -> tuple[Finding, Sample | None]:
     """Build and run a small benchmark, as a cell would."""
-    if reason := driver.missing(toolchain):
+    reason = driver.missing(toolchain)
+    if reason:
         return Finding(toolchain.name, False, reason), None
     try:
         program = driver.build(Job(Path(__file__).parent, Variant(sources=["probe.c"])), toolchain)
@@ -85,7 +87,7 @@ def _counter(sample: Sample) -> Finding:
 
 
 def _load(workspace: Workspace) -> Finding:
-    load = report.read_load(text(workspace.run(["sh", "-c", report.LOAD], ".", SECONDS).stdout))
+    load = ending.read_load(text(workspace.run(["sh", "-c", ending.LOAD], ".", SECONDS).stdout))
     if load is None:
         return Finding("load", True, "not known, because uptime does not give it")
     return Finding("load", True, f"{load:.2f}" + (": other work may disturb timings" if load > BUSY else ""))

@@ -20,7 +20,7 @@ from retrobench.harness.system.cache import digest
 from retrobench.harness.system.files import expand_home
 from retrobench.harness.system.locks import lock_machine
 from retrobench.targets.ready_built import ReadyBuilt
-from retrobench.targets.unix import checks, report
+from retrobench.targets.unix import checks, ending, runtime_report
 from retrobench.targets.unix.builders.c import OWN, CBuilder
 from retrobench.targets.unix.program import UnixProgram, program_of
 from retrobench.targets.unix.workspace import Workspace
@@ -109,16 +109,16 @@ class UnixDriver(Driver[S, UnixProgram]):
         return program_of(job, toolchain, binary)
 
     def run(self, program: UnixProgram, request: Request) -> Sample:
-        token = report.new_token()
-        argv = [PROGRAM, *report.runtime_arguments(token, request)]
+        token = ending.new_token()
+        argv = [PROGRAM, *runtime_report.runtime_arguments(token, request)]
         if program.plain:
             launcher = self.ship({"launch": self._builder(program.toolchain).launcher})
             argv = [f"{program.way_up}/{launcher}/launch", *argv[1:], PROGRAM, *program.args]
-        return report.read_report(self.execute(program, argv, request, token), token)
+        return runtime_report.read_report(self.execute(program, argv, request, token), token)
 
     def execute(
         self, program: UnixProgram, argv: Sequence[str], request: Request, token: str
-    ) -> report.Ended:
+    ) -> ending.Ended:
         """Ship the program and the input, unless they are there, and run `argv` in the program's folder."""
         home = program.data.home
         folder = self.ship({**program.data.files, os.path.normpath(f"{home}/{PROGRAM}"): program.binary})
@@ -131,10 +131,10 @@ class UnixDriver(Driver[S, UnixProgram]):
         patience = math.ceil(request.timeout) + (10 if self.remote else 1)
         try:
             if self.remote:
-                result = self.workspace.run(report.watched(argv, input_file, token), folder, patience)
+                result = self.workspace.run(ending.watched(argv, input_file, token), folder, patience)
             else:
-                result = report.run_here(self.workspace, argv, input_file, token, folder, patience)
-            return report.read_ending(result, token, program.plain)
+                result = ending.run_here(self.workspace, argv, input_file, token, folder, patience)
+            return ending.read_ending(result, token, program.plain)
         except TimedOut as error:
             raise TimedOut(late, log=error.log, output=error.output) from None
 

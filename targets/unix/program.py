@@ -10,7 +10,7 @@ from retrobench.harness.model.builder import Binary
 from retrobench.harness.model.job import Job, Program
 from retrobench.harness.model.settings import Toolchain
 from retrobench.targets.unix.builders import sources
-from retrobench.targets.unix.builders.sources import Tree
+from retrobench.targets.unix.builders.sources import FileSet
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class UnixProgram(Program):
     binary: bytes
     plain: bool  # it has its own main, and does not link the runtime
     args: Sequence[str]
-    data: Tree
+    data: FileSet
     toolchain: Toolchain
 
     @property

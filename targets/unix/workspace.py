@@ -110,7 +110,8 @@ def _collect(child: subprocess.Popen[bytes], timeout: float) -> CompletedProcess
             if ended and not ready:
                 return CompletedProcess(child.args, child.returncode, bytes(stdout), bytes(stderr))
             for pipe, _ in ready:
-                if piece := os.read(pipe.fd, 1 << 16):
+                piece = os.read(pipe.fd, 1 << 16)
+                if piece:
                     pipe.data.extend(piece)
                 else:
                     pipes.unregister(pipe.fileobj)

@@ -18,7 +18,7 @@ from retrobench.harness.model.variant import Variant
 from retrobench.harness.system.cache import cached, digest
 from retrobench.harness.system.files import expand_home
 from retrobench.targets.unix.builders import compilers, sources
-from retrobench.targets.unix.builders.sources import Tree
+from retrobench.targets.unix.builders.sources import FileSet
 from retrobench.targets.unix.workspace import LocalWorkspace, Workspace, text, words_of
 
 RUNTIME = Path(__file__).parent.with_name("runtime")
@@ -57,7 +57,7 @@ class CBuilder:
 
     @cached_property
     def compiler(self) -> compilers.Compiler:
-        question = Tree({"question.c": compilers.QUESTION})
+        question = FileSet({"question.c": compilers.QUESTION})
         ask = ["sh", "-c", '"$@" >answer', "sh", self._cc, *self.toolchain.flags, "-E", "question.c"]
         return compilers.identify(text(self._make(question, ask, "answer")), self.toolchain)
 
@@ -94,10 +94,12 @@ class CBuilder:
     @cached_property
     def launcher(self) -> bytes:
         """The program that times a plain one."""
-        tree = Tree({}, uses_runtime=True)
+        tree = FileSet({}, uses_runtime=True)
         return self._compile(tree, [f"{OWN}/bench_launch.c"], self.toolchain.flags, self.toolchain.libs)
 
-    def _compile(self, tree: Tree, names: Sequence[str], flags: Sequence[str], libs: Sequence[str]) -> bytes:
+    def _compile(
+        self, tree: FileSet, names: Sequence[str], flags: Sequence[str], libs: Sequence[str]
+    ) -> bytes:
         own = {"program": b""}  # so that its folder is there
         if tree.uses_runtime:
             own |= {path.name: path.read_bytes() for path in sorted(RUNTIME.glob("bench*.[ch]"))}
@@ -106,13 +108,13 @@ class CBuilder:
         return self._make(_with_own(tree, own), argv, f"{OWN}/program", flags)
 
     def _run_make(
-        self, tree: Tree, arguments: Sequence[str], binary: str, flags: Sequence[str], libs: Sequence[str]
+        self, tree: FileSet, arguments: Sequence[str], binary: str, flags: Sequence[str], libs: Sequence[str]
     ) -> bytes:
         script = MAKE_CC.format(cc=shlex.quote(self._cc), flags=shlex.join(flags), libs=shlex.join(libs))
         tree = _with_own(tree, {"lab-cc": os.fsencode(script)})
         return self._make(tree, ["sh", "-c", MAKE, "sh", *arguments], binary, flags)
 
-    def _make(self, tree: Tree, argv: Sequence[str], product: str, flags: Sequence[str] = ()) -> bytes:
+    def _make(self, tree: FileSet, argv: Sequence[str], product: str, flags: Sequence[str] = ()) -> bytes:
         """The file that a command makes from these files. The command runs only if the cache lacks it."""
 
         def fill(folder: Path) -> None:
@@ -128,7 +130,7 @@ class CBuilder:
         ).read_bytes()
 
     @contextlib.contextmanager
-    def _scratch(self, tree: Tree) -> Iterator[tuple[Workspace, str]]:
+    def _scratch(self, tree: FileSet) -> Iterator[tuple[Workspace, str]]:
         """A private copy of the files, and the folder to build in. If the build fails, `close` tidies up."""
         folder = f"build-{secrets.token_hex(4)}"
         with contextlib.ExitStack() as stack:
@@ -141,9 +143,9 @@ class CBuilder:
                 workspace.run(["rm", "-rf", folder], ".", 60)
 
 
-def _with_own(tree: Tree, own: dict[str, bytes]) -> Tree:
+def _with_own(tree: FileSet, own: dict[str, bytes]) -> FileSet:
     added = {os.path.normpath(f"{tree.home}/{OWN}/{name}"): content for name, content in own.items()}
-    return Tree({**tree.files, **added}, tree.home)
+    return FileSet({**tree.files, **added}, tree.home)
 
 
 def _produce(

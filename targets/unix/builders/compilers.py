@@ -1,4 +1,4 @@
-"""Compiler families: which one a compiler belongs to, and its flags for what a variant wants."""
+"""Compiler dialects: which one a compiler speaks, and its flags for what a variant wants."""
 
 import re
 from dataclasses import dataclass
@@ -33,19 +33,19 @@ FUSING = {
 
 @dataclass(frozen=True)
 class Compiler:
-    family: str
+    dialect: str
     version: str
     powerpc: bool
 
     def fusing_flags(self, fusing: bool | None) -> list[str]:
-        if fusing is None or (self.family == "old-gcc" and not self.powerpc):  # where it has no such flag
+        if fusing is None or (self.dialect == "old-gcc" and not self.powerpc):  # where it has no such flag
             return []
-        if self.family not in FUSING:
+        if self.dialect not in FUSING:
             raise BuildFailed(
                 "this variant sets fusing, and the compiler's flag for that is not known. "
-                f"Set the toolchain's family to the one whose flags it takes: {', '.join(FUSING)}."
+                f"Set the toolchain's family to its dialect: {', '.join(FUSING)}."
             )
-        return FUSING[self.family][fusing]
+        return FUSING[self.dialect][fusing]
 
 
 def identify(answer: str, toolchain: Toolchain) -> Compiler:
@@ -54,16 +54,19 @@ def identify(answer: str, toolchain: Toolchain) -> Compiler:
         hint = suggest(str(toolchain.family), FUSING)
         raise UsageError(f"toolchains.{toolchain.name}.family: there is no {toolchain.family}. {hint}")
     words = " ".join(line for line in answer.splitlines() if not line.startswith("#"))
-    family, version = _family_and_version(" ".join(words.split()))
-    return Compiler(toolchain.family or family, version, "retrobench_on_powerpc" in answer)
+    dialect, version = _dialect_and_version(" ".join(words.split()))
+    return Compiler(toolchain.family or dialect, version, "retrobench_on_powerpc" in answer)
 
 
-def _family_and_version(answer: str) -> tuple[str, str]:
-    if found := re.search(r"retrobench_is clang (\d+) (\d+) (\d+)", answer):
+def _dialect_and_version(answer: str) -> tuple[str, str]:
+    found = re.search(r"retrobench_is clang (\d+) (\d+) (\d+)", answer)
+    if found:
         return "clang", f"clang {'.'.join(found.groups())}"
-    if found := re.search(r"retrobench_is xlc (0x[0-9a-fA-F]+|\d+) (?:\d+(\d)\b)?", answer):
+    found = re.search(r"retrobench_is xlc (0x[0-9a-fA-F]+|\d+) (?:\d+(\d)\b)?", answer)
+    if found:
         major, minor = divmod(int(found[1], 0), 256)  # __xlC__ is 0xVVRR, and __IBMC__ is VRM
         return "xlc", f"XL C {major}.{minor}" + (f".{found[2]}" if found[2] else "")
-    if found := re.search(r'retrobench_is gcc (\d+) (\d+) "([^"]*)"', answer):
+    found = re.search(r'retrobench_is gcc (\d+) (\d+) "([^"]*)"', answer)
+    if found:
         return "gcc" if (int(found[1]), int(found[2])) >= (4, 6) else "old-gcc", f"GCC {found[3]}"
     return "other", "unknown"

@@ -17,7 +17,7 @@ TYPED = re.compile(r".*\.(c|h|mk|mak)|(GNU)?makefile", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Tree:
+class FileSet:
     """Files by relative name. `home` is the benchmark's own folder: "." unless some lie outside it."""
 
     files: Mapping[str, bytes]
@@ -25,7 +25,7 @@ class Tree:
     uses_runtime: bool = False
 
 
-def for_compiler(job: Job, flags: Sequence[str]) -> Tree:
+def for_compiler(job: Job, flags: Sequence[str]) -> FileSet:
     """The sources, all that they include from outside the system's folders, and files named in flags."""
     folder = _tidy(job.folder)
     named = [name for option in ("-I", "-iquote", "-isystem") for name in _values(option, flags)]
@@ -50,7 +50,7 @@ def for_compiler(job: Job, flags: Sequence[str]) -> Tree:
     return _tree(folder, files, uses_runtime)
 
 
-def for_make(job: Job) -> Tree:
+def for_make(job: Job) -> FileSet:
     """The whole folder, less hidden files and what an earlier make left there for some other machine."""
     folder = _tidy(job.folder)
     stale = _tidy(folder / str(job.variant.binary))
@@ -59,7 +59,7 @@ def for_make(job: Job) -> Tree:
     return _tree(folder, files | {folder / name: content for name, content in job.generated.items()})
 
 
-def data_files(job: Job) -> Tree:
+def data_files(job: Job) -> FileSet:
     """What a program opens when it runs. A folder stands for all that is in it."""
     folder = _tidy(job.folder)
     paths = [_tidy(folder / name) for name in job.variant.files]
@@ -131,7 +131,7 @@ def _tidy(path: Path) -> Path:
     return Path(os.path.normpath(path.absolute()))
 
 
-def _tree(folder: Path, files: Mapping[Path, bytes], uses_runtime: bool = False) -> Tree:
+def _tree(folder: Path, files: Mapping[Path, bytes], uses_runtime: bool = False) -> FileSet:
     top = Path(os.path.commonpath([folder, *files]))
     named = {str(path.relative_to(top)): files[path] for path in sorted(files)}
-    return Tree(named, str(folder.relative_to(top)), uses_runtime)
+    return FileSet(named, str(folder.relative_to(top)), uses_runtime)

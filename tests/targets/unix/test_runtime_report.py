@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from retrobench.harness.errors import CellError, Crashed
 from retrobench.harness.model.job import Request
-from retrobench.targets.unix import report
+from retrobench.targets.unix import ending, runtime_report
 from tests.support.tools import need
 from tests.support.unix import benchmark, machine
 
@@ -19,12 +19,16 @@ def printed(tmp_path_factory):
     with machine("host", tmp_path_factory.mktemp("report")) as host:
         program = host.build(benchmark(finish='bench_write_bytes("answer", 6);'))
         host.driver.workspace.put("here", {"program": program.binary})
-        argv = report.watched(["./program", *report.runtime_arguments(TOKEN, Request())], "/dev/null", TOKEN)
+        argv = ending.watched(
+            ["./program", *runtime_report.runtime_arguments(TOKEN, Request())], "/dev/null", TOKEN
+        )
         return host.driver.workspace.run(argv, "here", 60).stdout
 
 
 def figures(stdout):
-    sample = report.read_report(report.read_ending(CompletedProcess([], 0, stdout, b""), TOKEN), TOKEN)
+    sample = runtime_report.read_report(
+        ending.read_ending(CompletedProcess([], 0, stdout, b""), TOKEN), TOKEN
+    )
     return sample.output, sample.ops, sample.seconds, sample.wall_seconds, sample.tick
 
 
@@ -53,10 +57,10 @@ def test_a_cut_or_damaged_report_is_never_a_wrong_number(printed):
     ],
 )
 def test_load(words, load):
-    assert report.read_load(words) == load
+    assert ending.read_load(words) == load
 
 
 def test_ksh_names_the_signal_too(host):
-    argv = report.watched(["sh", "-c", "kill -FPE $$"], "/dev/null", TOKEN)
+    argv = ending.watched(["sh", "-c", "kill -FPE $$"], "/dev/null", TOKEN)
     with pytest.raises(Crashed, match="SIGFPE"):
-        report.read_ending(host.driver.workspace.run([need("ksh"), *argv[1:]], ".", 60), TOKEN)
+        ending.read_ending(host.driver.workspace.run([need("ksh"), *argv[1:]], ".", 60), TOKEN)

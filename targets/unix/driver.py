@@ -23,7 +23,7 @@ from retrobench.targets.ready_built import ReadyBuilt
 from retrobench.targets.unix import checks, ending, runtime_report
 from retrobench.targets.unix.builders.c import OWN, CBuilder
 from retrobench.targets.unix.program import UnixProgram, program_of
-from retrobench.targets.unix.workspace import Workspace
+from retrobench.targets.unix.workspace import Workspace, text
 
 PROGRAM = f"./{OWN}/program"
 NO_C_LIBRARY = re.compile(r"\.h.*(No such file|file not found)|cannot find \S*crt|unrecognised emulation")
@@ -115,6 +115,19 @@ class UnixDriver(Driver[S, UnixProgram]):
             launcher = self.ship({"launch": self._builder(program.toolchain).launcher})
             argv = [f"{program.way_up}/{launcher}/launch", *argv[1:], PROGRAM, *program.args]
         return runtime_report.read_report(self.execute(program, argv, request, token), token)
+
+    def run_under(self, program: UnixProgram, request: Request, emulator: Sequence[str]) -> Sample:
+        """Run the program once, under an emulator, with no launcher."""
+        token = ending.new_token()
+        arguments = program.args if program.plain else runtime_report.runtime_arguments(token, request)
+        ended = self.execute(program, ["env", "-i", *emulator, PROGRAM, *arguments], request, token)
+        if program.plain:
+            return Sample(ended.stdout, log=text(ended.stderr))
+        return runtime_report.read_report(ended, token)
+
+    def emulator(self) -> list[str]:
+        """The words that go before a program to run it here, uncounted. Known without opening."""
+        return []
 
     def execute(
         self, program: UnixProgram, argv: Sequence[str], request: Request, token: str

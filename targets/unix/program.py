@@ -20,6 +20,7 @@ class UnixProgram(Program):
     args: Sequence[str]
     data: FileSet
     toolchain: Toolchain
+    job: Job
 
     @property
     def way_up(self) -> str:
@@ -39,4 +40,5 @@ def program_of(job: Job, toolchain: Toolchain, binary: Binary) -> UnixProgram:
         args=job.variant.args,
         data=sources.data_files(job),
         toolchain=toolchain,
+        job=job,
     )

@@ -28,6 +28,6 @@ def command(
     from retrobench.harness.display.terminal.console import terminal
 
     lab, console = load_lab(lab_file, results), terminal()
-    lab.names("variant")  # reads every bench.toml, so that a fault in one shows here too
     usable = [check_target(console, lab, name, named=bool(targets)) for name in targets or lab.targets]
+    lab.names("variant")  # reads every bench.toml, so that a fault in one shows here too
     ctx.exit(0 if all(usable) else 3)

@@ -21,4 +21,5 @@ def command(lab_file: Path | None, results: Path | None) -> None:
     from retrobench.harness.display.terminal.console import terminal
     from retrobench.harness.display.terminal.inventory import show_inventory
 
-    show_inventory(terminal(), load_lab(lab_file, results))
+    if not show_inventory(terminal(), load_lab(lab_file, results)):
+        raise click.exceptions.Exit(2)

@@ -49,7 +49,7 @@ def command(
     from retrobench.harness.display.terminal.console import terminal
     from retrobench.harness.display.terminal.progress import watching
     from retrobench.harness.execution.pipeline import execute, exit_status
-    from retrobench.harness.execution.plan import Selection, plan
+    from retrobench.harness.execution.plan import Selection, left_out, plan
     from retrobench.harness.execution.resume import interrupted, resumable
     from retrobench.harness.execution.run import Run
 
@@ -65,6 +65,8 @@ def command(
     with resumable(run, selection), watching(console, cells) as watcher:
         rows += execute(lab, cells, run, watcher)
     show_closing(console, lab, rows)
+    for line in left_out(lab, cells):
+        console.print(line, style="yellow", soft_wrap=True)
     ran = {lab.driver(row.target).settings.cpu for row in rows if row.status in ("ok", "mismatch")}
     if expect_cpu and expect_cpu not in ran:
         console.print(f"No {expect_cpu} ran, real or emulated. `lab check` says what each target needs.")

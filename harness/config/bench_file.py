@@ -1,9 +1,10 @@
 """bench.toml."""
 
 import re
+from pathlib import PurePosixPath
 from typing import Self
 
-from pydantic import PositiveFloat, PositiveInt, model_validator
+from pydantic import PositiveFloat, PositiveInt, field_validator, model_validator
 
 from retrobench.harness.model.settings import Table
 from retrobench.harness.model.spelling import suggest
@@ -29,9 +30,12 @@ class BenchFile(Table):
     reference: str | None = None  # the right answer comes from this Python file,
     expected: str | None = None  # or stands in this file,
     agree_with: str | None = None  # or is whatever this target gives
+    check: str | None = None  # or is any that this Python file passes
     input: str | None = None  # a file to feed the program, where no reference supplies one
     ops: PositiveInt | None = None  # in one pass, likewise
     ignore_lines: list[re.Pattern[str]] = []  # output that varies, such as timings
+    outputs: list[str] = []  # files that the program writes, which are part of its answer
+    metrics: dict[str, re.Pattern[str]] = {}  # figures that the program prints about itself
     timeout: PositiveFloat = 60
     baseline: list[str] = []  # ratios are against the first of these variants that the target ran
     params: dict[str, bool | int | float | str] = {}
@@ -39,10 +43,39 @@ class BenchFile(Table):
     variants: dict[str, Variant]
     published: list[Published] = []
 
+    @field_validator("outputs")
+    @classmethod
+    def _are_in_the_programs_folder(cls, names: list[str]) -> list[str]:
+        for path in map(PurePosixPath, names):
+            if path.is_absolute() or ".." in path.parts or not path.parts:
+                raise ValueError(
+                    f"{path} is not in the folder that the program runs in. Give a name such as out.ppm."
+                )
+        return list(dict.fromkeys(str(PurePosixPath(name)) for name in names))
+
+    @field_validator("metrics")
+    @classmethod
+    def _have_one_word_and_one_figure(cls, metrics: dict[str, re.Pattern[str]]) -> dict[str, re.Pattern[str]]:
+        for name, pattern in metrics.items():
+            if not re.fullmatch(r"[^\s=]+", name):
+                raise ValueError(
+                    f"{name!r} holds a space or an equals sign. Give it a name such as mb_per_s."
+                )
+            if pattern.groups > 1:
+                raise ValueError(
+                    f"{name} has {pattern.groups} groups. Keep the figure's, and write the others as (?:...)."
+                )
+        return metrics
+
     @model_validator(mode="after")
     def _has_one_answer(self) -> Self:
-        if sum(each is not None for each in (self.reference, self.expected, self.agree_with)) != 1:
-            raise ValueError("say where the right answer comes from: one of reference, expected, agree_with.")
+        if (
+            sum(each is not None for each in (self.reference, self.expected, self.agree_with, self.check))
+            != 1
+        ):
+            raise ValueError(
+                "say where the right answer comes from: one of reference, expected, agree_with, check."
+            )
         return self
 
     @model_validator(mode="after")

@@ -2,7 +2,7 @@
 
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from importlib import import_module
@@ -13,7 +13,10 @@ from retrobench.harness.config.bench_file import BenchFile
 from retrobench.harness.config.toml import read_toml, validate
 from retrobench.harness.errors import LabError, UsageError
 from retrobench.harness.model.spelling import suggest
+from retrobench.harness.model.workload import Value
 from retrobench.harness.system.cache import digest
+
+FILE_KEYS = ("reference", "expected", "check", "input")
 
 
 @dataclass(frozen=True)
@@ -25,9 +28,33 @@ class Benchmark:
     def name(self) -> str:
         return self.folder.name
 
+    def default(self, key: str) -> Value:
+        """A parameter's default. That of a path parameter is a file in the folder, or None."""
+        value = self.config.params[key]
+        if key not in self.config.path_params:
+            return value
+        return self.folder / str(value) if value != "" else None
+
+    @property
+    def own_files(self) -> list[Path]:
+        """Its bench.toml, the files with its input and answer, and the Python of its own that has run."""
+        files = [
+            self.folder / name
+            for name in ("bench.toml", *(getattr(self.config, key) for key in FILE_KEYS))
+            if name
+        ]
+        for name, module in list(sys.modules.items()):
+            if name.startswith(f"{self._package}.") and module.__file__:
+                files.append(Path(module.__file__))
+        return files
+
+    @property
+    def _package(self) -> str:
+        return f"_benchmark_{digest([str(self.folder)])[:12]}"
+
     def module(self, file: str) -> ModuleType:
         """Import one of its Python files. The folder is a package, so they can import one another."""
-        package = f"_benchmark_{digest([str(self.folder)])[:12]}"
+        package = self._package
         sys.modules.setdefault(package, ModuleType(package)).__path__ = [str(self.folder)]
         before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
         try:
@@ -35,6 +62,11 @@ class Benchmark:
                 return import_module(".".join((package, *Path(file).with_suffix("").parts)))
         finally:
             sys.dont_write_bytecode = before
+
+    def function(self, file: str, name: str) -> Callable[..., object]:
+        with self.own_code():
+            found: Callable[..., object] = getattr(self.module(file), name)
+        return found
 
     @contextmanager
     def own_code(self) -> Iterator[None]:
@@ -58,10 +90,8 @@ def benchmark_folders(parent: Path) -> dict[str, Path]:
 def load_benchmark(folder: Path) -> Benchmark:
     file = folder / "bench.toml"
     config = validate(BenchFile, read_toml(file), file)
-    named = {key: [getattr(config, key)] for key in ("reference", "expected", "input")}
-    for name, variant in config.variants.items():
-        ready_built = variant.binary if variant.ready_built else None
-        named[f"variants.{name}"] = [*variant.sources, *variant.files, ready_built]
+    named = {key: [getattr(config, key)] for key in FILE_KEYS}
+    named |= {f"variants.{name}": variant.named_files for name, variant in config.variants.items()}
     for key, names in named.items():
         for name in filter(None, names):
             if not (folder / name).exists():

@@ -66,18 +66,17 @@ def _setting(chosen: Sequence[Choice]) -> Setting:
 
 def _values(key: str, default: Value, typed: list[str] | None) -> list[Choice]:
     values = [_convert(key, text, default) for text in typed] if typed else [default]
-    return [(key, value, _spell(value)) for value in values]
+    return [(key, value, spell(value)) for value in values]
 
 
 def _paths(benchmark: Benchmark, key: str, typed: list[str] | None, cwd: Path, lab: Path) -> list[Choice]:
     """The default has no text: where it lies depends on where the benchmark is installed."""
-    name = str(benchmark.config.params[key])
-    default = benchmark.folder / name if name else None
+    default = benchmark.default(key)
     choices: list[Choice] = []
     for text in typed or [""]:
         expanded = expand_home(text)
-        path = Path(os.path.normpath(cwd / expanded)) if text else default
-        if path is None or path == default:
+        path = Path(os.path.normpath(cwd / expanded))
+        if not text or path == default:
             choices.append((key, default, None))
         elif path.exists():
             choices.append((key, path, str(path.relative_to(lab) if path.is_relative_to(lab) else path)))
@@ -101,8 +100,8 @@ def _convert(key: str, text: str, default: Value) -> Value:
             case _:
                 return text
     except ValueError:
-        raise UsageError(f"--set {key}={text}: give {wanted}, such as {key}={_spell(default)}.") from None
+        raise UsageError(f"--set {key}={text}: give {wanted}, such as {key}={spell(default)}.") from None
 
 
-def _spell(value: Value) -> str:
+def spell(value: Value) -> str:
     return value if isinstance(value, str) else str(value).lower().removesuffix(".0")

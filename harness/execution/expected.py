@@ -1,33 +1,32 @@
 """Where a cell's input and right answer come from: a Python reference, or files."""
 
+import contextlib
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from retrobench.harness.config.benchmark import Benchmark
 from retrobench.harness.config.params import Setting
 from retrobench.harness.errors import UsageError
+from retrobench.harness.execution import parameters
 from retrobench.harness.model.job import Job, Request
-from retrobench.harness.model.workload import Field, Workload
+from retrobench.harness.model.workload import Field, Params, Workload
 from retrobench.harness.system.files import read_bytes, read_text
 
 
 def workload_for(benchmark: Benchmark, variant: str, params: Setting) -> Workload:
-    """With `agree_with`, `expected` stays empty until `reference_target.fetch_expected` supplies it."""
+    """With `check`, `expected` is empty. With `agree_with`, it is until the reference target supplies it."""
     config = benchmark.config
     given = _read(benchmark.folder / config.input) if config.input else b""
     if config.reference:
-        with benchmark.own_code():
-            workload = benchmark.module(config.reference).prepare(params.values, variant)
-        if not isinstance(workload, Workload) or not isinstance(workload.expected, bytes):
-            raise UsageError(
-                f"{benchmark.folder / config.reference}: prepare() must return a retrobench.Workload "
-                "whose `expected` is bytes."
-            )
+        workload = _from_reference(benchmark, variant, params)
     else:
         expected = _read(benchmark.folder / config.expected) if config.expected else b""
         layout = [Field("output", "B", (len(expected),))] if _is_hex(config.expected or "") else []
-        workload = Workload(expected, defines=_as_defines(params), layout=layout)
+        macros = parameters.as_macros(config.variants[variant], params.values)
+        workload = Workload(expected, defines=macros, layout=layout)
+    parameters.refuse_clashes(benchmark, variant, workload.defines)
     return replace(
         workload,
         input=workload.input or given,
@@ -37,14 +36,42 @@ def workload_for(benchmark: Benchmark, variant: str, params: Setting) -> Workloa
     )
 
 
-def job_for(benchmark: Benchmark, variant: str, workload: Workload) -> Job:
-    recipe = benchmark.config.variants[variant]
+def job_for(benchmark: Benchmark, variant: str, workload: Workload, params: Params | None = None) -> Job:
+    """`params` fill in the variant's arguments and flags."""
+    recipe = parameters.filled_in(benchmark, benchmark.config.variants[variant], params or {})
     return Job(benchmark.folder, recipe, {**recipe.defines, **workload.defines}, workload.generated)
 
 
-def request_for(workload: Workload) -> Request:
+def request_for(workload: Workload, outputs: Sequence[str] = ()) -> Request:
     """One pass through the timed part."""
-    return Request(workload.input, timeout=workload.timeout or Request.timeout)
+    return Request(workload.input, timeout=workload.timeout or Request.timeout, outputs=outputs)
+
+
+def _from_reference(benchmark: Benchmark, variant: str, params: Setting) -> Workload:
+    """Refuses a parameter that was changed from its default, and that nothing takes any notice of."""
+    config, watched = benchmark.config, parameters.WatchedParams(params.values)
+    file = benchmark.folder / str(config.reference)
+    prepare = benchmark.function(str(config.reference), "prepare")
+    with benchmark.own_code():
+        workload = prepare(watched, variant)
+    if not isinstance(workload, Workload) or not isinstance(workload.expected, bytes):
+        raise UsageError(f"{file}: prepare() must return a retrobench.Workload whose `expected` is bytes.")
+    if workload.files and set(workload.files) != set(config.outputs):
+        raise UsageError(
+            f"{file}: the workload's files are not those in `outputs`. Give both the same names."
+        )
+    watched.unread &= {key for key, value in params.values.items() if value != benchmark.default(key)}
+    watched.unread -= {key for each in config.variants.values() for key in parameters.placeholders(each)}
+    for other in config.variants:
+        if watched.unread and other != variant:
+            with contextlib.suppress(UsageError), benchmark.own_code():
+                prepare(watched, other)
+    if watched.unread:
+        raise UsageError(
+            f"{file}: prepare() never reads the parameter {min(watched.unread)}, so it has no effect. "
+            "Read it there, or remove it from bench.toml."
+        )
+    return workload
 
 
 def _read(path: Path) -> bytes:
@@ -62,12 +89,3 @@ def _read(path: Path) -> bytes:
 
 def _is_hex(name: str) -> bool:
     return name.lower().endswith(".hex")
-
-
-def _as_defines(params: Setting) -> dict[str, int | str]:
-    """With no reference to pass them on, parameters reach the sources as macros in upper case."""
-    return {
-        key.upper(): int(value) if isinstance(value, int) else str(value)
-        for key, value in params.values.items()
-        if value is not None
-    }

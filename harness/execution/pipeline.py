@@ -1,7 +1,7 @@
-"""From cells to rows: find the expected answers, build, sample, verify, record."""
+"""From cells to rows: find the expected answers, build, sample, judge, record."""
 
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import cache
@@ -19,12 +19,12 @@ from retrobench.harness.execution.record import keep_files, row_for
 from retrobench.harness.execution.run import Run
 from retrobench.harness.execution.sampling import Sampler
 from retrobench.harness.execution.schedule import Batch, batches_for, work_through
-from retrobench.harness.execution.trial import Trial
+from retrobench.harness.execution.spool import Spool, SpooledWorkload
+from retrobench.harness.execution.trial import Trial, Waiting
+from retrobench.harness.execution.unused import UnusedParameters
 from retrobench.harness.model.driver import Driver
 from retrobench.harness.model.workload import Workload
 from retrobench.harness.results.row import Row
-
-Finish = Callable[[Trial, Driver[Any, Any]], None]  # called as each cell ends
 
 
 class Watcher:
@@ -39,84 +39,101 @@ def execute(
     lab: Lab, cells: Sequence[Cell], run: Run | None = None, watcher: Watcher | None = None
 ) -> list[Row]:
     """Measure the cells, and record each one's row as it ends. Returns the rows in the cells' order."""
-    this_run, watch = run or Run.start(lab), watcher or Watcher()
-    rows: dict[Cell, Row] = {}
+    this_run = run or Run.start(lab)
 
-    def record(trial: Trial, driver: Driver[Any, Any]) -> None:
-        row = keep_files(row_for(this_run, trial, driver), trial, this_run)
+    def record(row: Row, trial: Trial) -> Row:
+        row = keep_files(row, trial, lab.results)
         results.append(lab.results, row)
-        rows[trial.cell] = row
-        watch.finished(trial.cell, row)
+        return row
 
     for name in {cell.benchmark.name for cell in cells}:
         results.check(lab.results, name)
-    _run_stages(lab, cells, this_run, watch, record)
-    return [rows[cell] for cell in cells]
+    return _Pipeline(lab, this_run, watcher or Watcher(), record).run(cells)
 
 
-def measure(lab: Lab, cells: Sequence[Cell], run: Run | None = None) -> list[Row]:
+def measure(
+    lab: Lab, cells: Sequence[Cell], run: Run | None = None, watcher: Watcher | None = None
+) -> list[Row]:
     """Like `execute`, but nothing is written to the results folder."""
-    this_run = run or Run.start(lab)
-    rows: dict[Cell, Row] = {}
-
-    def keep(trial: Trial, driver: Driver[Any, Any]) -> None:
-        rows[trial.cell] = row_for(this_run, trial, driver)
-
-    _run_stages(lab, cells, this_run, Watcher(), keep)
-    return [rows[cell] for cell in cells]
+    return _Pipeline(lab, run or Run.start(lab), watcher or Watcher(), lambda row, _: row).run(cells)
 
 
-def _run_stages(lab: Lab, cells: Sequence[Cell], run: Run, watch: Watcher, finish: Finish) -> None:
-    """If a driver raises anything but a `CellError`, the other cells are finished first."""
-    stopping = threading.Event()
+def exit_status(rows: Sequence[Row]) -> int:
+    statuses = {row.status for row in rows} - {"ok", "skipped"}
+    if statuses:
+        return 3 if statuses == {"unreachable"} else 1
+    # A benchmark that expects no output has a reference hash, of nothing: its exit status was its check.
+    return 4 if any(row.answer == "unchecked" and not row.reference_sha256 for row in rows) else 0
 
-    def work(batch: Batch) -> None:
+
+class _Pipeline:
+    def __init__(self, lab: Lab, run: Run, watcher: Watcher, record: Callable[[Row, Trial], Row]) -> None:
+        self._lab, self._run, self._watcher, self._record = lab, run, watcher, record
+        self._unused = UnusedParameters(lab)
+        self._stopping = threading.Event()
+        self._rows: dict[int, Row] = {}
+        self._faults: list[Exception] = []
+
+    def run(self, cells: Sequence[Cell]) -> list[Row]:
+        """If a driver raises anything but a `CellError`, the other cells are finished first."""
+        with closing(Spool()) as spool:
+            waiting = self._find_answers(cells, spool)
+            for each in waiting:
+                if each.error:
+                    self._finish(Trial(each, Sampler()), self._lab.driver(each.cell.target))
+            runnable = [each for each in waiting if not each.error]
+            work_through(batches_for(self._lab, runnable), self._work, self._stopping)
+        if self._faults:
+            raise self._faults[0]
+        return [self._rows[number] for number in range(len(cells))]
+
+    def _work(self, batch: Batch) -> None:
         with closing(batch.driver) as driver:
             _open(batch)
             for group in batch.groups:
-                _build(group, driver, watch, stopping)
-                _sample_and_verify(group, driver, watch, stopping)
-                for trial in group:
-                    if not (trial.fault or stopping.is_set()):  # a program that Ctrl-C killed has not crashed
-                        finish(trial, driver)
+                trials = [Trial(each, Sampler(self._run.samples, exact=driver.exact)) for each in group]
+                self._build(trials, driver)
+                self._sample_and_judge(trials, driver)
+                for trial in trials:
+                    self._finish(trial, driver)
 
-    trials = _with_expected_answers(lab, cells, run)
-    for trial in trials:
-        if trial.error:
-            finish(trial, lab.driver(trial.cell.target))
-    work_through(batches_for(lab, [trial for trial in trials if not trial.error]), work, stopping)
-    for trial in trials:
+    def _find_answers(self, cells: Sequence[Cell], spool: Spool) -> list[Waiting]:
+        """All of them first, so that a bad parameter stops the run before any row."""
+
+        @cache
+        def spooled(benchmark: Benchmark, variant: str, params: Setting) -> SpooledWorkload:
+            own = workload_for(benchmark, variant, params)
+            return spool.put(replace(own, timeout=self._run.timeout or own.timeout))
+
+        nothing, waiting = spool.put(Workload(b"")), []
+        for number, cell in enumerate(cells):
+            workload = nothing if cell.obstacle else spooled(cell.benchmark, cell.variant, cell.params)
+            waiting.append(Waiting(number, cell, workload, cell.obstacle))
+        reference_target.fetch_expected(self._lab, waiting, spool)
+        return waiting
+
+    def _build(self, trials: list[Trial], driver: Driver[Any, Any]) -> None:
+        for trial in filter(self._unfinished, trials):
+            self._watcher.working(trial.cell, "building")
+            trial.build(driver, self._unused)
+
+    def _sample_and_judge(self, trials: list[Trial], driver: Driver[Any, Any]) -> None:
+        """The trials take turns, so that a busy spell on the machine affects them all alike."""
+        while any(map(self._unfinished, trials)):
+            for trial in filter(self._unfinished, trials):
+                self._watcher.working(trial.cell, f"sample {len(trial.sampler.taken) + 1}")
+                trial.sample(driver)
+
+    def _finish(self, trial: Trial, driver: Driver[Any, Any]) -> None:
         if trial.fault:
-            raise trial.fault
+            self._faults = self._faults or [trial.fault]
+        elif not self._stopping.is_set():  # a program that Ctrl-C killed has not crashed
+            row = self._rows[trial.number] = self._record(row_for(self._lab, self._run, trial, driver), trial)
+            self._watcher.finished(trial.cell, row)
+        trial.error = None  # its traceback leads back to the trial, and would keep it in memory
 
-
-def exit_status(rows: Iterable[Row]) -> int:
-    statuses = {row.status for row in rows} - {"ok", "skipped"}
-    if statuses == {"unreachable"}:
-        return 3
-    return 1 if statuses else 0
-
-
-def _with_expected_answers(lab: Lab, cells: Sequence[Cell], run: Run) -> list[Trial]:
-    """Work out every right answer first, so that a bad parameter stops the run before any row."""
-
-    @cache
-    def workload(benchmark: Benchmark, variant: str, params: Setting) -> Workload:
-        own = workload_for(benchmark, variant, params)
-        return replace(own, timeout=run.timeout or own.timeout)
-
-    trials = [
-        Trial(
-            cell,
-            Workload(b"") if cell.obstacle else workload(cell.benchmark, cell.variant, cell.params),
-            lab.toolchain(cell.toolchain),
-            Sampler(run.samples, exact=lab.driver(cell.target).exact),
-            cell.obstacle,
-        )
-        for cell in cells
-    ]
-    reference_target.fetch_expected(lab, trials)
-    return trials
+    def _unfinished(self, trial: Trial) -> bool:
+        return not (trial.done or self._stopping.is_set())
 
 
 def _open(batch: Batch) -> None:
@@ -124,26 +141,5 @@ def _open(batch: Batch) -> None:
         batch.driver.open()
     except CellError as error:
         for group in batch.groups:
-            for trial in group:
-                trial.error = error
-
-
-def _build(group: list[Trial], driver: Driver[Any, Any], watch: Watcher, stopping: threading.Event) -> None:
-    for trial in group:
-        if not (trial.done or stopping.is_set()):
-            watch.working(trial.cell, "building")
-            trial.build(driver)
-
-
-def _sample_and_verify(
-    group: list[Trial], driver: Driver[Any, Any], watch: Watcher, stopping: threading.Event
-) -> None:
-    """The trials take turns, so that a busy spell on the machine affects them all alike."""
-
-    def wanted(trial: Trial) -> bool:
-        return not (trial.done or stopping.is_set())
-
-    while any(map(wanted, group)):
-        for trial in filter(wanted, group):
-            watch.working(trial.cell, f"sample {len(trial.sampler.taken) + 1}")
-            trial.sample(driver)
+            for each in group:
+                each.error = error

@@ -39,6 +39,7 @@ class Cell:
     target: str
     machine: str
     toolchain: str
+    tools: Toolchain = field(compare=False)  # the toolchain's table
     obstacle: CellError | None = field(default=None, compare=False)  # why it will not be tried
 
     @property
@@ -66,9 +67,9 @@ def plan(lab: Lab, selection: Selection) -> list[Cell]:
     if selection.family:
         pick("target of the family", selection.family, {driver.family: None for driver in drivers})
         drivers = [driver for driver in drivers if driver.family == selection.family]
-    obstacles = {driver.name: list(_obstacles(lab, driver, selection)) for driver in drivers}
+    obstacles = _obstacles(lab, drivers, selection)
     cells = [
-        Cell(benchmark, name, params, driver.name, driver.machine, toolchain.name, obstacle)
+        Cell(benchmark, name, params, driver.name, driver.machine, toolchain.name, toolchain, obstacle)
         for benchmark in benchmarks
         for params in sweep(benchmark, wanted, lab.folder / selection.cwd, lab.folder)
         for driver in drivers
@@ -78,7 +79,7 @@ def plan(lab: Lab, selection: Selection) -> list[Cell]:
         if fits(variant, driver, [toolchain])
     ]
     if not cells:
-        raise UsageError(_nothing_to_run(benchmarks, drivers, selection, any(obstacles.values())))
+        raise UsageError(_nothing_to_run(lab, benchmarks, drivers, selection, any(obstacles.values())))
     return cells
 
 
@@ -89,6 +90,36 @@ def fits(variant: Variant, driver: Driver[Any, Any], toolchains: Sequence[Toolch
     return any(driver.accepts(variant, each) for each in toolchains)
 
 
+def left_out(lab: Lab, cells: Sequence[Cell]) -> Iterator[str]:
+    """A line on each variant of the cells' benchmarks that no target at all can take."""
+    planned = {(cell.benchmark, cell.variant) for cell in cells}
+    for benchmark in dict.fromkeys(cell.benchmark for cell in cells):
+        for name, variant in benchmark.config.variants.items():
+            why = (benchmark, name) not in planned and why_it_runs_nowhere(lab, variant, lab.names("target"))
+            if why:
+                yield f"{benchmark.name}/{name} did not run: {why}"
+
+
+def why_it_runs_nowhere(lab: Lab, variant: Variant, targets: Sequence[str]) -> str | None:
+    """Why none of these targets takes the variant with its usual toolchains, if none does."""
+    if any(fits(variant, lab.driver(name), lab.toolchains(name)) for name in targets):
+        return None
+    for name in lab.names("target"):
+        driver = lab.driver(name)
+        for toolchain in lab.toolchains(name, driver.settings.spare_toolchains):
+            if fits(variant, driver, [toolchain]):
+                return f"it runs with -t {name} -c {toolchain.name}."
+    for driver in map(lab.driver, targets):
+        if driver.lacks(variant) and any(
+            driver.accepts(variant, each) for each in lab.toolchains(driver.name)
+        ):
+            return f"{driver.lacks(variant)}. Add one to lab.toml."
+    files = ", ".join(variant.sources or [str(variant.binary)])
+    if variant.targets:
+        return f"its targets are {', '.join(variant.targets)}, and none of their toolchains builds {files}."
+    return f"no toolchain builds {files}. docs/configuration.md lists the kinds of file that each one takes."
+
+
 def attached_elsewhere(driver: Driver[Any, Any]) -> str | None:
     home, here = driver.settings.attached_to, socket.gethostname()
     if home is None or home.lower() in (here.lower(), here.lower().partition(".")[0]):
@@ -97,24 +128,31 @@ def attached_elsewhere(driver: Driver[Any, Any]) -> str | None:
 
 
 def _obstacles(
-    lab: Lab, driver: Driver[Any, Any], selection: Selection
-) -> Iterator[tuple[Toolchain, CellError | None]]:
-    """Each chosen toolchain, and why it cannot be used. A missing one is an error only if named."""
-    toolchains = [
-        each
-        for each in lab.toolchains(driver.name, selection.toolchains)
-        if _among(each.name, selection.toolchains)
-    ]
-    reason = attached_elsewhere(driver)
-    if reason and not selection.targets:
-        yield from ((each, Skipped(reason)) for each in toolchains)
-        return
-    missing = {each.name: driver.missing(each) for each in toolchains}
-    insisted = selection.toolchains or (selection.targets and all(missing.values()))
-    obstacle = Unreachable if insisted else Skipped
-    for toolchain in toolchains:
-        reason = missing[toolchain.name]
-        yield toolchain, obstacle(reason) if reason else None
+    lab: Lab, drivers: list[Driver[Any, Any]], selection: Selection
+) -> dict[str, list[tuple[Toolchain, CellError | None]]]:
+    """Each target's chosen toolchains, and why each cannot be used.
+
+    What is not installed is skipped. It is an error only if it leaves a named target or toolchain unused.
+    """
+    obstacles: dict[str, list[tuple[Toolchain, CellError | None]]] = {driver.name: [] for driver in drivers}
+    tried = []
+    for driver in drivers:
+        elsewhere = None if selection.targets else attached_elsewhere(driver)
+        for toolchain in lab.toolchains(driver.name, selection.toolchains):
+            if not _among(toolchain.name, selection.toolchains):
+                continue
+            if elsewhere:
+                obstacles[driver.name].append((toolchain, Skipped(elsewhere)))
+            else:
+                tried.append((driver.name, toolchain, driver.missing(toolchain)))
+    used_targets = {target for target, _, missing in tried if not missing}
+    used_toolchains = {toolchain.name for _, toolchain, missing in tried if not missing}
+    for target, toolchain, missing in tried:
+        named_in_vain = selection.targets and (selection.toolchains or target not in used_targets)
+        named_in_vain = named_in_vain or (selection.toolchains and toolchain.name not in used_toolchains)
+        kind = Unreachable if named_in_vain else Skipped
+        obstacles[target].append((toolchain, kind(missing) if missing else None))
+    return obstacles
 
 
 def _check_names(lab: Lab, selection: Selection, benchmarks: list[Benchmark], keys: list[str]) -> None:
@@ -131,16 +169,24 @@ def _check_names(lab: Lab, selection: Selection, benchmarks: list[Benchmark], ke
 
 
 def _nothing_to_run(
-    benchmarks: list[Benchmark], drivers: list[Driver[Any, Any]], selection: Selection, has_toolchain: bool
+    lab: Lab,
+    benchmarks: list[Benchmark],
+    drivers: list[Driver[Any, Any]],
+    selection: Selection,
+    has_toolchain: bool,
 ) -> str:
-    targets = " or ".join(driver.name for driver in drivers)
+    targets = [driver.name for driver in drivers]
+    either = " or ".join(targets)
     if not has_toolchain:
         lacking = " or ".join(selection.toolchains)
-        return f"Nothing to run: {lacking} is not a toolchain of {targets}. Add it to the target in lab.toml."
+        return f"Nothing to run: {lacking} is not a toolchain of {either}. Add it to the target in lab.toml."
     names = " or ".join(benchmark.name for benchmark in benchmarks)
-    return (
-        f"Nothing to run: no chosen variant of {names} runs on {targets}. `lab list` shows what runs where."
-    )
+    lines = [f"Nothing to run: no chosen variant of {names} runs on {either}."]
+    for benchmark in benchmarks:
+        for name, variant in benchmark.config.variants.items():
+            why = _among(name, selection.variants) and why_it_runs_nowhere(lab, variant, targets)
+            lines += [f"{benchmark.name}/{name}: {why}"] if why else []
+    return "\n".join([*lines, "`lab list` shows what runs where."])
 
 
 def _among(name: str, chosen: Sequence[str]) -> bool:

@@ -34,7 +34,7 @@ def profiles(lab: Lab, selection: Selection) -> Iterator[Titled]:
         raise Unreachable(str(cells[0].obstacle))
     for cell in (cell for cell in cells if not cell.obstacle):
         workload = workload_for(cell.benchmark, cell.variant, cell.params)
-        job = job_for(cell.benchmark, cell.variant, workload)
+        job = job_for(cell.benchmark, cell.variant, workload, cell.params.values)
         title = f"{subject}/{cell.variant} [{cell.params.text}]"
         yield _profile(lab, title, cell.target, cell.toolchain, job, request_for(workload))
 

@@ -1,15 +1,17 @@
-"""Turning a finished trial into a row, and the files that are kept with it."""
+"""Turning a finished trial into a row, and keeping its files."""
 
-import hashlib
 import math
 import re
 import statistics
 from collections.abc import Iterable
 from dataclasses import replace
-from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
+from retrobench.harness.config.lab import Lab
 from retrobench.harness.errors import Mismatch, UsageError
+from retrobench.harness.execution import metrics
+from retrobench.harness.execution.judge import Produced
 from retrobench.harness.execution.run import Run
 from retrobench.harness.execution.sampling import median_interval
 from retrobench.harness.execution.trial import Trial
@@ -17,45 +19,93 @@ from retrobench.harness.model.driver import Driver
 from retrobench.harness.results.row import Row
 from retrobench.harness.system.cache import digest
 
+KEPT = ".kept"  # in a cell's folder of artifacts: the files that the lab wrote there, and so may prune
+NOTHING_COMPARED = (
+    "there is no output to compare, so its answer is unchecked. Have it print its answer, name the files "
+    "that it writes in outputs, or narrow ignore_lines."
+)
+ONLY_ITS_ENDING = "there is no output to compare, so only its clean ending was checked."
 
-def row_for(run: Run, trial: Trial, driver: Driver[Any, Any]) -> Row:
-    cell, error = trial.cell, trial.error
+
+def row_for(lab: Lab, run: Run, trial: Trial, driver: Driver[Any, Any]) -> Row:
+    error, program = trial.error, trial.program
     row = Row(
         run_id=run.id,
-        started_at=f"{trial.started or datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
-        benchmark=cell.benchmark.name,
-        variant=cell.variant,
-        params=cell.params.text,
-        target=cell.target,
-        machine=cell.machine,
-        toolchain=cell.toolchain,
-        commit=run.commit,
+        started_at=f"{trial.started:%Y-%m-%dT%H:%M:%SZ}",
+        **trial.cell.key._asdict(),
+        commit=run.checkout.commit(_files_used(lab, trial)),
         status=error.status if error else "ok",
         detail=str(error or ""),
     )
-    if program := trial.program:
+    if program:
         row = replace(
-            row, compiler_version=program.compiler_version, flags=program.flags, binary_sha256=program.sha256
+            row,
+            compiler_version=program.compiler_version,
+            flags=program.flags,
+            binary_sha256=program.sha256,
+            code_bytes=program.code_bytes,
+            data_bytes=program.data_bytes,
         )
-    if trial.last and (error is None or isinstance(error, Mismatch)):
-        row = _with_answer(row, trial, trial.last.output)
+    if trial.produced and (error is None or isinstance(error, Mismatch)):
+        row = _with_answer(row, trial, trial.produced)
     if error is None:
-        row = _with_speed(row, trial, driver)
+        row = _with_speed(_with_remarks(row, trial), trial, driver)
     return row
 
 
-def _with_answer(row: Row, trial: Trial, output: bytes) -> Row:
+def keep_files(row: Row, trial: Trial, results: Path) -> Row:
+    """Keep what the program sent back and, after a failure, its log and what it should have given."""
+    files = {**trial.last.artifacts, **trial.last.files} if trial.last else {}
+    evidence = {}
+    if trial.error:
+        evidence = {"log.txt": trial.error.log.encode(errors="replace"), "output.bin": trial.error.output}
+        evidence = {name: data for name, data in (evidence | dict(trial.error.files)).items() if data}
+    if isinstance(trial.error, Mismatch) and not trial.cell.benchmark.config.check:
+        expected = trial.judge.expected
+        evidence |= {"output.bin": trial.error.output, "expected.bin": expected.output}
+        evidence |= {f"expected-{name}": data for name, data in expected.files.items()}
+    if not files and not evidence:
+        return row
+    name = f"{row.benchmark}-{row.variant}-{row.target}-{row.toolchain}"
+    folder = (
+        f"artifacts/{row.run_id}/{re.sub(r'[^A-Za-z0-9._-]', '_', name)}-{digest([name, row.params])[:6]}"
+    )
+    (results / folder).mkdir(parents=True, exist_ok=True)
+    kept: set[str] = set()
+    for file, data in (*files.items(), *evidence.items()):
+        flat = file.replace("/", "_")
+        while flat in kept:  # the program's own files keep their names
+            flat = f"lab-{flat}"
+        kept.add(flat)
+        (results / folder / flat).write_bytes(data)
+    (results / folder / KEPT).write_text("".join(f"{name}\n" for name in sorted(kept)), encoding="utf-8")
+    return replace(row, artifacts=folder)
+
+
+def _files_used(lab: Lab, trial: Trial) -> list[Path]:
+    cell = trial.cell
+    used = [*cell.benchmark.own_files, *(cell.benchmark.folder / name for name in cell.recipe.named_files)]
+    used += [value for value in cell.params.values.values() if isinstance(value, Path)]
+    return [*used, *(trial.program.inputs if trial.program else ()), *([lab.file] if lab.file else [])]
+
+
+def _with_answer(row: Row, trial: Trial, got: Produced) -> Row:
+    judge = trial.judge
+    row = replace(row, accuracy=_accuracy(trial, got.output), output_sha256=got.sha256)
+    if trial.error and not trial.cell.benchmark.config.check:
+        return replace(row, reference_sha256=judge.expected.sha256, bit_exact=got == judge.expected)
+    answer = None if trial.error else judge.answer(got)
+    has_reference = answer in ("bit-exact", "in tolerance", "reference") or judge.expects_silence
     return replace(
         row,
-        accuracy=_accuracy(trial, output),
-        output_sha256=hashlib.sha256(output).hexdigest(),
-        reference_sha256=hashlib.sha256(trial.expected).hexdigest(),
-        bit_exact=output == trial.expected,
+        answer=answer,
+        reference_sha256=judge.expected.sha256 if has_reference else "",
+        bit_exact={"bit-exact": True, "in tolerance": False}.get(answer or ""),
     )
 
 
 def _accuracy(trial: Trial, output: bytes) -> float | None:
-    if not trial.workload.accuracy or len(output) != len(trial.expected):
+    if not trial.workload.accuracy or len(output) != len(trial.judge.expected.output):
         return None
     try:
         with trial.cell.benchmark.own_code():
@@ -67,15 +117,32 @@ def _accuracy(trial: Trial, output: bytes) -> float | None:
     return accuracy if math.isfinite(accuracy) else None
 
 
+def _with_remarks(row: Row, trial: Trial) -> Row:
+    """The metrics, and the notes that make up `detail`."""
+    figures, notes = metrics.medians(trial.metrics[-trial.sampler.wanted :]), []
+    if row.answer == "unchecked":
+        notes.append(ONLY_ITS_ENDING if trial.judge.expects_silence else NOTHING_COMPARED)
+    if trial.last and trial.last.unnamed_files:
+        names = ", ".join(trial.last.unnamed_files[:5])
+        notes.append(f"it wrote {names}, which nothing checks. To check a file, name it in outputs.")
+    for name in trial.cell.benchmark.config.metrics.keys() - figures.keys():
+        notes.append(f"it printed no figure for the metric {name}.")
+    notes += [
+        *trial.notes,
+        *trial.sampler.notes,
+        *(note for each in trial.sampler.kept for note in each.notes),
+    ]
+    said = " ".join(f"{name}={value}" for name, value in figures.items())
+    return replace(row, metrics=said, detail=" ".join(dict.fromkeys(notes)))
+
+
 def _with_speed(row: Row, trial: Trial, driver: Driver[Any, Any]) -> Row:
     samples = trial.sampler.kept
     first, mhz = samples[0], driver.settings.clock_mhz
     ops = first.ops or (trial.workload.ops or 1) * trial.sampler.repeats
     row = replace(
         row,
-        detail=" ".join(dict.fromkeys([*trial.notes, *(note for each in samples for note in each.notes)])),
         timing=driver.timing,
-        answer="bit-exact" if row.bit_exact else "in tolerance",
         emulator=first.emulator,
         unit=trial.workload.unit or "",
         ops=ops,
@@ -85,8 +152,10 @@ def _with_speed(row: Row, trial: Trial, driver: Driver[Any, Any]) -> Row:
         cycles=first.cycles,
         cycles_error=first.cycles_error,
         instructions=first.instructions,
+        peak_memory_bytes=max(each.peak_memory_bytes or 0 for each in samples) or None,
     )
-    if not (times := tuple(each.seconds for each in samples if each.seconds)):
+    times = tuple(each.seconds for each in samples if each.seconds)
+    if not times:
         return row
     seconds, (shortest, longest) = statistics.median(times), median_interval(times)
     return replace(
@@ -98,24 +167,6 @@ def _with_speed(row: Row, trial: Trial, driver: Driver[Any, Any]) -> Row:
         ops_per_sec_high=ops / shortest,
         cycles=first.cycles or (round(seconds * mhz * 1e6) if mhz else None),
     )
-
-
-def keep_files(row: Row, trial: Trial, run: Run) -> Row:
-    """Keep what the program sent back and, after a failure, its log and output."""
-    files = dict(trial.last.artifacts) if trial.last else {}
-    if error := trial.error:
-        evidence = {"log.txt": error.log.encode(errors="replace"), "output.bin": error.output}
-        files |= {name: data for name, data in evidence.items() if data}
-    if isinstance(error, Mismatch):
-        files |= {"output.bin": error.output, "expected.bin": trial.expected}
-    if not files:
-        return row
-    name = f"{row.benchmark}-{row.variant}-{row.target}-{row.toolchain}"
-    folder = f"artifacts/{run.id}/{re.sub(r'[^A-Za-z0-9._-]', '_', name)}-{digest([name, row.params])[:6]}"
-    (run.results / folder).mkdir(parents=True, exist_ok=True)
-    for file, data in files.items():
-        (run.results / folder / file).write_bytes(data)
-    return replace(row, artifacts=folder)
 
 
 def _median(values: Iterable[float | None]) -> float | None:

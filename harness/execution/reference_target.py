@@ -6,26 +6,32 @@ from dataclasses import replace
 from retrobench.harness.config.lab import Lab
 from retrobench.harness.errors import CellError, Skipped, Unreachable, UsageError
 from retrobench.harness.execution.connection import opened, usable_toolchain
-from retrobench.harness.execution.expected import job_for, request_for
+from retrobench.harness.execution.expected import job_for, request_for, workload_for
 from retrobench.harness.execution.plan import Cell, attached_elsewhere, fits
-from retrobench.harness.execution.trial import Trial
-from retrobench.harness.model.workload import Workload
+from retrobench.harness.execution.spool import Spool
+from retrobench.harness.execution.trial import Waiting
+from retrobench.harness.model.job import Sample
 
 
-def fetch_expected(lab: Lab, trials: Sequence[Trial]) -> None:
-    """Give each trial that must agree with a target its right answer, or the reason that it has none."""
-    followers: dict[Cell, list[Trial]] = {}
-    for trial in trials:
-        if not trial.error and (target := trial.cell.benchmark.config.agree_with):
-            followers.setdefault(_reference_cell(lab, trial.cell, target), []).append(trial)
+def fetch_expected(lab: Lab, cells: Sequence[Waiting], spool: Spool) -> None:
+    """Give each cell that must agree with a target its right answer, or the reason that it has none."""
+    followers: dict[Cell, list[Waiting]] = {}
+    for each in cells:
+        target = each.cell.benchmark.config.agree_with
+        if target and not each.error:
+            reference = _reference_cell(lab, each.cell, target)
+            each.is_reference = each.cell == reference
+            followers.setdefault(reference, []).append(each)
     for reference, own in followers.items():
         try:
-            expected = _output_of(lab, reference, own[0].workload)
+            sample = _run_once(lab, reference, own[0].workload.rest.timeout)
         except CellError as error:
             _share_failure(error, reference, own)
-        else:
-            for trial in own:
-                trial.workload = replace(trial.workload, expected=expected)
+            continue
+        for each in own:
+            each.workload = spool.put(
+                replace(each.workload.load(), expected=sample.output, files=sample.files)
+            )
 
 
 def _reference_cell(lab: Lab, cell: Cell, target: str) -> Cell:
@@ -34,28 +40,33 @@ def _reference_cell(lab: Lab, cell: Cell, target: str) -> Cell:
     for name in (*config.baseline, *config.variants):
         fitting = [each for each in lab.toolchains(target) if fits(config.variants[name], driver, [each])]
         if fitting:
-            toolchain = usable_toolchain(driver, fitting).name
-            return replace(cell, variant=name, target=target, machine=driver.machine, toolchain=toolchain)
+            tools = usable_toolchain(driver, fitting)
+            return replace(
+                cell, variant=name, target=target, machine=driver.machine, toolchain=tools.name, tools=tools
+            )
     raise UsageError(
         f"{cell.benchmark.folder / 'bench.toml'}: no variant runs on {target}. Change agree_with."
     )
 
 
-def _output_of(lab: Lab, reference: Cell, workload: Workload) -> bytes:
-    if reason := attached_elsewhere(lab.driver(reference.target)):
-        raise Unreachable(reason)
+def _run_once(lab: Lab, reference: Cell, timeout: float | None) -> Sample:
+    elsewhere = attached_elsewhere(lab.driver(reference.target))
+    if elsewhere:
+        raise Unreachable(elsewhere)
+    benchmark, variant, params = reference.benchmark, reference.variant, reference.params
+    workload = replace(workload_for(benchmark, variant, params), timeout=timeout)
     with opened(lab, reference.target, reference.toolchain) as (driver, toolchain):
-        program = driver.build(job_for(reference.benchmark, reference.variant, workload), toolchain)
-        return driver.run(program, request_for(workload)).output
+        program = driver.build(job_for(benchmark, variant, workload, params.values), toolchain)
+        return driver.run(program, request_for(workload, benchmark.config.outputs))
 
 
-def _share_failure(error: CellError, reference: Cell, trials: Sequence[Trial]) -> None:
+def _share_failure(error: CellError, reference: Cell, cells: Sequence[Waiting]) -> None:
     """The reference cell failed, so these have nothing to be compared with.
 
     If it has a row of its own in this run, that row reports the failure and these are skipped.
     """
     lacking = f"the right answer comes from {reference}, which gave none"
-    in_the_run = any(trial.cell == reference for trial in trials)
+    in_the_run = any(each.is_reference for each in cells)
     theirs = Skipped(f"{lacking}.") if in_the_run else type(error)(f"{lacking}: {error}", log=error.log)
-    for trial in trials:
-        trial.error = error if trial.cell == reference else theirs
+    for each in cells:
+        each.error = error if each.is_reference else theirs

@@ -2,76 +2,95 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from retrobench.harness.config.lab import Lab
-from retrobench.harness.execution.trial import Trial
+from retrobench.harness.execution.trial import Waiting
 from retrobench.harness.model.driver import Driver
 from retrobench.harness.system import process
 
 
 @dataclass(frozen=True)
 class Batch:
-    """Trials that pass through one open driver. Each group takes its samples in turn and ends together."""
+    """Cells that pass through one open driver. Each group takes its samples in turn and ends together."""
 
     driver: Driver[Any, Any]
-    groups: list[list[Trial]]
+    groups: list[list[Waiting]]
 
 
-def batches_for(lab: Lab, trials: Sequence[Trial]) -> list[Batch]:
-    batches: list[Batch] = []
-    for target in dict.fromkeys(trial.cell.target for trial in trials):
+def batches_for(lab: Lab, cells: Sequence[Waiting]) -> list[Batch]:
+    by_target: dict[str, list[Waiting]] = {}
+    for each in cells:
+        by_target.setdefault(each.cell.target, []).append(each)
+    batches = []
+    for target, own in by_target.items():
         driver = lab.driver(target)
-        own = [trial for trial in trials if trial.cell.target == target]
         if driver.parallel:
-            batches += [Batch(lab.driver(target), [[trial]]) for trial in own]
+            batches += [Batch(lab.driver(target), [[each]]) for each in own]
         elif driver.exact:
-            batches.append(Batch(driver, [[trial] for trial in own]))
+            batches.append(Batch(driver, [[each] for each in own]))
         else:
-            benchmarks = dict.fromkeys(trial.cell.benchmark for trial in own)
-            groups = [[trial for trial in own if trial.cell.benchmark == each] for each in benchmarks]
-            batches.append(Batch(driver, groups))
+            rivals: dict[tuple[str, str], list[Waiting]] = {}
+            for each in own:
+                rivals.setdefault((each.cell.benchmark.name, each.cell.params.text), []).append(each)
+            batches.append(Batch(driver, list(rivals.values())))
     return batches
 
 
-def work_through(batches: Sequence[Batch], work: Callable[[Batch], None], stopping: threading.Event) -> None:
-    """Other machines run throughout. Here, emulators share the cores; then a measured batch has them all."""
+def work_through(batches: Iterable[Batch], work: Callable[[Batch], None], stopping: threading.Event) -> None:
+    """Other machines run throughout. Here, emulators share the cores; then each measured batch has them all.
+
+    A batch is dropped as it ends, and its driver's memory with it.
+    """
+    remote, emulated, measured = _by_kind(batches)
+    del batches
     failures: list[Exception] = []
+    active: dict[int, Batch] = {}  # by thread
 
-    def start(batch: Batch, turn: AbstractContextManager[object]) -> threading.Thread:
-        def body() -> None:
-            with turn:
-                try:
-                    if not stopping.is_set():
-                        work(batch)
-                except Exception as failure:
-                    failures.append(failure)
+    def drain(queue: deque[Batch]) -> None:
+        while not stopping.is_set():
+            try:
+                active[threading.get_ident()] = queue.popleft()
+            except IndexError:
+                return
+            try:
+                work(active[threading.get_ident()])
+            except Exception as failure:
+                failures.append(failure)
+            del active[threading.get_ident()]
 
-        thread = threading.Thread(target=body, daemon=True)  # so that Ctrl-C need not wait for a simulator
-        thread.start()
-        return thread
+    def start(queue: deque[Batch], workers: int) -> list[threading.Thread]:
+        # Daemons, so that Ctrl-C need not wait for a simulator.
+        threads = [threading.Thread(target=drain, args=[queue], daemon=True) for _ in range(workers)]
+        for thread in threads:
+            thread.start()
+        return threads
 
-    here = sorted(
-        (batch for batch in batches if not batch.driver.remote), key=lambda batch: batch.driver.parallel
-    )
-    cores = threading.Semaphore(len(os.sched_getaffinity(0)))
     try:
-        elsewhere = [start(batch, nullcontext()) for batch in batches if batch.driver.remote]
-        for thread in [start(batch, cores) for batch in here if batch.driver.timing != "measured"]:
+        elsewhere = start(remote, len(remote))
+        for thread in start(emulated, len(os.sched_getaffinity(0))):
             thread.join()
-        for batch in here:
-            if batch.driver.timing == "measured":
-                start(batch, nullcontext()).join()
-        for thread in elsewhere:
+        for thread in [*start(measured, 1), *elsewhere]:
             thread.join()
     except BaseException:
         stopping.set()
         process.stop_all()
-        for batch in batches:
+        for batch in list(active.values()):
             batch.driver.close()
         raise
     if failures:
         raise failures[0]
+
+
+def _by_kind(batches: Iterable[Batch]) -> tuple[deque[Batch], deque[Batch], deque[Batch]]:
+    """Those on other machines, those emulated here, and those measured here. Long ones come first."""
+    ordered = sorted(batches, key=lambda batch: batch.driver.parallel)
+    here = [batch for batch in ordered if not batch.driver.remote]
+    return (
+        deque(batch for batch in ordered if batch.driver.remote),
+        deque(batch for batch in here if batch.driver.timing != "measured"),
+        deque(batch for batch in here if batch.driver.timing == "measured"),
+    )

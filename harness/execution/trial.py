@@ -1,4 +1,4 @@
-"""One cell on its way from source to verdict."""
+"""One cell while it is being built, sampled and judged."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,67 +7,74 @@ from datetime import UTC, datetime
 from typing import Any
 
 from retrobench.harness.errors import CellError, Mismatch
-from retrobench.harness.execution import verify
-from retrobench.harness.execution.expected import job_for
+from retrobench.harness.execution import metrics
+from retrobench.harness.execution.expected import job_for, request_for
+from retrobench.harness.execution.judge import Judge, Produced
 from retrobench.harness.execution.plan import Cell
 from retrobench.harness.execution.sampling import Sampler
+from retrobench.harness.execution.spool import SpooledWorkload
+from retrobench.harness.execution.unused import UnusedParameters
 from retrobench.harness.model.driver import Driver
-from retrobench.harness.model.job import Program, Request, Sample
-from retrobench.harness.model.settings import Toolchain
-from retrobench.harness.model.workload import Workload
+from retrobench.harness.model.job import Program, Sample
 
 
 @dataclass
-class Trial:
+class Waiting:
+    """A cell before its turn. It is small, unlike a `Trial`."""
+
+    number: int  # its place among the run's cells
     cell: Cell
-    workload: Workload
-    toolchain: Toolchain
-    sampler: Sampler
-    error: CellError | None = None
-    started: datetime | None = None
-    program: Program | None = None
-    last: Sample | None = None
-    fault: Exception | None = None  # bad configuration or a bug: no verdict on the cell, so it gets no row
+    workload: SpooledWorkload
+    error: CellError | None = None  # why it will not be tried
+    is_reference: bool = False  # the other cells' right answer is its own
+
+
+class Trial:
+    def __init__(self, waiting: Waiting, sampler: Sampler) -> None:
+        self.number, self.cell, self.error = waiting.number, waiting.cell, waiting.error
+        self.workload = waiting.workload.load()
+        self.judge = Judge(self.cell, self.workload, waiting.is_reference)
+        self.sampler = sampler
+        self.started = datetime.now(UTC)
+        self.program: Program | None = None
+        self.last: Sample | None = None
+        self.produced: Produced | None = None  # by the last sample
+        self.metrics: list[dict[str, str]] = []  # of each sample
+        self.notes: list[str] = []
+        self.fault: Exception | None = None  # bad configuration or a bug: the cell gets no row
 
     @property
     def done(self) -> bool:
         return bool(self.error or self.fault) or self.sampler.done
 
-    @property
-    def expected(self) -> bytes:
-        return verify.without_lines(self.workload.expected, self.cell.benchmark.config.ignore_lines)
-
-    @property
-    def notes(self) -> list[str]:
-        if self.expected:
-            return self.sampler.notes
-        return ["there is no output to compare, so only its clean ending was checked.", *self.sampler.notes]
-
-    def build(self, driver: Driver[Any, Any]) -> None:
-        self.started = datetime.now(UTC)
+    def build(self, driver: Driver[Any, Any], unused: UnusedParameters) -> None:
+        cell = self.cell
         with self._keeping_failure():
-            job = job_for(self.cell.benchmark, self.cell.variant, self.workload)
-            self.program = driver.build(job, self.toolchain)
+            job = job_for(cell.benchmark, cell.variant, self.workload, cell.params.values)
+            self.program = program = driver.build(job, cell.tools)
+            self.notes += unused.notes(cell, program.unused_defines)
 
     def sample(self, driver: Driver[Any, Any]) -> None:
-        """Take one sample. Every one is verified, so no time is kept for a wrong answer."""
-        timeout = (self.workload.timeout or Request.timeout) + 4 * self.sampler.expected_wall
+        """Take one sample. Every one is judged, so no time is kept for a wrong answer."""
+        config = self.cell.benchmark.config
+        request = request_for(self.workload, config.outputs)
+        timeout = request.timeout + 4 * self.sampler.expected_wall
         with self._keeping_failure():
-            sample = driver.run(self.program, Request(self.workload.input, self.sampler.repeats, timeout))
-            output = verify.without_lines(sample.output, self.cell.benchmark.config.ignore_lines)
-            verified = self.last is not None and output == self.last.output
-            self.last = replace(sample, output=output)
-            if not verified:
-                self._check_output(self.last)
-            self._check_ops(self.last)
-            self.sampler.add(replace(sample, output=b"", artifacts={}))
+            sample = self.last = driver.run(
+                self.program, replace(request, repeats=self.sampler.repeats, timeout=timeout)
+            )
+            self._check_answer(sample)
+            self._check_ops(sample)
+            if config.metrics:
+                printed = f"{sample.log}\n{sample.output.decode(errors='replace')}"
+                self.metrics.append(metrics.find(config.metrics, printed))
+            self.sampler.add(replace(sample, output=b"", artifacts={}, files={}, log=""))
 
-    def _check_output(self, sample: Sample) -> None:
-        layout, tolerance = self.workload.layout, self.cell.recipe.tolerance
-        if wrong := verify.difference(sample.output, self.expected, layout, tolerance):
-            if self.cell.target == self.cell.benchmark.config.agree_with:
-                wrong += " If it prints a time or the like, name that line in ignore_lines."
-            raise Mismatch(wrong, log=sample.log, output=sample.output)
+    def _check_answer(self, sample: Sample) -> None:
+        known_to_be_right, self.produced = self.produced, self.judge.produced(sample.output, sample.files)
+        wrong = self.produced != known_to_be_right and self.judge.fault(self.produced)
+        if wrong:
+            raise Mismatch(wrong, log=sample.log, output=self.produced.output)
 
     def _check_ops(self, sample: Sample) -> None:
         ops = (self.workload.ops or 0) * self.sampler.repeats

@@ -38,6 +38,11 @@ class Variant(Table):
     def ready_built(self) -> bool:
         return bool(self.binary) and self.make is None and not self.build
 
+    @property
+    def named_files(self) -> list[str]:
+        """Those that must exist before it is built."""
+        return [*self.sources, *self.files, *([str(self.binary)] if self.ready_built else [])]
+
     @model_validator(mode="after")
     def _has_a_program(self) -> Self:
         recipes = bool(self.sources) + (self.make is not None) + bool(self.build)

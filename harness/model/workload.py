@@ -30,3 +30,4 @@ class Workload:
     layout: Sequence[Field] = ()  # from the output's start; what follows it is text
     accuracy: Callable[[bytes], float] | None = None  # of the target's own output
     timeout: float | None = None  # seconds on the slowest machine, where it grows with the job
+    files: Mapping[str, bytes] = field(default_factory=dict)  # the right content of each of the `outputs`

@@ -5,8 +5,10 @@ import sys
 import click
 import pytest
 
+from retrobench import read_results
 from retrobench.harness.cli import lab as group
-from tests.support.labs import adder_lab, rows_of
+from tests.support.labs import ADDER, adder_lab, rows_of, write
+from tests.support.repositories import git
 from tests.support.tools import lab, need
 
 COMMANDS = group.list_commands(click.Context(group))
@@ -82,3 +84,51 @@ def test_a_tool_in_an_unknown_users_home_is_just_missing(tmp_path):
         targets.host.toolchains = ["gcc"]"""
     done = lab("list", cwd=adder_lab(tmp_path, tools))
     assert (done.returncode, done.stdout.count("skipped: ")) == (0, 3)
+
+
+@pytest.mark.slow
+def test_the_rows_of_two_clones_merge(tmp_path):
+    def night(folder):
+        assert lab("run", "-t", "coco-sim", cwd=folder).returncode == 0
+        git(folder, "add", "--all")
+        git(folder, "commit", "--message", "Rows")
+
+    one, two = tmp_path / "one", tmp_path / "two"
+    lab("init", one)
+    git(one, "init")
+    night(one)
+    git(tmp_path, "clone", one, two)
+    night(two)
+    night(one)
+    git(one, "pull", "--no-rebase", "--no-edit", two)
+    assert len({row.run_id for row in read_results(one / "results")}) == 3
+    assert git(one / "results", "ls-files").split() == [".gitattributes", ".gitignore", "crc16.csv"]
+
+
+def test_one_broken_benchmark_leaves_the_others_listed(tmp_path):
+    done = lab("list", cwd=write(adder_lab(tmp_path), {"benchmarks/broken/bench.toml": "["}))
+    assert (done.returncode, "broken: cannot be read" in done.stdout) == (2, True)
+    assert ["asm", "coco-sim"] in [line.split() for line in done.stdout.splitlines()]
+
+
+def test_naming_a_toolchain_does_not_ask_for_every_emulator(tmp_path):
+    adder_lab(tmp_path, '[targets.coco-sim]\n[targets.coco-xroar]\nprogram = "no-such-xroar"')
+    assert lab("run", "-c", "builtin", cwd=tmp_path).returncode == 0
+    assert [row["status"] for row in rows_of(tmp_path)] == ["skipped", "ok"]
+
+
+def test_a_variant_that_no_target_takes_says_why(tmp_path):
+    bench = 'expected = "out.hex"\ninput = "in.hex"\nvariants.asm.sources = ["add.asm"]\n'
+    bench += 'variants.rust.sources = ["add.rs"]\nvariants.z80 = { sources = ["add.asm"], cpu = "z80" }'
+    write(adder_lab(tmp_path) / "benchmarks/demo", {"bench.toml": bench, "add.rs": ""})
+    assert "demo/rust did not run: no toolchain builds add.rs" in lab("run", cwd=tmp_path).stdout
+    assert "demo/z80: it needs a" in lab("run", "-v", "z80", cwd=tmp_path).stderr
+
+
+def test_a_sweep_closes_with_one_table_in_order(tmp_path):
+    bench = 'expected = "out.hex"\ninput = "in.hex"\nparams.n = 1\nvariants.asm.sources = ["add.asm"]'
+    write(adder_lab(tmp_path) / "benchmarks/demo", {"bench.toml": bench})
+    write(tmp_path, {"benchmarks/demo/add.asm": ADDER.replace("        rts", " ldb #N\n rts")})
+    shown = lab("run", "--set", "n=10,9,100", cwd=tmp_path).stdout
+    assert shown.count(" variant ") == 1
+    assert [line.split()[0] for line in shown.splitlines() if " builtin " in line] == ["9", "10", "100"]

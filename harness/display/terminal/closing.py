@@ -1,5 +1,7 @@
 """The tables and messages that close a run."""
 
+import contextlib
+import shlex
 import socket
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -11,12 +13,16 @@ from rich.text import Text
 
 from retrobench.harness.config.bench_file import BenchFile
 from retrobench.harness.config.lab import Lab
-from retrobench.harness.display.formatting import answer, figure, per_op, published_figures, ratio
+from retrobench.harness.display.formatting import figure, per_op, published_figures, ratio
 from retrobench.harness.display.rows import baseline_among, grouped, peer
 from retrobench.harness.results.row import Row
 
 HARMLESS = ("ok", "skipped")
 UNTRIED = ("skipped", "unreachable")
+NOT_A_PASS = ("reference", "unchecked")
+LEAST_NEEDED = ("peak\nmemory", "cycles\nin all", "data\nbytes", "instr.\nan op")  # for a narrow terminal
+
+TableColumns = dict[str, Callable[[Row], str]]  # by title
 
 
 def show_closing(console: Console, lab: Lab, rows: Sequence[Row]) -> None:
@@ -27,29 +33,58 @@ def show_closing(console: Console, lab: Lab, rows: Sequence[Row]) -> None:
     remarks = sorted((row for row in rows if row.detail), key=lambda row: row.status not in HARMLESS)
     for alike in grouped(remarks, lambda row: (row.target, row.status, row.detail)).values():
         _show_detail(console, lab.results, alike)
-    counts = ", ".join(f"{count} {status}" for status, count in Counter(row.status for row in rows).items())
+    states = Counter(row.answer if row.answer in NOT_A_PASS else row.status for row in rows)
+    counts = ", ".join(f"{count} {state}" for state, count in states.items())
     console.print(f"{counts}. The rows are in {lab.results}.", soft_wrap=True)
 
 
 def _show_benchmark(console: Console, config: BenchFile, rows: list[Row]) -> None:
-    for params, alike in grouped(rows, lambda row: row.params).items():
-        console.print(f"\n{alike[0].benchmark}: {params}".removesuffix(": default"), style="bold")
-        on_host = [row for row in alike if row.timing == "measured" and row.machine == socket.gethostname()]
-        for target, own in grouped(alike, lambda row: row.target).items():
-            timed = next((row for row in own if row.timing), None)
-            timing = f"{timed.timing}; an op is one {timed.unit}" if timed else "not timed"
-            console.print(f"\n{target} ({own[0].machine}): {timing}", style="cyan")
-            console.print(_table(own, _columns(config, own, on_host)))
-    units = {row.unit for row in rows}
-    published = [each for each in config.published if (each.unit or config.unit) in units]
+    """One table for each target. The parameters that were swept are its first columns."""
+    settings = [_setting(row) for row in rows]
+    swept = [key for key in sorted(config.params) if len({each.get(key) for each in settings}) > 1]
+    fixed = [f"{key}={shlex.quote(value)}" for key, value in settings[0].items() if key not in swept]
+    console.print(f"\n{rows[0].benchmark}: {' '.join(fixed)}".removesuffix(": "), style="bold")
+    on_host = [row for row in rows if row.timing == "measured" and row.machine == socket.gethostname()]
+    for target, own in grouped(_in_order(rows, swept), lambda row: row.target).items():
+        timing = next((row.timing for row in own if row.timing), None)
+        units = " or ".join(dict.fromkeys(row.unit for row in own if row.timing))
+        kind = f"{timing}; an op is one {units}" if timing else "not timed"
+        console.print(f"\n{target} ({own[0].machine}): {kind}", style="cyan")
+        console.print(_table(console, own, swept, _figures(config, own, on_host)))
+        if any(row.metrics and row.timing != "measured" for row in own):
+            console.print(
+                "Its self-reported figures are in the rows. Under an emulator they are no machine's speed."
+            )
+    used = {row.unit for row in rows}
+    published = [each for each in config.published if (each.unit or config.unit) in used]
     if published:
         console.print("\npublished, not from this lab", style="cyan")
     for each in published:
         console.print(f"{each.label}: {published_figures(each, each.unit or config.unit)}", soft_wrap=True)
 
 
-def _columns(config: BenchFile, rows: list[Row], on_host: list[Row]) -> dict[str, Callable[[Row], str]]:
+def _setting(row: Row) -> dict[str, str]:
+    return _pairs(shlex.split(row.params))
+
+
+def _pairs(words: list[str]) -> dict[str, str]:
+    return dict(word.split("=", 1) for word in words if "=" in word)
+
+
+def _in_order(rows: list[Row], swept: list[str]) -> list[Row]:
+    """Numbers rise, and other values stay in the order in which they were typed."""
+    for key in reversed(swept):
+        typed = list(dict.fromkeys(_setting(row).get(key, "") for row in rows))
+        with contextlib.suppress(ValueError):
+            typed = sorted(typed, key=float)
+        places = {value: place for place, value in enumerate(typed)}
+        rows = sorted(rows, key=lambda row: places[_setting(row).get(key, "")])
+    return rows
+
+
+def _figures(config: BenchFile, rows: list[Row], on_host: list[Row]) -> TableColumns:
     baseline = baseline_among(rows, config.baseline)
+    here, there = (grouped(each, lambda row: row.params) for each in (rows, on_host))
 
     def counted_cycles(row: Row) -> str:
         return figure(row.cycles) if row.samples == 1 and row.timing != "modelled" and row.ops != 1 else ""
@@ -59,7 +94,11 @@ def _columns(config: BenchFile, rows: list[Row], on_host: list[Row]) -> dict[str
 
     def host_speed_up(row: Row) -> str:
         unlike = row.timing == "modelled" and row.detail  # it says what was left out of the count
-        return "" if row in on_host or unlike else ratio(peer(on_host, row.variant, row), row)
+        hosts = there.get(row.params, [])
+        return "" if row in hosts or unlike else ratio(peer(hosts, row.variant, row), row)
+
+    def metric(name: str) -> Callable[[Row], str]:
+        return lambda row: _pairs(row.metrics.split()).get(name, "") if row.timing == "measured" else ""
 
     return {
         "ops a\nsecond": lambda row: figure(row.ops_per_sec),
@@ -67,21 +106,44 @@ def _columns(config: BenchFile, rows: list[Row], on_host: list[Row]) -> dict[str
         "cycles\nan op": lambda row: figure(per_op(row.cycles, row)),
         "instr.\nan op": modelled_instructions,
         "accu-\nracy": lambda row: "" if row.accuracy is None else f"{row.accuracy:.1%}",
-        f"speed-up\nover {baseline}": lambda row: ratio(row, peer(rows, baseline, row)),
+        f"speed-up\nover\n{baseline}": lambda row: ratio(row, peer(here[row.params], baseline, row)),
         "host\nspeed-up": host_speed_up,
+        "code\nbytes": lambda row: _size(row.code_bytes),
+        "data\nbytes": lambda row: _size(row.data_bytes),
+        "peak\nmemory": lambda row: _size(row.peak_memory_bytes),
+        **{f"{name}\nself-reported": metric(name) for name in config.metrics},
     }
 
 
-def _table(rows: list[Row], columns: dict[str, Callable[[Row], str]]) -> Table:
-    """Leaves out the columns that no row fills."""
-    filled = {title: cell for title, cell in columns.items() if any(map(cell, rows))}
-    table = Table(box=None, pad_edge=False, collapse_padding=True)
-    for title in ("variant", "toolchain", "answer", *filled):
-        table.add_column(title, justify="right" if title in filled else "left", overflow="fold")
-    for row in rows:
-        verdict = Text(answer(row), "green" if row.status == "ok" else "bold red")
-        table.add_row(row.variant, row.toolchain, verdict, *(cell(row) for cell in filled.values()))
+def _size(count: int | None) -> str:
+    return "" if count is None else f"{count:,}"
+
+
+def _table(console: Console, rows: list[Row], swept: list[str], figures: TableColumns) -> Table:
+    """Leaves out the columns that no row fills, and the least needed ones where the terminal is narrow."""
+    texts = {title: list(map(text_of, rows)) for title, text_of in figures.items()}
+    for left_out in range(len(LEAST_NEEDED) + 1):
+        shown = [title for title in texts if any(texts[title]) and title not in LEAST_NEEDED[:left_out]]
+        table = Table(box=None, pad_edge=False, collapse_padding=True)
+        for title in (*swept, "variant", "toolchain", "answer", *shown):
+            table.add_column(title, justify="right" if title in shown else "left", overflow="fold")
+        for number, row in enumerate(rows):
+            setting = [_setting(row).get(key, "default") for key in swept]
+            table.add_row(
+                *setting, row.variant, row.toolchain, _verdict(row), *(texts[each][number] for each in shown)
+            )
+        if (
+            not console.is_terminal
+            or console.measure(table, options=console.options.update_width(1000)).maximum <= console.width
+        ):
+            break
     return table
+
+
+def _verdict(row: Row) -> Text:
+    if row.status != "ok":
+        return Text(row.status, "bold red")
+    return Text(str(row.answer), "yellow" if row.answer in NOT_A_PASS else "green")
 
 
 def _show_detail(console: Console, results: Path, rows: list[Row]) -> None:
@@ -93,5 +155,5 @@ def _show_detail(console: Console, results: Path, rows: list[Row]) -> None:
     style = "dim" if row.status in HARMLESS else "red"
     console.print(f"{subject}{status}: {row.detail}", style=style, soft_wrap=True)
     if row.status != "ok" and row.artifacts:
-        kept = "Both are in" if row.status == "mismatch" else "The log and any output are in"
+        kept = "Both are in" if row.status == "mismatch" and row.reference_sha256 else "Its files are in"
         console.print(f"{kept} {results / row.artifacts}/.", soft_wrap=True)

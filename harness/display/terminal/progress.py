@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
 
-from retrobench.harness.display.formatting import answer, figure
+from retrobench.harness.display.formatting import figure
 from retrobench.harness.execution.pipeline import Watcher
 from retrobench.harness.execution.plan import Cell
 from retrobench.harness.results.row import Row
@@ -37,7 +37,7 @@ class _Lines(Watcher):
         if row.status != "skipped":
             speed = f", {figure(row.ops_per_sec)} {row.unit}s/s, {row.timing}" if row.ops_per_sec else ""
             params = f" with {row.params}" if self.swept else ""
-            self.console.print(f"{row.key}{params}: {answer(row)}{speed}", soft_wrap=True)
+            self.console.print(f"{row.key}{params}: {row.answer or row.status}{speed}", soft_wrap=True)
 
 
 class _Bars(Watcher):

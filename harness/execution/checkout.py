@@ -1,0 +1,62 @@
+"""The `commit` column: a commit's hash stands clean only if that commit holds every file that was used."""
+
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from retrobench.harness.config.lab import Lab
+from retrobench.harness.config.plugins import BUNDLED
+from retrobench.harness.system import git
+
+WRITTEN_BY_THE_LAB = ("*.csv", "*.torn", "index.html", "junit.xml", ".*", ".unfinished/**", "artifacts/**")
+
+
+@dataclass(frozen=True)
+class Checkout:
+    """The lab's repository, as it was when the run began."""
+
+    head: str = ""  # empty outside git
+    top: Path = Path()
+    committed: frozenset[str] = frozenset()  # the files that were as in `head`; none if any other was edited
+    seen_at: int = 0  # in nanoseconds
+
+    @classmethod
+    def of(cls, lab: Lab) -> Self:
+        seen_at, head = time.time_ns(), git.commit_of(lab.folder, "HEAD")
+        if not head:
+            return cls()
+        top = Path(git.run(lab.folder, "rev-parse", "--show-toplevel"))
+        if _has_changes(lab, top):
+            return cls(head, top)
+        # Tags other than H mark files whose changes git has been told to overlook.
+        listed = git.run(top, "ls-files", "-v", "-z", "--recurse-submodules").split("\0")
+        return cls(head, top, frozenset(entry[2:] for entry in listed if entry.startswith("H ")), seen_at)
+
+    def commit(self, used: Iterable[Path]) -> str:
+        """For a cell that has just ended. A folder in `used` stands for all that is in it."""
+        files = (file for path in used for file in (path.rglob("*") if path.is_dir() else [path]))
+        clean = self.committed and all(self._holds(file.resolve()) for file in files if not file.is_dir())
+        return self.head if clean or not self.head else f"{self.head}-dirty"
+
+    def _holds(self, file: Path) -> bool:
+        if file.is_relative_to(BUNDLED) and BUNDLED.parent != self.top:
+            return True  # it came with retrobench, and is no part of the user's history
+        if not file.is_relative_to(self.top) or str(file.relative_to(self.top)) not in self.committed:
+            return False
+        return file.exists() and not self.seen_at <= file.stat().st_ctime_ns <= time.time_ns()
+
+
+def _has_changes(lab: Lab, top: Path) -> bool:
+    """New results are no change. An untracked file among the benchmarks is: their Python may read it."""
+    results, benchmarks = lab.results.resolve(), lab.config.benchmarks.resolve()
+    spared = [
+        f":(exclude,glob){results / name}" for name in WRITTEN_BY_THE_LAB if results.is_relative_to(top)
+    ]
+    status = ["--no-optional-locks", "status", "--porcelain"]
+    if git.run(top, *status, "--untracked-files=no", "--", ".", *spared):
+        return True
+    return benchmarks.is_relative_to(top) and bool(
+        git.run(top, *status, "--untracked-files=all", "--", benchmarks, *spared)
+    )

@@ -1,0 +1,110 @@
+"""Judging a cell's answer: what it prints, and the files that it writes."""
+
+import hashlib
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from retrobench.harness.errors import UsageError
+from retrobench.harness.execution import verify
+from retrobench.harness.execution.plan import Cell
+from retrobench.harness.model.workload import Workload
+from retrobench.harness.results.row import Answer
+
+_checking = threading.Lock()  # a benchmark's Python need not be safe in threads
+
+
+@dataclass(frozen=True)
+class Produced:
+    """An answer, right or wrong."""
+
+    output: bytes  # without the lines to ignore
+    files: Mapping[str, bytes]  # in the order of `outputs`
+
+    @property
+    def joined(self) -> bytes:
+        return b"".join([self.output, *self.files.values()])
+
+    @property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.joined).hexdigest()
+
+
+class Judge:
+    def __init__(self, cell: Cell, workload: Workload, is_reference: bool) -> None:
+        self._cell, self._config, self._workload = cell, cell.benchmark.config, workload
+        self._is_reference = is_reference
+        self.expected = self.produced(workload.expected, workload.files)
+        if self._config.outputs and not workload.files:  # `expected` then holds the files too, whole
+            self.expected = Produced(workload.expected, {})
+
+    def produced(self, output: bytes, files: Mapping[str, bytes]) -> Produced:
+        named = {name: files[name] for name in self._config.outputs if name in files}
+        return Produced(verify.without_lines(output, self._config.ignore_lines), named)
+
+    def fault(self, got: Produced) -> str | None:
+        """What is wrong with the answer, if anything is."""
+        for name in self._config.outputs:
+            if name not in got.files:
+                return f"the program did not write {name}. Check outputs in bench.toml."
+        if self._config.check:
+            return self._ask_check(got)
+        wrong = self._difference(got)
+        if wrong and self._is_reference:
+            wrong += (
+                " It changes from run to run. If it holds a time or the like, name that line in ignore_lines."
+            )
+        return wrong
+
+    def answer(self, got: Produced) -> Answer:
+        """How far a right answer has been checked."""
+        if self._config.check:
+            return "checked"
+        if self.nothing_to_compare:
+            return "unchecked"
+        if self._is_reference:
+            return "reference"
+        return "bit-exact" if got.joined == self.expected.joined else "in tolerance"
+
+    @property
+    def nothing_to_compare(self) -> bool:
+        """The blank lines that `ignore_lines` leaves behind are no answer."""
+        joined = self.expected.joined
+        return not (joined.strip() if self._config.ignore_lines else joined)
+
+    @property
+    def expects_silence(self) -> bool:
+        """The benchmark itself says that the program prints nothing, so its exit status is its answer."""
+        return not (
+            self._config.agree_with or self._config.check or self._workload.expected or self.expected.files
+        )
+
+    def _difference(self, got: Produced) -> str | None:
+        layout, tolerance = self._workload.layout, self._cell.recipe.tolerance
+        if not self.expected.files:
+            wrong = verify.difference(got.joined, self.expected.joined, layout, tolerance)
+            if wrong and got.files:
+                wrong += (
+                    f" The output is {len(got.output):,} bytes that it printed, then {', '.join(got.files)}."
+                )
+            return wrong
+        for name, right in self.expected.files.items():
+            wrong = verify.difference(got.files[name], right)
+            if wrong:
+                return wrong.replace("the output", name, 1)
+        return verify.difference(got.output, self.expected.output, layout, tolerance)
+
+    def _ask_check(self, got: Produced) -> str | None:
+        benchmark, file = self._cell.benchmark, str(self._config.check)
+        with _checking:
+            check = benchmark.function(file, "check")
+            try:
+                with benchmark.own_code():
+                    said = check(got.output, dict(got.files), dict(self._cell.params.values))
+            except UsageError as error:  # a wrong answer may well make it raise
+                return f"the check failed on this answer: {str(error).splitlines()[0]}"
+        if said is not None and not (isinstance(said, str) and said):
+            raise UsageError(
+                f"{benchmark.folder / file}: check() returned {said!r}. Return None, or what is wrong."
+            )
+        return said

@@ -1,0 +1,214 @@
+"""What a row claims about its answer, its parameters and its commit."""
+
+import os
+import tracemalloc
+
+import pytest
+
+from retrobench import UsageError, load_lab
+from retrobench.harness.execution.pipeline import execute, exit_status, measure
+from retrobench.harness.execution.plan import Selection, plan
+from tests.support.labs import write
+from tests.support.python_target import python_lab
+from tests.support.repositories import commit, git
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    def run(bench, source="print(42)", *settings, **files):
+        lab = python_lab(tmp_path, monkeypatch, bench, source, files)
+        return execute(lab, plan(lab, Selection(settings=settings)))
+
+    return run
+
+
+def claims(rows):
+    return [(row.status, row.answer, row.bit_exact) for row in rows]
+
+
+def test_the_reference_is_not_bit_exact_with_itself(run):
+    rows = run('agree_with = "one"')
+    assert claims(rows) == [("ok", "reference", None), ("ok", "bit-exact", True)]
+    assert exit_status(rows) == 0
+
+
+@pytest.mark.parametrize(
+    ("bench", "source", "expected", "status"),
+    [
+        ('agree_with = "one"', "", "", 4),
+        ('expected = "out"\nignore_lines = ["took"]', "print('666 took 3\\n')", "42 took 5\n\n", 4),
+        ('expected = "out"', "", "", 0),  # the benchmark says so itself
+    ],
+)
+def test_with_nothing_to_compare_a_cell_is_unchecked_and_keeps_its_speed(
+    run, bench, source, expected, status
+):
+    rows = run(bench, source, out=expected)
+    assert claims(rows) == [("ok", "unchecked", None)] * 2
+    assert (rows[0].cycles, exit_status(rows)) == (100, status)
+
+
+def test_files_are_part_of_the_answer_and_are_kept(run, tmp_path):
+    same, other = run(
+        'agree_with = "one"\noutputs = ["./output.bin"]', "print(1); files['output.bin'] = target.encode()"
+    )
+    assert (same.answer, other.status) == ("reference", "mismatch")
+    assert other.detail.startswith("output.bin differs from the reference at byte 0")
+    kept = tmp_path / "results" / other.artifacts
+    assert [(kept / name).read_bytes() for name in ("output.bin", "expected-output.bin")] == [b"two", b"one"]
+
+
+@pytest.mark.parametrize(
+    ("source", "status"),
+    [("files['a'] = b'hi'", "ok"), ("files['a'] = b'ho'", "mismatch"), ("print(end='hi')", "mismatch")],
+)
+def test_an_expected_file_can_be_the_file_that_is_written(run, source, status):
+    assert run('expected = "out"\noutputs = ["a"]', source, out="hi")[0].status == status
+
+
+def test_a_file_that_nobody_named_is_pointed_out(run):
+    assert "it wrote b.ppm" in run('agree_with = "one"', "print(1); files['b.ppm'] = b''")[1].detail
+
+
+@pytest.mark.parametrize(
+    ("body", "claim", "detail"),
+    [
+        (
+            "return None if int(output) == 42 == params['n'] and files == {} else 'no'",
+            ("ok", "checked", None),
+            "",
+        ),
+        ("return 'too long'", ("mismatch", None, None), "too long"),
+        ("return 1 / 0", ("mismatch", None, None), "check.py, line 2: ZeroDivisionError"),
+    ],
+)
+def test_a_check_judges_in_place_of_a_fixed_answer(run, body, claim, detail):
+    files = {"check.py": f"def check(output, files, params):\n    {body}\n"}
+    rows = run('check = "check.py"\nparams.n = 42', "print(N)", **files)
+    assert (claims(rows)[0], detail in rows[0].detail) == (claim, True)
+
+
+@pytest.mark.parametrize("said", ["True", "False", "''"])
+def test_a_check_that_returns_a_truth_value_is_refused(run, said):
+    with pytest.raises(UsageError, match="Return None, or what is wrong"):
+        run('check = "check.py"', **{"check.py": f"def check(*_):\n    return {said}\n"})
+
+
+def test_metrics_are_read_from_lines_that_the_comparison_ignores(run):
+    bench = """expected = "out"
+        ignore_lines = ["MB/s"]
+        metrics = { copy = 'Copy: +(\\S+)', nodes = '[\\d,]+ nodes', absent = 'none (.*)' }"""
+    row, _ = run(bench, "print('42\\nCopy:  12.50 MB/s, 1,234,567 nodes')", out="42\n")
+    assert (row.answer, row.metrics) == ("bit-exact", "copy=12.50 nodes=1234567")
+    assert "no figure for the metric absent" in row.detail
+
+
+def test_parameters_fill_arguments_and_flags_and_stay_text(run):
+    bench = """expected = "out"
+        params = { word = "", level = "" }
+        [variants.v]
+        sources = ["main.py"]
+        args = ["<{word}>", "{other}"]
+        flags = ["{level}", "-D{{word}}"]"""
+    expected = "['<a $(b) {level}>', '{other}'] ['-O3', '-g', '-D{a $(b) {level}}'] {}\n"
+    rows = run(bench, "print(args, flags, defines)", "word=a $(b) {level}", "level=-O3 -g", out=expected)
+    assert rows[0].answer == "bit-exact", rows[0].detail
+
+
+def test_a_parameter_that_no_variant_uses_is_refused(run):
+    row, _ = run('expected = "out"\nparams.size = 1', out="42\n")
+    assert (row.status, "no variant uses the parameter size" in row.detail) == ("build-failed", True)
+
+
+def test_a_parameter_that_only_another_variant_uses_is_pointed_out(run):
+    bench = (
+        'expected = "out"\nparams.size = 42\nvariants.v.sources = ["main.py"]\nvariants.w.sources = ["w.py"]'
+    )
+    ignoring, using, *_ = run(bench, out="42\n", **{"w.py": "print(SIZE)"})
+    assert (ignoring.status, using.status, using.detail) == ("ok", "ok", "")
+    assert "does not use the parameter size" in ignoring.detail
+
+
+@pytest.mark.parametrize(
+    "reading", ["params['n']", "params.get('n')", "dict(params)", "params.copy()", "params.items()", "0"]
+)
+def test_a_parameter_that_the_reference_never_reads_cannot_be_set(run, reading):
+    reference = f"import retrobench\ndef prepare(params, _): {reading}; return retrobench.Workload(b'42\\n')"
+    arguments = ('reference = "reference.py"\nparams.n = 1', "print(42)", "n=2")
+    if reading == "0":
+        with pytest.raises(UsageError, match="never reads the parameter n"):
+            run(*arguments, **{"reference.py": reference})
+    else:
+        assert run(*arguments, **{"reference.py": reference})[0].status == "ok"
+
+
+@pytest.mark.parametrize("own", ["defines = { N = 4 }", 'flags = ["-DN=4"]', 'flags = ["-D", "N"]'])
+def test_a_parameter_never_silently_beats_a_variants_define(run, own):
+    with pytest.raises(UsageError, match=r"variants\.v defines N, and the parameters set it to 1"):
+        run(f'agree_with = "one"\nparams.n = 1\nvariants.v = {{ sources = ["main.py"], {own} }}')
+
+
+def test_measuring_records_nothing(tmp_path, monkeypatch):
+    lab = python_lab(tmp_path, monkeypatch, 'expected = "out"', "print(1)", {"out": "2"})
+    assert [row.status for row in measure(lab, plan(lab, Selection()))] == ["mismatch"] * 2
+    assert not lab.results.exists()
+
+
+@pytest.mark.parametrize("answer", ['agree_with = "one"', 'reference = "reference.py"'])
+def test_memory_follows_the_cells_in_progress(tmp_path, monkeypatch, answer):
+    megabyte = "from retrobench import Workload\ndef prepare(p, _): return Workload(b'%d' % p['n'] * 500_000)"
+    source = "print(end=f'{defines.get(\"N\", 0)}' * 500_000)  # N"
+    lab = python_lab(tmp_path, monkeypatch, f"{answer}\nparams.n = 1", source, {"reference.py": megabyte})
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0})
+    cells = plan(lab, Selection(settings=[f"n={','.join(map(str, range(10, 50)))}"]))
+    tracemalloc.start()
+    try:
+        assert len(measure(lab, cells)) == 80
+        assert tracemalloc.get_traced_memory()[1] < 20_000_000
+    finally:
+        tracemalloc.stop()
+
+
+def edit_while_running(top):
+    write(
+        top, {"lab/src/main.py": "import pathlib; pathlib.Path(__file__).write_text('print(42)'); print(42)"}
+    )
+    commit(top, "Edit itself")
+
+
+def overlooked_edit(top):
+    git(top, "update-index", "--assume-unchanged", "lab/src/main.py")
+    write(top, {"lab/src/main.py": "print(40 + 2)"})
+
+
+def never_added(top):
+    git(top, "rm", "--cached", "lab/src/main.py")
+    git(top, "commit", "-m", "Forget")
+
+
+def link_out_of_the_repository(top):
+    (top / "lab/src/main.py").unlink()
+    (top / "lab/src/main.py").symlink_to(write(top.parent, {"main.py": "print(42)"}) / "main.py")
+    commit(top, "Link")
+
+
+def edit_elsewhere(top):
+    write(top, {"lab/notes": "changed"})
+
+
+@pytest.mark.parametrize(
+    "change",
+    [None, edit_while_running, overlooked_edit, never_added, link_out_of_the_repository, edit_elsewhere],
+)
+def test_a_commit_is_clean_only_if_it_holds_what_ran(tmp_path, monkeypatch, change):
+    top, bench = tmp_path / "top", 'expected = "out"\nvariants.v.sources = ["../../src/main.py"]'
+    write(top, {"lab/src/main.py": "print(42)", "lab/notes": ""})
+    python_lab(top / "lab", monkeypatch, bench, "", {"out": "42\n"})
+    lab = load_lab(top / "lab/lab.toml", results=top / "lab")
+    execute(lab, plan(lab, Selection()))
+    commit(top, "Start, with results")
+    execute(lab, plan(lab, Selection()))
+    if change:
+        change(top)
+    row, *_ = execute(lab, plan(lab, Selection(targets=["one"])))
+    assert row.commit == git(top, "rev-parse", "HEAD") + ("-dirty" if change else "")

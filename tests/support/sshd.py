@@ -160,7 +160,8 @@ def _listening(server, launcher):
 
 
 def _library(name):
-    if found := [*Path("/usr/lib").glob(f"*/lib{name}.so"), *Path("/usr").glob(f"lib*/lib{name}.so")]:
+    found = [*Path("/usr/lib").glob(f"*/lib{name}.so"), *Path("/usr").glob(f"lib*/lib{name}.so")]
+    if found:
         return found[0]
     give_up = pytest.fail if os.environ.get("CI") else pytest.skip
     give_up(f"lib{name.replace('_', '-')} is not installed")

@@ -46,13 +46,14 @@ class SshDriver(UnixDriver[SshSettings]):
     def connect(self) -> "SshWorkspace":
         from retrobench.targets.unix.ssh.workspace import SshWorkspace  # Fabric is slow to import
 
-        if reason := _missing_client():
+        reason = _missing_client()
+        if reason:
             raise Unreachable(reason)
         self._remote = SshWorkspace(self.name, self.settings, on_wipe=lambda: self._shipped.clear())
         return self._remote
 
     def open(self) -> None:
-        """The lock is on the machine itself: its name here does not say which machine it is."""
+        """Takes the lock on the machine itself, since one machine may have several names here."""
         self._workspace = self.connect()
         try:
             self._remote.retrying(self._remote.session)
@@ -69,24 +70,26 @@ class SshDriver(UnixDriver[SshSettings]):
 
     def _attempt(self, step: Callable[[], T]) -> T:
         try:
-            return self._remote.retrying(lambda: self._blaming_the_disk(step))
+            return self._remote.retrying(lambda: self._reporting_a_full_disk(step))
         except (TimedOut, Unreachable):
             self._remote.wipe()  # it may have left children running, or the disk full
             raise
 
-    def _blaming_the_disk(self, step: Callable[[], T]) -> T:
+    def _reporting_a_full_disk(self, step: Callable[[], T]) -> T:
         try:
             return step()
         except (BuildFailed, Crashed) as error:
-            if complaint := self._lack_of_room(error):
+            complaint = self._lack_of_room(error)
+            if complaint:
                 raise self._remote.session().store.no_room(complaint) from None
             raise
 
     def _lack_of_room(self, error: CellError) -> str:
-        lines = f"{error}\n{error.log}".splitlines()
-        if said := next(filter(NO_ROOM.search, lines), None):
-            return said[:300]
-        free = self._remote.session().shell.chore("df -kP .").text
+        """The sign that the disk is full, or "" if there is none."""
+        for line in f"{error}\n{error.log}".splitlines():
+            if NO_ROOM.search(line):
+                return line[:300]
+        free = self._remote.session().shell.run_short("df -kP .").text
         return "no space is left" if re.search(r"\s0\s+100%", free) else ""
 
 

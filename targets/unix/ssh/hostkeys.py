@@ -1,4 +1,4 @@
-"""Is this the server that known_hosts says it is? ssh-keygen does the matching, hashed names and all."""
+"""Checks a server's key against known_hosts. ssh-keygen finds the lines, so hashed names work."""
 
 import os
 import shlex
@@ -10,10 +10,10 @@ import paramiko
 
 from retrobench.harness.errors import Unreachable
 from retrobench.harness.system import process
-from retrobench.targets.unix.ssh.route import PATIENCE, Hop
+from retrobench.targets.unix.ssh.route import TIMEOUT, Hop
 
 
-class Entry(NamedTuple):
+class KnownKey(NamedTuple):
     file: Path
     name: str
     marker: str  # "@revoked", "@cert-authority" or none
@@ -21,14 +21,14 @@ class Entry(NamedTuple):
     key: str
 
 
-def look_up(hop: Hop) -> list[Entry]:
+def look_up(hop: Hop) -> list[KnownKey]:
     """Every line about the hop. As in ssh, the name without its port serves when the full one has none."""
     host, port = hop.address
     names = [hop.options.get("hostkeyalias") or host]
     if port != 22 and "hostkeyalias" not in hop.options:
         names.insert(0, f"[{host}]:{port}")
     files = [file for file in hop.known_hosts if os.access(file, os.R_OK)]
-    entries: list[Entry] = []
+    entries: list[KnownKey] = []
     for name in names:
         entries += [entry for file in files for entry in _entries(file, name)]
         if any(not entry.marker for entry in entries):
@@ -36,16 +36,16 @@ def look_up(hop: Hop) -> list[Entry]:
     return entries
 
 
-def _entries(file: Path, name: str) -> Iterator[Entry]:
-    found = process.run(["ssh-keygen", "-q", "-F", name, "-f", file], timeout=PATIENCE)
+def _entries(file: Path, name: str) -> Iterator[KnownKey]:
+    found = process.run(["ssh-keygen", "-q", "-F", name, "-f", file], timeout=TIMEOUT)
     for line in os.fsdecode(found.stdout).splitlines():
         words = line.split()
         marker = words.pop(0) if line.lstrip().startswith("@") else ""
         if len(words) >= 3 and not line.startswith("#"):
-            yield Entry(file, name, marker, words[1], words[2])
+            yield KnownKey(file, name, marker, words[1], words[2])
 
 
-def verify(hop: Hop, entries: Sequence[Entry], key: paramiko.PKey, ssh_options: Sequence[str]) -> None:
+def verify(hop: Hop, entries: Sequence[KnownKey], key: paramiko.PKey, ssh_options: Sequence[str]) -> None:
     """Raise unless the key is known, whatever StrictHostKeyChecking says."""
     markers = {entry.marker for entry in entries if entry.key == key.get_base64()}
     shown = f"the host key ({key.get_name()} {key.fingerprint})"
@@ -60,7 +60,8 @@ def verify(hop: Hop, entries: Sequence[Entry], key: paramiko.PKey, ssh_options: 
     check = hop.command(f'-oUserKnownHostsFile="{file}"', *ssh_options)
     if file == Path.home() / ".ssh/known_hosts":
         check = hop.command(*ssh_options)
-    if old := next((entry for entry in entries if not entry.marker), None):
+    old = next((entry for entry in entries if not entry.marker), None)
+    if old:
         forget = shlex.join(["ssh-keygen", "-R", old.name, "-f", str(old.file)])
         raise Unreachable(
             f"{hop.label}: {shown} has changed: it is not the one in {old.file}, so nothing was sent.\n"
@@ -84,4 +85,4 @@ def _on_revocation_list(hop: Hop, key: paramiko.PKey) -> bool:
         return key.get_base64().encode() in content
     line = f"{key.get_name()} {key.get_base64()}\n".encode()
     query = ["ssh-keygen", "-Q", "-f", str(file), "/dev/stdin"]
-    return process.run(query, input=line, timeout=PATIENCE).returncode != 0
+    return process.run(query, input=line, timeout=TIMEOUT).returncode != 0

@@ -1,4 +1,4 @@
-"""One checked connection to a machine, through its jump hosts, that notices when it falls silent."""
+"""A connection to a machine, through its jump hosts. It checks each host key, and notices a silent link."""
 
 import contextlib
 import logging
@@ -15,6 +15,7 @@ from retrobench.harness.errors import Unreachable
 from retrobench.harness.system import process
 from retrobench.targets.unix.ssh import algorithms, hostkeys
 from retrobench.targets.unix.ssh.login import Login
+from retrobench.targets.unix.ssh.paramiko_private import StrictTransport
 from retrobench.targets.unix.ssh.route import Hop
 
 logging.getLogger("paramiko").propagate = False  # it logs a traceback for every fault reported here
@@ -24,31 +25,31 @@ FAULTS = (OSError, EOFError, paramiko.SSHException)
 
 
 class LinkLost(Unreachable):
-    """A fault that another try may get past."""
+    """The connection broke. Connecting again may help."""
 
 
 class Refused(Unreachable):
-    """The network says at once that no server is there."""
+    """The connection failed at once, without a time-out."""
 
 
-class Wire:
-    """A socket or forwarded channel. Once `patience` is set, that long a silence reads as its end."""
+class WatchedSocket:
+    """A socket or forwarded channel. After `silence_limit` seconds without data, it reads as closed."""
 
     def __init__(self, inner: socket.socket | paramiko.Channel) -> None:
         self.inner = inner
         self.tcp = isinstance(inner, socket.socket) and inner.family != socket.AF_UNIX
-        self.patience = float("inf")
-        self.heard = time.monotonic()
+        self.silence_limit = float("inf")
+        self.last_heard = time.monotonic()
         self._set(socket.TCP_NODELAY)
 
     def recv(self, size: int) -> bytes:
         try:
             data = self.inner.recv(size)
         except TimeoutError:  # paramiko polls ten times a second
-            if time.monotonic() - self.heard > self.patience:
+            if time.monotonic() - self.last_heard > self.silence_limit:
                 return b""
             raise
-        self.heard = time.monotonic()
+        self.last_heard = time.monotonic()
         self._set(socket.TCP_QUICKACK)  # sshd holds a small packet back until the last is acknowledged
         return data
 
@@ -60,7 +61,7 @@ class Wire:
         return getattr(self.inner, name)
 
 
-class Link:
+class SshLink:
     def __init__(self, hops: Sequence[Hop]) -> None:
         self.hops = hops
         self._held = contextlib.ExitStack()
@@ -69,12 +70,15 @@ class Link:
     def open(self) -> None:
         wires = []
         for hop in self.hops:
-            wires.append(wire := Wire(self._dial(hop)))
+            wire = WatchedSocket(self._dial(hop))
+            wires.append(wire)
             self._held.callback(_quietly, wire.close)
             self._transport = self._log_in(hop, wire)
         for wire in wires:  # the target's answers cross them all
-            wire.heard, wire.patience = time.monotonic(), hop.patience
-        threading.Thread(target=_ping, args=(self._transport, min(2, hop.patience / 4)), daemon=True).start()
+            wire.last_heard, wire.silence_limit = time.monotonic(), hop.silence_limit
+        threading.Thread(
+            target=_ping, args=(self._transport, min(2, hop.silence_limit / 4)), daemon=True
+        ).start()
 
     def close(self) -> None:
         self._held.close()
@@ -88,7 +92,7 @@ class Link:
     def start(self, command: str) -> paramiko.Channel:
         """Hand a command to the login shell."""
         assert self._transport
-        channel = self._transport.open_session(timeout=6 * self.hops[-1].patience)
+        channel = self._transport.open_session(timeout=6 * self.hops[-1].silence_limit)
         channel.exec_command(command)
         return channel
 
@@ -97,13 +101,14 @@ class Link:
         try:
             if self._transport:
                 return self._transport.open_channel(
-                    "direct-tcpip", hop.address, ("", 0), timeout=hop.patience
+                    "direct-tcpip", hop.address, ("", 0), timeout=hop.silence_limit
                 )
-            if command := hop.options.get("proxycommand"):
-                return self._proxy(hop.expand(command))
-            return socket.create_connection(hop.address, hop.patience / 2)
+            if "proxycommand" in hop.options:
+                return self._proxy(hop.expand(hop.options["proxycommand"]))
+            return socket.create_connection(hop.address, hop.silence_limit / 2)
         except (*FAULTS, UnicodeError) as error:
-            raise (Unreachable if isinstance(error, TimeoutError) else Refused)(
+            failure = Unreachable if isinstance(error, TimeoutError) else Refused
+            raise failure(
                 f"{hop.label}: cannot reach {host} port {port}: {_reason(error)}.\n"
                 f"Check that it is on, and that this works: {hop.command()}"
             ) from None
@@ -115,46 +120,49 @@ class Link:
             self._held.enter_context(process.started(["sh", "-c", command], stdin=theirs, stdout=theirs))
         return ours
 
-    def _log_in(self, hop: Hop, wire: Wire) -> paramiko.Transport:
+    def _log_in(self, hop: Hop, wire: WatchedSocket) -> paramiko.Transport:
         known = hostkeys.look_up(hop)
-        transport = algorithms.Transport(wire, hop, [entry.type for entry in known if not entry.marker])
+        transport = algorithms.make_transport(wire, hop, [entry.type for entry in known if not entry.marker])
         self._held.callback(_quietly, transport.close)
         connection = fabric.Connection(
-            *(hop.address[0], hop.options["user"], hop.address[1]),
-            config=fabric.Config(ssh_config=paramiko.SSHConfig(), lazy=True),  # the route has it all
+            host=hop.address[0],
+            port=hop.address[1],
+            user=hop.options["user"],
+            config=fabric.Config(ssh_config=paramiko.SSHConfig(), lazy=True),  # ssh -G has read it already
             connect_kwargs={
                 "sock": wire,
                 "transport_factory": lambda *_, **__: transport,
                 "auth_strategy": Login(hop),
-                "auth_timeout": 3 * hop.patience,  # an old sshd first looks up our address
+                "auth_timeout": 3 * hop.silence_limit,  # an old sshd first looks up our address
                 "compress": hop.options["compression"] == "yes",
             },
         )
-        connection.client.set_missing_host_key_policy(_CheckHostKey(transport, known))
+        connection.client.set_missing_host_key_policy(_CheckHostKey(hop, transport, known))
         try:
             connection.open()
         except paramiko.ssh_exception.IncompatiblePeer:
-            raise Unreachable(f"{hop.label}: {transport.disagreement()}") from None
+            raise Unreachable(f"{hop.label}: {algorithms.disagreement(hop, transport.offer)}") from None
         except FAULTS as error:
-            raise _failed_greeting(hop, wire, error) from None
+            raise _failed_handshake(hop, wire, error) from None
         return transport
 
 
 class _CheckHostKey(paramiko.MissingHostKeyPolicy):
-    """paramiko is told of no host, so it asks this about every key, before it logs in."""
+    """paramiko is given no known hosts, so it calls this for every host key, before it logs in."""
 
-    def __init__(self, transport: algorithms.Transport, known: Sequence[hostkeys.Entry]) -> None:
+    def __init__(self, hop: Hop, transport: StrictTransport, known: Sequence[hostkeys.KnownKey]) -> None:
+        self.hop = hop
         self.transport = transport
         self.known = known
 
     def missing_host_key(self, client: paramiko.SSHClient, hostname: str, key: paramiko.PKey) -> None:
-        hostkeys.verify(self.transport.hop, self.known, key, self.transport.ssh_options())
+        hostkeys.verify(self.hop, self.known, key, algorithms.ssh_options(self.hop, self.transport.offer))
 
 
-def _failed_greeting(hop: Hop, wire: Wire, error: Exception) -> Unreachable:
-    if time.monotonic() - wire.heard > hop.patience / 2:
+def _failed_handshake(hop: Hop, wire: WatchedSocket, error: Exception) -> Unreachable:
+    if time.monotonic() - wire.last_heard > hop.silence_limit / 2:
         return Unreachable(
-            f"{hop.label}: the server was silent for {hop.patience:g} s.\n"
+            f"{hop.label}: the server was silent for {hop.silence_limit:g} s.\n"
             f"If it is only slow, raise connect_timeout. Check it with: {hop.command()}"
         )
     return LinkLost(f"{hop.label}: no SSH session began: {_reason(error)}.\nCheck it with: {hop.command()}")

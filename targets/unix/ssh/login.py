@@ -8,12 +8,12 @@ from pathlib import Path
 
 import paramiko
 from cryptography.exceptions import UnsupportedAlgorithm
-from paramiko.agent import AgentSSH
 from paramiko.pkey import UnknownKeyType
 
 from retrobench.harness.errors import Unreachable
 from retrobench.harness.system import process
-from retrobench.targets.unix.ssh.route import PATIENCE, Hop
+from retrobench.targets.unix.ssh.paramiko_private import agent_keys
+from retrobench.targets.unix.ssh.route import TIMEOUT, Hop
 
 SHA1 = ["ssh-rsa"]
 SHA2 = ["rsa-sha2-512", "rsa-sha2-256"]
@@ -43,7 +43,8 @@ class Login:
         keys = []
         for file in filter(os.path.exists, self.hop.keys):
             in_agent = agent.pop(_fingerprint(file), None) if agent else None
-            if key := self._read(file) if in_agent is None else in_agent:
+            key = self._read(file) if in_agent is None else in_agent
+            if key is not None:
                 keys.append(key)
         if self.hop.options["identitiesonly"] != "yes":
             keys += agent.values()
@@ -89,19 +90,19 @@ class Login:
 
 def _fingerprint(file: Path) -> str:
     """Of a key file, which may be locked or be only the public half."""
-    words = process.run(["ssh-keygen", "-l", "-f", file], timeout=PATIENCE).stdout.split()
+    words = process.run(["ssh-keygen", "-l", "-f", file], timeout=TIMEOUT).stdout.split()
     return os.fsdecode(words[1]) if len(words) > 1 else ""
 
 
 @contextlib.contextmanager
 def _agent_keys(hop: Hop) -> Iterator[Sequence[paramiko.PKey]]:
-    """paramiko's own Agent knows only $SSH_AUTH_SOCK, and not IdentityAgent."""
+    """The keys of the agent that IdentityAgent names. They can sign until the block ends."""
     name = hop.options.get("identityagent", "SSH_AUTH_SOCK")
-    agent = AgentSSH()
+    keys: Sequence[paramiko.PKey] = []
     with socket.socket(socket.AF_UNIX) as link:
-        link.settimeout(3 * hop.patience)  # it may ask its user before it signs
+        link.settimeout(3 * hop.silence_limit)  # it may ask its user before it signs
         with contextlib.suppress(OSError, paramiko.SSHException):
             if name != "none":
                 link.connect(str(hop.path("$SSH_AUTH_SOCK" if name == "SSH_AUTH_SOCK" else name)))
-                agent._connect(link)  # type: ignore[attr-defined]
-        yield agent.get_keys()
+                keys = agent_keys(link)
+        yield keys

@@ -1,4 +1,4 @@
-"""The way to a machine, hop by hop, as OpenSSH itself reads lab.toml's keys and ~/.ssh/config."""
+"""Works out a target's address, jump hosts and options, by asking `ssh -G`."""
 
 import os
 import pwd
@@ -15,8 +15,8 @@ from retrobench.harness.system import process
 from retrobench.harness.system.files import expand_home
 from retrobench.targets.unix.ssh.settings import SshSettings
 
-MOST_HOPS = 8
-PATIENCE = 10.0
+MAX_HOPS = 8
+TIMEOUT = 10.0
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Hop:
     options: Mapping[str, str]  # from `ssh -G`
     keys: Sequence[Path]
     known_hosts: Sequence[Path]
-    patience: float  # seconds of silence after which it counts as dead
+    silence_limit: float  # seconds of silence after which it counts as dead
     legacy: bool
     is_target: bool
 
@@ -68,10 +68,10 @@ def resolve(name: str, settings: SshSettings) -> list[Hop]:
     given = {"-p": settings.port, "-l": settings.user, "-J": settings.jump}
     arguments = [word for flag, value in given.items() if value for word in (flag, str(value))]
     hops = [_hop(name, [*arguments, settings.host], settings, is_target=True)]
-    while jumps := hops[0].options.get("proxyjump"):
-        if len(hops) > MOST_HOPS:
+    while "proxyjump" in hops[0].options:
+        if len(hops) > MAX_HOPS:
             raise Unreachable(f"{name}: its jump hosts form a loop. Set ProxyJump none for the first one.")
-        earlier, _, last = hops[0].expand(jumps).rpartition(",")
+        earlier, _, last = hops[0].expand(hops[0].options["proxyjump"]).rpartition(",")
         arguments = [*(["-J", earlier] if earlier else []), f"ssh://{last.removeprefix('ssh://')}"]
         hops.insert(0, _hop(f"{name}, jump host {last}", arguments, settings, is_target=False))
     return hops
@@ -81,9 +81,9 @@ def _hop(label: str, arguments: list[str], settings: SshSettings, *, is_target: 
     arguments = [*_config_file(settings), *arguments]
     pairs = _ask_ssh(label, arguments)
     options = dict(pairs)
-    timeout = options["connecttimeout"]
-    patience = settings.connect_timeout or (timeout.isdigit() and int(timeout)) or PATIENCE
-    hop = Hop(label, arguments, options, [], [], patience, settings.legacy, is_target)
+    configured = int(options["connecttimeout"]) if options["connecttimeout"].isdigit() else 0
+    silence_limit = settings.connect_timeout or configured or TIMEOUT
+    hop = Hop(label, arguments, options, [], [], silence_limit, settings.legacy, is_target)
 
     keys = [hop.path(value) for option, value in pairs if option == "identityfile"]
     # Several files come on one line, unquoted, so only a path's first character shows where it starts.
@@ -116,13 +116,13 @@ def _account_home() -> Path:
 
 def _ask_ssh(label: str, arguments: Sequence[str]) -> list[tuple[str, str]]:
     try:
-        done = process.run(["ssh", "-G", "-T", *arguments], timeout=PATIENCE)
+        done = process.run(["ssh", "-G", "-T", *arguments], timeout=TIMEOUT)
     except subprocess.TimeoutExpired:
         raise Unreachable(f"{label}: ssh -G did not finish. Check Match exec in ~/.ssh/config.") from None
     if done.returncode:
         raise Unreachable(
             f"{label}: ssh cannot use its configuration: {os.fsdecode(done.stderr).strip()}\n"
-            f"Mend it until this works: {shlex.join(['ssh', '-G', *arguments])}"
+            f"Fix it until this works: {shlex.join(['ssh', '-G', *arguments])}"
         )
     lines = (line.partition(" ") for line in os.fsdecode(done.stdout).splitlines())
     return [(option, value) for option, _, value in lines]

@@ -1,6 +1,7 @@
-"""One stay on a machine: its connection, its lock and its private folder."""
+"""One login to a machine: its connection, its lock and its private folder."""
 
 import contextlib
+import itertools
 import logging
 import posixpath
 import random
@@ -9,11 +10,11 @@ from shlex import quote
 
 from retrobench.harness.errors import Unreachable
 from retrobench.targets.unix.ssh import scripts
-from retrobench.targets.unix.ssh.link import Link, LinkLost
+from retrobench.targets.unix.ssh.link import LinkLost, SshLink
 from retrobench.targets.unix.ssh.route import Hop
 from retrobench.targets.unix.ssh.settings import SshSettings
 from retrobench.targets.unix.ssh.shell import Shell
-from retrobench.targets.unix.ssh.store import Store
+from retrobench.targets.unix.ssh.store import RemoteStore
 
 log = logging.getLogger(__name__)
 
@@ -22,13 +23,13 @@ class Session:
     """Call `connect`, `lock` and `enter`, in that order. `close` may come at any time, from any thread."""
 
     shell: Shell
-    store: Store
+    store: RemoteStore
 
     def __init__(self, hops: list[Hop], settings: SshSettings) -> None:
         self.name = hops[-1].label
         self.settings = settings
-        self.link = Link(hops)
-        self._lease = max(2, round(3 * hops[-1].patience))  # seconds
+        self.link = SshLink(hops)
+        self._lease = max(2, round(3 * hops[-1].silence_limit))  # seconds
         self._closed = threading.Event()
 
     def connect(self) -> None:
@@ -38,19 +39,20 @@ class Session:
         finally:
             if self._closed.is_set():  # `close` came before there was anything to close
                 self.close()
-        self.shell.greet()
+        self.shell.await_login()
         self.shell.send(scripts.FUNCTIONS)
 
     def lock(self, evict: str) -> None:
-        """Wait for the machine. `evict` is the watcher of our last session, which may not know it is over."""
+        """Wait for the machine's lock. `evict` is our last session's watcher, which may still hold it."""
         if evict:
-            self.shell.chore(f"ours {evict} && kill -HUP {evict}")
-        tries = 0
-        while holder := self._must("claim", "take the lock", "Make room in /tmp, or check its permissions."):
-            tries += 1
+            self.shell.run_short(f"ours {evict} && kill -HUP {evict}")
+        for tries in itertools.count(1):
+            holder = self._require("claim", "take the lock", "Make room in /tmp, or check its permissions.")
+            if not holder:
+                return
             if tries == 3:
                 log.warning("%s: waiting for another run (process %s there) to finish.", self.name, holder)
-            self._closed.wait(min(tries, 25) * random.uniform(0.05, 0.2))  # at random, so that ties break
+            self._closed.wait(min(tries, 25) * random.uniform(0.05, 0.2))  # random, to break ties
 
     def enter(self) -> str:
         """Make the private folder. Returns the watcher: a process that ends the session on SIGHUP."""
@@ -58,10 +60,10 @@ class Session:
         path = work_dir.removeprefix("~/") if work_dir != "~" else "."
         parent = quote(path) if posixpath.isabs(path) else f'"$HOME"/{quote(path)}'
         script = f'enter {parent} {self.settings.keep_days} {self._lease} && echo "$! $folder"'
-        answer = self._must(script, f"make a folder in {work_dir}", "Make room there, or set work_dir.")
+        answer = self._require(script, f"make a folder in {work_dir}", "Make room there, or set work_dir.")
         watcher, _, folder = answer.partition(" ")
-        self.store = Store(self.link, self.shell, folder)
-        threading.Thread(target=self._beat, daemon=True).start()
+        self.store = RemoteStore(self.link, self.shell, folder)
+        threading.Thread(target=self._send_heartbeats, daemon=True).start()
         return watcher
 
     def close(self) -> None:
@@ -70,13 +72,13 @@ class Session:
             self.shell.hang_up(wait=5)
         self.link.close()
 
-    def _must(self, script: str, aim: str, remedy: str) -> str:
-        reply = self.shell.chore(script)
+    def _require(self, script: str, aim: str, remedy: str) -> str:
+        reply = self.shell.run_short(script)
         if reply.status:
             raise Unreachable(f"{self.name}: cannot {aim}: {reply.complaint}\n{remedy}")
         return reply.text
 
-    def _beat(self) -> None:
+    def _send_heartbeats(self) -> None:
         with contextlib.suppress(LinkLost):
             while not self._closed.wait(self._lease / 6):
                 self.shell.send("beat 2>/dev/null\n")

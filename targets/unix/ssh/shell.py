@@ -11,14 +11,14 @@ from typing import NamedTuple
 
 from retrobench.harness.errors import Crashed, Unreachable
 from retrobench.targets.unix.ssh import scripts
-from retrobench.targets.unix.ssh.link import FAULTS, Link, LinkLost
+from retrobench.targets.unix.ssh.link import FAULTS, LinkLost, SshLink
 from retrobench.targets.unix.workspace import OUTPUT_LIMIT, text
 
-CHORE = 300  # seconds for anything that is not the user's compiler or program
+SHORT_TIMEOUT = 300  # seconds for anything that is not the user's compiler or program
 CHUNK = 1 << 18  # paramiko copies all that is left after each packet
 
 
-class Reply(NamedTuple):
+class ShellReply(NamedTuple):
     status: int
     stdout: bytes
     stderr: bytes
@@ -41,21 +41,21 @@ class Overdue(LinkLost):
 
 
 class Shell:
-    """Each reply stands between random marks on both streams: noise cannot join it, nor a cut go unseen."""
+    """Each reply stands between random marks on both streams, to keep out login noise and show a cut."""
 
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: SshLink) -> None:
         self.hop = link.hops[-1]
         self._sending = threading.Lock()
         self._stdout, self._stderr = bytearray(), bytearray()
         with self._faults():
             self._channel = link.start(scripts.SHELL)
 
-    def greet(self) -> None:
+    def await_login(self) -> None:
         """Wait for the login scripts to finish."""
         mark = secrets.token_hex(16).encode()
         try:
             self.send(f"echo {mark.decode()}\n")
-            self._read_until(mark + b"\n", b"", 3 * self.hop.patience)
+            self._read_until(mark + b"\n", b"", 3 * self.hop.silence_limit)
         except LinkLost:
             if not self._channel.get_transport().is_active():
                 raise
@@ -65,19 +65,19 @@ class Shell:
                 f"Its start-up files must not ask or exit. Check with: {self.hop.command()} echo hello"
             ) from None
 
-    def call(self, script: str, timeout: float) -> Reply:
+    def call(self, script: str, timeout: float) -> ShellReply:
         """Run a script in the background, so that the shell stays free to notice a hang-up."""
         # Until the shell waits for it, the last job may count against a limit on the account's processes.
         ending = ' &\n[ -z "$job" ] || wait $job\njob=$!'
         return self._exchange(f"(\n{script}\n) </dev/null", ending, timeout)
 
-    def chore(self, script: str) -> Reply:
+    def run_short(self, script: str) -> ShellReply:
         """Run a short script in the shell itself."""
-        return self._exchange(f"{{\n{script}\n}} </dev/null", "", CHORE)
+        return self._exchange(f"{{\n{script}\n}} </dev/null", "", SHORT_TIMEOUT)
 
-    def feed(self, script: str, data: bytes) -> Reply:
+    def feed(self, script: str, data: bytes) -> ShellReply:
         """Run a last script, with `data` as its input."""
-        return self._exchange(f"{{\n{script}\n}}", "; exit", CHORE, data)
+        return self._exchange(f"{{\n{script}\n}}", "; exit", SHORT_TIMEOUT, data)
 
     def send(self, commands: str) -> None:
         with self._sending, self._faults():
@@ -90,7 +90,7 @@ class Shell:
             self._channel.status_event.wait(wait)
             self._channel.close()
 
-    def _exchange(self, command: str, ending: str, timeout: float, data: bytes | None = None) -> Reply:
+    def _exchange(self, command: str, ending: str, timeout: float, data: bytes | None = None) -> ShellReply:
         start, end = secrets.token_hex(16), secrets.token_hex(16)
         opening, closing = f"{start}\n".encode(), f"{end}\n".encode()
         self._stdout, self._stderr = bytearray(), bytearray()
@@ -99,12 +99,12 @@ class Shell:
         )
         if data is not None:
             self._read_until(opening, opening, timeout)  # until then, the shell might read it as commands
-            self._pour(data, timeout)
+            self._send_input(data, timeout)
         self._read_until(closing, closing, timeout)
         stdout, status, _ = _between(self._stdout, opening, closing).rsplit(b" ", 2)
-        return Reply(int(status), stdout, _between(self._stderr, opening, closing))
+        return ShellReply(int(status), stdout, _between(self._stderr, opening, closing))
 
-    def _pour(self, data: bytes, timeout: float) -> None:
+    def _send_input(self, data: bytes, timeout: float) -> None:
         with self._faults():
             self._channel.settimeout(timeout)
             for start in range(0, len(data), CHUNK):
@@ -118,7 +118,7 @@ class Shell:
             (self._stdout, in_stdout, channel.recv_ready, channel.recv),
             (self._stderr, in_stderr, channel.recv_stderr_ready, channel.recv_stderr),
         ]
-        found = [not mark for _, mark, _, _ in streams]
+        found = [not in_stdout, not in_stderr]  # an empty mark is not waited for
         while not all(found):
             ended = bool(channel.closed or channel.eof_received)  # noted first, so nothing is left unread
             for index, (buffer, mark, ready, receive) in enumerate(streams):

@@ -8,7 +8,7 @@ from shlex import quote
 
 from retrobench.harness.errors import Unreachable
 from retrobench.targets.unix.ssh import scripts
-from retrobench.targets.unix.ssh.link import Link, LinkLost
+from retrobench.targets.unix.ssh.link import LinkLost, SshLink
 from retrobench.targets.unix.ssh.shell import Shell
 
 BATCH = 200  # names in one command: AIX 4.3 allows 24 KB of arguments
@@ -35,45 +35,47 @@ def read_sum(line: str) -> Sum | None:
     return (int(found[1]) % 2**32, int(found[2])) if found else None
 
 
-class Store:
-    def __init__(self, link: Link, shell: Shell, folder: str) -> None:
+class RemoteStore:
+    def __init__(self, link: SshLink, shell: Shell, folder: str) -> None:
         self.name = link.hops[-1].label
         self.folder = folder
         self._link = link
         self._shell = shell
-        self._whole: set[str] = set()  # checked in this session
+        self._checked: set[str] = set()  # checked in this session
 
     def ship(self, contents: Iterable[bytes]) -> None:
-        """See that each is on the machine, whole, at `stored(content)`."""
-        wanted = {path: data for data in contents if (path := stored(data)) not in self._whole}
+        """Make sure that each is on the machine, undamaged, at `stored(content)`."""
+        by_path = {stored(data): data for data in contents}
+        wanted = {path: data for path, data in by_path.items() if path not in self._checked}
         found = self._sums(list(wanted))
         for path, data in wanted.items():
-            if found.get(path) != (expected := cksum(data)) and self._upload(path, data) != expected:
+            expected = cksum(data)
+            if found.get(path) != expected and self._upload(path, data) != expected:
                 raise LinkLost(f"{self.name}: a file arrived damaged. Check the machine's disk and memory.")
-            self._whole.add(path)
+            self._checked.add(path)
 
     def write(self, commands: Iterable[str]) -> None:
         """Run commands that fail only if the disk does."""
-        reply = self._shell.chore(" &&\n".join(commands))
+        reply = self._shell.run_short(" &&\n".join(commands))
         if reply.status:
             raise self.no_room(reply.complaint)
 
     def no_room(self, complaint: str) -> Unreachable:
-        self._shell.chore("kept=0")  # give all the room back when the session ends
+        self._shell.run_short("kept=0")  # give all the room back when the session ends
         return Unreachable(
             f"{self.name}: the disk is full, or over a limit, at {self.folder}: {complaint}\n"
             "Make room there, or set work_dir to a larger file system."
         )
 
     def _sums(self, paths: list[str]) -> dict[str, Sum | None]:
-        """Of those that are there, which also count as used today."""
+        """The checksums of those that are there. Each is also marked as used today."""
         batches = (" ".join(paths[at : at + BATCH]) for at in range(0, len(paths), BATCH))
-        replies = (self._shell.chore(f"sums {batch}") for batch in batches)
+        replies = (self._shell.run_short(f"sums {batch}") for batch in batches)
         lines = (line for reply in replies for line in reply.text.splitlines())
         return {line.split()[-1]: read_sum(line) for line in lines}
 
     def _upload(self, path: str, data: bytes) -> Sum | None:
-        """Through a shell of its own, since only the end of its input tells cat where the file ends."""
+        """Each file gets its own shell, since only the end of its input tells cat where the file ends."""
         shell = Shell(self._link)
         try:
             reply = shell.feed(scripts.RECEIVE.format(path=quote(f"{self.folder}/{path}")), data)

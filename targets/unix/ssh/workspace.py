@@ -1,4 +1,4 @@
-"""A machine behind SSH as a workspace, across as many sessions as it takes."""
+"""The workspace on an SSH target. It starts a new session when the link drops."""
 
 import contextlib
 import logging
@@ -27,7 +27,7 @@ PAUSES = (0, 1, 3)  # seconds before each new try
 
 
 class SshWorkspace:
-    """Connects when it must. A session's end takes its folders with it, and `on_wipe` is told."""
+    """Connects on first use. When a session ends, its folders are removed and `on_wipe` is called."""
 
     def __init__(self, name: str, settings: SshSettings, on_wipe: Callable[[], None]) -> None:
         self.name = name
@@ -54,7 +54,7 @@ class SshWorkspace:
             raise
 
     def retrying(self, step: Callable[[], T]) -> T:
-        """Take a step again from its start each time the link drops under it."""
+        """Run `step`, and run it again from its start if the link drops."""
         for pause in PAUSES:
             with contextlib.suppress(LinkLost):
                 return step()
@@ -109,7 +109,7 @@ class SshWorkspace:
             session = self._session = Session(hops, self.settings)
         session.connect()
         session.lock(evict=self._watcher)
-        if session.shell.chore("uname -n").text == socket.gethostname():  # `host` under another name
+        if session.shell.run_short("uname -n").text == socket.gethostname():  # `host` under another name
             self._own_lock.callback(lock_machine(socket.gethostname()).release)
         self._watcher = session.enter()
         return session

@@ -163,7 +163,7 @@ def test_without_legacy_a_host_signature_with_sha1_is_refused(server):
     [hop] = route.resolve("far", SshSettings(**server.settings(toolchains=["gcc"])))
     key = paramiko.RSAKey.generate(1024)
     with socket.socket() as unused:
-        transport = algorithms.Transport(unused, hop, [])
+        transport = algorithms.make_transport(unused, hop, [])
     transport.H, transport.host_key_type = b"the exchange", "rsa-sha2-512"
     transport._verify_key(key.asbytes(), key.sign_ssh_data(transport.H, "rsa-sha2-512").asbytes())
     with pytest.raises(paramiko.SSHException, match="SHA-1"):
@@ -172,9 +172,7 @@ def test_without_legacy_a_host_signature_with_sha1_is_refused(server):
 
 def test_legacy_is_for_the_target_and_not_its_jump_host(server):
     settings = SshSettings(**server.settings(toolchains=["gcc"], legacy=True, jump="127.0.0.1:1"))
-    gate, target = (
-        algorithms.allowed(hop, algorithms.KINDS["kex"]) for hop in route.resolve("far", settings)
-    )
+    gate, target = (algorithms.allowed(hop, algorithms.KEX) for hop in route.resolve("far", settings))
     assert not any("sha1" in name for name in gate)
     assert target[: len(gate)] == gate and "diffie-hellman-group1-sha1" in target
 

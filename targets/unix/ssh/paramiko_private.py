@@ -1,0 +1,54 @@
+"""All that we need from paramiko's private names. Check this file when paramiko's version changes."""
+
+import socket
+from collections.abc import Sequence
+from typing import Any
+
+import paramiko
+from paramiko.agent import AgentSSH
+
+_TABLES = {"kex": "_kex_info", "key_types": "_key_info", "ciphers": "_cipher_info", "digests": "_mac_info"}
+_OFFERS = {
+    "kex": "kex_algo_list",
+    "key_types": "server_key_algo_list",
+    "ciphers": "client_encrypt_algo_list",
+    "digests": "client_mac_algo_list",
+}
+
+
+def implemented(kind: str) -> Sequence[str]:
+    """The algorithms that paramiko has. `kind` is an attribute of its `SecurityOptions`, such as "kex"."""
+    return list(getattr(paramiko.Transport, _TABLES[kind]))
+
+
+def agent_keys(connection: socket.socket) -> Sequence[paramiko.AgentKey]:
+    """The keys of the agent behind this socket. paramiko's public `Agent` knows only $SSH_AUTH_SOCK."""
+    agent = AgentSSH()
+    agent._connect(connection)  # type: ignore[attr-defined]
+    return agent.get_keys()
+
+
+class StrictTransport(paramiko.Transport):
+    """Remembers which algorithms the server offered, and can refuse a host's SHA-1 signature."""
+
+    def __init__(self, sock: Any, *, allow_sha1: bool) -> None:
+        super().__init__(sock)
+        self.allow_sha1 = allow_sha1
+        self.offer: dict[str, list[str]] = {}  # by kind, as for `implemented`
+
+    @property
+    def preferred_keys(self) -> Sequence[str]:
+        """Only those that were set. paramiko would add the certificate form of each."""
+        return self.get_security_options().key_types
+
+    def _really_parse_kex_init(self, m: paramiko.Message, ignore_first_byte: bool = False) -> Any:
+        lists = super()._really_parse_kex_init(m, ignore_first_byte)  # type: ignore[misc]
+        if not ignore_first_byte:  # which is set only when paramiko rereads its own offer
+            self.offer = {kind: lists[name] for kind, name in _OFFERS.items()}
+        return lists
+
+    def _verify_key(self, host_key: bytes, sig: bytes) -> None:
+        """paramiko takes an RSA signature with any hash, whichever was agreed."""
+        if paramiko.Message(sig).get_text() == "ssh-rsa" and not self.allow_sha1:
+            raise paramiko.SSHException("the server signed with SHA-1, which needs legacy = true")
+        super()._verify_key(host_key, sig)  # type: ignore[misc]

@@ -105,7 +105,7 @@ class Exerciser:
             self.op("lds", "immediate16", STACK)
 
     def write_indexed(self, name, postbyte):
-        form, indirect, extra, _ = INDEXED[postbyte]
+        form, indirect, extra, *_ = INDEXED[postbyte]
         register = INDEX_REGISTERS[postbyte >> 5 & 3]
         target = POINTER if indirect else LANDING if name in ("jmp", "jsr") else CELL
         load = encode(f"ld{register}", "immediate16")

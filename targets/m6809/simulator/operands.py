@@ -45,7 +45,7 @@ def address(core: Core, op: Instruction) -> Num:
     """The effective address. This steps the index register, so it comes before any use of a register."""
     mode = op.opcode.mode
     if mode == "indexed":
-        form, indirect, _, _ = INDEXED[op.postbyte]
+        form, indirect, *_ = INDEXED[op.postbyte]
         direct = _indexed(core, op, form) & 0xFFFF
         return core.read_word(direct) if indirect else direct
     if mode == "direct":

@@ -1,0 +1,99 @@
+"""Compiling the few modules that must be quick, with Cython, the first time that they are used.
+
+The compiled file is named by the hash of its sources, so a stale one is never found. It is kept in
+`__pycache__` beside this file or, if that cannot be written, in the lab's cache.
+"""
+
+import importlib.machinery
+import importlib.util
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from types import ModuleType
+from typing import TypeVar
+
+from retrobench.harness.system import cache
+
+HERE = Path(__file__).parent
+C_FLAGS = ["-shared", "-fPIC", "-O2", "-fwrapv", "-ffp-contract=off", "-DNDEBUG", "-w"]
+ALWAYS_INLINE = "-DCYTHON_INLINE=inline __attribute__((always_inline))"
+
+Function = TypeVar("Function")
+
+
+class CannotCompile(Exception):
+    """The message says what to install."""
+
+
+def inline(function: Function) -> Function:
+    """Marks a function whose compiled code is copied into each caller."""
+    return function
+
+
+def compiled(
+    name: str, files: Sequence[Path], also: Sequence[Path] = (), constants: Mapping[str, int] = {}
+) -> Path:
+    """One extension module made from `files`, joined in order so that calls between them can be inlined.
+
+    A .pxd among them can be cimported. `also` names the other files whose constants they use.
+    """
+    sources = [Path(__file__), HERE / "cython_source.py", *files, *also]
+    key = cache.digest([repr(constants), *(file.read_bytes() for file in sources)])[:24]
+    file_name = f"{name}-{key}{importlib.machinery.EXTENSION_SUFFIXES[0]}"
+    beside, cached = HERE / "__pycache__" / file_name, cache.root() / "compiled" / file_name
+    for path in (beside, cached):
+        if path.is_file():
+            return path
+    from filelock import FileLock
+
+    path = beside if os.access(beside.parent if beside.parent.exists() else HERE, os.W_OK) else cached
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.with_name(f"{name}.lock")):
+            if not path.is_file():
+                _compile(name, files, constants, path)
+    except OSError as error:
+        raise CannotCompile(f"{error}. Set XDG_CACHE_HOME to a folder that can be written.") from None
+    return path
+
+
+def load(name: str, path: Path) -> ModuleType:
+    spec = importlib.util.spec_from_file_location(name, path)
+    assert spec and spec.loader
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def _compile(name: str, files: Sequence[Path], constants: Mapping[str, int], path: Path) -> None:
+    import sysconfig
+
+    from retrobench.targets.cython_source import joined
+
+    # Not $CC, which often names a cross-compiler here.
+    compiler = shutil.which("cc") or shutil.which("gcc") or shutil.which("clang")
+    headers = Path(sysconfig.get_path("include"))
+    if not compiler:
+        raise CannotCompile("no C compiler is installed. Install one: apt install gcc libc6-dev")
+    if not (headers / "Python.h").is_file():
+        raise CannotCompile(f"{headers}/Python.h is missing. Install it: apt install python3-dev")
+    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+        for file in files:
+            if file.suffix == ".pxd":
+                shutil.copy(file, scratch)
+        modules = [file for file in files if file.suffix == ".py"]
+        Path(scratch, f"{name}.py").write_text(joined(modules, constants), encoding="utf-8")
+        steps = [
+            [sys.executable, "-m", "cython", "-3", f"{name}.py"],
+            [compiler, *C_FLAGS, ALWAYS_INLINE, f"-I{headers}", f"{name}.c", "-o", "built.so", "-lm"],
+        ]
+        for argv in steps:
+            done = subprocess.run(argv, cwd=scratch, capture_output=True, text=True, errors="replace")
+            if done.returncode:
+                raise CannotCompile(f"`{shlex.join(argv)}` failed:\n{done.stderr[-3000:]}")
+        Path(scratch, "built.so").rename(path)

@@ -63,15 +63,16 @@ class Trial:
             sample = self.last = driver.run(
                 self.program, replace(request, repeats=self.sampler.repeats, timeout=timeout)
             )
-            self._check_answer(sample)
+            for output in (*sample.other_outputs, sample.output):
+                self._check_answer(sample, output)
             self._check_ops(sample)
             if config.metrics:
                 printed = f"{sample.log}\n{sample.output.decode(errors='replace')}"
                 self.metrics.append(metrics.find(config.metrics, printed))
-            self.sampler.add(replace(sample, output=b"", artifacts={}, files={}, log=""))
+            self.sampler.add(replace(sample, output=b"", other_outputs=(), artifacts={}, files={}, log=""))
 
-    def _check_answer(self, sample: Sample) -> None:
-        known_to_be_right, self.produced = self.produced, self.judge.produced(sample.output, sample.files)
+    def _check_answer(self, sample: Sample, output: bytes) -> None:
+        known_to_be_right, self.produced = self.produced, self.judge.produced(output, sample.files)
         wrong = self.produced != known_to_be_right and self.judge.fault(self.produced)
         if wrong:
             raise Mismatch(wrong, log=sample.log, output=self.produced.output)

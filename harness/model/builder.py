@@ -1,6 +1,6 @@
 """The whole contract between a toolchain and the rest of the lab."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -19,11 +19,9 @@ class Binary:
     uses_runtime: bool = False  # its main is the one that comes with bench.h
     inputs: Collection[Path] = ()  # the user's own files that the build read; not the system's
     unused_defines: Collection[str] = ()  # those of the job's that no source looked at
-    notes: Sequence[str] = ()  # the tools' warnings that a row should show
     symbols: Mapping[str, int] = field(default_factory=dict)
     labels: Mapping[int, str] = field(default_factory=dict)  # by address
     lines: Mapping[int, str] = field(default_factory=dict)  # "file:line  text" by address
-    direct_pages: Mapping[int, int] = field(default_factory=dict)  # what `setdp` promised, by address
 
 
 class Builder(Protocol):

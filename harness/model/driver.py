@@ -83,6 +83,13 @@ class Driver(ABC, Generic[S, P]):
         """Call one routine with chosen registers and memory."""
         raise UsageError(f"{self.name} cannot set registers or memory. Use run(input=...) instead.")
 
+    def run_attached(self, job: Job, toolchain: Toolchain, fetch: Sequence[str], timeout: float) -> int:
+        """For `lab exec`: run once with this process's input and output, and give the exit status.
+
+        It opens the machine and builds the job itself.
+        """
+        raise UsageError(f"{self.name} cannot run Unix programs. For a 6809 program, use `lab time`.")
+
     def profile(self, program: P, request: Request) -> Sequence[Profile]:
         """Say where the timed part spends its time."""
         raise UsageError(f"{self.name} cannot profile. Use a simulated target: see `lab list`.")

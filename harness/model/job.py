@@ -61,6 +61,7 @@ class Sample:
     artifacts: Mapping[str, bytes] = field(default_factory=dict)  # by file name
     notes: Sequence[str] = ()  # for the row's `detail`
     log: str = ""
+    other_outputs: Sequence[bytes] = ()  # each different output that the other repeats printed
     emulator: str = ""  # the emulator and model behind the counts, with their versions
     peak_memory_bytes: int | None = None
     files: Mapping[str, bytes] = field(default_factory=dict)  # the request's `outputs`, by name

@@ -10,7 +10,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 LAB = Path(sys.executable).with_name("lab")
-NOT_IN_DEBIAN = {"lwasm", "xroar"}
+NOT_IN_DEBIAN = {"cmoc", "lwasm", "lwlink", "xroar"}
 
 
 def need(tool):

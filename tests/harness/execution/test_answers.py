@@ -5,11 +5,11 @@ import tracemalloc
 
 import pytest
 
-from retrobench import UsageError, load_lab
+from retrobench import Sample, UsageError, load_lab
 from retrobench.harness.execution.pipeline import execute, exit_status, measure
 from retrobench.harness.execution.plan import Selection, plan
 from tests.support.labs import write
-from tests.support.python_target import python_lab
+from tests.support.python_target import PythonDriver, python_lab
 from tests.support.repositories import commit, git
 
 
@@ -212,3 +212,8 @@ def test_a_commit_is_clean_only_if_it_holds_what_ran(tmp_path, monkeypatch, chan
         change(top)
     row, *_ = execute(lab, plan(lab, Selection(targets=["one"])))
     assert row.commit == git(top, "rev-parse", "HEAD") + ("-dirty" if change else "")
+
+
+def test_every_repeat_is_judged(run, monkeypatch):
+    monkeypatch.setattr(PythonDriver, "run", lambda *_: Sample(b"42", other_outputs=[b"41"]))
+    assert "got '41'" in run('expected = "out"', out="42")[0].detail

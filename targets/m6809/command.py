@@ -30,6 +30,8 @@ FILE = click.Path(dir_okay=False, path_type=Path)
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     help="Look for included files here too.",
 )
+@click.option("-3", "--6309", "for_6309", is_flag=True, help="Assemble for the Hitachi 6309.")
+@click.option("-p", "--pragma", "pragmas", multiple=True, metavar="NAME", help="Start with this pragma.")
 @click.option(
     "-l",
     "--list",
@@ -43,9 +45,11 @@ def asm(
     kind: str,
     defines: tuple[str, ...],
     include_dirs: tuple[Path, ...],
+    for_6309: bool,
+    pragmas: tuple[str, ...],
     listing_file: Path | None,
 ) -> None:
-    """Assemble a 6809 program written in lwasm's syntax.
+    """Assemble a 6809 or 6309 program written in lwasm's syntax.
 
     \b
     Example:
@@ -67,7 +71,8 @@ def asm(
             raise UsageError(f"{path}: {error.strerror}. Name another place to write to.") from None
 
     symbols = {name: value or "1" for name, _, value in (define.partition("=") for define in defines)}
-    assembly = assemble(source, defines=symbols, include_dirs=include_dirs)
+    switches = ["6309" if for_6309 else "6809", *(name for each in pragmas for name in each.split(","))]
+    assembly = assemble(source, defines=symbols, include_dirs=include_dirs, pragmas=switches)
     for warning in assembly.warnings:
         click.echo(warning, err=True)
     if not assembly.image.segments:

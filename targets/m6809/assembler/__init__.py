@@ -1,4 +1,4 @@
-"""A 6809 assembler that reads lwasm's syntax and gives lwasm's bytes."""
+"""A 6809 and 6309 assembler that reads lwasm's syntax and gives lwasm's bytes."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -18,14 +18,20 @@ def assemble(
     defines: Mapping[str, int | str] = {},
     generated: Mapping[str, bytes] = {},
     include_dirs: Sequence[Path] = (),
+    pragmas: Sequence[str] = (),
+    may_set_defines: bool = True,
 ) -> Assembly:
     """Assemble a file, or raise AssemblyError with the file and line of each fault.
 
     `defines` become symbols; a string is read as an expression. `generated` holds files by name, which are
-    found before any on disk; `path` may name one too.
+    found before any on disk; `path` may name one too. `pragmas` hold from the first line: "6309" is one.
+    As in lwasm, the source may `set` a define to another value, unless `may_set_defines` is false.
     """
     state = AssemblerState(Source(generated, include_dirs), SourceLine(str(path), 0, ""))
+    state.symbols.may_set_defines = may_set_defines
     try:
+        for pragma in pragmas:
+            state.pragmas.apply(pragma)
         state.source.open_main(path)
     except Problem as problem:
         state.report(state.statement, problem)

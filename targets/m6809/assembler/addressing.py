@@ -10,6 +10,7 @@ from retrobench.targets.m6809.assembler.layout import (
     Hole,
     NumberFormat,
     Piece,
+    Placement,
     bounds,
     reach,
     store,
@@ -17,7 +18,7 @@ from retrobench.targets.m6809.assembler.layout import (
 from retrobench.targets.m6809.assembler.operand import Operand
 from retrobench.targets.m6809.assembler.state import AssemblerState
 from retrobench.targets.m6809.assembler.values import Expression, add, combine, reduce
-from retrobench.targets.m6809.opcodes import INDEX_REGISTERS, INDEXED_FORMS, Mode
+from retrobench.targets.m6809.opcodes import INDEX_REGISTERS, INDEXED_FORMS_6309, W_FORMS, Mode
 
 Codes = Mapping[Mode, bytes]
 
@@ -26,6 +27,8 @@ SURE_REACH = 100  # while sizes between are open, lwasm picks an 8-bit PC offset
 
 WITHOUT_OFFSET = re.compile(r"([abd],|,-{0,2})([xyus])(\+{0,2})", re.IGNORECASE)
 BASE_REGISTER = re.compile(r"(?:[xyus]|pcr|pc)\b", re.IGNORECASE)
+WITHOUT_OFFSET_6309 = re.compile(r"([abdefw],|,-{0,2})([xyusw])(\+{0,2})", re.IGNORECASE)
+BASE_REGISTER_6309 = re.compile(r"(?:[xyusw]|pcr|pc)\b", re.IGNORECASE)
 # ASxxxx writes *name for <name. lwasm takes *+3 that way too, and a lone * as <*.
 SIZE_PREFIX = re.compile(r"<<|<|>|\*(?=[\w.?@*+-])|(?=\*)", re.ASCII)
 
@@ -35,7 +38,7 @@ OFFSET8 = NumberFormat(1, -128, 127, "the offset {} does not fit in 8 bits. Take
 def emit_memory(operand: Operand, codes: Codes) -> None:
     state = operand.state
     indirect = operand.take("[")
-    match = operand.match(WITHOUT_OFFSET)
+    match = operand.match(WITHOUT_OFFSET_6309 if state.pragmas.for_6309 else WITHOUT_OFFSET)
     if match:
         form = f"{match[1].lower()}r{match[3]}"
         _close(operand, indirect)
@@ -53,7 +56,7 @@ def emit_memory(operand: Operand, codes: Codes) -> None:
             operand.position = start
             value = operand.expression()
             operand.take(",")
-        base = operand.match(BASE_REGISTER)
+        base = operand.match(BASE_REGISTER_6309 if state.pragmas.for_6309 else BASE_REGISTER)
         if not base:
             raise operand.expected("x, y, u, s, pc or pcr")
         _close(operand, indirect)
@@ -79,20 +82,40 @@ def _close(operand: Operand, indirect: bool) -> None:
 
 
 def _postbyte(form: str, register: str, indirect: bool) -> bytes:
-    if form not in INDEXED_FORMS:
-        raise Problem("the 6809 has no such indexed mode. Step the register with ,x+ ,x++ ,-x or ,--x alone.")
-    bits, _, _, indirect_cycles = INDEXED_FORMS[form]
+    if register == "w":
+        form = form.replace("r", "w")
+        if form not in W_FORMS:
+            raise Problem("W has no such indexed mode. Write ,w or ,w++ or ,--w, or give a 16-bit offset.")
+        return bytes([W_FORMS[form][indirect]])
+    if form not in INDEXED_FORMS_6309:
+        raise Problem("there is no such indexed mode. Step the register with ,x+ ,x++ ,-x or ,--x alone.")
+    bits, _, _, indirect_cycles = INDEXED_FORMS_6309[form]
     if indirect and indirect_cycles is None:
         raise Problem("an indirect operand steps by two. Write [,x++] or [,--x].")
     return bytes([0x80 | INDEX_REGISTERS.index(register) << 5 | INDIRECT * indirect | bits])
 
 
-def _emit_address(state: AssemblerState, codes: Codes, prefix: str | None, address: Expression) -> None:
-    page = state.direct_page
+def direct_address(state: AssemblerState, address: Expression) -> Piece:
+    """The byte of an address that must lie in the page that `setdp` named."""
+    return _on_page(state.layout.entries[-1], state.direct_page, address, "Check setdp.")
 
-    def on_page(number: int) -> bytes:
+
+def _on_page(entry: Placement, page: int, address: Expression, advice: str) -> Piece:
+    def pack(number: int) -> bytes:
         if number >> 8 & 0xFF != page:
-            raise Problem(f"${number:04X} turned out not to be in the direct page. Put > before it.")
+            raise Problem(f"${number:04X} turned out not to be in the direct page. {advice}")
+        return BYTE.pack(number)
+
+    entry.direct_page = page
+    return pack(address) if isinstance(address, int) else Hole(1, pack, address)
+
+
+def _emit_address(state: AssemblerState, codes: Codes, prefix: str | None, address: Expression) -> None:
+    page, entry = state.direct_page, state.layout.entries[-1]
+
+    def forced(number: int) -> bytes:
+        if 0xFF < number <= 0xFFFF:  # a smaller one may be meant as an offset into any page
+            entry.direct_page = number >> 8
         return BYTE.pack(number)
 
     def choose(force: bool) -> Sequence[Piece] | None:
@@ -101,7 +124,7 @@ def _emit_address(state: AssemblerState, codes: Codes, prefix: str | None, addre
         if span:
             first, last = span[0] >> 8 & 0xFF, span[1] >> 8 & 0xFF
             if first == last == page:
-                return codes["direct"], on_page(value) if isinstance(value, int) else Hole(1, on_page, value)
+                return codes["direct"], _on_page(entry, page, value, "Put > before it.")
             force = force or not first <= page <= last
         return (codes["extended"], store(WORD, value)) if force else None
 
@@ -111,7 +134,8 @@ def _emit_address(state: AssemblerState, codes: Codes, prefix: str | None, addre
     elif prefix == ">":
         state.layout.emit(codes["extended"], store(WORD, address))
     else:
-        state.layout.emit(codes["direct"], store(BYTE, address))
+        low_byte = forced(address) if isinstance(address, int) else Hole(1, forced, address)
+        state.layout.emit(codes["direct"], low_byte)
 
 
 class OffsetOperand:
@@ -130,7 +154,8 @@ class OffsetOperand:
         self.entry = state.layout.entries[-1]
         self.code = codes["indexed"]
         self.relative = base == "pcr" or (base == "pc" and "pcaspcr" in state.pragmas)
-        self.drops_zero = not explicit_zero and "index0tonone" in state.pragmas
+        # lwasm keeps the offset of 0,x but not that of 0,w.
+        self.drops_zero = (base == "w" or not explicit_zero) and "index0tonone" in state.pragmas
         # lwasm puts no bound on the size of an undecided LEA, which shows in its choices nearby.
         self.sizes = (len(self.code) + 1, len(self.code) + 3) if "direct" in codes else (0, 0)
 
@@ -152,6 +177,8 @@ class OffsetOperand:
         elif isinstance(offset, int):
             if self.base != "pc" and offset == 0 and self.drops_zero:
                 return [self.code + _postbyte(",r", self.base, self.indirect)]
+            if self.base == "w":
+                return self._with_offset(WORD)
             if self.base != "pc" and -16 <= offset <= 15 and not self.indirect:
                 return self._five_bits()
             return self._with_offset(OFFSET8 if -128 <= offset <= 127 else WORD)
@@ -159,7 +186,7 @@ class OffsetOperand:
 
     def _five_bits(self) -> Sequence[Piece]:
         if self.indirect or self.base not in INDEX_REGISTERS:
-            raise Problem("there is no 5-bit offset from the PC or inside [ ]. Write < for 8 bits.")
+            raise Problem("there is no 5-bit offset from the PC or W, or inside [ ]. Take out the <<.")
         register = INDEX_REGISTERS.index(self.base) << 5
 
         def pack(offset: int) -> bytes:
@@ -170,7 +197,7 @@ class OffsetOperand:
         return self.code, pack(self.value) if isinstance(self.value, int) else Hole(1, pack, self.value)
 
     def _with_offset(self, field: NumberFormat) -> Sequence[Piece]:
-        if self.base in INDEX_REGISTERS:
+        if self.base in (*INDEX_REGISTERS, "w"):
             head = self.code + _postbyte(f"n{8 * field.size},r", self.base, self.indirect)
         else:
             head = self.code + _postbyte(f"n{8 * field.size},pc", "x", self.indirect)

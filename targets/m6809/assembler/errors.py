@@ -8,6 +8,7 @@ from retrobench.harness.errors import BuildFailed
 
 CALLS_SHOWN = 4
 TEXT_SHOWN = 200
+FOR_6309 = 'For a 6309, give lab asm --6309, lab time -t coco3-sim, or the variant cpu = "6309".'
 
 
 class SourceLine(NamedTuple):

@@ -50,7 +50,10 @@ def store(field: NumberFormat, value: Expression) -> Piece:
 class Placement:
     """One line's place in the program."""
 
-    __slots__ = ("address", "loaded", "operation", "pieces", "size", "statement")
+    cpu = ""  # for an instruction, the processor that it is assembled for
+    direct_page: int | None = None  # the page that its direct address counts on
+    mask: Expression | None = None  # the second byte of AIM, OIM, EIM and TIM
+    checks: tuple[Piece, ...] = ()  # values that must fit, though they have no byte to themselves
 
     def __init__(self, statement: SourceLine, operation: str, address: Expression, loaded: bool) -> None:
         self.statement = statement

@@ -86,6 +86,8 @@ class Operand:
             if self.text.startswith(("<", ">", "="), self.position):
                 raise Problem("there are no shifts or comparisons. Use * and /, or ifeq, iflt and the like.")
             raise self.expected("the end of the operand")
+        if self.text[self.position :].lstrip().startswith(","):
+            self.state.warn("a space ends the operand, so what follows it is left out. Take the space out.")
 
     def last_expression(self) -> Expression:
         value = self.expression()

@@ -6,10 +6,10 @@ from retrobench.targets.m6809.assembler.errors import Problem
 
 DEFAULTS = ("6809", "dollarlocal", "expandcond", "forwardrefmax", "index0tonone", "list", "output")
 OTHERS = (
-    "6800compat", "6809conv", "autobranchlength", "cescapes", "condundefzero", "emuext", "m80ext",
-    "newsource", "pcaspcr", "qrts", "shadow", "symbolnocase",
-    # These concern only lwasm's listings, warnings and object files, or the 6309.
-    "6309conv", "c", "cc", "cd", "ct", "export", "importundefexport", "operandsizewarning", "testmode",
+    "6309conv", "6800compat", "6809conv", "autobranchlength", "cescapes", "condundefzero", "emuext",
+    "m80ext", "newsource", "pcaspcr", "qrts", "shadow", "symbolnocase",
+    # These concern only lwasm's listings, warnings and object files.
+    "c", "cc", "cd", "ct", "export", "importundefexport", "operandsizewarning", "testmode",
     "undefextern",
 )  # fmt: skip
 
@@ -33,6 +33,10 @@ class Pragmas(set[str]):
     def __init__(self) -> None:
         super().__init__(DEFAULTS)
         self.saved: defaultdict[str, list[bool]] = defaultdict(list)
+
+    @property
+    def for_6309(self) -> bool:
+        return "6809" not in self
 
     def holds(self, spelling: str) -> bool:
         name, on = _meaning(spelling)

@@ -6,10 +6,10 @@ from functools import partial
 
 from retrobench.targets.m6809.assembler.data import instantiate
 from retrobench.targets.m6809.assembler.directives import DIRECTIVES
-from retrobench.targets.m6809.assembler.errors import Problem, SourceLine, as_source
-from retrobench.targets.m6809.assembler.instructions import EXTRAS, INSTRUCTIONS, ONLY_6309
+from retrobench.targets.m6809.assembler.errors import FOR_6309, Problem, SourceLine, as_source
 from retrobench.targets.m6809.assembler.layout import Placement
 from retrobench.targets.m6809.assembler.macros import expand
+from retrobench.targets.m6809.assembler.mnemonics import EXTRAS, INSTRUCTIONS, ONLY_6309, instruction
 from retrobench.targets.m6809.assembler.operand import Operand
 from retrobench.targets.m6809.assembler.source import split
 from retrobench.targets.m6809.assembler.state import AssemblerState, Handler
@@ -80,8 +80,11 @@ def _handler(state: AssemblerState, label: str, written: str, operation: str) ->
     if operation in state.macros and ("shadow" in state.pragmas or not _built_in(state, operation)):
         return partial(expand, state.macros[operation])
     operation = operation.removeprefix("??")  # this prefix gets past a macro of the same name
-    handler = _built_in(state, operation)
+    if operation in DIRECTIVES:
+        return DIRECTIVES[operation]
+    handler = instruction(operation, state.pragmas)
     if handler:
+        state.layout.entries[-1].cpu = "6309" if state.pragmas.for_6309 else "6809"
         return handler
     if written in state.structs:
         return partial(instantiate, state.structs[written])
@@ -90,21 +93,16 @@ def _handler(state: AssemblerState, label: str, written: str, operation: str) ->
     raise Problem(_why_unknown(label, written[:40]))
 
 
-def _built_in(state: AssemblerState, operation: str) -> Handler | None:
-    if operation in BUILT_IN:
-        return BUILT_IN[operation]
-    for pragma, extras in EXTRAS.items():
-        if operation in extras and pragma in state.pragmas:
-            return extras[operation]
-    return None
+def _built_in(state: AssemblerState, operation: str) -> bool:
+    return operation in DIRECTIVES or instruction(operation, state.pragmas) is not None
 
 
 def _why_unknown(label: str, written: str) -> str:
     operation = written.lower()
     pragma = next((name for name, extras in EXTRAS.items() if operation in extras), None)
-    if ONLY_6309.fullmatch(operation):
-        advice = f"Add pragma {pragma} for a 6809 equivalent." if pragma else "Rewrite it for the 6809."
-        return f"{written} is a Hitachi 6309 instruction, and this assembler is for the 6809. {advice}"
+    if operation in ONLY_6309:
+        other_way = f" Or add pragma {pragma} for a 6809 equivalent." if pragma else ""
+        return f"{written} is a 6309 instruction, and this is for the 6809. {FOR_6309}{other_way}"
     if pragma:
         return f"{written} is not a 6809 instruction. Add pragma {pragma} to have it translated."
     if label.lower() in BUILT_IN:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from retrobench.targets.m6809.assembler.errors import Fatal, Problem, SourceLine, describe, readable
-from retrobench.targets.m6809.assembler.layout import Placement
+from retrobench.targets.m6809.assembler.layout import BYTE, Piece, Placement
 from retrobench.targets.m6809.assembler.state import AssemblerState
 from retrobench.targets.m6809.assembler.symbols import GLOBAL
 from retrobench.targets.m6809.assembler.values import Expression, awaited, reduce
@@ -24,6 +24,8 @@ class AssembledLine(NamedTuple):
     operation: str  # in lower case
     size: int  # len(data), or the room that the line reserves
     caller: SourceLine | None  # the macro call that produced the line, which has a caller in turn
+    cpu: str  # for an instruction, "6809" or "6309": what it was assembled for. Else empty.
+    direct_page: int | None  # what DP must hold for its direct address to be the one written
 
 
 class Assembly(NamedTuple):
@@ -33,6 +35,7 @@ class Assembly(NamedTuple):
     lines: list[AssembledLine]
     files: list[Path]  # every file read from disk
     warnings: list[str]
+    unused_defines: list[str]  # those that no line looked at
 
     def raw(self) -> bytes:
         """The bytes in source order, with zeros for reserved room, from the last org before any data."""
@@ -61,7 +64,12 @@ def resolve(state: AssemblerState) -> Assembly:
     labels = {name: value for name, value in symbols.items() if defined[name, GLOBAL].kind == "label"}
     warnings = [describe(statement, f"warning: {message}") for statement, message in state.warnings]
     files = list(dict.fromkeys(state.source.files))
-    return Assembly(Image(_segments(lines), entry), symbols, labels, lines, files, warnings)
+    unused = [
+        name
+        for (name, _), symbol in defined.items()
+        if symbol.given and symbol.statement not in state.symbols.looked_at
+    ]
+    return Assembly(Image(_segments(lines), entry), symbols, labels, lines, files, warnings, unused)
 
 
 def _close_gaps(state: AssemblerState) -> None:
@@ -107,13 +115,32 @@ def _line(state: AssemblerState, entry: Placement) -> AssembledLine:
         raise Fatal(problem) from None  # the lines below would all repeat it
     data = b""
     if entry.pieces and entry.loaded:
-        data = b"".join(
-            [p if isinstance(p, bytes) else p.pack(_number(state, p.value)) for p in entry.pieces]
-        )
+        if entry.checks:
+            _packed(state, entry.checks)
+        data = _packed(state, entry.pieces)
+        if entry.mask is not None:
+            data = data[:1] + BYTE.pack(_number(state, entry.mask)) + data[2:]
         if data and not 0 <= address <= 0x10000 - len(data):
             raise Fatal(f"this line, at ${address:04X}, lies outside $0000 to $FFFF. Check the org above it.")
     file, number, text, caller = entry.statement
-    return AssembledLine(address, data, file, number, readable(text), entry.operation, entry.size, caller)
+    return AssembledLine(
+        address,
+        data,
+        file,
+        number,
+        readable(text),
+        entry.operation,
+        entry.size,
+        caller,
+        entry.cpu,
+        entry.direct_page,
+    )
+
+
+def _packed(state: AssemblerState, pieces: Sequence[Piece]) -> bytes:
+    return b"".join(
+        [each if isinstance(each, bytes) else each.pack(_number(state, each.value)) for each in pieces]
+    )
 
 
 def _global_symbols(state: AssemblerState) -> Iterator[tuple[str, int]]:

@@ -3,7 +3,7 @@
 import itertools
 from typing import Literal, NamedTuple
 
-from retrobench.targets.m6809.assembler.errors import Problem, SourceLine, as_source
+from retrobench.targets.m6809.assembler.errors import FOR_6309, Problem, SourceLine, as_source
 from retrobench.targets.m6809.assembler.pragmas import Pragmas
 from retrobench.targets.m6809.assembler.values import Expression, Offset, Unknown, reduce
 
@@ -17,6 +17,11 @@ class Symbol(NamedTuple):
     kind: SymbolKind
     statement: SourceLine
 
+    @property
+    def given(self) -> bool:
+        """It comes from a define, not from a line of the source."""
+        return not self.statement.number
+
 
 class Symbols:
     def __init__(self, pragmas: Pragmas) -> None:
@@ -24,6 +29,8 @@ class Symbols:
         self.defined: dict[SymbolKey, Symbol] = {}
         self.caseless: dict[SymbolKey, Symbol] = {}  # those defined under symbolnocase, in lower case
         self.awaited: dict[SymbolKey, Unknown] = {}
+        self.looked_at: set[SourceLine] = set()  # the defines that some line has asked for
+        self.may_set_defines = True
         self.scopes = itertools.count(GLOBAL + 1)
         self.scope = next(self.scopes)
         self.previous_point: Expression | None = None
@@ -37,7 +44,10 @@ class Symbols:
         return name, self.scope if local else GLOBAL
 
     def find(self, key: SymbolKey) -> Symbol | None:
-        return self.defined.get(key) or self.caseless.get((key[0].lower(), key[1]))
+        symbol = self.defined.get(key) or self.caseless.get((key[0].lower(), key[1]))
+        if symbol and symbol.given:
+            self.looked_at.add(symbol.statement)
+        return symbol
 
     def value(self, name: str) -> Expression:
         key = self.key(name)
@@ -50,6 +60,11 @@ class Symbols:
 
     def define(self, key: SymbolKey, symbol: Symbol) -> None:
         earlier = self.find(key)
+        if earlier and earlier.given and not (self.may_set_defines and symbol.kind == "variable"):
+            raise Problem(
+                f"this would override {as_source(str(earlier.statement))}. "
+                f"To make it a default, put it between ifndef {key[0]} and endc."
+            )
         if earlier and not earlier.kind == symbol.kind == "variable":
             place = as_source(str(earlier.statement))
             raise Problem(f"{key[0]} is already defined at {place}. Rename one of them.")
@@ -83,7 +98,7 @@ class Symbols:
                 "A local label ends at a blank line and at the edge of a macro."
             )
         if name.lower() in ("e", "f", "w"):
-            return f"{name} is not defined. As a register it belongs to the 6309, and this is for the 6809."
+            return f"{name} is not defined. As a register it belongs to the 6309. {FOR_6309}"
         for known in sorted(names):
             if known.lower() == name.lower():
                 return f"{name} is not defined. Did you mean {known}? Case matters."

@@ -68,6 +68,8 @@ def add(value: Expression, number: int) -> Expression:
 
 def simplify(sign: str, left: Expression, right: Expression) -> Expression | None:
     """The result, if it can be told now."""
+    if sign == "*" and 0 in (left, right):
+        return 0
     if isinstance(right, int):
         if isinstance(left, int):
             return signed32(OPERATORS[sign][1](left, right))

@@ -6,11 +6,22 @@ import random
 import pytest
 
 from retrobench.targets.m6809 import decb
-from retrobench.targets.m6809.assembler.instructions import CODES, EXTRAS
-from retrobench.targets.m6809.opcodes import INDEXED, OPCODES, REGISTER_CODES
+from retrobench.targets.m6809.assembler.instructions import CODES
+from retrobench.targets.m6809.assembler.mnemonics import EXTRAS, INSTRUCTIONS, ONLY_6309
+from retrobench.targets.m6809.opcodes import (
+    INDEXED,
+    INDEXED_6309,
+    OPCODES,
+    OPCODES_6309,
+    REGISTER_CODES,
+    REGISTER_CODES_6309,
+)
 from tests.support.assembly import assemble_text, lwasm
 
-LWASM_SWEEP = "74e52ac8dc25e8637aba30ed20ab36cf7964c4476f2c03e867a5cb812211d160"  # by lwasm 4.21
+LWASM_SWEEPS = {  # by lwasm 4.21
+    "6809": "74e52ac8dc25e8637aba30ed20ab36cf7964c4476f2c03e867a5cb812211d160",
+    "6309": "881dac3ddf0e222e44cceb1017346ca2576a4765d7b259de967f1ebda52b39a5",
+}
 OFFSETS = (0, 1, 15, 16, 127, 128, 32767, -1, -16, -17, -128, -129)
 PLAIN_INDEXED = [
     form.replace("r", register)
@@ -33,35 +44,66 @@ OPERANDS = {
     "registers": [f"{first},{second}" for first in REGISTER_CODES for second in REGISTER_CODES],
     "stack": ["a", "b", "d", "cc", "dp", "x", "y", "pc", "cc,a,b,dp,x,y,pc"],
 }
+NEW_INDEXED = [
+    *(f"{offset},{register}" for offset in "efw" for register in "xyus"),
+    *(",w", ",w++", ",--w", "0,w", "1-1,w", "1,w", "-1,w", "200,w", ">1,w", "later,w"),
+]
+OPERANDS_6309 = OPERANDS | {
+    "immediate32": ["#0", "#$89abcdef", "#-1", "#later"],
+    "indexed": [*OPERANDS["indexed"], *NEW_INDEXED, *(f"[{operand}]" for operand in NEW_INDEXED)],
+    "registers": [f"{first},{second}" for first in REGISTER_CODES_6309 for second in REGISTER_CODES_6309],
+    "bit": [f"{register},{n},{7 - n},<$12" for register in ("a", "b", "cc") for n in range(8)]
+    + ["a,later,later,later"],
+    **{
+        form: [form.replace("r", first, 1).replace("r", second) for first in "dxyus" for second in "dxyus"]
+        for form in CODES["tfm"]
+    },
+}
+for kind in ("direct", "indexed", "extended"):
+    OPERANDS_6309[f"mask_{kind}"] = [
+        f"{mask}{operand}" for mask in ("#$f0,", "later;") for operand in OPERANDS_6309[kind]
+    ]
+
+each_cpu = pytest.mark.parametrize("cpu", ["6809", "6309"])
 
 
-def every_instruction():
-    lines = [f" {name} {operand}" for name in CODES for mode in CODES[name] for operand in OPERANDS[mode]]
-    return "\n".join([" org $1000", *lines, " pshs u", " pshu s", ""])
+def every_instruction(cpu):
+    names = [name for name in CODES if cpu == "6309" or name in INSTRUCTIONS]
+    operands = OPERANDS_6309 if cpu == "6309" else OPERANDS
+    lines = [f" {name} {operand}" for name in names for mode in CODES[name] for operand in operands[mode]]
+    if cpu == "6309":
+        lines = [" pragma 6309", *sorted(lines), *(f" {name} x,u" for name in ONLY_6309 if name not in CODES)]
+        for index in range(10_000, len(lines), 10_000):  # it is more than 64K
+            lines.insert(index, " org $1000")
+    return "\n".join([" org $1000", *lines, " pshs u", " pshu s", "later equ 5", ""])
 
 
-def test_the_sweep_reaches_every_opcode_and_indexed_form():
+@pytest.mark.slow
+@each_cpu
+def test_the_sweep_reaches_every_opcode_and_gives_the_bytes_that_lwasm_gave(cpu):
+    """This holds where lwasm is not installed. After a change to the sweep, take the new hash from lwasm."""
+    opcodes, postbytes = (OPCODES_6309, INDEXED_6309) if cpu == "6309" else (OPCODES, INDEXED)
+    assembly = assemble_text(every_instruction(cpu))
     seen, forms = set(), set()
-    for line in assemble_text(every_instruction()).lines[1:]:
-        width = 2 if line.data[0] in (0x10, 0x11) else 1
-        opcode = OPCODES[int.from_bytes(line.data[:width])]
+    for line in assembly.lines:
+        if not line.data:
+            continue
+        opcode = opcodes[int.from_bytes(line.data[: 2 if line.data[0] in (0x10, 0x11) else 1])]
         seen.add(opcode)
         extra = 0
-        if opcode.mode == "indexed":
-            forms.add(INDEXED[line.data[width]])
-            extra = INDEXED[line.data[width]].extra_bytes
+        if opcode.mode.endswith("indexed"):
+            form = postbytes[line.data[opcode.size - 1]]
+            forms.add(form)
+            extra = form.extra_bytes
         assert len(line.data) == opcode.size + extra
-    assert (seen, forms) == (set(OPCODES.values()), set(INDEXED.values()))
+    assert (seen, forms) == (set(opcodes.values()), set(postbytes.values()))
+    assert hashlib.sha256(decb.dump(assembly.image)).hexdigest() == LWASM_SWEEPS[cpu]
 
 
-def test_every_instruction_and_mode(tmp_path):
-    source = every_instruction()
-    assert decb.dump(assemble_text(source).image) == lwasm(source, tmp_path)
-
-
-def test_every_instruction_and_mode_gives_the_bytes_that_lwasm_gave():
-    """For where lwasm is not installed. After a change to the sweep, take the new hash from lwasm."""
-    assert hashlib.sha256(decb.dump(assemble_text(every_instruction()).image)).hexdigest() == LWASM_SWEEP
+@pytest.mark.slow
+@each_cpu
+def test_every_instruction_and_mode(cpu, tmp_path):
+    assert hashlib.sha256(lwasm(every_instruction(cpu), tmp_path)).hexdigest() == LWASM_SWEEPS[cpu]
 
 
 @pytest.mark.parametrize("pragma", EXTRAS)

@@ -12,6 +12,9 @@ from tests.support.tools import ROOT
 # A ¶ stands for the end of a line.
 EXAMPLES = {
     "inherent": (" nop¶ RTS any comment¶ swi2¶ lsla", "12 39 103f 48"),
+    "zero times a later symbol": (" ldb v*0,x¶v equ 32", "e684"),
+    "6309": (" pragma 6309¶ ldq #1¶ tfm x+,y¶ aim #15,2,x¶ lda e,y", "cd00000001 113a12 620f02 a6a7"),
+    "6309 bits": (" pragma 6309¶ setdp $12¶ band a,5,1,$1234", "11306934"),
     "immediate": (" lda #-1¶ ldy #$1234¶ orcc #$50¶ cmps #1", "86ff 108e1234 1a50 118c0001"),
     "direct or extended": (" lda $12¶ lda $1234¶ lda >$12¶ lda <$1234", "9612 b61234 b60012 9634"),
     "setdp": (" setdp $12¶ lda $1234¶ lda $34", "9634 b60034"),
@@ -147,6 +150,29 @@ def test_lines_lead_back_to_the_source_and_the_macro_call():
     *_, line = assemble_text("m macro\n lda #\\1\n endm\n org 16\n m 5\n").lines
     assert line[:5] == (16, b"\x86\x05", "main.asm", 2, " lda #5")
     assert line.caller.number == 5
+
+
+@pytest.mark.parametrize(
+    "line", [" pshs a, b", " puls x, y,pc ; back", " pshs a ,b", " lda 5 ,x", " fcb 1 ,2"]
+)
+def test_what_a_space_cuts_off_is_pointed_out(line):
+    (warning,) = assemble_text(line).warnings
+    assert "Take the space out" in warning
+
+
+def test_a_comment_after_a_register_list_draws_no_warning():
+    assert not assemble_text(" pshs a b is kept too\n pshs a, and so on\n pshs a*note\n").warnings
+
+
+def test_lines_say_which_direct_page_they_count_on():
+    source = " setdp $30\n lda $3001\n lda <$4001\n lda <1\n lda $4001\n lda <v\nv equ $5000\n"
+    pages = [line.direct_page for line in assemble_text(source).lines if line.cpu]
+    assert pages == [0x30, 0x40, None, None, 0x50]
+
+
+def test_defines_that_no_line_looked_at_are_named():
+    source = " ifdef A\n fcb B ; C\n endc\n if 0\n fcb D\n endc\n"
+    assert assemble_text(source, defines=dict.fromkeys("ABCD", 1)).unused_defines == ["C", "D"]
 
 
 def test_the_date_directives_have_their_usual_sizes():

@@ -19,6 +19,21 @@ def test_cycles(instruction):
     assert cycles(assemble_text(f" pragma 6800compat\n {instruction}").raw()) == CYCLES[instruction]
 
 
+@pytest.mark.parametrize(
+    ("instruction", "columns"),
+    [
+        ("nop", ["2", "1"]),
+        ("lda ,x+", ["6", "5"]),
+        ("lbne *", ["5/6", "5"]),
+        ("oim #1,2,x", ["8", "8"]),
+        ("tfm x+,y+", ["6+3n", "6+3n"]),
+        ("muld #3", ["28~", "28~"]),
+    ],
+)
+def test_a_6309_listing_has_both_modes(instruction, columns):
+    assert listing(assemble_text(f" {instruction}", pragmas=["6309"])).split()[2:4] == columns
+
+
 def test_listing():
     source = 'm macro\n\tlda\t#\\1\n endm\n org $3000\ngo m 1 ; é\n fcc "123456789"\n rmb 2\n'
     assert listing(assemble_text(source)).splitlines() == [

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -10,11 +11,13 @@ import numpy as np
 from retrobench.harness.analysis import exact
 from retrobench.harness.analysis.exact import Count, Verdict
 from retrobench.harness.analysis.noisy import smallest
-from retrobench.harness.analysis.series import EDITS, Edit, Measure, Series
+from retrobench.harness.analysis.series import EDITS, Edit, Measure, Series, analyse
+from retrobench.harness.results import frame
+from retrobench.harness.results.row import Row
 
 REACH = 3.29  # standard errors in a 99.9% interval; at 95%, a lab of 50 cells would always show a change
 WIDEST_SAME = 0.2  # an interval that reaches further than this cannot support "same"
-IN_TURN_NOISE = 0.005  # between cells that took their samples in turn, and so shared the machine's mood
+IN_TURN_NOISE = 0.005  # between cells that took their samples in turn, and so met the same load
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,10 @@ class Side:
 
     def text(self, column: str) -> str:
         return self.series.text(column, self.rows[-1])
+
+    @cached_property
+    def row(self) -> Row:
+        return self.series.columns.row(self.rows[-1])
 
     @property
     def exact(self) -> bool:
@@ -74,27 +81,69 @@ class Comparison:
     def edits(self) -> list[Edit]:
         pairs = {what: (self.old.text(column), self.new.text(column)) for column, what in EDITS.items()}
         return [
-            Edit(self.new.rows[-1], what, *pair)
+            Edit(self.old.rows[-1], self.new.rows[-1], what, *pair)
             for what, pair in pairs.items()
             if all(pair) and pair[0] != pair[1]
         ]
 
+    @property
+    def new_answer(self) -> bool:
+        """The target that the others must agree with now gives another answer."""
+        is_reference = self.old.series is self.new.series and self.new.text("answer") == "reference"
+        return is_reference and any(edit.what == "reference output" for edit in self.edits)
 
-def compare(old: Side, new: Side) -> Comparison:
+    @property
+    def new_emulator(self) -> bool:
+        old, new = self.old, self.new
+        both_ok = old.text("status") == new.text("status") == "ok"
+        same_target = old.series.key.target == new.series.key.target
+        return both_ok and same_target and old.text("emulator") != new.text("emulator")
+
+
+def exit_status(comparisons: Sequence[Comparison], over_time: bool = True) -> int:
+    """1 for a wrong answer or, between runs or commits, a slowdown. 2 if nothing could be compared."""
+    bad = ("wrong", "slower") if over_time else ("wrong",)
+    if any(each.verdict in bad or each.new_answer for each in comparisons):
+        return 1
+    return 0 if any(each.measure or each.new_emulator for each in comparisons) else 2
+
+
+def compare_rows(old: Sequence[Row], new: Sequence[Row]) -> list[Comparison]:
+    """Each cell's new row against its old one, where the two took their samples in turn."""
+    comparisons = []
+    for series in analyse(frame.of([*old, *new])):
+        before = series.answers[series.answers < len(old)].tolist()
+        after = series.answers[series.answers >= len(old)].tolist()
+        if not after:
+            continue
+        side = Side(series, after)
+        if before or side.text("status") != "ok":
+            comparisons.append(compare(Side(series, before or after), side, in_turn=True))
+        else:
+            comparisons.append(Comparison(side, side, "inconclusive", why="It has no old result."))
+    return comparisons
+
+
+def compare(old: Side, new: Side, in_turn: bool = False) -> Comparison:
+    """Two cells of one run on one target always took their samples in turn."""
     unknown = Comparison(old, new, "inconclusive")
-    if (status := new.text("status")) != "ok":
-        return Comparison(old, new, "wrong", why=f"Its status is {status}.")
-    if (status := old.text("status")) != "ok":
-        return replace(unknown, why=f"The first one's status is {status}, so it has no speed.")
+    if new.text("status") != "ok":
+        return Comparison(old, new, "wrong", why=f"Its status is {new.text('status')}.")
+    if old.text("status") != "ok":
+        return replace(unknown, why=f"The first one's status is {old.text('status')}, so it has no speed.")
+    if unknown.new_emulator:
+        before, after = (side.text("emulator") or "an unrecorded one" for side in (old, new))
+        return replace(unknown, why=f"The emulator changed from {before} to {after}, so a new level starts.")
     if old.text("unit") != new.text("unit"):
         return replace(unknown, why=f"One is timed per {old.text('unit')}, the other per {new.text('unit')}.")
-    if old.exact and new.exact and (measure := _deciding_count(old.count, new.count)):
+    measure = _deciding_count(old.count, new.count) if old.exact and new.exact else None
+    if measure:
         verdict = exact.judge(old.count, new.count)
         return Comparison(old, new, verdict, measure, old.cost(measure), new.cost(measure))
-    before, after = old.cost("seconds"), new.cost("seconds")
-    if not (0 < before < math.inf and 0 < after < math.inf):
+    if not all(0 < side.cost("seconds") < math.inf for side in (old, new)):
         return replace(unknown, why="They have no measure of speed in common.")
-    return _compare_times(old, new, before, after)
+    one_run = old.text("run_id") == new.text("run_id") and old.series.key.target == new.series.key.target
+    return _compare_times(old, new, in_turn or one_run)
 
 
 def _deciding_count(old: Count, new: Count) -> Measure | None:
@@ -104,8 +153,8 @@ def _deciding_count(old: Count, new: Count) -> Measure | None:
     return "instructions" if old.instructions and new.instructions else None
 
 
-def _compare_times(old: Side, new: Side, before: float, after: float) -> Comparison:
-    in_turn = old.text("run_id") == new.text("run_id") and old.series.key.target == new.series.key.target
+def _compare_times(old: Side, new: Side, in_turn: bool) -> Comparison:
+    before, after = old.cost("seconds"), new.cost("seconds")
     off, reach = math.log(after / before), REACH * math.hypot(old.error(in_turn), new.error(in_turn))
     same_binary = old.text("binary_sha256") == new.text("binary_sha256")
     least = smallest(same_binary)

@@ -1,13 +1,17 @@
 """Which rows `lab compare` sets against which."""
 
 from collections.abc import Callable, Iterator, Sequence
-from operator import itemgetter
+from datetime import UTC, datetime
 from pathlib import Path
 
 from retrobench.harness.analysis.comparison import Side
+from retrobench.harness.analysis.filtering import Filter
+from retrobench.harness.analysis.scope import COUNTED, Role, roles, scope_of
 from retrobench.harness.analysis.series import Series, analyse
+from retrobench.harness.config.lab import Lab
 from retrobench.harness.errors import UsageError
-from retrobench.harness.model.spelling import pick, suggest
+from retrobench.harness.model.cell import CellKey
+from retrobench.harness.model.spelling import suggest
 from retrobench.harness.results import load_results
 from retrobench.harness.system import git
 
@@ -17,40 +21,60 @@ KINDS = ("variant", "toolchain", "target", *OVER_TIME)
 Pair = tuple[Side, Side]
 
 
-def chosen_series(folder: Path, **filters: Sequence[str]) -> list[Series]:
-    """The series that pass the filters. Stale here means left behind by the latest run."""
-    frame = load_results(folder)
+def recorded_pairs(lab: Lab, names: Sequence[str], by: str | None, chosen: Filter) -> tuple[list[Pair], bool]:
+    """The pairs that `lab compare` was asked for, and whether they are of two runs or commits."""
+    frame = load_results(lab.results)
     if frame.empty:
-        raise UsageError(f"There are no results in {folder}. Make some with: lab run")
-    for field, names in filters.items():
-        for name in names:
-            pick(field, name, dict.fromkeys(frame[field].unique()), folder)
-        frame = frame[frame[field].isin(names)] if names else frame
-    return analyse(frame, now=frame["started_at"].max())
+        raise UsageError(f"There are no results in {lab.results}. Make some with: lab run")
+    # Here a series is stale if the lab's latest run has left it behind.
+    history = analyse(frame, now=min(frame["started_at"].iloc[-1], datetime.now(UTC)))
+    chosen.check([series.key for series in history], lab.results)
+    wanted = [series for series in history if chosen.takes(series.key)]
+    if not names:
+        pairs = list(_latest_pairs(wanted, roles(scope_of(lab, history), history)))
+        if not pairs:
+            raise UsageError("No cell has run twice yet, so there is nothing to compare. Repeat: lab run")
+        return pairs, True
+    kind = by or _kind_of(wanted, names, lab.folder)
+    pairs = list(_named_pairs(wanted, kind, names, lab.folder))
+    if not pairs:
+        both = " and ".join([*names, "a later run"][:2])
+        raise UsageError(f"No cell has results for both {both}. Run them with: lab run")
+    return pairs, kind in OVER_TIME
 
 
-def latest_pairs(lab: Sequence[Series]) -> Iterator[Pair]:
+def _latest_pairs(lab: Sequence[Series], role_of: dict[CellKey, Role]) -> Iterator[Pair]:
     """Each series' latest answer against its latest right one before that.
 
-    A trial with `--set` drops out once its cell has run again with other parameters.
+    A wrong answer stays for as long as it counts in the verdict, however old it is. A speed drops out when it
+    is stale, or when it was a trial with `--set` and its cell has since run with other parameters.
     """
-    answered = sorted(
-        ((last, series) for series in lab if (last := series.last_answer) is not None), key=itemgetter(0)
-    )
-    latest_run = {series.key._replace(params=""): series.text("run_id", last) for last, series in answered}
-    for last, series in sorted(answered, key=lambda each: each[1].key):
-        if not series.stale and series.text("run_id", last) == latest_run[series.key._replace(params="")]:
-            earlier = series.points[series.points < last].tolist()
-            if earlier or series.text("status", last) != "ok":
-                yield Side(series, earlier[-1:] or [last]), Side(series, [last])
+    answered = [series for series in lab if len(series.answers)]
+    latest_run = {}
+    for series in sorted(answered, key=lambda each: each.answers[-1]):
+        latest_run[series.key._replace(params="")] = series.text("run_id", series.answers[-1])
+    for series in answered:
+        last, role = int(series.answers[-1]), role_of[series.key]
+        ok = series.columns.ok[last]
+        superseded = series.text("run_id", last) != latest_run[series.key._replace(params="")]
+        if ok and (series.stale or superseded):
+            continue
+        if role not in COUNTED and series.text("run_id", last) != series.text("run_id", -1):
+            continue
+        earlier = series.points[series.points < last].tolist()
+        if earlier or not ok:
+            yield Side(series, earlier[-1:] or [last]), Side(series, [last])
 
 
-def kind_of(lab: Sequence[Series], names: Sequence[str], folder: Path) -> str:
+def _kind_of(lab: Sequence[Series], names: Sequence[str], folder: Path) -> str:
     """The first kind of thing that all the names are."""
     kinds = {name: [kind for kind in KINDS if _values(lab, kind, name, folder)] for name in names}
     for name, own in kinds.items():
-        if not own and (commit := git.commit_of(folder, name)):
-            raise UsageError(f"No result is of {name} ({commit[:10]}). Check it out and run: lab run")
+        commit = None if own else git.commit_of(folder, name)
+        if commit:
+            raise UsageError(
+                f"No result is of {name} ({commit[:10]}). Measure it with: lab compare --run {name}"
+            )
         if not own:
             known = sorted({getattr(series.key, kind) for series in lab for kind in KINDS[:3]})
             runs = sorted(_known(lab, "run"))[-3:]
@@ -65,7 +89,7 @@ def kind_of(lab: Sequence[Series], names: Sequence[str], folder: Path) -> str:
     raise UsageError(f"{said}. Name two things of one kind.")
 
 
-def named_pairs(lab: Sequence[Series], kind: str, names: Sequence[str], folder: Path) -> Iterator[Pair]:
+def _named_pairs(lab: Sequence[Series], kind: str, names: Sequence[str], folder: Path) -> Iterator[Pair]:
     """With one name, that run or commit against each series' latest."""
     values = [_one_value(lab, kind, name, folder) for name in names]
     if kind in OVER_TIME:
@@ -77,7 +101,7 @@ def named_pairs(lab: Sequence[Series], kind: str, names: Sequence[str], folder: 
 
 def _over_time(lab: Sequence[Series], column: str, old: str, new: str | None = None) -> Iterator[Pair]:
     for series in lab:
-        rows = series.rows[series.columns.answered[series.rows]]
+        rows = series.answers
         texts = series.columns.texts[column][rows]
         before = rows[texts == old].tolist()
         after = (rows[texts == new] if new else rows[-1:][texts[-1:] != old]).tolist()
@@ -88,14 +112,15 @@ def _over_time(lab: Sequence[Series], column: str, old: str, new: str | None = N
 def _across(lab: Sequence[Series], kind: str, old: str, new: str) -> Iterator[Pair]:
     """Series that differ in that alone. Two targets may share no toolchain: then each meets the first."""
     free = dict.fromkeys(("target", "machine", "toolchain") if kind == "target" else (kind,), "")
-    sides = [Side(series, [last]) for series in lab if (last := series.last_answer) is not None]
+    sides = [Side(series, series.answers[-1:].tolist()) for series in lab if len(series.answers)]
     olds: dict[object, list[Side]] = {}
     for side in sides:
         if getattr(side.series.key, kind) == old:
             olds.setdefault(side.series.key._replace(**free), []).append(side)
     for side in sides:
         key = side.series.key
-        if getattr(key, kind) == new and (peers := olds.get(key._replace(**free))):
+        peers = olds.get(key._replace(**free))
+        if getattr(key, kind) == new and peers:
             yield min(peers, key=_unlike(key.toolchain)), side
 
 
@@ -132,4 +157,4 @@ def _values(lab: Sequence[Series], kind: str, name: str, folder: Path) -> list[s
 def _known(lab: Sequence[Series], kind: str) -> set[str]:
     if kind not in OVER_TIME:
         return {getattr(series.key, kind) for series in lab}
-    return set(lab[0].columns.texts[OVER_TIME[kind]])
+    return {text for series in lab for text in series.columns.texts[OVER_TIME[kind]][series.rows]}

@@ -1,8 +1,9 @@
-"""Each series' history, as the dashboard and the nightly run both see it."""
+"""One cell's history: its changes of speed, and of what it was built and measured with."""
 
 import math
+from bisect import bisect_right
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, Literal
 
@@ -11,23 +12,24 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from retrobench.harness.analysis import exact
+from retrobench.harness.analysis.arrays import SILENT, ResultArrays
 from retrobench.harness.analysis.exact import Count, Verdict
-from retrobench.harness.analysis.noisy import Watch
+from retrobench.harness.analysis.noisy import Watch, smallest
 from retrobench.harness.model.cell import CellKey
+
+__all__ = ["EDITS", "SILENT", "Edit", "Measure", "Positions", "Series", "SpeedChange", "analyse"]
 
 Measure = Literal["seconds", "cycles", "instructions"]
 Positions = NDArray[np.intp]
 
-SILENT = ("skipped", "unreachable")  # the machine gave no answer, right or wrong
-EDITS = {"compiler_version": "compiler", "flags": "flags", "reference_sha256": "reference output"}
-LABELS = ("run_id", "commit", "binary_sha256", "status", "timing", "unit", "artifacts")
-STALE_AFTER = timedelta(days=2)
-ONE_NIGHT = np.timedelta64(12, "h")
+EDITS = {"compiler_version": "compiler", "flags": "flags", "reference": "reference output"}
+STALE_AFTER = np.timedelta64(2, "D")  # one missed night is not yet a silence
+ONE_NIGHT = np.timedelta64(12, "h")  # runs closer than this are one sitting, such as a night's rechecks
 
 
 @dataclass(frozen=True)
 class SpeedChange:
-    """A change of speed. `previous`, `row` and `found` are positions in the frame."""
+    """`previous`, `row` and `found` are positions in the frame."""
 
     previous: int  # the last row at the old level
     row: int  # the first at the new one
@@ -45,145 +47,153 @@ class SpeedChange:
 
 @dataclass(frozen=True)
 class Edit:
-    """A change of compiler, flags or reference output, first seen in the frame's row `row`."""
+    """A change of compiler, flags, reference output or emulator, first seen in the frame's row `row`."""
 
+    previous: int
     row: int
     what: str
     before: str
     after: str
 
 
-class ResultArrays:
-    """The frame as the plain arrays that analysis needs, made once for all its series."""
-
-    def __init__(self, frame: pd.DataFrame) -> None:
-        self.frame = frame
-        self.moments = frame["started_at"].to_numpy("datetime64[us]")
-        self.answered = ~frame["status"].isin(SILENT).to_numpy()
-        self.texts = {name: frame[name].to_numpy(object) for name in (*EDITS, *LABELS)}
-        self.counts = frame[list(Count._fields)].fillna(0).to_numpy(np.int64, copy=True)
-        ops, cycles, instructions, _ = self.counts.T
-        ops[ops == 0] = 1
-        one_sample = frame["samples"].eq(1).to_numpy(bool, na_value=False) & (cycles > 0)
-        counted = frame["timing"].isin(("counted", "modelled")).to_numpy() | one_sample
-        self.measures = np.where(counted, np.where(cycles > 0, "cycles", "instructions"), "seconds")
-        self.seconds = (1 / frame["ops_per_sec"]).fillna(frame["seconds"] / ops).to_numpy()
-        with np.errstate(all="ignore"):
-            self.costs = np.where(counted, np.where(cycles > 0, cycles, instructions) / ops, self.seconds)
-            # A 95% interval is about four standard errors wide.
-            width = np.log(frame["ops_per_sec_high"].to_numpy() / frame["ops_per_sec_low"].to_numpy())
-        self.errors = np.nan_to_num(width / 4, posinf=0, neginf=0)
-        self.timed = frame["status"].eq("ok").to_numpy() & (self.costs > 0) & np.isfinite(self.costs)
-
-    def count(self, row: int) -> Count:
-        return Count(*self.counts[row].tolist())
-
-
 class Series:
-    """One cell through time. `rows` and `points` are positions in the frame, oldest first."""
+    """One cell through time. `rows`, `answers` and `points` are positions in the frame, oldest first."""
 
-    def __init__(self, key: CellKey, columns: ResultArrays, rows: Positions, now: datetime) -> None:
-        self.key, self.columns, self.rows, self._now = key, columns, rows, now
-        timed = rows[columns.timed[rows]]
+    def __init__(self, key: CellKey, columns: ResultArrays, rows: Positions) -> None:
+        self.key, self.columns, self.rows = key, columns, rows
+        self.answers: Positions = rows[columns.answered[rows]]  # right or wrong
+        self._timed = timed = rows[columns.timed[rows]]
         self.measure: Measure = columns.measures[timed[-1]].item() if len(timed) else "seconds"
-        self.points: Positions = timed[columns.measures[timed] == self.measure]  # right answers, with a speed
+        self.points: Positions = timed[columns.measures[timed] == self.measure]  # ok, with a speed
         self.costs: NDArray[np.float64] = columns.costs[self.points]  # in `measure`, for one op
         self.exact = self.measure != "seconds"
 
     def text(self, column: str, row: int) -> str:
         return self.columns.texts[column][row] or ""
 
+    @property
+    def last_answer(self) -> int | None:
+        return int(self.answers[-1]) if len(self.answers) else None
+
+    @cached_property
+    def eras(self) -> list[Positions]:
+        """The points, cut wherever the emulator changed. Speeds are never compared across a cut."""
+        emulators = self.columns.texts["emulator"][self.points]
+        return np.split(self.points, np.flatnonzero(emulators[1:] != emulators[:-1]) + 1)
+
     @cached_property
     def steps(self) -> list[SpeedChange]:
-        return self._counted_steps() if self.exact else self._measured_steps()
+        if self.exact:
+            return [step for era in self.eras for step in self._counted_steps(era)]
+        watched = zip(self.eras, self._watches, strict=True)
+        return [step for era, watch in watched for step in _measured_steps(era, watch)]
 
     @property
     def verdict(self) -> Verdict | None:
         """On the latest point. None if there is nothing to compare it with."""
-        if len(self.points) < 2:
+        if len(self.eras[-1]) < 2:
             return None
-        last, step = self.points[-1], self.steps[-1] if self.steps else None
-        if self.exact:
-            return step.verdict if step and step.row == last else "same"
         if self.suspect:
             return "inconclusive"
-        # Measuring again on the same night does not make a step old news.
-        moments = self.columns.moments
-        return step.verdict if step and moments[last] - moments[step.found] < ONE_NIGHT else "same"
+        if not self.steps:
+            return "same"
+        last, step, times = self.points[-1], self.steps[-1], self.columns.times
+        is_new = step.row == last if self.exact else times[last] - times[step.found] < ONE_NIGHT
+        return step.verdict if is_new else "same"
+
+    def on_todays_emulator(self, step: SpeedChange) -> bool:
+        return bool(step.row > self.eras[-1][0])
+
+    def net_change(self, first: SpeedChange, last: SpeedChange) -> SpeedChange:
+        """From just before one change to just after a later one."""
+        if first is last:
+            return first
+        verdict: Verdict = "same"
+        if self.exact:
+            verdict = exact.judge(self.columns.count(first.previous), self.columns.count(last.row))
+        elif abs(math.log(last.after / first.before)) > smallest(same_binary=True):
+            verdict = "slower" if last.after > first.before else "faster"
+        return SpeedChange(first.previous, last.row, last.found, first.before, last.after, verdict)
 
     @property
     def suspect(self) -> float | None:
         """Where the verdict is inconclusive: the latest runs' time over the level's."""
-        return math.exp(self._watch.excess) if not self.exact and self._watch.excess else None
+        if self.exact or not self._watches[-1].excess:
+            return None
+        return math.exp(self._watches[-1].excess)
 
     @property
     def noise(self) -> float:
         """The standard deviation between runs, as a fraction."""
-        return 0 if self.exact else self._watch.noise
+        return 0 if self.exact else self._watches[-1].noise
 
     @cached_property
     def edits(self) -> list[Edit]:
-        edits = []
+        edits = self._edits_of("emulator", "emulator", self._timed)  # here, to have none is a value too
         for column, what in EDITS.items():
-            texts = self.columns.texts[column]
-            rows = self.rows[texts[self.rows] != ""]
-            changed = texts[rows[1:]] != texts[rows[:-1]]
-            pairs = zip(rows[:-1][changed].tolist(), rows[1:][changed].tolist(), strict=True)
-            edits += [Edit(new, what, texts[old], texts[new]) for old, new in pairs]
+            edits += self._edits_of(column, what, self.rows[self.columns.texts[column][self.rows] != ""])
         return sorted(edits, key=lambda edit: edit.row)
 
-    @property
-    def last_answer(self) -> int | None:
-        """The latest row that was neither skipped nor unreachable."""
-        rows = self.rows[self.columns.answered[self.rows]]
-        return int(rows[-1]) if len(rows) else None
-
-    @property
-    def stale(self) -> bool:
-        """It once answered, and has now been silent for two days and for twice its usual gap."""
-        moments = self.columns.moments[self.rows[self.columns.answered[self.rows]]]
-        if not len(moments):
-            return False
-        gaps = np.diff(moments[-20:])
-        gaps = gaps[gaps > ONE_NIGHT]
-        usual: timedelta = np.median(gaps).item() if len(gaps) else timedelta()
-        return bool(self._now - moments[-1].item().replace(tzinfo=UTC) > max(STALE_AFTER, 2 * usual))
+    def edits_between(self, after: int, until: int) -> list[Edit]:
+        first, end = (bisect_right(self.edits, row, key=lambda edit: edit.row) for row in (after, until))
+        return self.edits[first:end]
 
     @cached_property
-    def _watch(self) -> Watch:
-        watch, points = Watch(), self.points
-        errors, binaries = self.columns.errors[points], self.columns.texts["binary_sha256"][points]
-        for run in zip(np.log(self.costs).tolist(), errors.tolist(), binaries, strict=True):
-            watch.see(*run)
-        return watch
+    def stale(self) -> bool:
+        """It once answered, and has now been silent for two days and for twice its usual gap."""
+        times = self.columns.times[self.answers[-20:]]
+        if not len(times):
+            return False
+        gaps = np.diff(times)
+        gaps = gaps[gaps > ONE_NIGHT]
+        limit = max(STALE_AFTER, 2 * np.median(gaps)) if len(gaps) else STALE_AFTER
+        return bool(self.columns.now - times[-1] > limit)
 
-    def _counted_steps(self) -> list[SpeedChange]:
-        rows, costs = self.points.tolist(), self.costs.tolist()
-        counts = list(map(Count._make, self.columns.counts[self.points].tolist()))
+    def _edits_of(self, column: str, what: str, rows: Positions) -> list[Edit]:
+        texts = self.columns.texts[column]
+        changed = texts[rows[1:]] != texts[rows[:-1]]
+        pairs = zip(rows[:-1][changed].tolist(), rows[1:][changed].tolist(), strict=True)
+        return [Edit(old, new, what, texts[old], texts[new]) for old, new in pairs]
+
+    @cached_property
+    def _watches(self) -> list[Watch]:
+        watches, columns = [], self.columns
+        for era in self.eras:
+            watch = Watch()
+            times, errors = np.log(columns.costs[era]).tolist(), columns.errors[era].tolist()
+            for run in zip(times, errors, columns.texts["binary_sha256"][era], strict=True):
+                watch.see(*run)
+            watches.append(watch)
+        return watches
+
+    def _counted_steps(self, era: Positions) -> list[SpeedChange]:
+        rows, costs = era.tolist(), self.columns.costs[era].tolist()
+        counts = list(map(Count._make, self.columns.counts[era].tolist()))
         steps = []
         for old, new in exact.changes(counts):
             verdict = exact.judge(counts[old], counts[new])
             steps.append(SpeedChange(rows[new - 1], rows[new], rows[new], costs[old], costs[new], verdict))
         return steps
 
-    def _measured_steps(self) -> list[SpeedChange]:
-        rows = self.points.tolist()
-        return [
-            SpeedChange(
-                rows[shift.first - 1],
-                rows[shift.first],
-                rows[shift.found],
-                math.exp(shift.before),
-                math.exp(shift.after),
-                "slower" if shift.after > shift.before else "faster",
-                shift.gradual,
-            )
-            for shift in self._watch.shifts
-        ]
+
+def _measured_steps(era: Positions, watch: Watch) -> list[SpeedChange]:
+    rows = era.tolist()
+    return [
+        SpeedChange(
+            rows[shift.first - 1],
+            rows[shift.first],
+            rows[shift.found],
+            math.exp(shift.before),
+            math.exp(shift.after),
+            "slower" if shift.after > shift.before else "faster",
+            shift.gradual,
+        )
+        for shift in watch.shifts
+    ]
 
 
 def analyse(frame: pd.DataFrame, now: datetime | None = None) -> list[Series]:
-    """Every series of a frame from `load_results`, in order of key."""
-    columns, now = ResultArrays(frame), now or datetime.now(UTC)
+    """Every series of a frame from `load_results`, in order of key. `now` is in UTC."""
+    columns = ResultArrays(frame, now or datetime.now(UTC))
     groups: dict[Any, Any] = frame.groupby(list(CellKey._fields)).indices
-    return [Series(CellKey(*key), columns, groups[key], now) for key in sorted(groups)]
+    return [Series(CellKey(*key), columns, groups[key]) for key in sorted(groups)]

@@ -7,7 +7,7 @@ import click
 from retrobench.harness.cli import options
 
 
-@click.command("nightly", short_help="Run the lab from cron, and speak only when there is news.")
+@click.command("nightly", short_help="Run the lab from cron, and print only what needs attention.")
 @click.option("--print-cron", is_flag=True, help="Print the line for `crontab -e`, and run nothing.")
 @click.option("--no-update", is_flag=True, help="Leave out the update command.")
 @click.option(
@@ -15,7 +15,7 @@ from retrobench.harness.cli import options
     type=click.Path(dir_okay=False, path_type=Path),
     help="Where to write JUnit XML. [default: junit.xml in the results folder]",
 )
-@click.option("--trouble", "troubles", multiple=True, hidden=True)  # how a failed update gets into the news
+@click.option("--trouble", "errors", multiple=True, hidden=True)  # how a failed update gets reported
 @options.lab_option
 @options.results_option
 @click.pass_context
@@ -24,14 +24,14 @@ def command(
     print_cron: bool,
     no_update: bool,
     junit: Path | None,
-    troubles: tuple[str, ...],
+    errors: tuple[str, ...],
     lab_file: Path | None,
     results: Path | None,
 ) -> None:
     """Update, run what [nightly] in lab.toml lists, judge it against history, and rebuild the dashboard.
 
-    It prints nothing when all is well. A regression or a machine that is off is told once; a wrong answer,
-    every night.
+    It prints nothing when all is well. A regression or a machine that is off is reported once; a wrong
+    answer, every night.
 
     \b
     Example:
@@ -59,9 +59,9 @@ def command(
                 f"Another nightly run is still at work in {lab.results}, so this one is left out."
             )
         if no_update or not lab.nightly.update:
-            from retrobench.harness.nightly.runner import Night
+            from retrobench.harness.nightly.runner import NightlyRun
 
-            ctx.exit(Night(lab, troubles).run(junit))
+            ctx.exit(NightlyRun(lab, errors).run(junit))
         again = [sys.executable, *sys.orig_argv[1:], "--no-update"]
         try:
             cron.shell(lab, "update")

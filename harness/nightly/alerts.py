@@ -1,4 +1,4 @@
-"""What a night has to tell, given what earlier nights have told."""
+"""Events in words, for the nightly mail. Some are reported every night, and some only once."""
 
 import shlex
 from collections.abc import Iterator, Sequence
@@ -7,18 +7,18 @@ from typing import Self
 
 from pydantic import BaseModel, ValidationError
 
-from retrobench.harness.analysis import exact
-from retrobench.harness.analysis.noisy import smallest
-from retrobench.harness.analysis.series import SILENT, Series, SpeedChange
-from retrobench.harness.display.formatting import bisect_hint, describe, describe_edit
+from retrobench.harness.analysis.commits import Span
+from retrobench.harness.analysis.events import Event
+from retrobench.harness.analysis.series import Series
+from retrobench.harness.config.lab import Lab
+from retrobench.harness.display.formatting import bisect_hint, describe, describe_edit, describe_span
+from retrobench.harness.display.rows import grouped
 from retrobench.harness.model.cell import CellKey
-from retrobench.harness.results.row import Row
 from retrobench.harness.system.files import replace_file
-from retrobench.harness.system.git import short
 
 
 class Reported(BaseModel):
-    """Kept in the results folder from one night to the next."""
+    """What earlier nights have reported. It is kept in the results folder."""
 
     judged: dict[str, int] = {}  # how many of each series' points
     silent: set[str] = set()  # targets, or their toolchains, that were reported as off
@@ -28,63 +28,88 @@ class Reported(BaseModel):
         try:
             return cls.model_validate_json(file.read_bytes())
         except (FileNotFoundError, ValidationError):
-            return cls()  # at worst, something is told twice
+            return cls()  # at worst, something is reported twice
 
     def save(self, file: Path) -> None:
         replace_file(file, self.model_dump_json().encode())
 
+    def advance(self, series: Series, tonight: set[str]) -> int:
+        """Mark the whole series as judged. Returns the position of its first row that was not."""
+        name = shlex.join(series.key)
+        first = min(row for row in series.rows.tolist() if series.text("run_id", row) in tonight)
+        unjudged = series.points[self.judged.get(name, len(series.points)) :].tolist()
+        self.judged[name] = len(series.points)
+        return int(min([first, *unjudged[:1]]))
 
-def failures(rows: Sequence[Row], results: Path) -> Iterator[str]:
-    """Wrong answers and failed cells are told every night."""
-    for row in rows:
-        if row.status not in ("ok", *SILENT):
-            what = "WRONG ANSWER" if row.status == "mismatch" else row.status.upper()
-            kept = f"\nThe files are in {results / row.artifacts}/." if row.artifacts else ""
-            yield f"{what}: {row.key}: {row.detail}{kept}\n{bisect_hint(row.key)}"
+
+def failures(events: Sequence[Event], lab: Lab) -> Iterator[str]:
+    """Wrong answers and failed cells are reported every night."""
+    for event in events:
+        if event.kind in ("wrong", "failed") and event.cell:
+            row = event.cell.row
+            what = "WRONG ANSWER" if event.kind == "wrong" else row.status.upper()
+            lines = [f"{what}: {row.key}: {row.detail}"]
+            if row.artifacts:
+                lines.append(f"The files are in {lab.results / row.artifacts}/.")
+            yield "\n".join([*lines, *_blame(row.key, event.span, lab)])
 
 
-def newly_silent(rows: Sequence[Row], history: dict[CellKey, Series], memory: Reported) -> list[str]:
-    """A machine that is off is told once, and so is one that used to run and is now skipped."""
-    silent: dict[str, Row] = {}
-    for row in rows:
-        series = history.get(row.key)
-        used_to_run = series is not None and series.last_answer is not None
-        if row.status == "unreachable":
-            silent.setdefault(row.target, row)
-        elif row.status == "skipped" and used_to_run:
-            silent.setdefault(f"{row.target} ({row.toolchain})", row)
-    told, memory.silent = memory.silent, set(silent)
+def newly_silent(events: Sequence[Event], reported: Reported) -> list[str]:
+    """A machine that is off is reported once, and so is one that used to run and is now skipped."""
+    silent: dict[str, Event] = {}
+    for event in events:
+        if event.key and event.kind == "unreachable":
+            silent.setdefault(event.key.target, event)
+        elif event.key and event.kind == "skipped" and event.cell:
+            silent.setdefault(f"{event.key.target} ({event.key.toolchain})", event)
+    known, reported.silent = reported.silent, set(silent)
     return [
-        f"{row.status.upper()}: {name}: {row.detail.removeprefix(f'{row.target}: ')}\n"
-        "This is not repeated while it lasts."
-        for name, row in silent.items()
-        if name not in told
+        f"{event.kind.upper()}: {name}: {event.detail}\nThis is not repeated while it lasts."
+        for name, event in silent.items()
+        if name not in known
     ]
 
 
-def regression(series: Series, tonight: set[str], memory: Reported) -> str | None:
-    """Is it slower than the last night left it? A change that came and went in between is no news."""
-    name = shlex.join(series.key)
-    earlier = sum(series.text("run_id", row) not in tonight for row in series.points)
-    unjudged = set(series.points[min(memory.judged.get(name, earlier), earlier) :].tolist())
-    memory.judged[name] = len(series.points)
-    steps = [step for step in series.steps if step.found in unjudged]
-    if not steps or (step := _net(series, steps)).verdict != "slower":
-        return None
-    lines = [f"SLOWER: {series.key}: {describe(series, step)}"]
-    lines += [describe_edit(edit) for edit in series.edits if step.previous < edit.row <= step.found]
-    good, bad = (series.text("commit", row).removesuffix("-dirty") for row in (step.previous, step.found))
-    if good and bad != good:
-        lines.append(bisect_hint(series.key, "--good", short(good), "--bad", short(bad)))
-    return "\n".join(lines)
+def slowdowns(events: Sequence[Event], unjudged: dict[CellKey, int], lab: Lab) -> dict[CellKey, str]:
+    """The cells that are slower than the last night left them. A change that came and went is no alert."""
+    found = {}
+    for cell, own in grouped(events, lambda event: event.cell).items():
+        if cell is None or cell.key not in unjudged:
+            continue
+        series = cell.series
+        steps = [event.change for event in own if event.change and event.change.found >= unjudged[cell.key]]
+        steps = sorted(filter(series.on_todays_emulator, steps), key=lambda step: step.row)
+        net = series.net_change(steps[0], steps[-1]) if steps else None
+        if net and net.verdict == "slower":
+            good, bad = (series.text("commit", row) for row in (net.previous, net.found))
+            lines = [f"SLOWER: {cell.key}: {describe(series, net)}"]
+            lines += map(describe_edit, series.edits_between(net.previous, net.found))
+            if good and bad:
+                lines += _blame(cell.key, Span(good, bad), lab)
+            found[cell.key] = "\n".join(lines)
+    return found
 
 
-def _net(series: Series, steps: list[SpeedChange]) -> SpeedChange:
-    first, last = steps[0], steps[-1]
-    if first is last:
-        return first
-    if series.exact:
-        verdict = exact.judge(series.columns.count(first.previous), series.columns.count(last.row))
-    else:
-        verdict = "slower" if last.after > first.before * (1 + smallest(same_binary=True)) else "same"
-    return SpeedChange(first.previous, last.row, last.found, first.before, last.after, verdict)
+def new_answers(events: Sequence[Event], unjudged: dict[CellKey, int]) -> dict[CellKey, str]:
+    """Reported once. The cells of one benchmark get the same words, so that the mail says it once."""
+    found = {}
+    for event in events:
+        key, row = event.key, event.row or 0
+        if event.kind == "new answer" and key in unjudged and key and row >= unjudged[key]:
+            found[key] = (
+                f"NEW ANSWER: {key.benchmark} ({key.params}): the reference target gave another answer than "
+                "before.\nCheck that the new one is right. This is not repeated."
+            )
+    return found
+
+
+def _blame(key: CellKey, span: Span | None, lab: Lab) -> list[str]:
+    if span is None:
+        return []
+    suspects = span.suspects(lab.folder)
+    lines = [describe_span(span, suspects)]
+    if len(suspects.commits) == 1:
+        lines.append(suspects.commits[0])
+    if span.hashes and not suspects.other_branch:
+        lines.append(bisect_hint(key, span))
+    return lines

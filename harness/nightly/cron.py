@@ -6,7 +6,6 @@ import shlex
 import signal
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from filelock import FileLock, Timeout
 
 from retrobench.harness.config.lab import Lab
 from retrobench.harness.errors import LabError, UsageError
+from retrobench.harness.system import cache
 
 USUAL_PATH = ("/usr/local/bin", "/usr/bin", "/bin", "/usr/local/games", "/usr/games")
 LONGEST_COMMAND = 998  # cron refuses more
@@ -48,10 +48,18 @@ def alone(lab: Lab) -> Iterator[bool]:
 
 
 def shell(lab: Lab, key: str, input: str = "") -> None:
-    """Run nightly.update or nightly.notify. What it leaves running, such as a mailer, is let be."""
+    """Run nightly.update or nightly.notify. What it leaves running, such as a mailer, is let be.
+
+    The command and its output may hold a token, so an error quotes neither. The output goes to a file that
+    only the user can read, outside the lab.
+    """
     command, timeout = getattr(lab.nightly, key), lab.nightly.command_timeout
+    file = cache.root() / "nightly" / f"{key}-{cache.digest([str(lab.folder)])[:8]}.log"
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.unlink(missing_ok=True)
+    file.touch(mode=0o600, exist_ok=False)
     with (
-        tempfile.TemporaryFile() as log,
+        file.open("wb") as log,
         subprocess.Popen(
             ["/bin/sh", "-c", command],
             cwd=lab.folder,
@@ -69,10 +77,11 @@ def shell(lab: Lab, key: str, input: str = "") -> None:
         finally:
             if child.poll() is None:
                 os.killpg(child.pid, signal.SIGKILL)
-        if child.wait():
-            log.seek(max(log.seek(0, os.SEEK_END) - 2000, 0))
-            said = log.read().decode(errors="replace").replace("\0", "")
-            raise LabError(f"The {key} command {outcome}. Try it in {lab.folder}: {command}\n{said}".strip())
+    if child.wait():
+        raise LabError(
+            f"The {key} command {outcome}. See its output in {file}, and nightly.{key} in lab.toml."
+        )
+    file.unlink(missing_ok=True)
 
 
 def _path() -> list[str]:

@@ -1,26 +1,33 @@
 """The night as JUnit XML, one test case for each cell."""
 
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
+from retrobench.harness.display.formatting import NOT_IN_XML, answer
 from retrobench.harness.model.cell import CellKey
 from retrobench.harness.results.row import Row
 
-TAGS = {"ok": None, "mismatch": "failure", "slower": "failure", "skipped": "skipped"}  # the rest are errors
-NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+PASSES = ("bit-exact", "in tolerance", "checked")
+FAILURES = ("mismatch", "slower", "new answer")
+NOT_JUDGED = {
+    "skipped": "",
+    "unchecked": "unchecked: its answer was compared with nothing.",
+    "reference": "reference: the other cells are compared with this one.",
+}
 
 
-def write(file: Path, rows: Sequence[Row], slower: Mapping[CellKey, str], troubles: Sequence[str]) -> None:
+def write(
+    file: Path, rows: Sequence[Row], alerts: Mapping[CellKey, tuple[str, str]], errors: Sequence[str]
+) -> None:
+    """`alerts` holds a kind and a message for each cell that is ok and still fails."""
     suite = Element("testsuite", name="lab nightly")
     for row in rows:
         name = f"{row.variant} ({row.toolchain}) {row.params}"
-        regression = slower.get(row.key)
-        status, text = ("slower", regression) if regression else (row.status, row.detail)
+        status, text = alerts.get(row.key, (answer(row), NOT_JUDGED.get(answer(row)) or row.detail))
         _add_case(suite, f"{row.benchmark}.{row.target}", name, status, text)
-    for number, trouble in enumerate(troubles, 1):
-        _add_case(suite, "lab", f"trouble {number}", "trouble", trouble)
+    for number, error in enumerate(errors, 1):
+        _add_case(suite, "lab", f"trouble {number}", "trouble", error)
     counts = {"tests": "testcase", "failures": "*/failure", "errors": "*/error", "skipped": "*/skipped"}
     suite.attrib |= {name: str(len(suite.findall(path))) for name, path in counts.items()}
     root = Element("testsuites")
@@ -33,5 +40,6 @@ def write(file: Path, rows: Sequence[Row], slower: Mapping[CellKey, str], troubl
 def _add_case(suite: Element, group: str, name: str, status: str, text: str) -> None:
     group, name, text = (NOT_IN_XML.sub("?", each) for each in (group, name, text))
     case = SubElement(suite, "testcase", classname=group, name=name)
-    if tag := TAGS.get(status, "error"):
+    if status not in PASSES:
+        tag = "failure" if status in FAILURES else "skipped" if status in NOT_JUDGED else "error"
         SubElement(case, tag, type=status, message=text.partition("\n")[0]).text = text

@@ -1,15 +1,19 @@
-"""One night, after the update. A trouble in one part is told, and the other parts go on."""
+"""One night, after the update. An error in one part is reported, and the other parts go on."""
 
-import shutil
 import time
 import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import click
 
+from retrobench.harness.analysis import stopped
+from retrobench.harness.analysis.events import Event, events_of
+from retrobench.harness.analysis.scope import scope_of
 from retrobench.harness.analysis.series import Series, analyse
+from retrobench.harness.analysis.state import survey
 from retrobench.harness.config.lab import Lab
 from retrobench.harness.display.dashboard import write_dashboard
 from retrobench.harness.errors import LabError, UsageError
@@ -17,8 +21,9 @@ from retrobench.harness.execution.pipeline import Watcher, execute, exit_status
 from retrobench.harness.execution.plan import Cell, Selection, attached_elsewhere, fits, plan
 from retrobench.harness.execution.run import Run
 from retrobench.harness.model.cell import CellKey
-from retrobench.harness.nightly import alerts, cron, junit
-from retrobench.harness.results import load_results
+from retrobench.harness.model.driver import Driver
+from retrobench.harness.nightly import alerts, cron, junit, pruning
+from retrobench.harness.results import frame, load_results
 from retrobench.harness.results.row import Row
 from retrobench.harness.system import cache
 
@@ -31,10 +36,10 @@ class _Collector(Watcher):
         self.rows[cell] = row
 
 
-class Night:
-    def __init__(self, lab: Lab, troubles: Sequence[str] = ()) -> None:
+class NightlyRun:
+    def __init__(self, lab: Lab, errors: Sequence[str] = ()) -> None:
         self.lab = lab
-        self.troubles = list(troubles)
+        self.errors = list(errors)
         self.rows: dict[Cell, Row] = {}  # the latest of each
         self.runs: set[str] = set()
         self.history: dict[CellKey, Series] = {}
@@ -44,20 +49,27 @@ class Night:
         self._measure()
         with self._going_on():
             self._measure_suspects_again()
-            self._prune()
-            write_dashboard(self.lab)
-        memory_file, rows = self.lab.results / ".nightly.json", list(self.rows.values())
-        memory = alerts.Reported.load(memory_file)
-        slower = self._regressions(memory)
+            pruning.prune(self.lab, list(self.history.values()))
+            cache.prune(self.lab.nightly.keep_days)
+        reported_file, rows = self.lab.results / ".nightly.json", list(self.rows.values())
+        reported = alerts.Reported.load(reported_file)
+        events, unjudged = self._events(reported)
+        slower = alerts.slowdowns(events, unjudged, self.lab)
+        new_answers = alerts.new_answers(events, unjudged)
+        self._write_dashboard()  # before the mail that points to it
         with self._going_on():
-            junit_file = junit_file or self.lab.nightly.junit or self.lab.results / "junit.xml"
-            junit.write(junit_file, rows, slower, self.troubles)
-        failures = alerts.failures(rows, self.lab.results)
-        silent = alerts.newly_silent(rows, self.history, memory)
-        if self._tell([*failures, *slower.values(), *silent, *self.troubles]):
-            memory.save(memory_file)
-        status = 1 if slower else exit_status(rows)
-        return 2 if self.troubles and status != 1 else status
+            failing = {key: ("slower", text) for key, text in slower.items()}
+            failing |= {key: ("new answer", text) for key, text in new_answers.items()}
+            file = junit_file or self.lab.nightly.junit or self.lab.results / "junit.xml"
+            junit.write(file, rows, failing, self.errors)
+        messages = [*alerts.failures(events, self.lab), *new_answers.values(), *slower.values()]
+        messages += [*alerts.newly_silent(events, reported), *self.errors]
+        if self._report(list(dict.fromkeys(messages))):
+            reported.save(reported_file)
+        else:
+            self._write_dashboard()  # it is the one place left to say that the mail failed
+        status = 1 if slower or new_answers else exit_status(rows)
+        return 2 if self.errors and status != 1 else status
 
     def _measure(self) -> None:
         run = self._start_run()
@@ -66,17 +78,16 @@ class Night:
             drivers = [self.lab.driver(name) for name in targets or self.lab.targets]
             for name in self.lab.nightly.benchmarks or self.lab.default_benchmarks:
                 with self._going_on():
-                    variants = self.lab.benchmark(name).config.variants.values()
-                    if any(
-                        fits(variant, driver, self.lab.toolchains(driver.name))
-                        for variant in variants
-                        for driver in drivers
-                    ):
+                    if self._fits_somewhere(name, drivers):
                         self._execute(plan(self.lab, Selection([name], targets)), run)
-        if not self.rows and not self.troubles:
-            self.troubles.append(
-                "Nothing ran: no benchmark in [nightly] fits a target there. See `lab list`."
-            )
+        if not self.rows and not self.errors:
+            self.errors.append("Nothing ran: no benchmark in [nightly] fits a target there. See `lab list`.")
+
+    def _fits_somewhere(self, benchmark: str, drivers: Sequence[Driver[Any, Any]]) -> bool:
+        variants = self.lab.benchmark(benchmark).config.variants.values()
+        return any(
+            fits(each, driver, self.lab.toolchains(driver.name)) for each in variants for driver in drivers
+        )
 
     def _targets(self) -> list[str]:
         """Unlike -t, a list in lab.toml does not reach for a machine that is attached elsewhere."""
@@ -98,25 +109,28 @@ class Night:
             self._execute(suspects, self._start_run())
             self._read_history()
 
-    def _regressions(self, memory: alerts.Reported) -> dict[CellKey, str]:
-        told = {series.key: alerts.regression(series, self.runs, memory) for series in self._timed().values()}
-        return {key: text for key, text in told.items() if text}
+    def _events(self, reported: alerts.Reported) -> tuple[list[Event], dict[CellKey, int]]:
+        """The events of tonight's cells, and where each ok cell's rows that no night has judged begin."""
+        rows = list(self.rows.values())
+        history, tonight = list(self.history.values()), {row.key for row in rows}
+        unjudged = {series.key: reported.advance(series, self.runs) for series in self._timed().values()}
+        if not history:  # a damaged results file must not hide tonight's wrong answers
+            history = analyse(frame.of(rows))
+        scope = scope_of(self.lab, history)
+        scope.required |= tonight
+        events = events_of(survey(scope, history), stopped.Stoppages())
+        return [event for event in events if event.key in tonight], unjudged
 
-    def _prune(self) -> None:
-        """Each series keeps the files of its latest answer, however old."""
-        days = self.lab.nightly.keep_days
-        wanted = {
-            (self.lab.results / series.text("artifacts", series.last_answer)).parent
-            for series in self.history.values()
-            if series.last_answer is not None
-        }
-        for folder in set(self.lab.results.glob("artifacts/*")) - wanted:
-            if folder.lstat().st_mtime < time.time() - days * 86400:
-                shutil.rmtree(folder, ignore_errors=True)
-        cache.prune(days)
+    def _write_dashboard(self) -> None:
+        with self._going_on():
+            broken = scope_of(
+                self.lab, []
+            ).broken.values()  # the page finds these itself, until they are fixed
+            stopped.note_nightly(self.lab.results, [error for error in self.errors if error not in broken])
+            write_dashboard(self.lab)
 
-    def _tell(self, items: list[str]) -> bool:
-        """Print the news and pass it to the notify command. False if it may not have arrived."""
+    def _report(self, items: list[str]) -> bool:
+        """Print the alerts and pass them to the notify command. False if they may not have arrived."""
         if not items:
             return True
         text = "\n\n".join([*items, f"The dashboard is {self.lab.results / 'index.html'}"])
@@ -126,7 +140,7 @@ class Night:
                 cron.shell(self.lab, "notify", f"{text}\n")
         except LabError as error:
             click.echo(f"\n{error}")
-            self.troubles.append(str(error))
+            self.errors.append(str(error))
             return False
         return True
 
@@ -136,14 +150,16 @@ class Night:
         return run
 
     def _execute(self, cells: list[Cell], run: Run) -> None:
-        """If it raises, the rows that it did record are still told."""
+        """If it raises, the rows that it did record are still reported."""
         ended = _Collector()
         try:
-            execute(self.lab, cells, run, ended)
+            with stopped.noting(self.lab.results, [cell.key for cell in cells]):
+                execute(self.lab, cells, run, ended)
         finally:
             self.rows |= {cell: ended.rows[cell] for cell in cells if cell in ended.rows}
 
     def _read_history(self) -> None:
+        self.history = {}
         self.history = {series.key: series for series in analyse(load_results(self.lab.results))}
 
     def _timed(self) -> dict[Cell, Series]:
@@ -156,6 +172,6 @@ class Night:
         try:
             yield
         except Exception as error:  # even a bug must not hide a wrong answer
-            trouble = str(error) if isinstance(error, LabError | OSError) else traceback.format_exc()
-            if trouble not in self.troubles:
-                self.troubles.append(trouble)
+            message = str(error) if isinstance(error, LabError | OSError) else traceback.format_exc()
+            if message not in self.errors:
+                self.errors.append(message)

@@ -5,16 +5,21 @@ from functools import partial
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from retrobench.harness.analysis.events import history_of
+from retrobench.harness.analysis.state import CellState
+from retrobench.harness.display import formatting
 from retrobench.harness.display.dashboard import artifacts, charts, points
-from retrobench.harness.display.formatting import counted, day, figure, when
-from retrobench.harness.display.report.cells import CellState
+from retrobench.harness.display.dashboard.axes import Axis, log_axis
+from retrobench.harness.display.dashboard.history import History
+from retrobench.harness.display.report import sections, verdict
 from retrobench.harness.display.report.model import LabReport
 from retrobench.harness.display.report.sections import Section
-from retrobench.harness.system.git import short
+from retrobench.harness.display.rows import grouped
+from retrobench.harness.system import cache, git
 
 
-def as_page(report: LabReport) -> str:
-    templates = Environment(
+def templates() -> Environment:
+    environment = Environment(
         loader=PackageLoader("retrobench.harness.display.dashboard"),
         autoescape=True,
         undefined=StrictUndefined,
@@ -22,26 +27,50 @@ def as_page(report: LabReport) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters.update(
-        counted=counted, day=day, figure=figure, short=short, when=when, numbers=_numbers
+    filters = (
+        *(formatting.counted, formatting.day, formatting.figure, formatting.self_reported, formatting.size),
+        *(formatting.when, git.short, sections.count_each, sections.interval, sections.speed_up),
+        *(verdict.machine_states, verdict.tally, anchor),
     )
-    histories = [charts.History(cell) for cell in report.cells]
-    shown = [cell for section in report.sections for cell in section.cells]
-    return templates.get_template("page.html").render(
+    environment.filters.update({each.__name__: each for each in filters})
+    return environment
+
+
+def as_page(report: LabReport) -> str:
+    cells, results = report.state.cells, report.lab.results
+    number_of = {cell: number for number, cell in enumerate(cells)}
+
+    def numbers(own: Iterable[CellState | None]) -> str:
+        """The cells that a part of the page is about. The filters hide it when they hide all of these."""
+        return " ".join(str(number_of[cell]) for cell in own if cell)
+
+    events = grouped(report.events, lambda event: event.cell)
+    histories = {
+        cell: History(cell, events.get(cell, []) if cell.counts else history_of(cell)) for cell in cells
+    }
+    environment = templates()
+    environment.filters["numbers"] = numbers
+    return environment.get_template("page.html").render(
         report=report,
         histories=histories,
         scale_of=_scale,
-        links=partial(artifacts.links, report.lab.results),
-        pictures=artifacts.pictures(report.lab.results, shown),
-        points=points.packed(report.frame, histories) if histories else "",
+        charts_of=_charts,
+        links=partial(artifacts.links, results),
+        pictures=artifacts.pictures(results, [cell for section in report.sections for cell in section.cells]),
+        points=points.packed(report) if cells else "",
     )
 
 
-def _numbers(cells: Iterable[CellState | None]) -> str:
-    """What a part of the page is about. The filters hide it when they hide all of these."""
-    return " ".join(str(cell.number) for cell in cells if cell)
+def anchor(cell: CellState) -> str:
+    """It depends on the cell's key alone, so a link outlasts later runs."""
+    return f"cell-{cache.digest(cell.key)[:10]}"
 
 
-def _scale(section: Section) -> charts.Scale:
+def _scale(section: Section) -> Axis:
     own = [cell.speed for cell in (*section.cells, *section.retired)]
-    return charts.Scale.over([*own, *(each.ops_per_sec for each, _ in section.published)])
+    return log_axis([*own, *(each.ops_per_sec for each, _ in section.published)])
+
+
+def _charts(section: Section) -> list[charts.Chart]:
+    kinds = (charts.sweeps, charts.compilers, charts.sizes)
+    return [chart for kind in kinds for chart in kind(section, section.cells)]

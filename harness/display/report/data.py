@@ -3,8 +3,10 @@
 import json
 from dataclasses import asdict
 
+from retrobench.harness.analysis.comparison import Comparison
+from retrobench.harness.analysis.filtering import Filter
 from retrobench.harness.analysis.series import Series, SpeedChange
-from retrobench.harness.display.report.cells import CellState, MachineState
+from retrobench.harness.analysis.state import CellState, MachineState
 from retrobench.harness.display.report.model import LabReport
 from retrobench.harness.display.report.notices import Notice
 from retrobench.harness.display.report.sections import Section
@@ -12,30 +14,35 @@ from retrobench.harness.display.report.sections import Section
 Json = dict[str, object]
 
 
-def as_json(report: LabReport) -> str:
+def as_json(report: LabReport, wanted: Filter) -> str:
+    """The filter narrows `benchmarks` alone."""
+    sections = [_section(each, wanted) for each in report.sections]
     whole = {
         "made_at": f"{report.made_at:%Y-%m-%dT%H:%M:%SZ}",
         "rows": len(report.frame),
         "verdict": asdict(report.headline),
-        "questions": [{"question": ask, **asdict(each)} for ask, each in report.replies.items()],
-        "news": [_news(each) for each in report.news],
-        "machines": [_machine(each) for each in report.machines],
+        "questions": [{"question": ask, **asdict(each)} for ask, each in report.answers.items()],
+        "news": [_notice(each) for each in report.notices],
+        "machines": [_machine(each) for each in report.state.machines],
         "skipped": report.skipped,
-        "benchmarks": [_section(each) for each in report.sections],
+        "benchmarks": [each for each in sections if each["cells"]],
     }
     return json.dumps(whole, indent=2)
 
 
-def _news(news: Notice) -> Json:
+def _notice(notice: Notice) -> Json:
+    span = notice.first.span
     return {
-        "kind": news.kind,
-        "alarm": news.alarm,
-        "date": news.date,
-        "cells": [cell.series.key._asdict() for cell in news.cells],
-        "text": news.text,
-        "notes": news.notes,
-        "span": asdict(news.span) if news.span else None,
-        "commits": news.commits,
+        "kind": "mended" if notice.kind == "fixed" else notice.kind,  # the documented value
+        "alarm": notice.first.severity == "bad",
+        "severity": notice.first.severity or None,
+        "date": notice.date,
+        "subject": notice.subject,
+        "cells": [key._asdict() for key in notice.keys],
+        "text": notice.text,
+        "notes": notice.notes,
+        "span": asdict(span) if span else None,
+        "commits": notice.commits,
     }
 
 
@@ -51,24 +58,37 @@ def _machine(machine: MachineState) -> Json:
     }
 
 
-def _section(section: Section) -> Json:
+def _section(section: Section, wanted: Filter) -> Json:
     return {
         "name": section.name,
         "note": section.note,
-        "cells": [_cell(cell) for cell in (*section.cells, *section.retired)],
+        "cells": [
+            _cell(section, cell) for cell in (*section.cells, *section.retired) if wanted.takes(cell.key)
+        ],
         "published": [each.model_dump(exclude_none=True) for each, _ in section.published],
     }
 
 
-def _cell(cell: CellState) -> Json:
+def _cell(section: Section, cell: CellState) -> Json:
     return {
         "latest": asdict(cell.row),
+        "answer": cell.answer,
+        "counts": cell.counts,
         "verdict": cell.trend or None,
+        "over_baseline": _speed_up(section.against_baseline(cell)),
+        "over_compiler": _speed_up(section.against_compiler(cell)),
         "stale": cell.series.stale,
         "measure": cell.series.measure,
         "points": len(cell.series.points),
         "steps": [_step(cell.series, step) for step in cell.series.steps],
     }
+
+
+def _speed_up(comparison: Comparison | None) -> Json | None:
+    if not (comparison and comparison.ratio):
+        return None
+    other = comparison.old.series.key
+    return {"speed_up": 1 / comparison.ratio, "variant": other.variant, "toolchain": other.toolchain}
 
 
 def _step(series: Series, step: SpeedChange) -> Json:

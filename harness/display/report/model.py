@@ -5,12 +5,16 @@ from datetime import UTC, datetime
 
 import pandas as pd
 
+from retrobench.harness.analysis import stopped
+from retrobench.harness.analysis.events import Event, events_of
+from retrobench.harness.analysis.scope import scope_of
 from retrobench.harness.analysis.series import analyse
+from retrobench.harness.analysis.state import LabState, survey
 from retrobench.harness.config.lab import Lab
-from retrobench.harness.display.report.cells import CellState, MachineState, row_at, survey
-from retrobench.harness.display.report.notices import Notice, gather
+from retrobench.harness.display.report.notices import Notice, notices
 from retrobench.harness.display.report.sections import Section, sections
-from retrobench.harness.display.report.verdict import Statement, headline, replies
+from retrobench.harness.display.report.verdict import Statement, answers, headline
+from retrobench.harness.display.rows import grouped
 from retrobench.harness.results.row import Row
 
 
@@ -19,31 +23,46 @@ class LabReport:
     lab: Lab
     frame: pd.DataFrame
     made_at: datetime
-    latest: Row | None
+    state: LabState
+    events: list[Event]
     headline: Statement
-    replies: dict[str, Statement]  # by question
-    news: list[Notice]
-    machines: list[MachineState]
-    skipped: list[str]  # the targets that have never been run here
-    cells: list[CellState]  # in order of number
+    answers: dict[str, Statement]  # by question
+    notices: list[Notice]
     sections: list[Section]
 
+    @property
+    def basis(self) -> list[Row]:
+        """The latest answers that the verdict rests on, in the order of their recording."""
+        cells = sorted(self.state.cells, key=lambda cell: cell.position)
+        return [cell.row for cell in cells if cell.counts]
 
-def build(lab: Lab, frame: pd.DataFrame) -> LabReport:
-    now = datetime.now(UTC).replace(microsecond=0)
+    @property
+    def skipped(self) -> list[str]:
+        """The targets that have never been run here."""
+        running = {machine.target for machine in self.state.machines}
+        skips = [key for key, row in self.state.unanswered.items() if row]
+        return sorted({key.target for key in (*self.state.excused, *skips)} - running)
+
+
+def build(lab: Lab, frame: pd.DataFrame, unreadable: str = "") -> LabReport:
+    """`unreadable` says why the frame lacks the lab's rows."""
+    now = datetime.now(UTC)
     history = analyse(frame, now)
-    cells, machines = survey(history)
-    news = gather(cells, lab.folder)
+    state = survey(scope_of(lab, history), history)
+    events = events_of(state, stopped.load(lab.results))
+    if unreadable:
+        events = [Event("error", "bad", subject="the report", detail=unreadable)]
+    keys = grouped((each.key for each in history), lambda key: key.benchmark)
+    swept = {name for name, own in keys.items() if len({key.params for key in own}) > 1}
+    listed = notices([event for event in events if history or event.kind != "not run"], lab.folder, swept)
     return LabReport(
         lab=lab,
         frame=frame,
         made_at=now,
-        latest=None if frame.empty else row_at(frame, -1),
-        headline=headline(machines, news),
-        replies=replies(machines, news),
-        news=news,
-        machines=machines,
-        skipped=sorted({each.key.target for each in history} - {each.target for each in machines}),
-        cells=cells,
-        sections=sections(lab, cells),
+        state=state,
+        events=events,
+        headline=headline(state, events),
+        answers=answers(state, events, listed),
+        notices=listed,
+        sections=sections(state),
     )

@@ -1,158 +1,131 @@
-"""The report as text: the same lines and tables for the terminal and for Markdown."""
+"""The report as the parts of a document, for the terminal or Markdown."""
 
-import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
-from rich.console import Console
-from rich.table import Column, Table
-from rich.text import Text
-
-from retrobench.harness.display.formatting import day, figure, when
-from retrobench.harness.display.report.cells import CellState
+from retrobench.harness.analysis.filtering import Filter
+from retrobench.harness.analysis.state import CellState
+from retrobench.harness.display.document import DocumentPart, Grid, ListItem
+from retrobench.harness.display.formatting import counted, day, figure, self_reported, size, when
 from retrobench.harness.display.report.model import LabReport
 from retrobench.harness.display.report.notices import Notice
-from retrobench.harness.display.report.sections import Section
+from retrobench.harness.display.report.sections import Section, count_each, interval, machine_of, speed_up
+from retrobench.harness.display.report.verdict import machine_states, tally
 
-STYLES = {"good": "green", "warn": "yellow", "bad": "bold red", "plain": ""}
-TOLD = 10  # pieces of news
-FIGURES = ("speed", "95% interval", "against")  # the columns that are set to the right
-DISPENSABLE = ("95% interval", "against", "change")
-
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
-_MARKUP = re.compile(r"[\\`*_\[\]<>|~&#$]")  # users' text never starts a line, so this is all
-
-
-class Item(NamedTuple):
-    lead: str
-    lines: Sequence[str]  # the first goes beside the lead
-    tone: str = "plain"
-
-
-class Part(NamedTuple):
-    title: str
-    items: Sequence[Item] = ()
-    table: Sequence[dict[str, str]] = ()  # it stands above the items
-    tone: str = "plain"
+MOST_NOTICES = 10  # but every alert is listed
+FIGURES = ("speed", "95% interval", "cycles per op", "instructions per op", "bytes")
+DISPENSABLE = (
+    "instructions per op",
+    "95% interval",
+    "over compiler",
+    "bytes",
+    "cycles per op",
+    "over baseline",
+    "change",
+)
 
 
-def show(console: Console, report: LabReport) -> None:
-    for number, part in enumerate(_parts(report)):
-        console.print("\n" * bool(number) + _plain(part.title), style=f"bold {STYLES[part.tone]}")
-        if part.table:
-            console.print(_fitted(console, part.table))
-        for lead, lines, tone in part.items:
-            console.print(Text(_plain(lead), STYLES[tone]), "\n  ".join(map(_plain, lines)), soft_wrap=True)
+def parts(report: LabReport, wanted: Filter) -> Iterator[DocumentPart]:
+    """With a filter, only those cells' alerts and tables."""
+    if wanted:
+        alerts = [each for each in report.notices if each.first.severity and _concerns(each, wanted)]
+        if alerts:
+            yield DocumentPart("Alerts", [_notice(each) for each in alerts])
+    else:
+        yield _verdict(report)
+        if report.notices:
+            yield DocumentPart("Alerts and recent changes", _notices(report.notices))
+        if report.state.machines:
+            yield _machines(report)
+    for section in report.sections:
+        retired = [cell for cell in section.retired if wanted.takes(cell.key)]
+        if section.chosen(wanted) or retired:
+            yield _section(section, section.chosen(wanted), retired)
 
 
-def as_markdown(report: LabReport) -> str:
-    blocks = []
-    for number, part in enumerate(_parts(report)):
-        blocks.append(f"{'##' if number else '#'} {_escaped(part.title)}")
-        if part.table:
-            heads, *rows = ([_escaped(text) for text in row] for row in _grid(part.table))
-            rule = ["--:" if each in FIGURES else "---" for each in heads]
-            blocks.append("\n".join(f"| {' | '.join(row)} |" for row in (heads, rule, *rows)))
-        items = (
-            f"- **{_escaped(lead)}** " + "\n  - ".join(map(_escaped, lines)) for lead, lines, _ in part.items
-        )
-        blocks.append("\n".join(items))
-    return "\n\n".join(filter(None, blocks))
+def _concerns(notice: Notice, wanted: Filter) -> bool:
+    return not notice.keys or any(map(wanted.takes, notice.keys))
 
 
-def _fitted(console: Console, lines: Sequence[dict[str, str]]) -> Table:
-    """A narrow terminal does without the columns that matter least."""
-    for left_out in range(len(DISPENSABLE) + 1):
-        kept = [{head: line[head] for head in line if head not in DISPENSABLE[:left_out]} for line in lines]
-        heads, *rows = _grid(kept)
-        columns = (
-            Column(each, justify="right" if each in FIGURES else "left", overflow="fold") for each in heads
-        )
-        table = Table(*columns, box=None, pad_edge=False, collapse_padding=True)
-        for row in rows:
-            table.add_row(*map(_plain, row))
-        if console.measure(table, options=console.options.update_width(1000)).maximum <= console.width:
-            break
-    return table
+def _verdict(report: LabReport) -> DocumentPart:
+    items = [
+        ListItem(ask, [f"{each.words}. {each.detail}"], each.tone) for ask, each in report.answers.items()
+    ]
+    if report.headline.detail:
+        lead, _, rest = report.headline.detail.partition(": ")
+        items.append(ListItem(f"{lead}:", [rest]))
+    return DocumentPart(report.headline.words, items, tone=report.headline.tone)
 
 
-def _plain(text: str) -> str:
-    """On one line, with nothing that a terminal would obey."""
-    return _CONTROL.sub(" ", text).strip()
+def _notices(notices: Sequence[Notice]) -> list[ListItem]:
+    listed = max(MOST_NOTICES, sum(bool(each.first.severity) for each in notices))
+    rest = [ListItem(f"{len(notices) - listed:,} more", ["on the dashboard."])] if notices[listed:] else []
+    return [*map(_notice, notices[:listed]), *rest]
 
 
-def _escaped(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", _plain(text))
-
-
-def _grid(table: Sequence[dict[str, str]]) -> list[list[str]]:
-    """The heads and then the rows, without the columns that are empty."""
-    heads = [head for head in table[0] if any(row[head] for row in table)]
-    return [heads, *([row[head] for head in heads] for row in table)]
-
-
-def _parts(report: LabReport) -> Iterator[Part]:
-    top = [Item(ask, [f"{each.words}. {each.detail}"], each.tone) for ask, each in report.replies.items()]
-    yield Part(report.headline.words, top or [Item("To make some:", ["lab run"])], tone=report.headline.tone)
-    if report.news:
-        yield Part("What changed in the last week", _all_news(report.news))
-    if report.machines:
-        yield _machines(report)
-    yield from map(_section, report.sections)
-
-
-def _all_news(news: Sequence[Notice]) -> list[Item]:
-    """Every alarm is told, however many there are."""
-    told = max(TOLD, sum(each.alarm for each in news))
-    rest = [Item(f"{len(news) - told:,} more", ["on the dashboard."])] if news[told:] else []
-    return [*map(_news, news[:told]), *rest]
-
-
-def _news(news: Notice) -> Item:
-    lines = [f"{news.date}, {news.subject}: {news.text}", *news.notes, *news.suspects, news.next_step]
-    return Item(
-        f"{news.kind.capitalize()}:", [line for line in lines if line], "bad" if news.alarm else "plain"
+def _notice(notice: Notice) -> ListItem:
+    about = ", ".join(filter(None, (notice.date, notice.subject)))
+    opening = [f"{about}:", notice.text] if "\n" in notice.text else [f"{about}: {notice.text}"]
+    lines = [*opening, *notice.notes, *notice.listed_commits, notice.next_step]
+    return ListItem(
+        f"{notice.kind.capitalize()}:", list(filter(None, lines)), notice.first.severity or "plain"
     )
 
 
-def _machines(report: LabReport) -> Part:
-    table = [
+def _machines(report: LabReport) -> DocumentPart:
+    rows = [
         {
             "target": each.target,
             "machine": each.name,
-            "state": each.state,
-            "answers": each.tally,
+            "state": ", ".join(machine_states(each, report.events)),
+            "answers": tally(each.cells),
             "last answer": each.answered_at and when(each.answered_at),
         }
-        for each in report.machines
+        for each in report.state.machines
     ]
-    items = [
-        Item(f"{each.target} is unreachable:", [each.off.detail.removeprefix(f"{each.target}: ")], "warn")
-        for each in report.machines
-        if each.off
-    ]
-    return Part("Machines", items, table)
+    items = [ListItem("Not run here:", [", ".join(report.skipped)])] if report.skipped else []
+    return DocumentPart("Machines", items, Grid(rows))
 
 
-def _section(section: Section) -> Part:
-    table = [_line(section, cell) for cells in section.rankings.values() for cell in cells]
+def _section(section: Section, cells: Sequence[CellState], retired: Sequence[CellState]) -> DocumentPart:
     items = [
-        Item("Published, not from this lab:", [f"{each.label}: {words}"]) for each, words in section.published
+        ListItem(
+            f"{section.label(cell)} on {cell.key.target} ({cell.key.toolchain}):", [self_reported(cell.row)]
+        )
+        for cell in cells
+        if cell.ok and cell.row.metrics
     ]
-    notes = [Item("Note:", [section.note], "warn")] if section.note else []
-    return Part(f"{section.name}: {' '.join(section.params)}".removesuffix(": "), items + notes, table)
+    for each, words in section.published:
+        items.append(ListItem("Published, not from this lab:", [f"{each.label}: {words}"]))
+    if retired:
+        count = counted(len(retired), "cell")
+        items.append(ListItem("Left out:", [f"{count} that the lab is not set to run. See the dashboard."]))
+    if section.note:
+        items.append(ListItem("Note:", [section.note], "warn"))
+    grid = Grid([_line(section, cell) for cell in cells], FIGURES, DISPENSABLE) if cells else None
+    return DocumentPart(f"{section.name}: {' '.join(section.params)}".removesuffix(": "), items, grid)
 
 
 def _line(section: Section, cell: CellState) -> dict[str, str]:
     row = cell.row
+    is_old = cell.series.stale or cell.silence or not cell.counts
     return {
-        "target": section.title((row.target, row.machine)),
+        "target": section.title(machine_of(cell)),
         "variant": section.label(cell),
         "toolchain": row.toolchain,
         "answer": cell.answer,
         "kind": row.timing or "",
-        "speed": f"{figure(cell.speed)} {row.unit or 'op'}s/s" if cell.speed else cell.work,
-        "95% interval": cell.interval,
-        "against": section.against(cell),
-        "change": f"last run {day(row.started_at)}" if cell.series.stale else cell.trend,
+        "speed": f"{figure(cell.speed)} {row.unit or 'op'}s/s" if cell.speed else _work(cell),
+        "95% interval": interval(cell),
+        "cycles per op": count_each(cell, "cycles"),
+        "instructions per op": count_each(cell, "instructions"),
+        "bytes": f"{size(row):,}" if size(row) else "",
+        "over baseline": speed_up(section.against_baseline(cell)),
+        "over compiler": speed_up(section.against_compiler(cell)),
+        "change": f"last run {day(row.started_at)}" if is_old else cell.trend,
     }
+
+
+def _work(cell: CellState) -> str:
+    """In place of a speed, which a narrow terminal would leave without any figure."""
+    each = count_each(cell, cell.series.measure) if cell.series.exact else ""
+    return f"{each} {cell.series.measure} each" if each else ""

@@ -1,16 +1,30 @@
-"""The morning's three questions, and a headline."""
+"""The headline, and the answers to three questions."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from retrobench.harness.analysis.commits import Span
+from retrobench.harness.analysis.events import Event
+from retrobench.harness.analysis.state import CellState, LabState, MachineState
 from retrobench.harness.display.formatting import counted
-from retrobench.harness.display.report.cells import CellState, MachineState
-from retrobench.harness.display.report.notices import Notice, Span
+from retrobench.harness.display.report.notices import Notice, date_of
+from retrobench.harness.display.rows import grouped
 
 Tone = Literal["good", "warn", "bad", "plain"]
 
 QUESTIONS = ("Did every machine give the right answer?", "Did anything get slower?", "Which commit did it?")
+NOUNS = {
+    "wrong": "wrong answer",
+    "failed": "failed cell",
+    "new answer": "changed reference answer",
+    "slower": "slowdown",
+    "skipped": "skipped cell",
+    "stale": "stale cell",
+    "unchecked": "unchecked cell",
+}
+GAPS = ("error", "unreachable", "skipped", "stale", "not run")  # some cell has no answer for today
 
 
 @dataclass(frozen=True)
@@ -20,93 +34,147 @@ class Statement:
     detail: str = ""
 
 
-def headline(machines: Sequence[MachineState], news: Sequence[Notice]) -> Statement:
-    if not machines:
+def headline(state: LabState, events: Sequence[Event]) -> Statement:
+    alerts = [event for event in events if event.severity]
+    if not state.cells and all(event.kind == "not run" for event in alerts):
         return Statement("plain", "No results yet", "To make some: lab run")
-    alarms = {
-        "wrong answer": _count(news, "wrong"),
-        "failed cell": _count(news, "failed"),
-        "slowdown": _count(news, "slower"),
-    }
-    silences = {
-        "stale machine": sum(each.stale for each in machines),
-        "unreachable machine": sum(bool(each.off) and not each.stale for each in machines),
-    }
-    if words := ", ".join(counted(count, noun) for noun, count in (alarms | silences).items() if count):
-        return Statement("bad" if any(alarms.values()) else "warn", words)
-    return Statement("good", "Every answer is right")
-
-
-def replies(machines: Sequence[MachineState], news: Sequence[Notice]) -> dict[str, Statement]:
-    if not machines:
-        return {}
-    cells = [cell for machine in machines for cell in machine.cells]
-    return dict(zip(QUESTIONS, (_right(machines, cells), _slower(cells, news), _culprit(news)), strict=True))
-
-
-def _count(news: Sequence[Notice], kind: str, *, fresh: bool = True) -> int:
-    return len({cell for each in news if (each.kind, each.fresh) == (kind, fresh) for cell in each.cells})
-
-
-def _right(machines: Sequence[MachineState], cells: Sequence[CellState]) -> Statement:
-    if wrong := sum(len(each.wrong) for each in machines):
-        where = ", ".join(dict.fromkeys(each.target for each in machines if each.wrong))
-        return Statement("bad", "No", f"Not right: {wrong:,} of {counted(len(cells), 'cell')}, on {where}.")
-    if silent := [f"{each.target} is {each.state}" for each in machines if each.stale or each.off]:
+    if alerts:
         return Statement(
-            "warn", "Not all answered", f"{'; '.join(silent)}.{' No answer is wrong.' * bool(cells)}"
+            "bad" if alerts[0].severity == "bad" else "warn", _summed_up(alerts), _left_out(state)
         )
-    near = sum(not cell.row.bit_exact for cell in cells)
-    how = f"{len(cells) - near:,} bit-exact, {near:,} in tolerance" if near else "bit-exact"
-    return Statement(
-        "good", "Yes", f"{counted(len(cells), 'cell')} on {counted(len(machines), 'machine')}: {how}."
-    )
+    if not any(cell.counts for cell in state.cells):
+        return Statement("plain", "Nothing that the lab is set to run has results", "See: lab list")
+    return Statement("good", "Every answer is right", _left_out(state))
 
 
-def _slower(cells: Sequence[CellState], news: Sequence[Notice]) -> Statement:
-    compared = counted(sum(bool(cell.trend) for cell in cells), "cell")
-    others = {
-        "faster": _count(news, "faster"),
-        "unconfirmed": _count(news, "unconfirmed"),
-        "slower earlier in the week": _count(news, "slower", fresh=False),
+def answers(state: LabState, events: Sequence[Event], notices: Sequence[Notice]) -> dict[str, Statement]:
+    if not (state.cells or state.machines):
+        return {}
+    cells = [cell for cell in state.cells if cell.counts]
+    recent = [event for event in events if event.recent]
+    found = _all_right(state, cells, events), _any_slower(cells, recent), _culprit(notices)
+    return dict(zip(QUESTIONS, found, strict=True))
+
+
+def tally(cells: Sequence[CellState]) -> str:
+    counts = Counter(cell.answer for cell in cells)
+    return ", ".join(f"{count:,} {name}" for name, count in sorted(counts.items())) or "no answer yet"
+
+
+def machine_states(machine: MachineState, events: Sequence[Event]) -> list[str]:
+    """The kinds of its alerts, apart from speed; or else "right"."""
+    kinds = [e.kind for e in events if e.severity and e.key and e.key[3:5] == (machine.target, machine.name)]
+    states = ["wrong" if kind == "failed" else kind for kind in kinds if kind != "slower"]
+    if not states and all(cell.answer == "reference" for cell in machine.cells):
+        return ["reference"]
+    if any(event.subject for event in events if event.kind == "error") and not states:
+        return ["last right"]  # what should have run on it cannot even be listed
+    return list(dict.fromkeys(states)) or ["right"]
+
+
+def _summed_up(alerts: Sequence[Event]) -> str:
+    phrases = []
+    for (kind, severity), own in grouped(alerts, lambda event: (event.kind, event.severity)).items():
+        cells = len({event.key for event in own})
+        if kind == "error":
+            names = dict.fromkeys(event.key.benchmark if event.key else event.subject for event in own)
+            phrases += [
+                "lab nightly had an error" if n == "lab nightly" else f"{n} did not run" for n in names
+            ]
+        elif kind == "unreachable":
+            phrases.append(counted(len({e.key.target for e in own if e.key}), "unreachable machine"))
+        elif kind == "not run":
+            phrases.append(f"{counted(cells, 'cell')} not run yet")
+        elif (kind, severity) == ("slower", "warn"):
+            phrases.append(f"{'still' if phrases else 'Still'} slower since {_earliest(own)}")
+        else:
+            phrases.append(counted(cells, NOUNS[kind]))
+    return ", ".join(phrases)
+
+
+def _left_out(state: LabState) -> str:
+    failed = sum(not cell.counts and not cell.ok for cell in state.cells)
+    return f"Left out: {counted(failed, 'failed cell')} that the lab is not set to run." if failed else ""
+
+
+def _earliest(events: Sequence[Event]) -> str:
+    first = min(events, key=lambda event: event.row or 0)
+    return date_of(first, first.row)
+
+
+def _all_right(state: LabState, cells: Sequence[CellState], events: Sequence[Event]) -> Statement:
+    wrong = [cell for cell in cells if not cell.ok]
+    if wrong:
+        where = ", ".join(dict.fromkeys(cell.key.target for cell in wrong))
+        return Statement(
+            "bad", "No", f"Not right: {len(wrong):,} of {counted(len(cells), 'cell')}, on {where}."
+        )
+    gaps = [event for event in events if event.kind in GAPS]
+    if gaps:
+        why = gaps[0].detail.partition("\n")[0][:300] if gaps[0].kind == "error" else ""
+        return Statement("warn", "Not all answered", why or f"{_summed_up(gaps)}. No answer is wrong.")
+    if not cells:
+        return Statement("plain", "None has run")
+    how = f"{counted(len(cells), 'cell')} on {counted(len(state.machines), 'machine')}: {tally(cells)}."
+    if any(event.kind == "new answer" and event.severity for event in events):
+        return Statement("warn", "The reference changed", how)
+    if any(event.kind == "unchecked" for event in events):
+        return Statement("warn", "Not all were checked", how)
+    return Statement("good", "Yes", how)
+
+
+def _any_slower(cells: Sequence[CellState], events: Sequence[Event]) -> Statement:
+    lasting = [event for event in events if event.kind == "slower" and event.severity == "warn"]
+    counts = {
+        "slower": sum(cell.trend == "slower" for cell in cells),
+        "still slower": len({event.key for event in lasting}),
+        "faster": sum(cell.trend == "faster" for cell in cells),
+        "unconfirmed": sum(event.kind == "unconfirmed" for event in events),
+        "slower for a time": len({e.key for e in events if e.kind == "slower" and not e.severity}),
     }
-    rest = ", ".join(f"{count:,} {what}" for what, count in others.items() if count)
-    if slower := _count(news, "slower"):
-        return Statement("bad", "Yes", f"Of {compared} compared: {slower:,} slower{rest and ', '}{rest}.")
-    if not any(cell.trend for cell in cells):
-        return Statement("plain", "Too early to say", "It takes two runs to compare.")
-    detail = f"Of {compared} compared: {rest or 'no change in the latest run'}."
-    if others["slower earlier in the week"]:
-        return Statement("warn", "Not in the latest run", detail)
-    return (
-        Statement("plain", "Nothing certain", detail)
-        if others["unconfirmed"]
-        else Statement("good", "No", detail)
-    )
+    compared = sum(bool(cell.trend) for cell in cells)
+    found = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+    detail = f"Of {counted(len(cells), 'cell')}: {found}."
+    if counts["slower"]:
+        return Statement("bad", "Yes", detail)
+    if lasting:
+        return Statement("warn", f"Still slower since {_earliest(lasting)}", detail)
+    if counts["unconfirmed"]:
+        return Statement("plain", "Nothing certain", detail)
+    if counts["slower for a time"]:
+        undone = all(event.undone for event in events if event.kind == "slower")
+        return Statement("good", "Not now", detail) if undone else Statement("plain", "Earlier, yes", detail)
+    if not compared:
+        return Statement("plain", "Too early to say", "It takes two runs, on one emulator, to compare.")
+    return Statement("good", "No", f"Of {counted(compared, 'cell')} compared: {found or 'no change'}.")
 
 
-def _culprit(news: Sequence[Notice]) -> Statement:
-    alarms = [each for each in news if each.alarm] or [each for each in news if each.kind == "slower"]
-    if not alarms:
-        return Statement("plain", "None to blame", "No answer is wrong, and no slowdown is certain.")
-    tone: Tone = "bad" if alarms[0].alarm else "warn"
-    leads = [(each, each.span) for each in alarms if each.span]
+def _culprit(notices: Sequence[Notice]) -> Statement:
+    kinds = ("wrong", "failed", "new answer", "slower")
+    alerts = [notice for notice in notices if notice.first.severity and notice.kind in kinds]
+    if not alerts:
+        return Statement("plain", "None to blame", "No answer is wrong, and no slowdown stands.")
+    tone: Tone = "bad" if alerts[0].first.severity == "bad" else "warn"
+    leads = [(notice, notice.first.span) for notice in alerts if notice.first.span]
     if not leads:
         return Statement(tone, "Not known", "There is no earlier good run with a commit to start from.")
     first, span = leads[0]
-    words, detail = _blame(span, first.commits)
-    if first.edits:
-        detail += f" The {' and '.join(dict.fromkeys(edit.what for edit in first.edits))} changed then."
-    if others := len({each for _, each in leads}) - 1:
+    words, detail = _blame(span, first)
+    if first.first.edits:
+        detail += f" The {' and '.join(dict.fromkeys(edit.what for edit in first.first.edits))} changed then."
+    others = len({each for _, each in leads}) - 1
+    if others:
         detail += f" See {counted(others, 'more suspect')} below."
     return Statement(tone, words, detail)
 
 
-def _blame(span: Span, commits: Sequence[str]) -> tuple[str, str]:
-    if span.good.removesuffix("-dirty") == span.bad.removesuffix("-dirty"):
+def _blame(span: Span, notice: Notice) -> tuple[str, str]:
+    if span.one_commit:
         cause = "uncommitted edits" if span.dirty else "the compiler and the machine"
         return "No new commit", f"Both runs were at {span.bad[:10]}: look at {cause}."
-    doubt = " There were uncommitted edits too." * span.dirty
+    if notice.suspects and notice.suspects.other_branch:
+        return "The runs are on different branches", f"{span.bad[:10]} does not follow from {span.good[:10]}."
+    commits, doubt = notice.commits, " There were uncommitted edits too." * span.dirty
     if len(commits) == 1:
         name, _, subject = commits[0].partition(" ")
         return name, f"“{subject}”.{doubt}"

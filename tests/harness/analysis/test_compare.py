@@ -1,9 +1,11 @@
 import json
 import random
+from dataclasses import replace
 
 import pytest
 from click.testing import CliRunner
 
+from retrobench.harness.analysis.comparison import compare_rows, exit_status
 from retrobench.harness.cli.compare import command
 from retrobench.harness.errors import UsageError
 from tests.support.histories import counted, measured, row, write
@@ -37,7 +39,7 @@ def test_one_more_cycle_is_a_regression(tmp_path):
     for words in (
         "counted",
         "5,000.001 cycles",
-        "+1 in all",
+        "+1 cycle",
         "slower",
         "flags changed from gcc -O2 to asm -x",
     ):
@@ -109,7 +111,7 @@ def test_variants_toolchains_and_targets(verdicts):
     assert verdicts(rows, "gcc", "clang") == (["faster"], 0)
     assert verdicts(rows, "coco-sim", "coco-mame") == (["same"], 0)
     assert verdicts(rows, "coco-sim", "coco") == (["slower"], 0)
-    assert verdicts(rows, "host", "qemu") == (["inconclusive"], 0)
+    assert verdicts(rows, "host", "qemu") == (["inconclusive"], 2)
 
 
 def test_filters(verdicts):
@@ -118,9 +120,52 @@ def test_filters(verdicts):
     assert verdicts(rows, "-t", "host", "-c", "gcc", "-b", "sum", "-v", "plain") == (["same"], 0)
 
 
-def test_one_run_is_nothing_to_compare_and_no_failure(compare):
-    done = compare([counted(0, 1)])
-    assert (done.exit_code, "nothing to compare" in done.stdout) == (0, True)
+def test_nothing_to_compare_is_no_success(compare):
+    with pytest.raises(UsageError, match="nothing to compare"):
+        compare([counted(0, 1)])
+    assert exit_status([]) == 2
+    assert exit_status(compare_rows([counted(0, 1, status="build-failed")], [counted(1, 1)])) == 2
+
+
+def test_half_the_cycles_is_twice_as_fast_with_the_size_beside_it(compare):
+    rows = [counted(0, 6_009_000, code_bytes=100), counted(1, 3_009_000, code_bytes=130, data_bytes=2)]
+    assert all(words in compare(rows).stdout for words in ("2.00x as fast", "132 (+32)"))
+    markdown = compare(rows, "--format", "markdown").stdout
+    assert markdown.startswith("### 1 faster.")
+    assert (
+        "| bit-exact | 6,009,000 cycles | 3,009,000 cycles | 2.00x as fast | 132 (+32) | faster |" in markdown
+    )
+
+
+@pytest.mark.parametrize("before", ["", "QEMU 7.2"])
+def test_a_new_emulator_is_no_regression(compare, before):
+    done = compare([counted(0, 100, emulator=before), counted(1, 120, emulator="QEMU 10")])
+    assert (done.exit_code, "to QEMU 10, so a new level starts" in done.stdout) == (0, True)
+
+
+@pytest.mark.parametrize("answer", ["unchecked", "reference"])
+def test_an_answer_that_was_not_compared_says_so(compare, answer):
+    said = compare([counted(night, 100, answer=answer, bit_exact=None) for night in range(2)]).stdout
+    assert (answer in said, "bit-exact" in said) == (True, False)
+
+
+def test_a_reference_whose_answer_changes_fails(compare):
+    done = compare([counted(n, 100, answer="reference", output_sha256=str(n) * 64) for n in range(2)])
+    assert (done.exit_code, "reference output changed" in done.stdout) == (1, True)
+
+
+@pytest.mark.parametrize("stamps", [(9000, 1, 2), (0, -9000, 2), (0, 1, 9000)])
+def test_no_clock_hides_a_mismatch(verdicts, stamps):
+    rows = [counted(stamps[0], 5), counted(stamps[1], 5, status="mismatch"), measured(stamps[2], 1)]
+    assert verdicts([replace(each, sequence=n) for n, each in enumerate(rows, 1)]) == (["wrong"], 1)
+
+
+def test_rows_that_were_not_recorded_are_paired_by_cell():
+    old = [counted(0, 100), measured(0, 1)]
+    new = [measured(0, 1.04, binary_sha256="new"), counted(0, 90), counted(0, 1, variant="added")]
+    comparisons = compare_rows(old, new)
+    assert [each.verdict for each in comparisons] == ["inconclusive", "faster", "slower"]
+    assert exit_status(comparisons) == 1
 
 
 @pytest.mark.parametrize(

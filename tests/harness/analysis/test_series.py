@@ -16,7 +16,7 @@ from tests.support.histories import FIRST_NIGHT, counted, measured, row, write
 
 @pytest.fixture
 def series_of(tmp_path):
-    def analysed(rows, day=0):
+    def analysed(rows, day=400):
         [series] = analyse(load_results(write(tmp_path, rows)), FIRST_NIGHT + timedelta(days=day))
         return series
 
@@ -42,7 +42,7 @@ def test_one_more_cycle_is_slower_however_many_there_are(cycles, ops):
 def test_an_exact_step_shows_at_once(series_of, kind):
     series = series_of([counted(night, 10**9 + (night == 2), **kind) for night in range(3)])
     assert (series.exact, series.verdict, [step.row for step in series.steps]) == (True, "slower", [2])
-    assert "1,000,000,000 cycles to 1,000,000,001 cycles" in describe(series, series.steps[0])
+    assert describe(series, series.steps[0]).startswith("+1 cycle (")
 
 
 @pytest.mark.parametrize("cycles", [None, 5000])
@@ -68,7 +68,7 @@ def test_a_series_with_no_speed_has_no_verdict(series_of):
     assert (series.verdict, series.steps, series.suspect, series.stale) == (None, [], None, False)
 
 
-def test_a_noisy_step_is_suspect_then_certain_then_old_news(series_of):
+def test_a_noisy_step_is_suspect_then_certain_then_past(series_of):
     rows = noisy([1] * 30 + [1.15] * 6, noise=0.005)
     assert [series_of(rows[:count]).verdict for count in (31, 33, 36)] == ["inconclusive", "slower", "same"]
     [step] = series_of(rows).steps

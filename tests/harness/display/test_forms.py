@@ -1,5 +1,7 @@
 """The page, the text, the Markdown and the JSON."""
 
+import base64
+import io
 import json
 import os
 import re
@@ -10,10 +12,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
+from PIL import Image
 
+from retrobench.harness.analysis.filtering import Filter
+from retrobench.harness.display import document
 from retrobench.harness.display.dashboard import artifacts
 from retrobench.harness.display.report.data import as_json
-from retrobench.harness.display.report.text import as_markdown
+from retrobench.harness.display.report.text import parts
 from speed.report import cost, write_history
 from tests.support import labs
 from tests.support.histories import counted, measured, row
@@ -37,6 +42,10 @@ class Page(HTMLParser):
 
     def values(self, name):
         return [attrs[name] for _, attrs in self.tags if name in attrs]
+
+
+def as_markdown(report, **wanted):
+    return document.as_markdown(parts(report, Filter(**wanted)))
 
 
 def with_step():
@@ -96,28 +105,88 @@ def test_users_text_stays_text(tmp_path):
     ("benchmark", "bench", "note"), [("gone", BENCH, "not in the lab"), ("sum", "unit = ", "bench.toml")]
 )
 def test_rows_outlive_their_benchmark(tmp_path, benchmark, bench, note):
-    report_on(tmp_path, [measured(TONIGHT, 0.1, benchmark=benchmark)], bench)
+    report_on(tmp_path, [measured(TONIGHT, 0.1, benchmark=benchmark)], bench, set_to_run=[row()])
     text = Page(page_of(tmp_path)).text
     assert note in text
     assert "10,000" in text
 
 
+def picture(form, size=(4, 3), mode="RGB", colour=200):
+    file = io.BytesIO()
+    Image.new(mode, size, colour).save(file, form)
+    return file.getvalue()
+
+
+def report_with(folder, files):
+    """One cell for each folder that these files are in."""
+    labs.write(folder / "results", files)
+    kept = dict.fromkeys(name.rpartition("/")[0] for name in files)
+    report_on(folder, [row(TONIGHT, variant=f"v{n}", artifacts=each) for n, each in enumerate(kept)])
+    return Page(page_of(folder))
+
+
 def test_pictures_are_embedded_once_and_within_the_limit(tmp_path):
-    files = {
-        "artifacts/a/montage.gif": b"GIF89a",
-        "artifacts/b #1/montage.gif": b"GIF89a",
-        "artifacts/c/first.png": bytes(artifacts.ROOM // 2),
-        "artifacts/c/second.png": bytes(artifacts.ROOM // 2 + 1),
-        "../private/photo.png": b"not the lab's",
-    }
-    labs.write(tmp_path / "results", files)
-    folders = ["artifacts/a", "artifacts/b #1", "artifacts/c", "artifacts/pruned", "artifacts/../../private"]
-    report_on(tmp_path, [row(TONIGHT, variant=f"v{n}", artifacts=each) for n, each in enumerate(folders)])
-    page = Page(page_of(tmp_path))
-    assert [each.split(",")[0] for each in page.values("alt")] == ["montage.gif", "first.png"]
+    files = {"artifacts/r/a/montage.gif": b"GIF89a", "artifacts/r/b #1/montage.gif": b"GIF89a"}
+    files |= {f"artifacts/r/c/{n}.png": bytes(artifacts.LARGEST_AS_IS) for n in range(4)}
+    page = report_with(tmp_path, files | {"artifacts/../../photo.png": b"not the lab's"})
+    assert [each.split(",")[0] for each in page.values("alt")] == ["montage.gif", "0.png", "1.png", "2.png"]
     assert "data:image/gif;base64,R0lGODlh" in page.values("src")
-    assert {"artifacts/b%20%231/montage.gif", "artifacts/c/second.png"} < set(page.values("href"))
+    assert {"artifacts/r/b%20%231/montage.gif", "artifacts/r/c/3.png"} < set(page.values("href"))
     assert "photo.png" not in page.text
+
+
+def test_the_pictures_that_c_programs_write_are_converted(tmp_path):
+    files = {
+        "a.ppm": b"P3\n# text\n1 1\n255\n200 0 0\n",
+        "b.pgm": b"P5 1 1 65535\n\xc8\xc8",
+        "c.BMP": picture("bmp"),
+        "d.ppm": picture("ppm", (960, 480)),
+        "cut.ppm": picture("ppm")[:-5],
+        "junk.bmp": b"BM",
+    }
+    page = report_with(tmp_path, {f"artifacts/r/a/{name}": data for name, data in files.items()})
+    shown = [Image.open(io.BytesIO(base64.b64decode(each.split(",")[1]))) for each in page.values("src")]
+    assert [each.size for each in shown] == [(1, 1), (1, 1), (4, 3), (480, 240)]
+    assert [each.getpixel((0, 0)) for each in shown[:3]] == [(200, 0, 0), (200, 200, 200), (200, 0, 0)]
+    assert "artifacts/r/a/junk.bmp" in page.values("href")
+
+
+def test_metrics_are_self_reported_and_no_speed_under_an_emulator(tmp_path):
+    report = report_on(
+        tmp_path, [measured(TONIGHT, 1, metrics="copy=51"), counted(TONIGHT, 9, metrics="copy=7")]
+    )
+    for text in (Page(page_of(tmp_path)).text, as_markdown(report)):
+        assert "copy=51 (self-reported)" in text
+        assert "copy=7 (self-reported under an emulator: not the machine's speed)" in text
+
+
+def test_a_wrong_run_in_the_past_shows_its_difference_its_files_and_its_fix(tmp_path):
+    labs.write(tmp_path / "results", {"artifacts/r/a/output.bin": ""})
+    rows = [wrong(TONIGHT - 30, detail="differs at byte 350", artifacts="artifacts/r/a")]
+    rows += [measured(night, 1) for night in nights(30)]
+    report_on(tmp_path, rows)
+    page = Page(page_of(tmp_path))
+    assert "differs at byte 350" in page.text
+    assert "artifacts/r/a/output.bin" in page.values("href")
+    assert f"Passing again at commit {rows[1].commit[:10]}" in page.text
+
+
+def test_a_compilers_log_keeps_its_lines(tmp_path):
+    log = "a.c:1:9: error: ```\n    1 | int a = b;\n      |         ^"
+    report = report_on(tmp_path, [row(TONIGHT, status="build-failed", detail=log)])
+    markdown = MarkdownIt("commonmark").render(as_markdown(report))
+    for html in (page_of(tmp_path), markdown):
+        assert any(log in each for each in re.findall(r"<pre.*?</pre>", html, re.DOTALL))
+
+
+def test_markdown_has_cycles_and_sizes_and_takes_a_filter(tmp_path):
+    rows = [counted(TONIGHT, 500 * width, params=f"width={width}", code_bytes=1200) for width in (10, 1, 2)]
+    report = report_on(tmp_path, [*rows, measured(TONIGHT, 1)])
+    heads, _, *lines = re.findall(r"^\|.*", as_markdown(report, target=["coco-sim"]), re.MULTILINE)
+    assert "| cycles per op | bytes |" in heads
+    assert [line.split(" | ")[1] for line in lines] == ["plain width=1", "plain width=2", "plain width=10"]
+    assert "| 5,000 | 1,200 |" in lines[-1]
+    assert as_markdown(report, settings=["width=2"]).count("coco-sim |") == 1
 
 
 def test_a_failed_write_leaves_the_old_page(tmp_path, monkeypatch):
@@ -194,11 +263,11 @@ any_row = st.builds(
 def test_any_rows_make_a_report(tmp_path_factory, rows):
     folder = tmp_path_factory.mktemp("lab")
     report = report_on(folder, rows)
-    assert json.loads(as_json(report), parse_constant=pytest.fail)["rows"] == len(rows)
+    assert json.loads(as_json(report, Filter()), parse_constant=pytest.fail)["rows"] == len(rows)
     assert not re.search(r"\b(nan|inf|None)\b(?! to blame)", Page(page_of(folder)).text + as_markdown(report))
 
 
-def test_text_tells_every_alarm_and_leaves_small_news_to_the_page(tmp_path):
+def test_text_lists_every_alert_and_leaves_the_rest_to_the_page(tmp_path):
     alarms = [wrong(TONIGHT, variant=f"v{number}", detail=f"byte {number}") for number in range(12)]
     gains = [counted(night, 10**6 - night) for night in nights(4)]
     markdown = as_markdown(report_on(tmp_path, alarms + gains))

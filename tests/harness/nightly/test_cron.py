@@ -1,7 +1,9 @@
 """`lab nightly` as cron runs it."""
 
 import os
+import re
 import subprocess
+from pathlib import Path
 
 import pytest
 from filelock import FileLock
@@ -43,7 +45,7 @@ def test_what_the_update_brings_is_what_runs(tmp_path):
     assert "20 cycles to 22 cycles" in (folder / "results/mail").read_text()
 
 
-def test_an_update_that_hangs_is_stopped_and_told_and_the_night_goes_on(tmp_path):
+def test_an_update_that_hangs_is_stopped_and_reported_and_the_night_goes_on(tmp_path):
     adder_lab(tmp_path, NIGHTLY + 'update = "sleep 600"\ncommand_timeout = 0.2')
     done = lab("nightly", cwd=tmp_path)
     assert (done.returncode, "update command was stopped after 0.2 s" in done.stdout) == (2, True)
@@ -74,3 +76,15 @@ def test_it_goes_on_past_a_missing_machine_and_a_broken_benchmark(tmp_path):
         True,
     )
     assert 'errors="2"' in (tmp_path / "out/night.xml").read_text()
+
+
+@pytest.mark.slow
+def test_a_failed_command_and_its_output_stay_out_of_the_results_and_the_mail(tmp_path):
+    leak = "T=s3cr3t; echo $T; echo $T >&2; exit 9"
+    adder_lab(tmp_path, NIGHTLY + f'update = "{leak}"\nnotify = "cat > results/mail; {leak}"')
+    done = lab("nightly", cwd=tmp_path)
+    written = "".join(file.read_text() for file in (tmp_path / "results").rglob("*") if file.is_file())
+    assert (done.returncode, "s3cr3t" in done.stdout + done.stderr + written) == (2, False)
+    assert "update command ended with status 9" in (tmp_path / "results/index.html").read_text()
+    log = Path(re.search(r"output in (\S+),", done.stdout)[1])
+    assert (log.read_text(), log.stat().st_mode & 0o777) == ("s3cr3t\ns3cr3t\n", 0o600)

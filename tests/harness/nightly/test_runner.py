@@ -52,7 +52,7 @@ class Nights:
 
     def __call__(self, *outcomes, **fields):
         self.outcomes, self.fields, self.day = list(outcomes), fields, self.day + 1
-        status = runner.Night(load_lab(self.folder / "lab.toml")).run(None)
+        status = runner.NightlyRun(load_lab(self.folder / "lab.toml")).run(None)
         assert not self.outcomes, "it measured fewer times than expected"
         return status, self.capsys.readouterr().out
 
@@ -62,7 +62,7 @@ def nights(tmp_path, monkeypatch, capsys):
     return Nights(tmp_path, monkeypatch, capsys)
 
 
-def test_a_regression_is_measured_again_and_told_once(nights):
+def test_a_regression_is_measured_again_and_reported_once(nights):
     nights.past(30)
     assert nights(1.0) == (0, "")
     status, said = nights(1.2, 1.2, binary_sha256="new", flags="gcc -O0")
@@ -72,13 +72,13 @@ def test_a_regression_is_measured_again_and_told_once(nights):
     assert nights(1.2) == (0, "")
 
 
-def test_a_suspect_that_does_not_repeat_is_no_news(nights):
+def test_a_suspect_that_does_not_repeat_is_no_alert(nights):
     nights.past(30)
     assert nights(1.5, 1.0) == (0, "")
     assert nights(1.5, 1.5, 1.0) == (0, "")
 
 
-def test_drift_is_told(nights):
+def test_drift_is_reported(nights):
     nights.past(60)
     for day in range(14):
         nights.by_day(1.03 + day / 1000, binary_sha256="new")
@@ -86,13 +86,13 @@ def test_drift_is_told(nights):
     assert "gradually" in nights(1.04, binary_sha256="new")[1]
 
 
-def test_a_regression_first_measured_by_day_is_still_told(nights):
+def test_a_regression_first_measured_by_day_is_still_reported(nights):
     assert nights(100) == (0, "")
     nights.by_day(101)
-    assert "100 cycles to 101 cycles" in nights(101)[1]
+    assert "+1 cycle, 1% slower: 100 cycles to 101 cycles" in nights(101)[1]
 
 
-def test_a_gain_and_an_experiment_that_was_undone_are_no_news(nights):
+def test_a_gain_and_an_experiment_that_was_undone_are_no_alert(nights):
     assert [nights(100), nights(90)] == [(0, "")] * 2
     nights.by_day(50)
     assert nights(90) == (0, "")
@@ -104,16 +104,16 @@ def test_the_first_night_does_not_dig_up_old_steps(nights):
     assert nights(200) == (0, "")
 
 
-def test_a_wrong_answer_is_told_every_night(nights):
+def test_a_wrong_answer_is_reported_every_night(nights):
     for _ in range(2):
         status, said = nights("mismatch")
         assert (status, "WRONG ANSWER: demo/asm" in said) == (1, True)
 
 
 @pytest.mark.parametrize(("state", "status"), [("unreachable", 3), ("skipped", 0)])
-def test_a_machine_that_is_off_is_told_once_each_time(nights, state, status):
-    told = [nights(outcome) for outcome in (100, state, state, 100, state)]
-    assert [(code, bool(said)) for code, said in told] == [
+def test_a_machine_that_is_off_is_reported_once_each_time(nights, state, status):
+    reported = [nights(outcome) for outcome in (100, state, state, 100, state)]
+    assert [(code, bool(said)) for code, said in reported] == [
         (0, False),
         (status, True),
         (status, False),
@@ -122,18 +122,18 @@ def test_a_machine_that_is_off_is_told_once_each_time(nights, state, status):
     ]
 
 
-def test_a_target_that_never_ran_here_is_no_news(nights):
+def test_a_target_that_never_ran_here_is_no_alert(nights):
     assert nights("skipped") == (0, "")
 
 
-def test_notify_gets_the_news_and_only_news(nights):
+def test_notify_gets_the_alerts_and_nothing_else(nights):
     nights.configure('notify = "cat >> mail"')
     nights(100)
     assert not (nights.folder / "mail").exists()
     assert nights(101)[1] == (nights.folder / "mail").read_text()
 
 
-def test_news_that_notify_could_not_deliver_is_told_again(nights):
+def test_alerts_that_notify_could_not_deliver_are_reported_again(nights):
     nights.configure('notify = "echo no route; exit 7"')
     nights(100)
     assert "notify command ended with status 7" in nights(101)[1]
@@ -152,16 +152,45 @@ def test_junit(nights, outcome, count):
     assert {name for name, value in suite.attrib.items() if value == "1"} == {"tests", count}
 
 
-def test_old_files_are_pruned_but_not_a_series_latest_and_never_rows(nights):
-    write(nights.results, {f"artifacts/{run}/cell/log.txt": "" for run in ("old", "latest", "young")})
+def test_only_the_labs_own_old_files_are_pruned(nights):
+    cell = {"picture.ppm": "", ".kept": "picture.ppm\n"}
+    runs = ("old", "annotated", "latest", "young")
+    files = {f"artifacts/{run}/cell/{name}": text for run in runs for name, text in cell.items()}
+    mine = ["artifacts/annotated/cell/notes.txt", "artifacts/release/rom.bin", "artifacts/mine/cell/log.txt"]
+    write(nights.results, files | dict.fromkeys(mine, ""))
+    write(nights.folder, {"outside/cell/log.txt": ""})
+    (nights.results / "artifacts/link").symlink_to(nights.folder / "outside")
     build = cache.cached(["old"], lambda folder: None)
-    for folder in (nights.results / "artifacts/old", nights.results / "artifacts/latest", build):
+    for folder in (*nights.results.glob("artifacts/[!y]*"), build):
         os.utime(folder, (0, 0))
-    nights.by_day(100, artifacts="artifacts/old/cell")
+    for run in ("old", "annotated", "young", "link"):
+        nights.by_day(100, artifacts=f"artifacts/{run}/cell")
     nights.by_day(100, artifacts="artifacts/latest/cell", params="other=1")
     nights(100)
-    assert {each.name for each in nights.results.glob("artifacts/*")} == {"latest", "young"}
-    assert (build.exists(), len(read_results(nights.results))) == (False, 3)
+    left = {str(each.relative_to(nights.results)) for each in nights.results.glob("artifacts/*/**/[!.]*.*")}
+    assert left - {"artifacts/link/cell/log.txt"} == {
+        *mine,
+        *(f"artifacts/{run}/cell/picture.ppm" for run in runs[2:]),
+    }
+    assert (nights.folder / "outside/cell/log.txt").exists()
+    assert not (nights.results / "artifacts/old").exists()
+    assert (build.exists(), len(read_results(nights.results))) == (False, 6)
+
+
+@pytest.mark.parametrize("answer", ["unchecked", "reference"])
+def test_an_answer_that_was_not_compared_is_no_pass_in_junit(nights, answer):
+    nights(100, answer=answer)
+    assert ElementTree.parse(nights.results / "junit.xml").find(".//skipped").get("type") == answer
+
+
+def test_a_reference_whose_answer_changes_is_reported_once(nights):
+    said = [nights(100, answer="reference", output_sha256=each * 64) for each in "aabb"]
+    assert [(status, "NEW ANSWER" in text) for status, text in said] == [(0, 0), (0, 0), (1, 1), (0, 0)]
+
+
+def test_a_new_emulator_is_no_regression(nights):
+    assert [nights(100), nights(150, emulator="new")] == [(0, "")] * 2
+    assert nights(151, emulator="new")[0] == 1
 
 
 def test_a_damaged_file_does_not_hide_a_wrong_answer(nights):

@@ -1,4 +1,4 @@
-// The filters, and the particulars of any run. The page can be read without them.
+// The filters, and the details of any run. The page can be read without them.
 
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const cellsOf = (element) => element.dataset.cells.split(" ").map(Number);
@@ -19,6 +19,10 @@ async function unpack(base64) {
   }
   const value = (name, at) => (name in texts ? texts[name][numbers[name][at]] : numbers[name][at]);
   const pointAt = (at) => Object.fromEntries(Object.keys(numbers).map((name) => [name, value(name, at)]));
+  for (const cell of cells) {
+    const codes = new Set(numbers.commit.slice(cell.first, cell.first + cell.count));
+    cell.commits = [...codes].map((code) => texts.commit[code]);
+  }
   return { cells, pointAt };
 }
 
@@ -31,7 +35,7 @@ function result(point) {
   const unit = point.unit || "op";
   const counts = ["cycles", "instructions"].filter((name) => point[name]);
   return [
-    point.status,
+    point.answer,
     point.timing,
     speed && `${figure(speed)} ${unit}s/s${low < high ? ` (${figure(low)} to ${figure(high)})` : ""}`,
     counts.map((name) => `${point[name].toLocaleString("en")} ${name}`).join(" and ") +
@@ -42,7 +46,10 @@ function result(point) {
 function showPoint(inside, point) {
   const moment = new Date(point.started_at * 1000).toISOString().slice(0, 16).replace("T", " ");
   const facts = { ...point, run: `${moment} UTC, ${point.run_id}`, result: result(point) };
-  for (const each of all("[data-fact]", inside)) each.textContent = facts[each.dataset.fact];
+  for (const each of all("[data-fact]", inside)) {
+    each.textContent = facts[each.dataset.fact];
+    each.closest("div").hidden = !each.textContent;
+  }
   return facts;
 }
 
@@ -65,27 +72,56 @@ function followRuns(details, { cells, pointAt }) {
   choose(count - 1);
 }
 
+const hasWord = (cell, word) =>
+  cell.words.includes(word) || (word.length >= 7 && cell.commits.some((commit) => commit.startsWith(word.replace("-dirty", ""))));
+
 function filter(form, cells) {
-  const { words, news, ...names } = Object.fromEntries(new FormData(form));
-  const withNews = new Set(all("#news").flatMap(cellsOf));
-  const shown = cells.map(({ key }, number) => {
-    const text = Object.values(key).join(" ").toLowerCase();
-    return (
-      words.toLowerCase().split(/\s+/).every((word) => text.includes(word)) &&
-      Object.entries(names).every(([name, wanted]) => !wanted || key[name] === wanted) &&
-      (!news || withNews.has(number))
-    );
-  });
-  for (const each of all("[data-cells]")) each.hidden = !cellsOf(each).some((number) => shown[number]);
+  const { words, changed, ...names } = Object.fromEntries(new FormData(form));
+  const listed = new Set(all(".alerts [data-cells]").flatMap(cellsOf));
+  const shown = cells.map(
+    (cell, number) =>
+      words.toLowerCase().split(/\s+/).every((word) => hasWord(cell, word)) &&
+      Object.entries(names).every(([name, wanted]) => !wanted || cell.key[name] === wanted) &&
+      (!changed || listed.has(number)),
+  );
+  for (const each of all("[data-cells]")) {
+    each.toggleAttribute("hidden", !cellsOf(each).some((number) => shown[number]));
+  }
   for (const head of all(".matrix thead th")) {
     for (const row of head.closest("table").rows) row.cells[head.cellIndex].hidden = head.hidden;
   }
   form.querySelector("output").value = `${shown.filter(Boolean).length} of ${cells.length} cells`;
 }
 
-function openLinked(hash) {
-  const details = document.getElementById(hash.slice(1))?.closest(".cell");
-  if (details) details.open = true;
+// The address holds the view: the filters in its query, and the open cell after the #.
+function saveView(form, hash = location.hash) {
+  const url = new URL(location);
+  url.search = new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
+  url.hash = hash;
+  history.replaceState(null, "", url);
+}
+
+function loadView(form) {
+  const query = new URLSearchParams(location.search);
+  for (const field of all("[name]", form)) {
+    const value = query.get(field.name) ?? "";
+    if (field.type === "checkbox") field.checked = Boolean(value);
+    else field.value = value;
+    if (field.selectedIndex < 0) field.value = ""; // a name that the lab no longer has
+  }
+}
+
+// A link wins over the filters that hide its cell.
+function openLinked(hash, form, cells) {
+  const linked = document.getElementById(hash.slice(1));
+  if (!linked?.matches(".cell")) return;
+  if (linked.hidden) {
+    form.reset();
+    filter(form, cells);
+    saveView(form);
+  }
+  for (let fold = linked; fold; fold = fold.parentElement.closest("details")) fold.open = true;
+  linked.scrollIntoView();
 }
 
 const TWO_DAYS = 2 * 24 * 3600 * 1000;
@@ -93,12 +129,21 @@ const old = document.getElementById("old");
 old.hidden = Date.now() - Date.parse(old.dataset.made) < TWO_DAYS;
 
 const data = await unpack(document.getElementById("points").textContent);
-for (const details of all(".cell")) followRuns(details, data);
-for (const link of all("a[href^='#cell-']")) link.onclick = () => openLinked(link.hash);
-openLinked(location.hash);
-
 const form = document.getElementById("filters");
-form.oninput = form.onchange = () => filter(form, data.cells);
+for (const details of all(".cell")) {
+  followRuns(details, data);
+  details.querySelector("summary").onclick = () => saveView(form, details.open ? "" : details.id);
+}
+for (const link of all("a[href^='#cell-']")) link.onclick = () => openLinked(link.hash, form, data.cells);
+form.oninput = form.onchange = () => {
+  filter(form, data.cells);
+  saveView(form, document.getElementById(location.hash.slice(1))?.hidden ? "" : location.hash);
+};
 form.onsubmit = (event) => event.preventDefault();
 form.hidden = false;
-filter(form, data.cells);
+window.onhashchange = window.onpopstate = () => {
+  loadView(form);
+  filter(form, data.cells);
+  openLinked(location.hash, form, data.cells);
+};
+window.onhashchange();

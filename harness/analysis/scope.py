@@ -1,0 +1,155 @@
+"""What the lab is set to run today, and so which series the verdict rests on.
+
+This reads lab.toml and each bench.toml. It builds nothing and contacts no machine.
+"""
+
+import socket
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from retrobench.harness.analysis.series import Series
+from retrobench.harness.config.lab import Lab
+from retrobench.harness.config.params import sweep
+from retrobench.harness.errors import LabError
+from retrobench.harness.execution.plan import attached_elsewhere, fits
+from retrobench.harness.model.cell import CellKey
+from retrobench.harness.model.driver import Driver
+
+Role = Literal[
+    "required",  # `lab nightly` runs it, so it must have run, lately, and be right
+    "optional",  # only a plain `lab run` does: if it has run, it must be right
+    "trial",  # run by hand, with --set or by name: the same, until the lab's own cells run again
+    "past trial",
+    "removed",
+]
+COUNTED: tuple[Role, ...] = ("required", "optional", "trial")
+
+
+@dataclass
+class Scope:
+    lab: Lab
+    required: set[CellKey] = field(default_factory=set)
+    optional: set[CellKey] = field(default_factory=set)
+    broken: dict[str, str] = field(default_factory=dict)  # benchmarks and targets that do not load, and why
+    drivers: dict[str, Driver[Any, Any]] = field(default_factory=dict)
+    nameable: set[tuple[str, str, str, str]] = field(default_factory=set)  # see `_build_of`
+    agreeing: set[str] = field(default_factory=set)  # benchmarks whose right answer comes from a target
+
+    def attached_to(self, target: str) -> str | None:
+        return self.drivers[target].settings.attached_to if target in self.drivers else None
+
+    def is_elsewhere(self, target: str) -> bool:
+        return target in self.drivers and bool(attached_elsewhere(self.drivers[target]))
+
+    def insists_on(self, key: CellKey, target_answers: bool) -> bool:
+        """Does lab.toml ask for this cell by name? If not, being skipped from the start is no fault."""
+        if self.is_elsewhere(key.target):
+            return False
+        if key.toolchain in self.lab.config.targets.get(key.target, {}).get("toolchains", ()):
+            return True
+        return not target_answers and key.target in (*self.lab.config.targets, *self.lab.nightly.targets)
+
+
+def scope_of(lab: Lab, history: Sequence[Series]) -> Scope:
+    scope = Scope(lab)
+    benchmarks = [*lab.default_benchmarks, *lab.nightly.benchmarks]
+    targets = [*lab.targets, *lab.nightly.targets]
+    past_benchmarks = [series.key.benchmark for series in history]
+    if history and not lab.file and not set(past_benchmarks) & set(lab.benchmark_folders):
+        scope.required = {series.key for series in history}  # another lab's results: only the rows can tell
+        return scope
+    for name in dict.fromkeys([*targets, *(series.key.target for series in history)]):
+        try:
+            lab.toolchains(name)
+            scope.drivers[name] = lab.driver(name)
+        except LabError as error:
+            if name in targets:
+                scope.broken[name] = str(error)
+    for name in dict.fromkeys([*benchmarks, *past_benchmarks]):
+        try:
+            _add_benchmark(scope, name, targets if name in benchmarks else [])
+        except LabError as error:
+            if name in benchmarks:
+                scope.broken[name] = str(error)
+    return scope
+
+
+def _add_benchmark(scope: Scope, name: str, targets: Sequence[str]) -> None:
+    lab, benchmark = scope.lab, scope.lab.benchmark(name)
+    (setting,) = sweep(benchmark, {}, lab.folder, lab.folder)
+    if benchmark.config.agree_with:
+        scope.agreeing.add(name)
+    for target, driver in scope.drivers.items():
+        nightly = name in (lab.nightly.benchmarks or lab.default_benchmarks)
+        nightly &= target in (lab.nightly.targets or lab.targets)
+        for toolchain in lab.toolchains(target, driver.settings.spare_toolchains):
+            for variant, recipe in benchmark.config.variants.items():
+                if not fits(recipe, driver, [toolchain]):
+                    continue
+                key = CellKey(name, variant, setting.text, target, driver.machine, toolchain.name)
+                scope.nameable.add(_build_of(key))
+                if target in targets and toolchain.name in driver.settings.toolchains:
+                    (scope.required if nightly else scope.optional).add(key)
+
+
+def roles(scope: Scope, history: Sequence[Series]) -> dict[CellKey, Role]:
+    """Each series' part in the verdict. The order of rows decides, and never their age."""
+    planned: dict[CellKey, Role] = dict.fromkeys(scope.optional, "optional")
+    planned |= dict.fromkeys(scope.required, "required")
+    planned |= _stand_ins(planned, history)
+    answered = [series for series in history if series.key in planned and series.last_answer is not None]
+    latest_of_all = max(answered, key=_last_row, default=None)
+    latest: dict[tuple[str, str, str], Series | None] = dict.fromkeys(map(_job_of, planned))
+    for series in sorted(answered, key=_last_row):
+        latest[_job_of(series.key)] = series
+
+    found: dict[CellKey, Role] = {}
+    for series in history:
+        key = series.key
+        if key in planned:
+            found[key] = planned[key]
+        elif key.benchmark in scope.broken or key.target in scope.broken:
+            found[key] = "past trial" if series.stale else "optional"  # the verdict is red in any case
+        elif _build_of(key) not in scope.nameable or not _same_machine(scope, key):
+            found[key] = "removed"
+        elif _job_of(key) in latest:  # the lab runs this too, with other parameters or another toolchain
+            own = latest[_job_of(key)]
+            over = own is not None and _last_row(own) > _last_row(series) and not _one_run(own, series)
+            found[key] = "past trial" if over else "trial"
+        else:
+            own = latest_of_all
+            over = own is not None and (_last_row(own) > _last_row(series) or _one_run(own, series))
+            found[key] = "removed" if over else "trial"
+    return found
+
+
+def _stand_ins(planned: dict[CellKey, Role], history: Sequence[Series]) -> dict[CellKey, Role]:
+    """A local target is whichever computer ran it last, until this one has."""
+    here, known = socket.gethostname(), {series.key for series in history}
+    chosen = {}
+    for series in sorted(history, key=_last_row):
+        own = series.key._replace(machine=here)
+        if own in planned and own not in known:
+            chosen[own] = series.key
+    return {key: planned[own] for own, key in chosen.items()}
+
+
+def _same_machine(scope: Scope, key: CellKey) -> bool:
+    return scope.drivers[key.target].machine in (key.machine, socket.gethostname())
+
+
+def _build_of(key: CellKey) -> tuple[str, str, str, str]:
+    return key.benchmark, key.variant, key.target, key.toolchain
+
+
+def _job_of(key: CellKey) -> tuple[str, str, str]:
+    return key.benchmark, key.variant, key.target
+
+
+def _last_row(series: Series) -> int:
+    return int(series.rows[-1]) if series.last_answer is None else series.last_answer
+
+
+def _one_run(first: Series, second: Series) -> bool:
+    return first.text("run_id", _last_row(first)) == second.text("run_id", _last_row(second))

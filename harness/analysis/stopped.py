@@ -1,0 +1,73 @@
+"""Why a run stopped before it had rows, say for a broken reference.py. It is noted beside the results."""
+
+import shlex
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+from pydantic import BaseModel, ValidationError
+
+from retrobench.harness.model.cell import CellKey
+from retrobench.harness.system.files import replace_file
+
+FILE = ".not-run.json"
+
+
+class Stoppages(BaseModel):
+    cells: dict[str, str] = {}  # a cell's key, and why the latest attempt to run it stopped
+    nightly: list[str] = []  # the latest nightly run's other errors, such as a failed update
+
+    def of(self, key: CellKey) -> str:
+        return self.cells.get(shlex.join(key), "")
+
+
+def load(results: Path) -> Stoppages:
+    try:
+        return Stoppages.model_validate_json((results / FILE).read_bytes())
+    except FileNotFoundError:
+        return Stoppages()
+    except ValidationError:
+        return Stoppages(nightly=[f"{results / FILE} is damaged. Delete it, and run the lab again."])
+
+
+@contextmanager
+def noting(results: Path, keys: Iterable[CellKey]) -> Iterator[None]:
+    """Around an attempt to run these cells: an error is noted against them, and a clean end clears them.
+
+    `keys` is read only when the attempt is over.
+    """
+    try:
+        yield
+    except Exception as error:
+        with _editing(results) as notes:
+            notes.cells |= dict.fromkeys(map(shlex.join, keys), str(error) or repr(error))
+        raise
+    with _editing(results) as notes:
+        for key in keys:
+            notes.cells.pop(shlex.join(key), None)
+
+
+def note_nightly(results: Path, errors: list[str]) -> None:
+    """Replace the last night's errors. One that is noted against cells is cleared when they run."""
+    with _editing(results) as notes:
+        notes.nightly = [error for error in errors if error not in notes.cells.values()]
+
+
+def page_lock(results: Path) -> FileLock:
+    """Held while this note or the dashboard is rewritten, so that two runs cannot undo each other's."""
+    return FileLock(results / ".page.lock")
+
+
+@contextmanager
+def _editing(results: Path) -> Iterator[Stoppages]:
+    if not results.is_dir():
+        yield Stoppages()
+        return
+    with page_lock(results):
+        notes = load(results)
+        yield notes
+        if notes.cells or notes.nightly:
+            replace_file(results / FILE, notes.model_dump_json().encode())
+        else:
+            (results / FILE).unlink(missing_ok=True)

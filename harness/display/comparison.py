@@ -1,0 +1,155 @@
+"""What `lab compare` prints: text, Markdown or JSON."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import click
+
+from retrobench.harness.analysis.arrays import SILENT
+from retrobench.harness.analysis.comparison import Comparison, Side
+from retrobench.harness.analysis.filtering import params_order
+from retrobench.harness.analysis.state import UNCOMPARED
+from retrobench.harness.display import document
+from retrobench.harness.display.document import DocumentPart, Grid, ListItem
+from retrobench.harness.display.formatting import (
+    amounts,
+    answer,
+    describe_edit,
+    difference,
+    is_tiny,
+    pace,
+    size,
+)
+from retrobench.harness.display.rows import grouped
+from retrobench.harness.display.terminal.console import terminal
+
+TONES = {"slower": "bad", "wrong": "bad", "faster": "good", "inconclusive": "warn"}
+
+
+def print_comparisons(comparisons: Sequence[Comparison], form: str = "text") -> None:
+    if form == "json":
+        click.echo(json.dumps([_as_json(each) for each in comparisons], indent=2))
+    elif form == "markdown":
+        *tables, summary = _parts(comparisons)
+        click.echo(document.as_markdown([summary, *tables], "###", "####"))
+    else:
+        document.show(terminal(), _parts(comparisons))
+
+
+def _as_json(comparison: Comparison) -> dict[str, object]:
+    def side(own: Side, cost: float) -> dict[str, object]:
+        texts = {
+            name: own.text(name) for name in ("run_id", "commit", "status", "timing", "unit", "emulator")
+        }
+        values = {name: getattr(own.row, name) for name in ("answer", "code_bytes", "data_bytes")}
+        return {**own.series.key._asdict(), **texts, **values, "per_op": cost or None}
+
+    return {
+        "old": side(comparison.old, comparison.before),
+        "new": side(comparison.new, comparison.after),
+        "verdict": comparison.verdict,
+        "measure": comparison.measure,
+        "ratio": comparison.ratio,
+        "interval": comparison.interval,
+        "notes": _notes(comparison),
+    }
+
+
+def _parts(comparisons: Sequence[Comparison]) -> Iterator[DocumentPart]:
+    for title, alike in grouped(sorted(comparisons, key=_order), _title).items():
+        tones = [TONES.get(each.verdict, "plain") for each in alike]
+        grid = Grid([_line(each) for each in alike], ("old", "new"), ("old", "interval", "new"), tones)
+        notes: dict[str, list[str]] = {}
+        for each in alike:
+            for note in _notes(each):
+                notes.setdefault(note, []).append(f"{_both(each, 'variant')} ({_both(each, 'toolchain')})")
+        yield DocumentPart(
+            title, [ListItem(f"{', '.join(own)}:", [note]) for note, own in notes.items()], grid
+        )
+    yield _summary(comparisons)
+
+
+def _summary(comparisons: Sequence[Comparison]) -> DocumentPart:
+    counts = Counter(each.verdict for each in comparisons)
+    title = ", ".join(f"{count} {verdict}" for verdict, count in sorted(counts.items()))
+    if not any(each.measure or each.verdict == "wrong" for each in comparisons):
+        title = "No speeds could be compared"
+    items = []
+    unchecked = sum(answer(each.new.row) in UNCOMPARED for each in comparisons)
+    if unchecked:
+        items.append(ListItem("Not compared:", [f"{unchecked} of these {len(comparisons)} answers."], "warn"))
+    if any(each.new_answer for each in comparisons):
+        items.append(ListItem("New answer:", ["a reference target's answer has changed."], "bad"))
+    if any(each.interval for each in comparisons):
+        items.append(ListItem("Interval:", ["new time over old, for one op, at 99.9%."]))
+    if any(each.interval and each.verdict == "inconclusive" for each in comparisons):
+        items.append(ListItem("Inconclusive:", ["noise could explain it. To learn more, run it again."]))
+    return DocumentPart(f"{title}.", items)
+
+
+def _line(comparison: Comparison) -> dict[str, str]:
+    measure = comparison.measure
+    old, new = amounts(comparison.before, comparison.after, measure) if measure else ("", "")
+    return {
+        "variant": _both(comparison, "variant"),
+        "toolchain": _both(comparison, "toolchain"),
+        "answer": answer(comparison.new.row),
+        "old": old,
+        "new": new,
+        "change": _change(comparison),
+        "interval": "{:.3g} to {:.3g}".format(*comparison.interval) if comparison.interval else "",
+        "bytes": _size(comparison),
+        "verdict": comparison.verdict,
+    }
+
+
+def _order(comparison: Comparison) -> tuple[object, ...]:
+    key = comparison.new.series.key
+    return key.benchmark, params_order(key.params), key.target
+
+
+def _title(comparison: Comparison) -> str:
+    key, sides = comparison.new.series.key, (comparison.old, comparison.new)
+    timing = _arrow(*(side.text("timing") for side in sides))
+    kind = f": {timing}, per {comparison.old.text('unit') or comparison.new.text('unit') or 'op'}"
+    where = f"{_both(comparison, 'target')} ({_both(comparison, 'machine')})"
+    return f"{key.benchmark} ({key.params}) on {where}{kind if timing else ''}"
+
+
+def _both(comparison: Comparison, field: str) -> str:
+    return _arrow(getattr(comparison.old.series.key, field), getattr(comparison.new.series.key, field))
+
+
+def _arrow(*names: str) -> str:
+    return " -> ".join(dict.fromkeys(filter(None, names)))
+
+
+def _change(comparison: Comparison) -> str:
+    ratio, old, new = comparison.ratio, comparison.old.count, comparison.new.count
+    if not ratio:
+        return ""
+    if ratio == 1 and comparison.verdict == "same":
+        return "none"
+    if comparison.interval:  # "slower" and "faster" are kept for the verdict
+        return pace(ratio) if abs(ratio - 1) > 0.1 and comparison.verdict in TONES else f"{ratio - 1:+.1%}"
+    return difference(old, new) if is_tiny(ratio) and old.ops == new.ops else pace(ratio)
+
+
+def _size(comparison: Comparison) -> str:
+    old, new = size(comparison.old.row), size(comparison.new.row)
+    if not new:
+        return ""
+    return f"{new:,} ({new - old:+,})" if old and old != new else f"{new:,}"
+
+
+def _notes(comparison: Comparison) -> list[str]:
+    """Two different cells are expected to differ in compiler and flags."""
+    new = comparison.new
+    one_cell = comparison.old.series is new.series
+    edits = [each for each in comparison.edits if one_cell or each.what == "reference output"]
+    notes = [comparison.why, new.row.detail * (comparison.verdict == "wrong"), *map(describe_edit, edits)]
+    latest_try = new.series.text("status", new.series.rows[-1])
+    if latest_try in SILENT:
+        notes.append(f"Its latest try was {latest_try}, so these are earlier runs.")
+    return [note for note in notes if note]

@@ -12,7 +12,7 @@ import click
 from retrobench.harness.config import plugins
 from retrobench.harness.errors import LabError
 
-COMMANDS = ("run", "list", "check", "report", "compare", "nightly", "bisect", "profile", "init")
+COMMANDS = ("run", "list", "check", "report", "plot", "compare", "nightly", "bisect", "profile", "init")
 
 
 class Commands(click.Group):

@@ -4,15 +4,14 @@ import contextlib
 import os
 import selectors
 import subprocess
-import tempfile
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from subprocess import CompletedProcess
 from typing import Protocol
 
 from retrobench.harness.errors import Crashed, TimedOut, Unreachable
 from retrobench.harness.system import process
+from retrobench.targets.scratch import scratch_folder
 
 OUTPUT_LIMIT = 80 << 20  # a report of 64 MiB, and what the program prints beside it
 
@@ -35,10 +34,8 @@ class Workspace(Protocol):
 
 class LocalWorkspace:
     def __init__(self) -> None:
-        # A static program keeps its own path on the heap. With one length of path, its data never moves.
-        prefix = "retrobench".ljust(80 - len(os.fsencode(Path(tempfile.gettempdir()).resolve())), "-")
         self._held = contextlib.ExitStack()
-        self.root = self._held.enter_context(_temporary_folder(prefix))
+        self.root = self._held.enter_context(scratch_folder())
         self._children: set[subprocess.Popen[bytes]] = set()
         self._closed = False
 
@@ -75,25 +72,6 @@ class LocalWorkspace:
         for child in list(self._children):
             child.kill()  # `run` then returns, and ends the rest of the child's group
         self._held.close()
-
-
-@contextlib.contextmanager
-def _temporary_folder(prefix: str) -> Iterator[Path]:
-    """Removed even after SIGKILL, by a shell that waits for a line from this process, or for its end."""
-    with tempfile.TemporaryDirectory(prefix=prefix, ignore_cleanup_errors=True) as name:
-        folder = Path(name).resolve()
-        sweeper = subprocess.Popen(  # not `process.started`, whose children Ctrl-C kills
-            ["sh", "-c", 'read line; exec rm -rf "$0"', folder],
-            env={"PATH": os.defpath},
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
-        try:
-            yield folder
-        finally:
-            sweeper.communicate(b"\n")
 
 
 def _collect(child: subprocess.Popen[bytes], timeout: float) -> CompletedProcess[bytes]:

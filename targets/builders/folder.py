@@ -1,0 +1,156 @@
+"""A private folder to build in, so that a build never writes among the user's files."""
+
+import contextlib
+import os
+import posixpath
+import subprocess
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from pathlib import Path
+from subprocess import CompletedProcess
+
+from retrobench.harness.errors import BuildFailed, Unreachable
+from retrobench.harness.model.job import Job
+from retrobench.harness.system import process
+from retrobench.targets.builders.leftovers import leftovers
+from retrobench.targets.builders.project import Project, content_of, gather
+from retrobench.targets.scratch import scratch_folder
+
+BUILD_SECONDS = 900
+
+
+class BuildFolder(ABC):
+    """The user's files as a build sees them, here or on a target. Names start at `cwd`, else `home`."""
+
+    def __init__(self, scratch: str, top: Path, project: Project) -> None:
+        self.own = f"{scratch}/lab"  # for the lab's files
+        self.root = f"{scratch}/copy"  # stands for `top`
+        self.top = top
+        self.project = project
+        self.home = self.copy_of(project.home)
+
+    @abstractmethod
+    def run(self, argv: Sequence[str], cwd: str = "") -> CompletedProcess[bytes]:
+        """Run a command with no input. Raises `BuildFailed` if it outlasts `BUILD_SECONDS`."""
+
+    @abstractmethod
+    def put(self, files: Mapping[str, bytes]) -> None:
+        """Write executable files, by absolute name."""
+
+    @abstractmethod
+    def read(self, name: str, cwd: str = "") -> bytes | None:
+        """A file's content, if it is there."""
+
+    def files_read(self) -> Collection[Path]:
+        """The user's files whose copies may have been read so far."""
+        return list(self.project.files)
+
+    def copy_of(self, path: Path) -> str:
+        return posixpath.normpath(f"{self.root}/{path.relative_to(self.top)}")
+
+    def absolute(self, name: str, cwd: str = "") -> str:
+        return posixpath.join(self.home, cwd, name)
+
+    def original(self, name: str, cwd: str = "") -> Path | None:
+        """The user's own file behind a name that a tool used, if there is one."""
+        name = self.absolute(name, cwd)
+        if not name.startswith(f"{self.root}/"):
+            return None
+        path = self.top / name.removeprefix(f"{self.root}/")
+        return path.resolve() if os.path.isfile(path) else None  # noqa: PTH113
+
+
+class LocalFolder(BuildFolder):
+    """Mirrors this machine's file system, with copies of the project's files and links to all else."""
+
+    def __init__(self, scratch: Path, project: Project, job: Job, left_out: Collection[Path]) -> None:
+        super().__init__(str(scratch), Path("/"), project)
+        generated = {
+            Path(os.path.normpath(project.home / name)): data for name, data in job.generated.items()
+        }
+        self._copied = [path for path in project.files if path not in left_out and path not in generated]
+        try:
+            Path(self.own).mkdir()
+            self._lay_out({*generated, *left_out})
+            for path in self._copied:
+                self._copy(path)
+            self.put({self.copy_of(path): data for path, data in generated.items()})
+        except OSError as error:
+            raise Unreachable(f"{scratch}: {error.strerror}. Make room there, or set TMPDIR.") from None
+
+    def run(self, argv: Sequence[str], cwd: str = "") -> CompletedProcess[bytes]:
+        # Compilers write the date and $PWD into programs. With these, the same sources give the same bytes.
+        env = os.environ | {"PWD": "/proc/self/cwd", "SOURCE_DATE_EPOCH": "0"}
+        env |= {"PATH": env.get("PATH") or os.defpath, "LANGUAGE": "C"}  # the lab reads compilers' words
+        try:
+            return process.run(argv, cwd=Path(self.absolute(cwd)), env=env, timeout=BUILD_SECONDS)
+        except subprocess.TimeoutExpired:
+            raise BuildFailed(f"the build did not end in {BUILD_SECONDS} s. Try it by hand.") from None
+        except OSError as error:
+            return CompletedProcess(argv, 127, b"", os.fsencode(f"{argv[0]}: {error.strerror}"))
+
+    def put(self, files: Mapping[str, bytes]) -> None:
+        for name, content in files.items():
+            path = Path(name)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+            path.chmod(0o700)
+
+    def read(self, name: str, cwd: str = "") -> bytes | None:
+        try:
+            return Path(self.absolute(name, cwd)).read_bytes()
+        except OSError:
+            return None
+
+    def files_read(self) -> Collection[Path]:
+        read = []
+        for path in self._copied:
+            copy = Path(self.copy_of(path))
+            if not copy.exists() or copy.stat().st_atime > 0:
+                read.append(path)
+        return read or self._copied  # some file systems keep no access times
+
+    def original(self, name: str, cwd: str = "") -> Path | None:
+        path = Path(self.absolute(name, cwd))
+        if path.is_relative_to(Path(self.root).parent):
+            return super().original(name, cwd)
+        return path.resolve() if os.path.isfile(path) else None  # noqa: PTH113
+
+    def _lay_out(self, absent: set[Path]) -> None:
+        """Make the folders, with a link for each entry that is neither copied nor to be absent."""
+        project = self.project
+        folders = {project.home, *project.folders}
+        folders |= {path.parent for path in [*absent, *project.files, *project.links]}
+        folders |= {parent for folder in folders for parent in folder.parents}
+        for folder in sorted(folders):
+            entries = list(folder.iterdir()) if os.access(folder, os.R_OK) else []
+            if not folder.is_dir():
+                continue
+            copy = Path(self.copy_of(folder))
+            copy.mkdir()
+            for path in entries:
+                if path in folders or path in absent or path in project.files:
+                    continue
+                destination = self.copy_of(project.links[path]) if path in project.links else path
+                (copy / path.name).symlink_to(destination)
+
+    def _copy(self, path: Path) -> None:
+        copy, status = Path(self.copy_of(path)), path.stat()
+        copy.write_bytes(content_of(path))
+        copy.chmod(status.st_mode & 0o777 | 0o600)
+        os.utime(copy, ns=(0, status.st_mtime_ns))  # reading it will move its access time
+
+
+@contextlib.contextmanager
+def local_copy(job: Job, flags: Sequence[str] = ()) -> Iterator[BuildFolder]:
+    """For commands that may write anywhere in the project. File times are kept, and leftovers left out."""
+    project = gather(job, flags)
+    with scratch_folder() as scratch:
+        yield LocalFolder(scratch, project, job, leftovers(project, job))
+
+
+@contextlib.contextmanager
+def local_view(job: Job) -> Iterator[BuildFolder]:
+    """For a compiler, which only reads the user's files: nothing is copied."""
+    with scratch_folder() as scratch:
+        yield LocalFolder(scratch, Project(job.folder.resolve()), job, ())

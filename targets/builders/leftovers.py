@@ -1,0 +1,45 @@
+"""What an earlier build left in a project. It was made by another compiler, or for another machine."""
+
+import os
+import re
+from pathlib import Path
+
+from retrobench.harness.model.job import Job
+from retrobench.targets.builders.project import Project
+
+OBJECTS = {".o", ".obj", ".lo", ".gch", ".pch"}
+SOURCES = {".c", ".cc", ".cpp", ".cxx", ".c++", ".C", ".S", ".s", ".asm", ".y", ".l"}
+SETTINGS = {"CMakeCache.txt", "config.cache"}  # each holds an earlier compiler's answers
+COMPILED = (b"\x7fELF", b"!<arch>\n", b"!<thin>\n", b"<bigaf>\n", b"\x01\xdf", b"LWAR")
+SOURCE_INSIDE = re.compile(rb"(?<![\w+-])([\w+-]{1,200})\.(?:[cCsSo]|cc|cpp|cxx)[\0/]")
+COMPILERS_MARK = re.compile(rb'^\s*\.ident\s+"(GCC|.*clang version)', re.MULTILINE)
+
+
+def leftovers(project: Project, job: Job) -> set[Path]:
+    """The program, objects, and whatever was compiled from a source that is here to compile again.
+
+    A library whose sources are not here stays. So do generated sources, which make judges by their times.
+    """
+    stems = {path.stem for path in project.files if path.suffix in SOURCES}
+    compiled_stems = {path.stem for path in project.files if path.suffix in SOURCES - {".s", ".S"}}
+    found = set()
+    for path in project.files:
+        if path.suffix in OBJECTS or path.name in SETTINGS or "CMakeFiles" in path.parts:
+            found.add(path)
+        elif path.suffix == ".s":
+            if path.stem in compiled_stems and COMPILERS_MARK.search(path.read_bytes()):
+                found.add(path)
+        elif _made_from(path) & stems:
+            found.add(path)
+    found -= {Path(os.path.normpath(project.home / name)) for name in job.variant.libs}
+    binary = project.home / str(job.variant.binary)
+    found |= {binary.parent.resolve() / binary.name, binary.resolve()}
+    return found | {link for link, destination in project.links.items() if destination in found}
+
+
+def _made_from(path: Path) -> set[str]:
+    """The stems of the sources and objects that a library or a program names inside itself."""
+    with path.open("rb") as file:
+        if not file.read(8).startswith(COMPILED):
+            return set()
+        return {os.fsdecode(stem) for stem in SOURCE_INSIDE.findall(file.read())}

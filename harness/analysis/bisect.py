@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import tempfile
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,6 +15,7 @@ from retrobench.harness.config.lab import Lab
 from retrobench.harness.config.plugins import BUNDLED
 from retrobench.harness.errors import LabError, Unreachable, UsageError
 from retrobench.harness.execution.plan import Cell
+from retrobench.harness.execution.scratch_tree import ScratchTree, scratch_tree
 from retrobench.harness.results import load_results, read_results
 from retrobench.harness.results.row import Row
 from retrobench.harness.system import git, process
@@ -60,9 +60,7 @@ class Untestable(UsageError):
 
 @dataclass(frozen=True)
 class Search:
-    scratch: Path  # holds the work tree, and a results folder for each commit
-    top: Path  # the user's checkout
-    lab_file: Path
+    copy: ScratchTree  # its scratch folder also holds a results folder for each commit
     benchmark: Path
     arguments: list[str]  # for `lab run`
     cwd: Path
@@ -70,22 +68,26 @@ class Search:
     measure: Measure = "seconds"
     limit: float = 0  # a cost above this is bad, in a search for lost speed
 
-    @property
-    def tree(self) -> Path:
-        return self.scratch / "tree"
-
     def run(self, commit: str) -> Side:
         """Run the cell once more at this commit, and return all its runs there."""
-        git.run(self.tree, "checkout", "--quiet", "--force", "--detach", commit)
+        self.copy.check_out(commit)
         bench_file = self.benchmark / "bench.toml"
-        if bench_file.is_relative_to(self.top) and not self._in_tree(bench_file).exists():
-            raise Untestable(f"{short(commit)} has no {bench_file.relative_to(self.top)}.")
+        if not self.copy.place_of(bench_file).exists():
+            raise Untestable(f"{short(commit)} has no {bench_file.relative_to(self.copy.top)}.")
         env = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}
         main = own_history.TODAYS_MAIN
-        if BUNDLED.parent == self.top:  # the harness is part of this history, and may be the culprit
-            main, env["PYTHONPATH"] = own_history.install(self.tree, self.scratch / "site")
-        folder, start = self.scratch / commit, f"import pkgutil; pkgutil.resolve_name({main!r})()"
-        argv = [*PYTHON, "-c", start, "run", *self.arguments, f"--lab={self._lab()}", f"--results={folder}"]
+        if BUNDLED.parent == self.copy.top:  # the harness is part of this history, and may be the culprit
+            main, env["PYTHONPATH"] = own_history.install(self.copy.tree, self.copy.scratch / "site")
+        folder, start = self.copy.scratch / commit, f"import pkgutil; pkgutil.resolve_name({main!r})()"
+        argv = [
+            *PYTHON,
+            "-c",
+            start,
+            "run",
+            *self.arguments,
+            f"--lab={self.copy.lab_file()}",
+            f"--results={folder}",
+        ]
         known = len(read_results(folder))
         done = process.run_patiently(argv, cwd=self.cwd, env=env, stderr=subprocess.PIPE)
         rows = read_results(folder)
@@ -97,7 +99,7 @@ class Search:
         return self.runs_at(commit)
 
     def runs_at(self, commit: str) -> Side:
-        series = analyse(load_results(self.scratch / commit))[0]
+        series = analyse(load_results(self.copy.scratch / commit))[0]
         return Side(series, series.rows.tolist())
 
     def judge(self, commit: str) -> Judgement:
@@ -118,33 +120,16 @@ class Search:
             return "bad" if side.cost(self.measure) > self.limit else "good"
         return "cannot be judged"
 
-    def _in_tree(self, path: Path) -> Path:
-        return self.tree / path.relative_to(self.top)
-
-    def _lab(self) -> Path:
-        """The commit's own lab.toml, or else a copy of today's."""
-        own = self._in_tree(self.lab_file)
-        if own.exists():
-            return own
-        copy = own.with_name(".todays-lab.toml")
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        copy.write_bytes(self.lab_file.read_bytes() if self.lab_file.exists() else b"")
-        return copy
-
 
 def bisect(
     lab: Lab, cell: Cell, settings: list[str], good: str | None, bad: str
 ) -> Generator[Ends | Tried | Culprit, None, None]:
     """Yields each fact as it is found. Neither the user's checkout nor their results are written to."""
-    top = Path(git.run(lab.folder, "rev-parse", "--show-toplevel"))
-    good, bad = _ends(top, good or _last_good(lab, cell), bad)
     names = ["-v", cell.variant, "-t", cell.target, "-c", cell.toolchain]
     arguments = [cell.benchmark.name, *names, *(f"--set={each}" for each in settings)]
-    lab_file = lab.folder.resolve() / (lab.file.name if lab.file else "lab.toml")
-    with tempfile.TemporaryDirectory(prefix="retrobench-bisect-") as scratch:
-        search = Search(Path(scratch), top, lab_file, cell.benchmark.folder.resolve(), arguments, Path.cwd())
-        # A clone that borrows the objects, unlike `git worktree`, leaves nothing behind if we are killed.
-        git.run(top, "clone", "--quiet", "--shared", "--no-checkout", ".", search.tree)
+    with scratch_tree(lab) as copy:
+        good, bad = _ends(copy, good or _last_good(lab, cell), bad)
+        search = Search(copy, cell.benchmark.folder.resolve(), arguments, Path.cwd())
         change = _compare_ends(search, good, bad)
         yield Ends(good, bad, change)
         if change.measure:
@@ -154,15 +139,9 @@ def bisect(
         yield from _narrow(search, good, bad)
 
 
-def _ends(top: Path, *names: str) -> tuple[str, str]:
-    commits = []
-    for name in names:
-        commit = git.commit_of(top, name)
-        if not commit:
-            raise UsageError(f"{top} has no commit {name}. See: git log --oneline")
-        commits.append(commit)
-    good, bad = commits
-    if good == bad or git.run(top, "rev-list", "--max-count=1", f"{bad}..{good}"):
+def _ends(copy: ScratchTree, *names: str) -> tuple[str, str]:
+    good, bad = map(copy.commit_named, names)
+    if good == bad or git.run(copy.top, "rev-list", "--max-count=1", f"{bad}..{good}"):
         raise UsageError(
             f"{short(good)} does not come before {short(bad)}. Name an earlier commit with --good."
         )
@@ -212,7 +191,7 @@ def _narrow(search: Search, good: str, bad: str) -> Iterator[Tried | Culprit]:
     goods, tried = [good], {bad}
     while True:
         # git lists first the commits that come nearest to halving the range.
-        listed = git.run(search.tree, "rev-list", "--bisect-all", bad, "--not", *goods)
+        listed = git.run(search.copy.tree, "rev-list", "--bisect-all", bad, "--not", *goods)
         suspects = [line.split()[0] for line in listed.splitlines()]
         commit = next((each for each in suspects if each not in tried), None)
         if commit is None:
@@ -233,14 +212,14 @@ def _narrow(search: Search, good: str, bad: str) -> Iterator[Tried | Culprit]:
 
 
 def _culprit(search: Search, commit: str) -> Culprit:
-    about = git.run(search.tree, "show", "--stat", "--format=%H%n%an, %as: %s", commit)
+    about = git.run(search.copy.tree, "show", "--stat", "--format=%H%n%an, %as: %s", commit)
     if search.failure:
-        return Culprit(about, read_results(search.scratch / commit)[-1], None)
-    for parent in git.run(search.tree, "rev-parse", f"{commit}^@").split():
-        if (search.scratch / parent).exists():
+        return Culprit(about, read_results(search.copy.scratch / commit)[-1], None)
+    for parent in git.run(search.copy.tree, "rev-parse", f"{commit}^@").split():
+        if (search.copy.scratch / parent).exists():
             return Culprit(about, None, compare(search.runs_at(parent), search.runs_at(commit)))
     return Culprit(about, None, None)
 
 
 def _title(search: Search, commit: str) -> str:
-    return f"{short(commit)} {git.run(search.tree, 'show', '--no-patch', '--format=%s', commit)}"
+    return f"{short(commit)} {git.run(search.copy.tree, 'show', '--no-patch', '--format=%s', commit)}"

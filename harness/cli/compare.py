@@ -1,15 +1,23 @@
 """`lab compare`."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from retrobench.harness.cli import options
 
+if TYPE_CHECKING:
+    from retrobench.harness.config.lab import Lab
+    from retrobench.harness.execution.plan import Selection
+
 
 @click.command("compare", short_help="Compare two runs, commits, variants, toolchains or targets.")
 @click.argument("old", required=False)
 @click.argument("new", required=False)
+@click.option(
+    "--run", is_flag=True, help="Measure the working tree against revision OLD now. [default OLD: HEAD]"
+)
 @click.option(
     "--by",
     type=click.Choice(["run", "commit", "variant", "toolchain", "target"]),
@@ -19,6 +27,7 @@ from retrobench.harness.cli import options
 @options.targets_option
 @options.variants_option
 @options.toolchains_option
+@options.set_option
 @click.option(
     "--format",
     "form",
@@ -34,11 +43,13 @@ def command(
     ctx: click.Context,
     old: str | None,
     new: str | None,
+    run: bool,
     by: str | None,
     benchmarks: tuple[str, ...],
     targets: tuple[str, ...],
     variants: tuple[str, ...],
     toolchains: tuple[str, ...],
+    settings: tuple[str, ...],
     form: str,
     as_json: bool,
     lab_file: Path | None,
@@ -46,12 +57,14 @@ def command(
 ) -> None:
     """Compare OLD with NEW: two runs, commits, variants, toolchains or targets.
 
-    With neither, each cell's latest run is compared with the one before; with OLD alone, with that run or
-    commit. The exit status is 1 for a wrong answer, or if the new run or commit is slower, and 2 if
-    there is nothing to compare.
+    With --run, the working tree is measured against a revision, and nothing is recorded. Otherwise the
+    results are read: with no names, each cell's latest run is compared with the one before; with OLD alone,
+    with that run or commit. The exit status is 1 for a wrong answer, or if the new run or commit is slower,
+    and 2 if there is nothing to compare.
 
     \b
     Examples:
+      lab compare --run -t qemu-604e
       lab compare
       lab compare HEAD~3 HEAD
       lab compare gcc clang -b mnist
@@ -61,11 +74,38 @@ def command(
     from retrobench.harness.analysis.pairing import recorded_pairs
     from retrobench.harness.config.lab import load_lab
     from retrobench.harness.display.comparison import print_comparisons
+    from retrobench.harness.execution.plan import Selection
 
     lab, names = load_lab(lab_file, results), [name for name in (old, new) if name]
     if by and not names:
         ctx.fail(f"--by {by} needs names. Write: lab compare --by {by} OLD NEW")
+    if run and (new or by):
+        ctx.fail("--run compares the working tree with one revision. Write: lab compare --run REVISION")
+    if settings and not run:
+        ctx.fail("--set chooses what to measure. Add --run, or leave it out.")
+    form = "json" if as_json else form
+    if run:
+        selection = Selection(benchmarks, targets, variants, toolchains, settings, cwd=str(Path.cwd()))
+        ctx.exit(_measure_and_compare(lab, selection, old or "HEAD", form))
     pairs, over_time = recorded_pairs(lab, names, by, Filter(benchmarks, variants, targets, toolchains))
     comparisons = [compare(*pair) for pair in pairs]
-    print_comparisons(comparisons, "json" if as_json else form)
+    print_comparisons(comparisons, form)
     ctx.exit(exit_status(comparisons, over_time))
+
+
+def _measure_and_compare(lab: "Lab", selection: "Selection", revision: str, form: str) -> int:
+    from retrobench.harness.analysis.comparison import compare_rows, exit_status
+    from retrobench.harness.display.comparison import print_comparisons
+    from retrobench.harness.execution.plan import plan
+    from retrobench.harness.execution.revision import measure_beside
+
+    old, new = measure_beside(lab, plan(lab, selection), revision)
+    untried = [row for row in (*new, *old) if row.status in ("skipped", "unreachable")]
+    for line in dict.fromkeys(
+        f"{row.target} ({row.toolchain}), {row.status}: {row.detail}" for row in untried
+    ):
+        click.echo(line, err=True)
+    comparisons = compare_rows(old, new)
+    print_comparisons(comparisons, form)
+    status = exit_status(comparisons)
+    return 3 if status != 1 and any(row.status == "unreachable" for row in untried) else status

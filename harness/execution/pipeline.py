@@ -23,6 +23,7 @@ from retrobench.harness.execution.spool import Spool, SpooledWorkload
 from retrobench.harness.execution.trial import Trial, Waiting
 from retrobench.harness.execution.unused import UnusedParameters
 from retrobench.harness.model.driver import Driver
+from retrobench.harness.model.job import Program
 from retrobench.harness.model.workload import Workload
 from retrobench.harness.results.row import Row
 
@@ -31,6 +32,8 @@ class Watcher:
     """Hears how a run is going, from several threads. This base class shows nothing."""
 
     def working(self, cell: Cell, stage: str) -> None: ...
+
+    def built(self, cell: Cell, program: Program) -> None: ...
 
     def finished(self, cell: Cell, row: Row) -> None: ...
 
@@ -116,6 +119,8 @@ class _Pipeline:
         for trial in filter(self._unfinished, trials):
             self._watcher.working(trial.cell, "building")
             trial.build(driver, self._unused)
+            if trial.program:
+                self._watcher.built(trial.cell, trial.program)
 
     def _sample_and_judge(self, trials: list[Trial], driver: Driver[Any, Any]) -> None:
         """The trials take turns, so that a busy spell on the machine affects them all alike."""

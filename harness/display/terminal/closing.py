@@ -1,6 +1,5 @@
 """The tables and messages that close a run."""
 
-import contextlib
 import shlex
 import socket
 from collections import Counter
@@ -11,6 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from retrobench.harness.analysis.filtering import params_order, values_of
 from retrobench.harness.config.bench_file import BenchFile
 from retrobench.harness.config.lab import Lab
 from retrobench.harness.display.formatting import figure, per_op, published_figures, ratio
@@ -40,12 +40,14 @@ def show_closing(console: Console, lab: Lab, rows: Sequence[Row]) -> None:
 
 def _show_benchmark(console: Console, config: BenchFile, rows: list[Row]) -> None:
     """One table for each target. The parameters that were swept are its first columns."""
-    settings = [_setting(row) for row in rows]
+    settings = [values_of(row.params) for row in rows]
     swept = [key for key in sorted(config.params) if len({each.get(key) for each in settings}) > 1]
     fixed = [f"{key}={shlex.quote(value)}" for key, value in settings[0].items() if key not in swept]
     console.print(f"\n{rows[0].benchmark}: {' '.join(fixed)}".removesuffix(": "), style="bold")
     on_host = [row for row in rows if row.timing == "measured" and row.machine == socket.gethostname()]
-    for target, own in grouped(_in_order(rows, swept), lambda row: row.target).items():
+    for target, own in grouped(
+        sorted(rows, key=lambda row: params_order(row.params)), lambda row: row.target
+    ).items():
         timing = next((row.timing for row in own if row.timing), None)
         units = " or ".join(dict.fromkeys(row.unit for row in own if row.timing))
         kind = f"{timing}; an op is one {units}" if timing else "not timed"
@@ -61,25 +63,6 @@ def _show_benchmark(console: Console, config: BenchFile, rows: list[Row]) -> Non
         console.print("\npublished, not from this lab", style="cyan")
     for each in published:
         console.print(f"{each.label}: {published_figures(each, each.unit or config.unit)}", soft_wrap=True)
-
-
-def _setting(row: Row) -> dict[str, str]:
-    return _pairs(shlex.split(row.params))
-
-
-def _pairs(words: list[str]) -> dict[str, str]:
-    return dict(word.split("=", 1) for word in words if "=" in word)
-
-
-def _in_order(rows: list[Row], swept: list[str]) -> list[Row]:
-    """Numbers rise, and other values stay in the order in which they were typed."""
-    for key in reversed(swept):
-        typed = list(dict.fromkeys(_setting(row).get(key, "") for row in rows))
-        with contextlib.suppress(ValueError):
-            typed = sorted(typed, key=float)
-        places = {value: place for place, value in enumerate(typed)}
-        rows = sorted(rows, key=lambda row: places[_setting(row).get(key, "")])
-    return rows
 
 
 def _figures(config: BenchFile, rows: list[Row], on_host: list[Row]) -> TableColumns:
@@ -98,7 +81,7 @@ def _figures(config: BenchFile, rows: list[Row], on_host: list[Row]) -> TableCol
         return "" if row in hosts or unlike else ratio(peer(hosts, row.variant, row), row)
 
     def metric(name: str) -> Callable[[Row], str]:
-        return lambda row: _pairs(row.metrics.split()).get(name, "") if row.timing == "measured" else ""
+        return lambda row: values_of(row.metrics).get(name, "") if row.timing == "measured" else ""
 
     return {
         "ops a\nsecond": lambda row: figure(row.ops_per_sec),
@@ -128,7 +111,7 @@ def _table(console: Console, rows: list[Row], swept: list[str], figures: TableCo
         for title in (*swept, "variant", "toolchain", "answer", *shown):
             table.add_column(title, justify="right" if title in shown else "left", overflow="fold")
         for number, row in enumerate(rows):
-            setting = [_setting(row).get(key, "default") for key in swept]
+            setting = [values_of(row.params).get(key, "default") for key in swept]
             table.add_row(
                 *setting, row.variant, row.toolchain, _verdict(row), *(texts[each][number] for each in shown)
             )

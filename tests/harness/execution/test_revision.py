@@ -1,0 +1,76 @@
+"""`lab compare --run`."""
+
+import json
+
+import pytest
+from click.testing import CliRunner
+
+from retrobench import UsageError
+from retrobench.harness.cli.compare import command
+from tests.support.labs import write
+from tests.support.python_target import LAB, python_lab
+from tests.support.repositories import commit, git
+
+SOURCE = "benchmarks/demo/main.py"
+
+
+@pytest.fixture
+def committed(tmp_path, monkeypatch):
+    def make(bench='agree_with = "one"', source="print(42)"):
+        python_lab(tmp_path, monkeypatch, bench, source)
+        commit(tmp_path, "Start")
+        monkeypatch.chdir(tmp_path)
+
+    return make
+
+
+def compared(*args):
+    done = CliRunner().invoke(command, ["--run", "-t", "two", "--json", *args], catch_exceptions=False)
+    return done.exit_code, [each["verdict"] for each in json.loads(done.stdout)]
+
+
+@pytest.mark.parametrize(
+    ("edit", "outcome"),
+    [
+        ("print(42)", (0, ["same"])),
+        ("print(42); cycles = 50", (0, ["faster"])),
+        ("print(42); cycles = 101", (1, ["slower"])),
+        ("print(41); cycles = 50", (1, ["wrong"])),  # though every target agrees on it
+    ],
+)
+def test_an_edit_is_judged_and_nothing_is_written(committed, tmp_path, edit, outcome):
+    committed()
+    write(tmp_path, {SOURCE: edit})
+    before = {file: file.read_bytes() for file in tmp_path.rglob("*") if file.is_file()}
+    assert compared() == outcome
+    assert {file: file.read_bytes() for file in tmp_path.rglob("*") if file.is_file()} == before
+
+
+def test_a_revision_brings_its_own_flags_and_takes_todays_parameters(committed, tmp_path):
+    committed('agree_with = "one"\nparams.n = 1', "print(N); cycles = N * 100 + len(flags)")
+    bench = tmp_path / "benchmarks/demo/bench.toml"
+    bench.write_text(bench.read_text().replace("n = 1", "n = 2"))
+    commit(tmp_path, "Change", {"lab.toml": LAB + 'toolchains.builtin.flags = ["-O0"]'})
+    assert compared("HEAD~1") == (1, ["slower"])
+    assert compared("--set", "n=3,4") == (0, ["same", "same"])
+
+
+def test_a_submodule_is_taken_at_the_revisions_commit(committed, tmp_path):
+    commit(tmp_path / "kernel", "Theirs", {"k.py": "print(42)"})
+    committed('agree_with = "one"\nvariants.v.sources = ["../../kernel/k.py"]')
+    assert git(tmp_path, "ls-tree", "HEAD", "kernel").startswith("160000")
+    commit(tmp_path / "kernel", "Faster", {"k.py": "print(42); cycles = 9"})
+    assert compared() == (0, ["faster"])
+
+
+def test_a_source_that_both_sides_would_share_is_refused(committed, tmp_path):
+    committed(f'agree_with = "one"\nvariants.v.sources = ["{tmp_path / SOURCE}"]')
+    with pytest.raises(UsageError, match="by its full path"):
+        compared()
+
+
+def test_nothing_to_compare_is_no_success(committed, tmp_path):
+    committed()
+    (tmp_path / "benchmarks/demo").rename(tmp_path / "benchmarks/new")
+    with pytest.raises(UsageError, match="nothing to compare"):
+        compared()

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from retrobench.harness.analysis.series import Series
 from retrobench.harness.config.lab import Lab
-from retrobench.harness.config.params import sweep
+from retrobench.harness.config.params import sweep_on
 from retrobench.harness.errors import LabError
 from retrobench.harness.execution.plan import attached_elsewhere, fits
 from retrobench.harness.model.cell import CellKey
@@ -77,10 +77,10 @@ def scope_of(lab: Lab, history: Sequence[Series]) -> Scope:
 
 def _add_benchmark(scope: Scope, name: str, targets: Sequence[str]) -> None:
     lab, benchmark = scope.lab, scope.lab.benchmark(name)
-    (setting,) = sweep(benchmark, {}, lab.folder, lab.folder)
     if benchmark.config.agree_with:
         scope.agreeing.add(name)
     for target, driver in scope.drivers.items():
+        (setting,) = sweep_on(driver.settings.driver, benchmark, {}, lab.folder, lab.folder)
         nightly = name in (lab.nightly.benchmarks or lab.default_benchmarks)
         nightly &= target in (lab.nightly.targets or lab.targets)
         for toolchain in lab.toolchains(target, driver.settings.spare_toolchains):

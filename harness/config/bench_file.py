@@ -39,6 +39,7 @@ class BenchFile(Table):
     timeout: PositiveFloat = 60
     baseline: list[str] = []  # ratios are against the first of these variants that the target ran
     params: dict[str, bool | int | float | str] = {}
+    params_on: dict[str, dict[str, bool | int | float | str]] = {}  # other defaults, by a target's driver
     path_params: list[str] = []  # those that name a file or folder
     variants: dict[str, Variant]
     published: list[Published] = []
@@ -84,6 +85,7 @@ class BenchFile(Table):
             ("baseline", self.baseline, self.variants),
             ("published", [each.variant for each in self.published if each.variant], self.variants),
             ("path_params", self.path_params, self.params),
+            ("params_on", [key for each in self.params_on.values() for key in each], self.params),
         ):
             for name in names:
                 if name not in known:

@@ -56,6 +56,17 @@ def sweep(benchmark: Benchmark, wanted: Mapping[str, list[str]], cwd: Path, lab:
     return list(dict.fromkeys(map(_setting, itertools.product(*choices))))
 
 
+def sweep_on(
+    driver: str, benchmark: Benchmark, wanted: Mapping[str, list[str]], cwd: Path, lab: Path
+) -> list[Setting]:
+    """The same for one kind of target, on which the benchmark may have other defaults."""
+    defaults = {}
+    for key, value in benchmark.config.params_on.get(driver, {}).items():
+        is_path = key in benchmark.config.path_params and value != ""
+        defaults[key] = [str(benchmark.folder / str(value)) if is_path else spell(value)]
+    return sweep(benchmark, {**defaults, **wanted}, cwd, lab)
+
+
 Choice = tuple[str, Value, str | None]  # key, value, and its text in `params`, if it has one
 
 

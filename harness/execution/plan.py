@@ -7,7 +7,7 @@ from typing import Any
 
 from retrobench.harness.config.benchmark import Benchmark
 from retrobench.harness.config.lab import Lab
-from retrobench.harness.config.params import Setting, parse_sets, sweep
+from retrobench.harness.config.params import Setting, parse_sets, sweep_on
 from retrobench.harness.errors import CellError, Skipped, Unreachable, UsageError
 from retrobench.harness.model.cell import CellKey
 from retrobench.harness.model.driver import Driver
@@ -71,8 +71,7 @@ def plan(lab: Lab, selection: Selection) -> list[Cell]:
     cells = [
         Cell(benchmark, name, params, driver.name, driver.machine, toolchain.name, toolchain, obstacle)
         for benchmark in benchmarks
-        for params in sweep(benchmark, wanted, lab.folder / selection.cwd, lab.folder)
-        for driver in drivers
+        for params, driver in _settings(lab, benchmark, drivers, selection)
         for name, variant in benchmark.config.variants.items()
         if _among(name, selection.variants)
         for toolchain, obstacle in obstacles[driver.name]
@@ -81,6 +80,18 @@ def plan(lab: Lab, selection: Selection) -> list[Cell]:
     if not cells:
         raise UsageError(_nothing_to_run(lab, benchmarks, drivers, selection, any(obstacles.values())))
     return cells
+
+
+def _settings(
+    lab: Lab, benchmark: Benchmark, drivers: Sequence[Driver[Any, Any]], selection: Selection
+) -> list[tuple[Setting, Driver[Any, Any]]]:
+    """Each setting of the parameters, with each target that is to run it."""
+    wanted, cwd = parse_sets(selection.settings), lab.folder / selection.cwd
+    takers: dict[Setting, list[Driver[Any, Any]]] = {}
+    for driver in drivers:
+        for setting in sweep_on(driver.settings.driver, benchmark, wanted, cwd, lab.folder):
+            takers.setdefault(setting, []).append(driver)
+    return [(setting, driver) for setting, each in takers.items() for driver in each]
 
 
 def fits(variant: Variant, driver: Driver[Any, Any], toolchains: Sequence[Toolchain]) -> bool:

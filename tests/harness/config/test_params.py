@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from retrobench.harness.config.bench_file import BenchFile
 from retrobench.harness.config.benchmark import Benchmark
-from retrobench.harness.config.params import parse_sets, sets_of, sweep
+from retrobench.harness.config.params import parse_sets, sets_of, sweep, sweep_on
 from retrobench.harness.errors import UsageError
 
 PARAMS = {"width": 3, "heat": 1.0, "task": "train", "fast": False, "corpus": "corpus.txt"}
@@ -23,6 +23,18 @@ def test_the_defaults():
     assert only.text == "fast=false heat=1 task=train width=3"
     assert only.values == PARAMS | {"corpus": Path("/bench/corpus.txt")}
     assert settings(params={})[0].text == "default"
+
+
+@pytest.mark.parametrize(
+    ("driver", "sets", "text"),
+    [("coco", [], "size=10"), ("local", [], "size=1000"), ("coco", ["size=1000"], "size=1000")],
+)
+def test_a_driver_may_have_defaults_of_its_own(driver, sets, text):
+    config = BenchFile(
+        expected="x", variants={"a": {"binary": "a"}}, params={"size": 1000}, params_on={"coco": {"size": 10}}
+    )
+    (only,) = sweep_on(driver, Benchmark(Path("/bench"), config), parse_sets(sets), Path(), Path())
+    assert only.text == text
 
 
 def test_a_default_that_is_spelled_out_is_the_same_series():

@@ -1,6 +1,6 @@
 """A 6809 and 6309 assembler that reads lwasm's syntax and gives lwasm's bytes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from retrobench.targets.m6809.assembler.errors import AssemblyError, Problem, SourceLine
@@ -19,16 +19,16 @@ def assemble(
     generated: Mapping[str, bytes] = {},
     include_dirs: Sequence[Path] = (),
     pragmas: Sequence[str] = (),
-    may_set_defines: bool = True,
+    fixed_defines: Collection[str] = (),
 ) -> Assembly:
     """Assemble a file, or raise AssemblyError with the file and line of each fault.
 
     `defines` become symbols; a string is read as an expression. `generated` holds files by name, which are
     found before any on disk; `path` may name one too. `pragmas` hold from the first line: "6309" is one.
-    As in lwasm, the source may `set` a define to another value, unless `may_set_defines` is false.
+    As in lwasm, the source may `set` a define to another value, unless it is one of `fixed_defines`.
     """
     state = AssemblerState(Source(generated, include_dirs), SourceLine(str(path), 0, ""))
-    state.symbols.may_set_defines = may_set_defines
+    state.symbols.fixed_defines = set(fixed_defines)
     try:
         for pragma in pragmas:
             state.pragmas.apply(pragma)

@@ -30,7 +30,7 @@ class Symbols:
         self.caseless: dict[SymbolKey, Symbol] = {}  # those defined under symbolnocase, in lower case
         self.awaited: dict[SymbolKey, Unknown] = {}
         self.looked_at: set[SourceLine] = set()  # the defines that some line has asked for
-        self.may_set_defines = True
+        self.fixed_defines: set[str] = set()
         self.scopes = itertools.count(GLOBAL + 1)
         self.scope = next(self.scopes)
         self.previous_point: Expression | None = None
@@ -60,7 +60,7 @@ class Symbols:
 
     def define(self, key: SymbolKey, symbol: Symbol) -> None:
         earlier = self.find(key)
-        if earlier and earlier.given and not (self.may_set_defines and symbol.kind == "variable"):
+        if earlier and earlier.given and (key[0] in self.fixed_defines or symbol.kind != "variable"):
             raise Problem(
                 f"this would override {as_source(str(earlier.statement))}. "
                 f"To make it a default, put it between ifndef {key[0]} and endc."

@@ -1,0 +1,70 @@
+"""Building with the built-in assembler."""
+
+from collections.abc import Mapping
+from importlib.metadata import version
+from pathlib import Path
+
+from retrobench.harness.errors import BuildFailed
+from retrobench.targets.coco.builders.binary import CocoBinary
+from retrobench.targets.coco.builders.options import LwasmOptions
+from retrobench.targets.m6809 import decb
+from retrobench.targets.m6809.assembler import Assembly, assemble
+
+
+def build(options: LwasmOptions, folder: Path, generated: Mapping[str, bytes]) -> CocoBinary:
+    if options.format != "decb":
+        raise BuildFailed("The built-in assembler writes no object files. Use -c lwasm.")
+    assembly = assembled(options, folder, generated)
+    written = [line for line in assembly.lines if line.data]
+    files = {name: Path(name).absolute() for name in {line.file for line in written}}
+    return CocoBinary(
+        data=decb.dump(assembly.image),
+        compiler_version=compiler_version(),
+        flags="builtin --6309" if options.cpu == "6309" else "builtin",
+        inputs=[file.absolute() for file in assembly.files],
+        unused_defines=assembly.unused_defines,
+        warnings=[" ".join(warning.split()) for warning in assembly.warnings],
+        symbols=dict(assembly.symbols),
+        labels={address: name for name, address in reversed(assembly.labels.items())},
+        lines={
+            line.address: f"{files[line.file].name}:{line.number}  {' '.join(line.text.split())}"
+            for line in written
+        },
+        direct_pages={line.address: line.direct_page for line in written if line.direct_page is not None},
+        instructions={line.address: (files[line.file], line.number) for line in written if line.cpu},
+        reserved=[
+            range(line.address, line.address + line.size)
+            for line in assembly.lines
+            if line.size and not line.data
+        ],
+    )
+
+
+def assembled(options: LwasmOptions, folder: Path, generated: Mapping[str, bytes]) -> Assembly:
+    """The first source is the program, and it must include the others."""
+    if options.others:
+        raise BuildFailed(
+            f"The built-in assembler cannot obey {options.others[0]}. "
+            "It takes -D, -I, --pragma, --6809, --6309 and --6800compat. Remove it, or use -c lwasm."
+        )
+    main, *further = options.sources
+    assembly = assemble(
+        folder / main,
+        defines=options.defines,
+        generated=generated,
+        include_dirs=[folder / each for each in options.include_dirs],
+        pragmas=[options.cpu or "6309", *options.pragmas],  # with neither named, lwasm takes the 6309
+        fixed_defines=options.fixed_defines,
+    )
+    read = {file.resolve() for file in assembly.files}
+    for name in further:
+        if (folder / name).resolve() not in read and name not in generated:
+            raise BuildFailed(
+                f"{name} is in sources, but {main} does not include it, and the built-in assembler has no "
+                f'linker. Add `include "{name}"`, or link them with -c lwasm.'
+            )
+    return assembly
+
+
+def compiler_version() -> str:
+    return f"retrobench {version('retrobench')}"

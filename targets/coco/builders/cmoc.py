@@ -1,0 +1,94 @@
+"""Building C with CMOC."""
+
+import re
+import shlex
+import tempfile
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from retrobench.harness.errors import BuildFailed
+from retrobench.harness.model.builder import Binary
+from retrobench.harness.model.job import Job
+from retrobench.harness.model.settings import Toolchain
+from retrobench.harness.model.variant import Variant
+from retrobench.targets.coco.builders import binary
+from retrobench.targets.coco.builders.binary import run_tool
+from retrobench.targets.coco.builders.ready_built import with_symbols
+from retrobench.targets.m6809.symbol_files import parse_symbols
+
+SUFFIXES = (".c", ".asm", ".s")
+NOT_CODE = re.compile(r"""/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'""", re.DOTALL)
+REDEFINED = re.compile(r'warning: ["\']?(\w+)["\']? (?:macro )?redefined')
+UNDEFINED = re.compile(r"^\s*#\s*undef\s+(\w+)", re.MULTILINE)
+LINE_MARK = re.compile(r'^# \d+ "([^<"][^"]*)"', re.MULTILINE)  # in the preprocessor's output
+
+
+def is_cmoc(toolchain: Toolchain) -> bool:
+    return toolchain.family == "cmoc" or "cmoc" in Path(toolchain.cc or "").name
+
+
+class Cmoc:
+    def __init__(self, toolchain: Toolchain) -> None:
+        self.toolchain = toolchain
+
+    def accepts(self, variant: Variant) -> bool:
+        suffixes = {Path(name).suffix for name in variant.sources}
+        return ".c" in suffixes and suffixes <= set(SUFFIXES)
+
+    def build(self, job: Job) -> Binary:
+        cc, folder, sources = str(self.toolchain.cc), job.folder.absolute(), job.variant.sources
+        flags = [*self.toolchain.flags, *job.variant.flags]
+        libs = [*job.variant.libs, *self.toolchain.libs]
+        if len({Path(name).stem for name in sources}) < len(sources):
+            raise BuildFailed("CMOC names its object files after the sources, so no two may share a name.")
+        with tempfile.TemporaryDirectory() as name:
+            scratch = Path(name)
+            binary.write_generated(job.generated, scratch)
+            arguments = [*flags, *define_flags(job.defines), f"-I{scratch}", "-I."]
+            output = scratch / "cmoc-output.bin"
+            places = ["--intermediate", f"--intdir={scratch}", "-o", str(output)]
+            said = "".join(run_tool([cc, *arguments, *places, *sources, *libs], folder))
+            if not output.exists():
+                raise BuildFailed(f"{cc} wrote no program. Check the flags.", log=said)
+            read = files_read(cc, arguments, sources, folder)
+            mentioned = names_in(read, job.defines, said)
+            built = Binary(
+                data=output.read_bytes(),
+                compiler_version=compiler_version(cc),
+                flags=shlex.join([Path(cc).name, *flags, *libs]),
+                inputs=[*binary.own_files(read, job.generated, scratch), *binary.linker_inputs(libs, folder)],
+                unused_defines=[name for name in job.defines if name not in mentioned],
+            )
+            return with_symbols(built, parse_symbols(output.with_suffix(".map").read_bytes()))
+
+
+def compiler_version(cc: str) -> str:
+    return run_tool([cc, "--version"], Path.cwd())[0].strip().partition("\n")[0]
+
+
+def define_flags(defines: Mapping[str, int | str]) -> list[str]:
+    return [f"-D{name}={value}" for name, value in defines.items()]
+
+
+def files_read(cc: str, arguments: Iterable[str], sources: Iterable[str], folder: Path) -> list[Path]:
+    """The sources, and the headers that the preprocessor names, less CMOC's own."""
+    files = []
+    for source in sources:
+        files.append(folder / source)
+        if source.endswith(".c"):
+            expanded = run_tool([cc, "-E", *arguments, source], folder)[0]
+            files += [folder / name for name in LINE_MARK.findall(expanded)]
+    return [file for file in dict.fromkeys(files) if "/share/cmoc/" not in str(file) and file.is_file()]
+
+
+def names_in(files: Iterable[Path], defines: Mapping[str, int | str], said: str) -> set[str]:
+    """The words of these sources, outside comments and strings. Refuses a define that they override."""
+    code = "\n".join(NOT_CODE.sub(" ", file.read_text("latin-1")) for file in files)
+    for name in [*REDEFINED.findall(said), *UNDEFINED.findall(code)]:
+        if name in defines:
+            raise BuildFailed(
+                f"The sources or flags override the define {name}. "
+                f"To make that a default, put it between #ifndef {name} and #endif.",
+                log=said,
+            )
+    return set(re.findall(r"\w+", code))

@@ -1,0 +1,76 @@
+"""lwasm's command line, which the built-in assembler obeys too."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from retrobench.harness.errors import BuildFailed
+
+SHORT = {
+    "-D": "--define", "-I": "--includedir", "-p": "--pragma", "-f": "--format", "-o": "--output",
+    "-m": "--map", "-l": "--list", "-s": "--symbols", "-t": "--tabs",
+    "-b": "--decb", "-r": "--raw", "-9": "--6809", "-3": "--6309",
+}  # fmt: skip
+NEED_A_VALUE = ("--define", "--includedir", "--pragma", "--format", "--output", "--tabs")
+REPORTS = ("--map", "--list", "--symbol-dump", "--symbols", "--symbols-nolocals", "--list-nofiles", "--tabs")
+
+
+@dataclass
+class LwasmOptions:
+    defines: dict[str, int | str] = field(default_factory=dict)
+    fixed_defines: list[str] = field(default_factory=list)  # those that the source must not `set`
+    include_dirs: list[str] = field(default_factory=list)
+    pragmas: list[str] = field(default_factory=list)
+    cpu: str | None = None
+    format: str = "decb"
+    output: str | None = None
+    reports: dict[str, str] = field(default_factory=dict)  # of REPORTS, with their values
+    sources: list[str] = field(default_factory=list)
+    others: list[str] = field(default_factory=list)  # as they were written
+
+
+def parse(arguments: Sequence[str]) -> LwasmOptions:
+    options, rest = LwasmOptions(), list(arguments)
+    while rest:
+        argument = rest.pop(0)
+        if argument == "--":
+            options.sources += rest
+            break
+        if not argument.startswith("-"):
+            options.sources.append(argument)
+            continue
+        if argument.startswith("--"):
+            name, _, value = argument.partition("=")
+        else:
+            name, value = SHORT.get(argument[:2], argument), argument[2:].strip()
+        if name in NEED_A_VALUE and not value:
+            if not rest:
+                raise BuildFailed(f"The flag {argument} needs a value. Put one after it.")
+            value = rest.pop(0)
+        if not _take(options, name, value):
+            options.others.append(argument)
+    return options
+
+
+def _take(options: LwasmOptions, name: str, value: str) -> bool:
+    if name == "--define":
+        symbol, _, expression = value.partition("=")
+        options.defines[symbol] = expression or 1
+    elif name == "--includedir":
+        options.include_dirs.append(value)
+    elif name == "--pragma":
+        options.pragmas += value.split(",")
+    elif name == "--6800compat":
+        options.pragmas.append("6800compat")
+    elif name in ("--6809", "--6309"):
+        options.cpu = name[2:]
+    elif name in ("--decb", "--raw", "--obj"):
+        options.format = name[2:]
+    elif name == "--format":
+        options.format = value.lower()
+    elif name == "--output":
+        options.output = value
+    elif name in REPORTS:
+        options.reports[name] = value
+    else:
+        return False
+    return True

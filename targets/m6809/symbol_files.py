@@ -1,0 +1,51 @@
+"""Reading symbols from the files that assemblers and linkers write."""
+
+import re
+from pathlib import Path
+
+from retrobench.harness.errors import UsageError
+from retrobench.harness.system.files import read_bytes
+
+NAME = r"(?P<name>[A-Za-z_.][\w.]*)"
+FORMS = [
+    re.compile(form, re.IGNORECASE)
+    for form in (
+        rf"Symbol: {NAME} \((?!<synthetic>).*\) = (?P<hex>[0-9a-f]+)",  # a map of lwasm, lwlink or CMOC
+        rf"{NAME}:?\s+(?:equ|set|=)\s+(?:(?:\$|0x)(?P<hex>[0-9a-f]+)|(?P<decimal>\d+))",  # a symbol dump
+        rf"\[.G\] {NAME}\s+(?P<hex>[0-9a-f]+)",  # the end of lwasm's listing
+        rf"(?P<hex>[0-9a-f]{{4}})  {NAME}",  # the end of ours
+    )
+]
+CMOC_BOOKKEEPING = ("funcend_", "funcsize_")
+
+
+def read_symbols(path: Path) -> dict[str, int]:
+    symbols = parse_symbols(read_bytes(path))
+    if not symbols:
+        raise UsageError(
+            f"{path} holds no symbols. Give a map of lwasm, lwlink or CMOC, a listing that ends with its "
+            "symbols, or lines such as: start equ $3000"
+        )
+    return symbols
+
+
+def parse_symbols(data: bytes) -> dict[str, int]:
+    """A name that has several values, as a local one of two modules may, is left out."""
+    values: dict[str, set[int]] = {}
+    for line in data.decode("utf-8-sig", "replace").splitlines():
+        for form in FORMS:
+            match = form.fullmatch(line.partition(";")[0].strip())
+            if match:
+                value = int(match["hex"], 16) if match["hex"] else int(match["decimal"])
+                values.setdefault(match["name"], set()).add(value)
+    symbols = {name: found.pop() for name, found in values.items() if len(found) == 1}
+    return _with_c_names(symbols) if {"_main", "program_start"} <= symbols.keys() else symbols
+
+
+def _with_c_names(symbols: dict[str, int]) -> dict[str, int]:
+    """CMOC puts _ before each name. Its start-up must come before any function, so it is the set-up."""
+    kept = {name: value for name, value in symbols.items() if not name.startswith(CMOC_BOOKKEEPING)}
+    named = {name[1:]: value for name, value in kept.items() if name.startswith("_")} | kept
+    if "bench_run" in named:
+        named.setdefault("bench_setup", named["program_start"])
+    return named

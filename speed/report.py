@@ -57,7 +57,7 @@ def _rows(benchmark: str, nights: int) -> Iterator[Fields]:
         if chance.random() < 1 / 300:
             levels[cell] *= chance.choice((0.8, 1.25))
         yield {
-            "schema": 1,
+            "schema": 2,
             "run_id": f"{start:%Y%m%d-%H%M%S}-{_hash(night)[:4]}",
             "started_at": f"{start + timedelta(seconds=chance.randrange(600)):%Y-%m-%dT%H:%M:%SZ}",
             "benchmark": benchmark,
@@ -75,6 +75,9 @@ def _rows(benchmark: str, nights: int) -> Iterator[Fields]:
             "output_sha256": _hash(benchmark),
             "reference_sha256": _hash(benchmark),
             "bit_exact": "true",
+            "answer": "bit-exact",
+            "sequence": int(start.timestamp()),
+            "code_bytes": 4000 + 900 * VARIANTS.index(variant),
             **(_counted(levels[cell]) if target == "coco-sim" else _measured(levels[cell], chance)),
         }
 
@@ -117,7 +120,8 @@ def cost(results: Path) -> Cost:
 
 def measure(nights: int, runs: int) -> Cost:
     with tempfile.TemporaryDirectory() as scratch:
-        write_history(results := Path(scratch) / "results", nights)
+        results = Path(scratch) / "results"
+        write_history(results, nights)
         median = Cost(*map(statistics.median, zip(*(cost(results) for _ in range(runs)), strict=True)))
     print(
         f"{nights * 50:,} rows: {median.seconds:.2f} s ({median.cpu_seconds:.2f} s of CPU), "

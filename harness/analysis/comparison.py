@@ -11,7 +11,10 @@ import numpy as np
 from retrobench.harness.analysis import exact
 from retrobench.harness.analysis.exact import Count, Verdict
 from retrobench.harness.analysis.noisy import smallest
+from retrobench.harness.analysis.scope import scope_of
 from retrobench.harness.analysis.series import EDITS, Edit, Measure, Series, analyse
+from retrobench.harness.config.lab import Lab
+from retrobench.harness.execution import pipeline
 from retrobench.harness.results import frame
 from retrobench.harness.results.row import Row
 
@@ -71,6 +74,7 @@ class Comparison:
     after: float = 0
     interval: tuple[float, float] | None = None  # of the ratio; none for exact counts
     why: str = ""  # why there is no measure
+    follows_reference: bool = False  # its right answer is whatever another target gives
 
     @property
     def ratio(self) -> float | None:
@@ -89,8 +93,9 @@ class Comparison:
     @property
     def new_answer(self) -> bool:
         """The target that the others must agree with now gives another answer."""
-        is_reference = self.old.series is self.new.series and self.new.text("answer") == "reference"
-        return is_reference and any(edit.what == "reference output" for edit in self.edits)
+        rests_on_it = self.follows_reference or self.new.text("answer") == "reference"
+        one_cell = self.old.series is self.new.series
+        return one_cell and rests_on_it and any(edit.what == "reference output" for edit in self.edits)
 
     @property
     def new_emulator(self) -> bool:
@@ -101,11 +106,24 @@ class Comparison:
 
 
 def exit_status(comparisons: Sequence[Comparison], over_time: bool = True) -> int:
-    """1 for a wrong answer or, between runs or commits, a slowdown. 2 if nothing could be compared."""
+    """1 for a wrong answer or, between runs or commits, a slowdown. 2 if nothing could be compared.
+
+    Otherwise it is what `lab run` would give for the new rows: 4 if an answer was left unchecked.
+    """
     bad = ("wrong", "slower") if over_time else ("wrong",)
     if any(each.verdict in bad or each.new_answer for each in comparisons):
         return 1
-    return 0 if any(each.measure or each.new_emulator for each in comparisons) else 2
+    if not any(each.measure or each.new_emulator for each in comparisons):
+        return 2
+    return pipeline.exit_status([each.new.row for each in comparisons])
+
+
+def with_followers_marked(lab: Lab, comparisons: Sequence[Comparison]) -> list[Comparison]:
+    """The reference cell need not be among those compared, so bench.toml has to say who follows one."""
+    agreeing = scope_of(lab, [each.new.series for each in comparisons]).agreeing
+    return [
+        replace(each, follows_reference=each.new.series.key.benchmark in agreeing) for each in comparisons
+    ]
 
 
 def compare_rows(old: Sequence[Row], new: Sequence[Row]) -> list[Comparison]:

@@ -118,7 +118,7 @@ def _doubts(cell: CellState, has_peer: bool) -> Iterator[Event]:
     elif cell.stale:
         yield Event("stale", "warn", cell.key, cell, row=cell.position)
     if cell.answer == "unchecked" or (cell.answer == "reference" and not has_peer):
-        yield Event("unchecked", "warn", cell.key, cell)
+        yield Event("unchecked", "warn", cell.key, cell, detail=cell.row.detail)
     if cell.trend == "inconclusive" and (cell.series.suspect or 0) > 1:
         yield Event("unconfirmed", "", cell.key, cell, row=cell.position)
 

@@ -15,6 +15,7 @@ from retrobench.harness.errors import LabError
 from retrobench.harness.execution.plan import attached_elsewhere, fits
 from retrobench.harness.model.cell import CellKey
 from retrobench.harness.model.driver import Driver
+from retrobench.harness.model.settings import Toolchain
 
 Role = Literal[
     "required",  # `lab nightly` runs it, so it must have run, lately, and be right
@@ -33,6 +34,7 @@ class Scope:
     optional: set[CellKey] = field(default_factory=set)
     broken: dict[str, str] = field(default_factory=dict)  # benchmarks and targets that do not load, and why
     drivers: dict[str, Driver[Any, Any]] = field(default_factory=dict)
+    toolchains: dict[str, list[Toolchain]] = field(default_factory=dict)  # by target, spare ones too
     nameable: set[tuple[str, str, str, str]] = field(default_factory=set)  # see `_build_of`
     agreeing: set[str] = field(default_factory=set)  # benchmarks whose right answer comes from a target
 
@@ -56,13 +58,11 @@ def scope_of(lab: Lab, history: Sequence[Series]) -> Scope:
     benchmarks = [*lab.default_benchmarks, *lab.nightly.benchmarks]
     targets = [*lab.targets, *lab.nightly.targets]
     past_benchmarks = [series.key.benchmark for series in history]
-    if history and not lab.file and not set(past_benchmarks) & set(lab.benchmark_folders):
-        scope.required = {series.key for series in history}  # another lab's results: only the rows can tell
-        return scope
     for name in dict.fromkeys([*targets, *(series.key.target for series in history)]):
         try:
-            lab.toolchains(name)
-            scope.drivers[name] = lab.driver(name)
+            driver = lab.driver(name)
+            scope.toolchains[name] = lab.toolchains(name, driver.settings.spare_toolchains)
+            scope.drivers[name] = driver
         except LabError as error:
             if name in targets:
                 scope.broken[name] = str(error)
@@ -72,6 +72,11 @@ def scope_of(lab: Lab, history: Sequence[Series]) -> Scope:
         except LabError as error:
             if name in benchmarks:
                 scope.broken[name] = str(error)
+    if not lab.file and any(_build_of(series.key) not in scope.nameable for series in history):
+        # Nothing can have left the built-in lab. These are another lab's results, and only they can tell.
+        return Scope(
+            lab, required={series.key for series in history}, broken=scope.broken, agreeing=scope.agreeing
+        )
     return scope
 
 
@@ -83,7 +88,7 @@ def _add_benchmark(scope: Scope, name: str, targets: Sequence[str]) -> None:
         (setting,) = sweep_on(driver.settings.driver, benchmark, {}, lab.folder, lab.folder)
         nightly = name in (lab.nightly.benchmarks or lab.default_benchmarks)
         nightly &= target in (lab.nightly.targets or lab.targets)
-        for toolchain in lab.toolchains(target, driver.settings.spare_toolchains):
+        for toolchain in scope.toolchains[target]:
             for variant, recipe in benchmark.config.variants.items():
                 if not fits(recipe, driver, [toolchain]):
                     continue
@@ -98,11 +103,12 @@ def roles(scope: Scope, history: Sequence[Series]) -> dict[CellKey, Role]:
     planned: dict[CellKey, Role] = dict.fromkeys(scope.optional, "optional")
     planned |= dict.fromkeys(scope.required, "required")
     planned |= _stand_ins(planned, history)
-    answered = [series for series in history if series.key in planned and series.last_answer is not None]
-    latest_of_all = max(answered, key=_last_row, default=None)
-    latest: dict[tuple[str, str, str], Series | None] = dict.fromkeys(map(_job_of, planned))
-    for series in sorted(answered, key=_last_row):
-        latest[_job_of(series.key)] = series
+    latest: dict[tuple[str, ...], Series | None] = {}  # of the lab's own cells, by `_likenesses`
+    for key in planned:
+        latest |= dict.fromkeys(_likenesses(key))
+    for series in sorted(history, key=_last_row):
+        if series.key in planned and len(series.answers):
+            latest |= dict.fromkeys(_likenesses(series.key), series)
 
     found: dict[CellKey, Role] = {}
     for series in history:
@@ -111,17 +117,22 @@ def roles(scope: Scope, history: Sequence[Series]) -> dict[CellKey, Role]:
             found[key] = planned[key]
         elif key.benchmark in scope.broken or key.target in scope.broken:
             found[key] = "past trial" if series.stale else "optional"  # the verdict is red in any case
-        elif _build_of(key) not in scope.nameable or not _same_machine(scope, key):
-            found[key] = "removed"
-        elif _job_of(key) in latest:  # the lab runs this too, with other parameters or another toolchain
-            own = latest[_job_of(key)]
-            over = own is not None and _last_row(own) > _last_row(series) and not _one_run(own, series)
-            found[key] = "past trial" if over else "trial"
+        elif _build_of(key) in scope.nameable and _same_machine(scope, key):
+            found[key] = _by_hand(series, latest)
         else:
-            own = latest_of_all
-            over = own is not None and (_last_row(own) > _last_row(series) or _one_run(own, series))
-            found[key] = "removed" if over else "trial"
+            found[key] = "removed"
     return found
+
+
+def _by_hand(series: Series, latest: dict[tuple[str, ...], Series | None]) -> Role:
+    """A cell that was run by hand counts until the most similar of the lab's own cells has run again."""
+    likeness = next((each for each in _likenesses(series.key) if each in latest), ())
+    own = latest.get(likeness)
+    if own is None:
+        return "trial"
+    if _one_run(own, series):  # with nothing like it in the lab, it must have been taken out since
+        return "trial" if likeness else "removed"
+    return "past trial" if _last_row(own) > _last_row(series) else "trial"
 
 
 def _stand_ins(planned: dict[CellKey, Role], history: Sequence[Series]) -> dict[CellKey, Role]:
@@ -143,8 +154,9 @@ def _build_of(key: CellKey) -> tuple[str, str, str, str]:
     return key.benchmark, key.variant, key.target, key.toolchain
 
 
-def _job_of(key: CellKey) -> tuple[str, str, str]:
-    return key.benchmark, key.variant, key.target
+def _likenesses(key: CellKey) -> list[tuple[str, ...]]:
+    """What it has in common with cells of other parameters, of other toolchains too, and of anything."""
+    return [_build_of(key), (key.benchmark, key.variant, key.target), ()]
 
 
 def _last_row(series: Series) -> int:

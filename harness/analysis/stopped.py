@@ -1,7 +1,7 @@
 """Why a run stopped before it had rows, say for a broken reference.py. It is noted beside the results."""
 
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -32,19 +32,16 @@ def load(results: Path) -> Stoppages:
 
 
 @contextmanager
-def noting(results: Path, keys: Iterable[CellKey]) -> Iterator[None]:
-    """Around an attempt to run these cells: an error is noted against them, and a clean end clears them.
-
-    `keys` is read only when the attempt is over.
-    """
+def noting(results: Path, keys: Callable[[], list[CellKey]]) -> Iterator[None]:
+    """Around an attempt to run some cells: an error is noted against them, and a clean end clears them."""
     try:
         yield
     except Exception as error:
         with _editing(results) as notes:
-            notes.cells |= dict.fromkeys(map(shlex.join, keys), str(error) or repr(error))
+            notes.cells |= dict.fromkeys(map(shlex.join, keys()), str(error) or repr(error))
         raise
     with _editing(results) as notes:
-        for key in keys:
+        for key in keys():
             notes.cells.pop(shlex.join(key), None)
 
 

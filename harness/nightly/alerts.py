@@ -21,7 +21,7 @@ class Reported(BaseModel):
     """What earlier nights have reported. It is kept in the results folder."""
 
     judged: dict[str, int] = {}  # how many of each series' points
-    silent: set[str] = set()  # targets, or their toolchains, that were reported as off
+    silent: set[str] = set()  # the names of what `newly_silent` has reported
 
     @classmethod
     def load(cls, file: Path) -> Self:
@@ -55,13 +55,15 @@ def failures(events: Sequence[Event], lab: Lab) -> Iterator[str]:
 
 
 def newly_silent(events: Sequence[Event], reported: Reported) -> list[str]:
-    """A machine that is off is reported once, and so is one that used to run and is now skipped."""
+    """A machine that is off is reported once, and so are a new skip and an answer that nothing checks."""
     silent: dict[str, Event] = {}
     for event in events:
         if event.key and event.kind == "unreachable":
             silent.setdefault(event.key.target, event)
         elif event.key and event.kind == "skipped" and event.cell:
             silent.setdefault(f"{event.key.target} ({event.key.toolchain})", event)
+        elif event.cell and event.kind == "unchecked" and not event.cell.row.reference_sha256:
+            silent.setdefault(f"the answer of {event.cell.key.benchmark}", event)
     known, reported.silent = reported.silent, set(silent)
     return [
         f"{event.kind.upper()}: {name}: {event.detail}\nThis is not repeated while it lasts."

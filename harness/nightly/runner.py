@@ -11,7 +11,7 @@ import click
 
 from retrobench.harness.analysis import stopped
 from retrobench.harness.analysis.events import Event, events_of
-from retrobench.harness.analysis.scope import scope_of
+from retrobench.harness.analysis.scope import Scope, scope_of
 from retrobench.harness.analysis.series import Series, analyse
 from retrobench.harness.analysis.state import survey
 from retrobench.harness.config.lab import Lab
@@ -116,7 +116,9 @@ class NightlyRun:
         unjudged = {series.key: reported.advance(series, self.runs) for series in self._timed().values()}
         if not history:  # a damaged results file must not hide tonight's wrong answers
             history = analyse(frame.of(rows))
-        scope = scope_of(self.lab, history)
+        scope = Scope(self.lab)
+        with self._going_on():
+            scope = scope_of(self.lab, history)
         scope.required |= tonight
         events = events_of(survey(scope, history), stopped.Stoppages())
         return [event for event in events if event.key in tonight], unjudged
@@ -153,7 +155,7 @@ class NightlyRun:
         """If it raises, the rows that it did record are still reported."""
         ended = _Collector()
         try:
-            with stopped.noting(self.lab.results, [cell.key for cell in cells]):
+            with stopped.noting(self.lab.results, lambda: [cell.key for cell in cells]):
                 execute(self.lab, cells, run, ended)
         finally:
             self.rows |= {cell: ended.rows[cell] for cell in cells if cell in ended.rows}

@@ -86,7 +86,7 @@ def sizes(section: Section, cells: Sequence[CellState]) -> Iterator[Chart]:
 def compilers(section: Section, cells: Sequence[CellState]) -> Iterator[Chart]:
     """Each build's speed over that of the same variant from the target's first toolchain."""
     for machine, own in grouped(sorted(cells, key=_in_order), machine_of).items():
-        bars = []
+        bars, bases = [], set()
         for cell in own:
             comparison = section.against_compiler(cell)
             if comparison and comparison.ratio:
@@ -94,6 +94,7 @@ def compilers(section: Section, cells: Sequence[CellState]) -> Iterator[Chart]:
                     comparison.old.series.key.toolchain,
                     comparison.verdict in ("same", "inconclusive"),
                 )
+                bases.add(comparison.old.series)
                 label = f"{section.label(cell)}: {cell.key.toolchain} against {base}"
                 text = (
                     f"{figure(1 / comparison.ratio)}x{', within noise' * (doubt and not cell.series.exact)}"
@@ -103,10 +104,9 @@ def compilers(section: Section, cells: Sequence[CellState]) -> Iterator[Chart]:
             reach = 2.0 ** math.ceil(max(0.5, *(abs(math.log2(bar.value)) for bar in bars)))
             x = Axis(1 / reach, reach, {each: f"{each:.3g}x" for each in (1 / reach, 1, reach)}, log=True)
             shown = [bar.cells[0] for bar in bars]
+            note = _provenance([*shown, *(cell for cell in section.cells if cell.series in bases)])
             title = f"Compiler against compiler on {section.title(machine)}"
-            yield Chart(
-                title, _provenance(shown), shown, x, "speed: right of 1x is faster", bars=bars, origin=1
-            )
+            yield Chart(title, note, shown, x, "speed: right of 1x is faster", bars=bars, origin=1)
 
 
 def speeds(section: Section, cells: Sequence[CellState]) -> Iterator[Chart]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import partial
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined
 
 from retrobench.harness.analysis.events import history_of
 from retrobench.harness.analysis.state import CellState
@@ -23,7 +23,7 @@ def templates() -> Environment:
         loader=PackageLoader("retrobench.harness.display.dashboard"),
         autoescape=True,
         undefined=StrictUndefined,
-        optimized=False,  # each template runs once, so compiling is the larger cost
+        bytecode_cache=FileSystemBytecodeCache(),  # compiling takes longer than filling in
         trim_blocks=True,
         lstrip_blocks=True,
     )

@@ -14,7 +14,6 @@ from retrobench.harness.config.lab import Lab
 from retrobench.harness.display.report.notices import Notice, notices
 from retrobench.harness.display.report.sections import Section, sections
 from retrobench.harness.display.report.verdict import Statement, answers, headline
-from retrobench.harness.display.rows import grouped
 from retrobench.harness.results.row import Row
 
 
@@ -52,9 +51,8 @@ def build(lab: Lab, frame: pd.DataFrame, unreadable: str = "") -> LabReport:
     events = events_of(state, stopped.load(lab.results))
     if unreadable:
         events = [Event("error", "bad", subject="the report", detail=unreadable)]
-    keys = grouped((each.key for each in history), lambda key: key.benchmark)
-    swept = {name for name, own in keys.items() if len({key.params for key in own}) > 1}
-    listed = notices([event for event in events if history or event.kind != "not run"], lab.folder, swept)
+    worth_saying = [event for event in events if history or event.kind != "not run"]
+    listed = notices(worth_saying, lab.folder, [series.key for series in history])
     return LabReport(
         lab=lab,
         frame=frame,

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from retrobench.harness.analysis.commits import Span, Suspects
 from retrobench.harness.analysis.events import Event
+from retrobench.harness.analysis.filtering import values_of
 from retrobench.harness.analysis.state import CellState
 from retrobench.harness.display.formatting import (
     bisect_hint,
@@ -29,7 +30,7 @@ LOOKED_UP = 20  # spans that git is asked about
 class Notice:
     events: list[Event]  # of one kind, in the same words
     suspects: Suspects | None  # none if git was not asked
-    swept: bool  # the benchmark has been run with other parameters too
+    params: str  # those of its first cell that the benchmark has had other values of
 
     @property
     def first(self) -> Event:
@@ -56,7 +57,7 @@ class Notice:
         if not self.keys:
             return self.first.subject
         key, more = self.keys[0], len(self.keys) - 1
-        name = f"{key} with {key.params}" if self.swept else str(key)
+        name = f"{key} with {self.params}" if self.params else str(key)
         return f"{name} and {counted(more, 'more cell')}" if more else name
 
     @property
@@ -67,7 +68,8 @@ class Notice:
     def notes(self) -> list[str]:
         span = self.first.span
         notes = notes_on(self.first)
-        if span and self.kind != "changed":
+        named_already = self.kind == "fixed" and len(self.commits) == 1
+        if span and self.kind != "changed" and not named_already:
             notes.append(describe_span(span, self.suspects or Suspects()))
         return notes
 
@@ -90,8 +92,9 @@ class Notice:
         return bisect_hint(self.keys[0], span)
 
 
-def notices(events: Sequence[Event], folder: Path, swept: set[str]) -> list[Notice]:
-    """Of the recent events, in their order."""
+def notices(events: Sequence[Event], folder: Path, keys: Sequence[CellKey]) -> list[Notice]:
+    """Of the recent events, in their order. `keys` are those of every series."""
+    settings = grouped({(key.benchmark, key.params) for key in keys}, lambda each: each[0])
     recent = [event for event in events if event.recent]
     alike = grouped(recent, lambda e: (e.kind, e.severity, e.subject, e.span, text_of(e), *notes_on(e)))
     suspects: dict[Span | None, Suspects] = {}
@@ -101,8 +104,16 @@ def notices(events: Sequence[Event], folder: Path, swept: set[str]) -> list[Noti
         span, key = own[0].span, own[0].key
         if span and span not in suspects and len(suspects) < LOOKED_UP:
             suspects[span] = span.suspects(folder)
-        found.append(Notice(own, suspects.get(span), key is not None and key.benchmark in swept))
+        params = _swept(key, [params for _, params in settings.get(key.benchmark, [])]) if key else ""
+        found.append(Notice(own, suspects.get(span), params))
     return found
+
+
+def _swept(key: CellKey, others: Sequence[str]) -> str:
+    values = values_of(key.params).items()
+    return " ".join(
+        f"{name}={value}" for name, value in values if any(values_of(o).get(name) != value for o in others)
+    )
 
 
 def text_of(event: Event) -> str:
@@ -125,7 +136,7 @@ def text_of(event: Event) -> str:
         case "unchecked" if cell.answer == "reference":
             return "It is the reference, and no other cell has been compared with it."
         case "unchecked":
-            return f"Its answer was compared with nothing. {cell.row.detail}".strip()
+            return event.detail or "Its answer was compared with nothing."
         case "unconfirmed":
             looks = f"Looks {pace(cell.series.suspect or 1)} ({cell.row.timing})"
             return f"{looks}. It may be noise: another run will tell."

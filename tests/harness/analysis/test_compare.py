@@ -9,6 +9,7 @@ from retrobench.harness.analysis.comparison import compare_rows, exit_status
 from retrobench.harness.cli.compare import command
 from retrobench.harness.errors import UsageError
 from tests.support.histories import counted, measured, row, write
+from tests.support.reports import nights, report_on
 from tests.support.tools import lab
 
 
@@ -183,3 +184,15 @@ def test_rows_that_were_not_recorded_are_paired_by_cell():
 def test_bad_names(compare, args, message):
     with pytest.raises(UsageError, match=message):
         compare([measured(0, 1), counted(0.1, 1), counted(1, 1)], *args)
+
+
+def test_an_unchecked_answer_is_no_success(verdicts):
+    rows = [counted(night, 100, answer="unchecked", reference_sha256="") for night in range(2)]
+    assert verdicts(rows) == (["same"], 4)
+
+
+@pytest.mark.parametrize(("source", "status"), [('agree_with = "host"', 1), ('expected = "out.txt"', 0)])
+def test_a_new_answer_from_a_reference_target_shows_in_its_followers(tmp_path, verdicts, source, status):
+    rows = [counted(night, 100, reference_sha256=f"{night:064}") for night in nights(2)]
+    assert report_on(tmp_path, rows, source + "\n").headline.tone == ("bad" if status else "good")
+    assert verdicts(rows) == (["same"], status)

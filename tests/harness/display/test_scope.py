@@ -7,12 +7,12 @@ from itertools import product
 import pytest
 
 from retrobench.harness.config.lab import load_lab
-from retrobench.harness.display.dashboard import write_dashboard
+from retrobench.harness.display.dashboard import refresh, write_dashboard
 from retrobench.harness.display.report.model import build
 from retrobench.harness.results import frame
 from tests.support import histories
 from tests.support.histories import row
-from tests.support.labs import ADDER, adder_lab, make_lab, write
+from tests.support.labs import ADDER, adder_lab, make_lab, wait_until, write
 from tests.support.reports import TONIGHT, lab_for, nights, page_of, report_on, wrong
 from tests.support.tools import lab
 
@@ -20,7 +20,7 @@ OBSIDIAN = {"target": "obsidian", "machine": "obsidian", "toolchain": "xlc"}
 GREEN = "Every answer is right"
 REFERENCE = """
 from retrobench import Workload
-def workload(variant, params):
+def prepare(params, variant):
     return Workload(input=bytes([2, 3]), expected=bytes([5]))
 """
 
@@ -177,3 +177,14 @@ def test_a_green_verdict_always_meets_the_rule(tmp_path):
                 ):
                     assert each.status in ("ok", "skipped")
     assert 30 < greens < 130
+
+
+@pytest.mark.slow
+def test_a_long_history_gets_its_page_after_the_run_has_ended(tmp_path, monkeypatch):
+    monkeypatch.setattr(refresh, "MOST_BYTES", 0)
+    the_lab = report_on(tmp_path, [row(TONIGHT - 1)]).lab
+    with refresh.keeping_dashboard_current(the_lab) as attempt:
+        attempt.rows = [wrong(TONIGHT)]
+        histories.write(the_lab.results, attempt.rows)
+    assert headline_of(tmp_path) in ("The latest run: 1 mismatch", "1 wrong answer")
+    wait_until(lambda: headline_of(tmp_path) == "1 wrong answer")

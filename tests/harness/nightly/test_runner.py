@@ -204,3 +204,8 @@ def test_a_bug_in_the_dashboard_does_not_hide_a_regression(nights, monkeypatch):
     monkeypatch.setattr(runner, "write_dashboard", lambda lab: 1 / 0)
     status, said = nights(101)
     assert (status, "SLOWER" in said, "ZeroDivisionError" in said) == (1, True, True)
+
+
+def test_an_unchecked_answer_is_reported_once_and_never_exits_0(nights):
+    said = [nights(100, answer="unchecked", reference_sha256="") for _ in range(2)]
+    assert [(status, "UNCHECKED" in text) for status, text in said] == [(4, True), (4, False)]

@@ -69,7 +69,7 @@ def command(
       lab compare HEAD~3 HEAD
       lab compare gcc clang -b mnist
     """
-    from retrobench.harness.analysis.comparison import compare, exit_status
+    from retrobench.harness.analysis.comparison import compare, exit_status, with_followers_marked
     from retrobench.harness.analysis.filtering import Filter
     from retrobench.harness.analysis.pairing import recorded_pairs
     from retrobench.harness.config.lab import load_lab
@@ -88,13 +88,13 @@ def command(
         selection = Selection(benchmarks, targets, variants, toolchains, settings, cwd=str(Path.cwd()))
         ctx.exit(_measure_and_compare(lab, selection, old or "HEAD", form))
     pairs, over_time = recorded_pairs(lab, names, by, Filter(benchmarks, variants, targets, toolchains))
-    comparisons = [compare(*pair) for pair in pairs]
+    comparisons = with_followers_marked(lab, [compare(*pair) for pair in pairs])
     print_comparisons(comparisons, form)
     ctx.exit(exit_status(comparisons, over_time))
 
 
 def _measure_and_compare(lab: "Lab", selection: "Selection", revision: str, form: str) -> int:
-    from retrobench.harness.analysis.comparison import compare_rows, exit_status
+    from retrobench.harness.analysis.comparison import compare_rows, exit_status, with_followers_marked
     from retrobench.harness.display.comparison import print_comparisons
     from retrobench.harness.execution.plan import plan
     from retrobench.harness.execution.revision import measure_beside
@@ -105,7 +105,7 @@ def _measure_and_compare(lab: "Lab", selection: "Selection", revision: str, form
         f"{row.target} ({row.toolchain}), {row.status}: {row.detail}" for row in untried
     ):
         click.echo(line, err=True)
-    comparisons = compare_rows(old, new)
+    comparisons = with_followers_marked(lab, compare_rows(old, new))
     print_comparisons(comparisons, form)
     status = exit_status(comparisons)
     return 3 if status != 1 and any(row.status == "unreachable" for row in untried) else status

@@ -45,6 +45,7 @@ def command(
       lab run names -t coco-sim -v tuned --set width=1,2,3
     """
     from retrobench.harness.config.lab import load_lab
+    from retrobench.harness.display.dashboard.refresh import keeping_dashboard_current
     from retrobench.harness.display.terminal.closing import show_closing
     from retrobench.harness.display.terminal.console import terminal
     from retrobench.harness.display.terminal.progress import watching
@@ -57,17 +58,20 @@ def command(
     if timeout is not None and not 0 < timeout < 1e8:
         ctx.fail(f"--timeout {timeout:g}: give a number of seconds above 0.")
     selection = Selection(benchmarks, targets, variants, toolchains, settings, family, str(Path.cwd()))
-    if resume:
-        run, selection, cells, rows = interrupted(lab, selection)
-        console.print(f"Finishing run {run.id} as it was started: {len(cells)} cells are left.")
-    else:
-        run, cells, rows = Run.start(lab, samples, timeout), plan(lab, selection), []
-    with resumable(run, selection), watching(console, cells) as watcher:
-        rows += execute(lab, cells, run, watcher)
-    show_closing(console, lab, rows)
-    for line in left_out(lab, cells):
-        console.print(line, style="yellow", soft_wrap=True)
-    ran = {lab.driver(row.target).settings.cpu for row in rows if row.status in ("ok", "mismatch")}
-    if expect_cpu and expect_cpu not in ran:
-        console.print(f"No {expect_cpu} ran, real or emulated. `lab check` says what each target needs.")
+    with keeping_dashboard_current(lab) as attempt:
+        if resume:
+            run, selection, cells, rows = interrupted(lab, selection)
+            console.print(f"Finishing run {run.id} as it was started: {len(cells)} cells are left.")
+        else:
+            run, cells, rows = Run.start(lab, samples, timeout), plan(lab, selection), []
+        attempt.cells = cells
+        with resumable(run, selection), watching(console, cells) as watcher:
+            rows += execute(lab, cells, run, watcher)
+        attempt.rows = rows
+        show_closing(console, lab, rows)
+        for line in left_out(lab, cells):
+            console.print(line, style="yellow", soft_wrap=True)
+        ran = {lab.driver(row.target).settings.cpu for row in rows if row.status in ("ok", "mismatch")}
+        if expect_cpu and expect_cpu not in ran:
+            console.print(f"No {expect_cpu} ran, real or emulated. `lab check` says what each target needs.")
     ctx.exit(exit_status(rows))

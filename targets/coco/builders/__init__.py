@@ -4,8 +4,10 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from retrobench.harness.model.builder import Builder
+from retrobench.harness.model.builder import Binary, Builder
+from retrobench.harness.model.job import Job
 from retrobench.harness.model.settings import Toolchain
+from retrobench.harness.model.variant import Variant
 from retrobench.targets.coco.builders.assembly import Assembler, is_assembly
 from retrobench.targets.coco.builders.cmoc import Cmoc, is_cmoc
 from retrobench.targets.coco.builders.ready_built import ReadyBuiltWithMap
@@ -13,10 +15,25 @@ from retrobench.targets.coco.builders.ready_built import ReadyBuiltWithMap
 __all__ = ["Assembler", "for_toolchain", "is_assembly", "missing"]
 
 
+class OwnBuild:
+    """For a variant with `make` or `build`."""
+
+    def __init__(self, toolchain: Toolchain) -> None:
+        self.toolchain = toolchain
+
+    def accepts(self, variant: Variant) -> bool:
+        return bool(variant.binary) and not variant.ready_built
+
+    def build(self, job: Job) -> Binary:
+        from retrobench.targets.coco.builders import project  # other builds start sooner without it
+
+        return project.build(job, self.toolchain)
+
+
 def for_toolchain(toolchain: Toolchain, cpu: str | None) -> Sequence[Builder]:
     """`cpu` is the target's."""
     from_sources = Cmoc(toolchain) if is_cmoc(toolchain) else Assembler(toolchain, cpu)
-    return [ReadyBuiltWithMap(), from_sources]
+    return [ReadyBuiltWithMap(), from_sources, OwnBuild(toolchain)]
 
 
 def missing(toolchain: Toolchain) -> str | None:

@@ -73,6 +73,7 @@ def code_of(binary):
 
 def test_what_each_toolchain_accepts():
     assert builder_for(Variant(sources=["A.ASM", "b.a09"]))
+    assert builder_for(Variant(make=[], binary="GAME.BIN"))
     assert not builder_for(Variant(sources=["a.c", "b.s"]))
     assert builder_for(Variant(sources=["a.c", "b.s"]), Toolchain(name="cmoc", cc="cmoc"))
 
@@ -185,13 +186,44 @@ def test_sources_in_sections_are_linked(tmp_path):
     assert code_of(binary_of(tmp_path, lwasm, {}, {"N": 5}, sources=variant["sources"])).endswith("860539")
 
 
+PROJECT = {
+    "Makefile": "game.bin: src/game.asm\n\tcd src && lwasm -9 -b -DOWN=2 -o ../game.bin game.asm\n",
+    "src/game.asm": " org $3000\nOWN set OWN+1\ngo fcb OWN,N\n end go\n",
+}
+
+
+@pytest.mark.slow
+def test_a_makefile_is_built_by_the_toolchain_and_keeps_its_labels(tmp_path, toolchain):
+    need("make")
+    binary = binary_of(tmp_path, toolchain, PROJECT, {"N": "$10", "M": 1}, make=[], binary="game.bin")
+    assert (code_of(binary), binary.labels, binary.unused_defines) == ("0310", {0x3000: "go"}, ["M"])
+    assert {file.name for file in binary.inputs} == {"Makefile", "game.asm"}
+    assert not (tmp_path / "game.bin").exists()
+    with pytest.raises(BuildFailed, match="ifndef OWN"):
+        binary_of(tmp_path, toolchain, {}, {"N": 1, "OWN": 1}, make=[], binary="game.bin")
+
+
+@pytest.mark.parametrize(("command", "cause"), [("echo 1 >a.bin", "never called"), ("cmoc a.c", "-c cmoc")])
+def test_a_build_that_goes_round_the_toolchain_is_refused(tmp_path, command, cause):
+    with pytest.raises(BuildFailed, match=cause):
+        binary_of(tmp_path, BUILTIN, {}, build=[command], binary="a.bin")
+
+
+def test_a_build_that_links_has_the_linkers_labels(tmp_path):
+    commands = [f"lwasm --obj -o {name}.o {name}.asm" for name in ("main", "help")]
+    commands.append("lwlink --script=link.script -o a.bin main.o help.o")
+    lwasm = Toolchain(name="lwasm", cc=need("lwasm"))
+    binary = binary_of(tmp_path, lwasm, SECTIONS, {"N": 5}, build=commands, binary="a.bin")
+    assert (code_of(binary), binary.symbols["help"], binary.unused_defines) == ("7e3003860539", 0x3003, [])
+
+
 C_PROGRAM = {
     "main.c": '#include "k.h"\nint total;\nint main() { total = N * K; return 0; } /* M */\n',
     "k.h": "#define K 3\n",
 }
 
 
-@pytest.mark.parametrize("how", [{"sources": ["main.c"]}])
+@pytest.mark.parametrize("how", [{"sources": ["main.c"]}, {"build": ["cmoc main.c"], "binary": "main.bin"}])
 def test_cmoc(tmp_path, how):
     cmoc = Toolchain(name="cmoc", cc=need("cmoc"))
     binary = binary_of(tmp_path, cmoc, C_PROGRAM, {"N": 5, "M": 1}, **how)

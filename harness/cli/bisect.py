@@ -20,9 +20,7 @@ from retrobench.harness.cli import options
 @options.set_option
 @options.lab_option
 @options.results_option
-@click.pass_context
 def command(
-    ctx: click.Context,
     benchmarks: tuple[str, ...],
     good: str | None,
     bad: str,
@@ -49,12 +47,6 @@ def command(
 
     lab = load_lab(lab_file, results)
     cells = plan(lab, Selection(benchmarks, targets, variants, toolchains, settings, cwd=str(Path.cwd())))
-    cell, *others = [cell for cell in cells if not cell.obstacle] or cells[:1]
-    if others:
-        ctx.fail(
-            f"That is {len(others) + 1} cells, such as {cell} and {others[0]}. "
-            "Choose one with BENCHMARK, -v, -t and -c, and one value for each --set."
-        )
-    with closing(bisect(lab, cell, list(settings), good, bad)) as facts:
+    with closing(bisect(lab, options.one_cell(cells), list(settings), good, bad)) as facts:
         for fact in facts:
             show_fact(fact)

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from retrobench.harness.errors import LabError
+
+if TYPE_CHECKING:
+    from retrobench.harness.execution.plan import Cell
 
 lab_option = click.option(
     "--lab",
@@ -59,3 +62,14 @@ benchmarks_argument = click.argument(
 targets_option = _names_option("target", "t")
 variants_option = _names_option("variant", "v")
 toolchains_option = _names_option("toolchain", "c")
+
+
+def one_cell(cells: "list[Cell]") -> "Cell":
+    """The only usable one, for a command that works on a single cell."""
+    cell, *others = [cell for cell in cells if not cell.obstacle] or cells[:1]
+    if others:
+        click.get_current_context().fail(
+            f"That is {len(others) + 1} cells, such as {cell} and {others[0]}. "
+            "Choose one with BENCHMARK, -v, -t and -c, and one value for each --set."
+        )
+    return cell

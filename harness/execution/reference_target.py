@@ -19,7 +19,7 @@ def fetch_expected(lab: Lab, cells: Sequence[Waiting], spool: Spool) -> None:
     for each in cells:
         target = each.cell.benchmark.config.agree_with
         if target and not each.error:
-            reference = _reference_cell(lab, each.cell, target)
+            reference = reference_cell(lab, each.cell, target)
             each.is_reference = each.cell == reference
             followers.setdefault(reference, []).append(each)
     for reference, own in followers.items():
@@ -34,7 +34,7 @@ def fetch_expected(lab: Lab, cells: Sequence[Waiting], spool: Spool) -> None:
             )
 
 
-def _reference_cell(lab: Lab, cell: Cell, target: str) -> Cell:
+def reference_cell(lab: Lab, cell: Cell, target: str) -> Cell:
     """The baseline or first variant that fits the target, with its first usable toolchain."""
     config, driver = cell.benchmark.config, lab.driver(target)
     for name in (*config.baseline, *config.variants):

@@ -6,6 +6,7 @@ from typing import ClassVar, Generic, TypeVar
 
 from retrobench.harness.errors import UsageError
 from retrobench.harness.model.builder import Binary, Builder
+from retrobench.harness.model.dialect import Dialect
 from retrobench.harness.model.job import (
     Call,
     Finding,
@@ -93,6 +94,10 @@ class Driver(ABC, Generic[S, P]):
     def profile(self, program: P, request: Request) -> Sequence[Profile]:
         """Say where the timed part spends its time."""
         raise UsageError(f"{self.name} cannot profile. Use a simulated target: see `lab list`.")
+
+    def dialect(self, toolchain: Toolchain) -> Dialect | None:
+        """The flags that `lab tune` and `lab explain` may try with this toolchain, if any are known."""
+        return None
 
     # A driver need not change the last two.
 

@@ -1,7 +1,7 @@
 """The values that pass between the harness and a driver."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -19,6 +19,11 @@ class Job:
     variant: Variant
     defines: Mapping[str, int | str] = field(default_factory=dict)  # the variant's and the workload's
     generated: Mapping[str, bytes] = field(default_factory=dict)  # further files that sources may include
+
+    def with_flags(self, before: Sequence[str] = (), after: Sequence[str] = ()) -> "Job":
+        """The same job, with more flags around the variant's own."""
+        flags = [*before, *self.variant.flags, *after]
+        return replace(self, variant=self.variant.model_copy(update={"flags": flags}))
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ def script_of(page):
 
 
 @pytest.mark.parametrize(
-    "name", ["getting-started", "commands", "benchmarks", "pytest", "drivers", "c-programs"]
+    "name", ["getting-started", "commands", "ci", "benchmarks", "pytest", "drivers", "c-programs"]
 )
 @pytest.mark.slow
 def test_the_page_runs_as_written(name, tmp_path):
@@ -51,7 +51,7 @@ def test_the_page_runs_as_written(name, tmp_path):
         ["bash", "-exc", script], cwd=work, env=os.environ | {"PATH": path}, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    assert re.search(r"bit-exact|\d+ passed in", done.stdout)
+    assert re.search(r"bit-exact|\d+ passed in|1 (same|faster)", done.stdout)
 
 
 @each_page

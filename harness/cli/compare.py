@@ -94,7 +94,7 @@ def command(
 
 
 def _measure_and_compare(lab: "Lab", selection: "Selection", revision: str, form: str) -> int:
-    from retrobench.harness.analysis.comparison import compare_rows, exit_status, with_followers_marked
+    from retrobench.harness.analysis.comparison import compare_rows, exit_status
     from retrobench.harness.display.comparison import print_comparisons
     from retrobench.harness.execution.plan import plan
     from retrobench.harness.execution.revision import measure_beside
@@ -105,7 +105,7 @@ def _measure_and_compare(lab: "Lab", selection: "Selection", revision: str, form
         f"{row.target} ({row.toolchain}), {row.status}: {row.detail}" for row in untried
     ):
         click.echo(line, err=True)
-    comparisons = with_followers_marked(lab, compare_rows(old, new))
+    comparisons = compare_rows(old, new)
     print_comparisons(comparisons, form)
     status = exit_status(comparisons)
     return 3 if status != 1 and any(row.status == "unreachable" for row in untried) else status

@@ -174,9 +174,14 @@ def _check_names(lab: Lab, selection: Selection, benchmarks: list[Benchmark], ke
     for key in keys:
         pick("parameter", key, {each: None for benchmark in benchmarks for each in benchmark.config.params})
     for benchmark in benchmarks:
-        named = [target for variant in benchmark.config.variants.values() for target in variant.targets]
-        for target in filter(None, [benchmark.config.agree_with, *named]):
-            pick("target", target, dict.fromkeys(lab.names("target")), benchmark.folder / "bench.toml")
+        check_targets(lab, benchmark)
+
+
+def check_targets(lab: Lab, benchmark: Benchmark) -> None:
+    """Refuse a bench.toml that names a target which the lab does not have."""
+    named = [target for variant in benchmark.config.variants.values() for target in variant.targets]
+    for target in filter(None, [benchmark.config.agree_with, *named]):
+        pick("target", target, dict.fromkeys(lab.names("target")), benchmark.folder / "bench.toml")
 
 
 def _nothing_to_run(

@@ -204,9 +204,9 @@ def test_compare_forgets_a_trial_that_a_later_run_has_replaced(tmp_path):
     adder_lab(tmp_path)
     bench = 'input = "in.hex"\nexpected = "out.hex"\nparams.offset = 1\nvariants.asm.sources = ["add.asm"]'
     write(tmp_path / "benchmarks/demo", {"bench.toml": bench, "add.asm": ADDER.replace("+1", "+OFFSET")})
-    for offset, status in ((1, 0), (0, 1), (1, 0)):
+    for offset, status, compared in ((1, 0, 2), (0, 1, 1), (1, 0, 0)):
         assert lab("run", "--set", f"offset={offset}", cwd=tmp_path).returncode == status
-        assert lab("compare", cwd=tmp_path).returncode == status
+        assert lab("compare", cwd=tmp_path).returncode == compared
 
 
 def test_parameters_reach_the_sources_and_lines_can_be_ignored(tmp_path):

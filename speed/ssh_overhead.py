@@ -18,7 +18,7 @@ from retrobench.harness.execution.sampling import SAMPLES
 from retrobench.harness.model.job import Job, Request
 from retrobench.harness.model.settings import Toolchain
 from retrobench.harness.model.variant import Variant
-from retrobench.targets.unix import report
+from retrobench.targets.unix import ending, runtime_report
 from retrobench.targets.unix.program import UnixProgram
 from retrobench.targets.unix.ssh.driver import SshDriver
 from retrobench.targets.unix.ssh.settings import SshSettings
@@ -41,9 +41,9 @@ def driver_cell(driver: SshDriver, program: UnixProgram, input: bytes) -> list[f
 
 def fabric_cell(plain: fabric.Connection, program: UnixProgram, input: bytes) -> list[float]:
     """Likewise, with the same script. It checks nothing on arrival, and is given the program only once."""
-    token = report.new_token()
-    argv = ["./program", *report.runtime_arguments(token, Request())]
-    command = shlex.join(report.watched(argv, "input", token))
+    token = ending.new_token()
+    argv = ["./program", *runtime_report.runtime_arguments(token, Request())]
+    command = shlex.join(ending.watched(argv, "input", token))
     shipping = seconds(lambda: plain.put(io.BytesIO(input), "input"))
     times = [seconds(lambda: plain.run(command, hide=True, in_stream=False)) for _ in range(SAMPLES)]
     return [shipping + times[0], *times[1:]]

@@ -10,8 +10,8 @@ import threading
 class Relay(socketserver.ThreadingTCPServer):
     daemon_threads = True
 
-    def __init__(self, to_port):
-        super().__init__(("127.0.0.1", 0), _Carry)
+    def __init__(self, to_port, port=0):
+        super().__init__(("127.0.0.1", port), _Carry)
         self.port = self.server_address[1]
         self.to_port = to_port
         self.sent = 0  # bytes towards the server, over all connections

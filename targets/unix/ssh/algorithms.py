@@ -12,19 +12,22 @@ Offer = Mapping[str, Sequence[str]]  # the server's algorithms, by the name of t
 class AlgorithmKind(NamedTuple):
     name: str  # in paramiko
     option: str  # in ssh_config
+    query: str  # for ssh -Q
     title: str  # in messages
     old: Sequence[str]  # what `legacy` adds, best first
 
 
-DH = "diffie-hellman-group"
-KEX = AlgorithmKind(
-    "kex", "KexAlgorithms", "key exchange", [f"{DH}14-sha1", f"{DH}-exchange-sha1", f"{DH}1-sha1"]
-)
+GROUP_EXCHANGE = "diffie-hellman-group-exchange-sha1"
+OLD_KEX = ["diffie-hellman-group14-sha1", GROUP_EXCHANGE, "diffie-hellman-group1-sha1"]
+OLD_KEY_TYPES = ["ssh-rsa", "ssh-dss"]
+OLD_CIPHERS = ["aes128-cbc", "aes192-cbc", "aes256-cbc", "3des-cbc"]
+OLD_MACS = ["hmac-sha1", "hmac-sha1-96", "hmac-md5", "hmac-md5-96"]
+KEX = AlgorithmKind("kex", "KexAlgorithms", "kex", "key exchange", OLD_KEX)
 KINDS = [
     KEX,
-    AlgorithmKind("key_types", "HostKeyAlgorithms", "host key", ["ssh-rsa", "ssh-dss"]),
-    AlgorithmKind("ciphers", "Ciphers", "cipher", ["aes128-cbc", "aes192-cbc", "aes256-cbc", "3des-cbc"]),
-    AlgorithmKind("digests", "MACs", "MAC", ["hmac-sha1", "hmac-sha1-96", "hmac-md5", "hmac-md5-96"]),
+    AlgorithmKind("key_types", "HostKeyAlgorithms", "key", "host key", OLD_KEY_TYPES),
+    AlgorithmKind("ciphers", "Ciphers", "cipher", "cipher", OLD_CIPHERS),
+    AlgorithmKind("digests", "MACs", "mac", "MAC", OLD_MACS),
 ]
 
 
@@ -55,17 +58,6 @@ def make_transport(sock: Any, hop: Hop, known_types: Sequence[str]) -> StrictTra
     return transport
 
 
-def ssh_options(hop: Hop, offer: Offer) -> list[str]:
-    """What today's ssh needs on its command line to talk to this server."""
-    options = []
-    for kind in KINDS:
-        offered = offer[kind.name]
-        old = [name for name in kind.old if name in offered]
-        if old and not set(offered) & set(configured(hop, kind)):
-            options.append(f"-o{kind.option}=+{old[0]}")
-    return options
-
-
 def disagreement(hop: Hop, offer: Offer) -> str:
     """Why the two sides share no algorithm, and the remedy."""
     if not offer:
@@ -80,7 +72,7 @@ def disagreement(hop: Hop, offer: Offer) -> str:
     elif not hop.legacy and usable[0] in kind.old:
         remedy = "That is an old server: set legacy = true for this target in lab.toml."
     else:
-        remedy = f"Add {kind.option} +{usable[0]} for it in ~/.ssh/config."
+        remedy = f"Add {kind.option} +{usable[0]} for it in {hop.config_file}."
     return f"no {kind.title} in common; the server offers {', '.join(offered)}.\n{remedy}"
 
 

@@ -1,7 +1,6 @@
 """Checks a server's key against known_hosts. ssh-keygen finds the lines, so hashed names work."""
 
 import os
-import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +9,8 @@ import paramiko
 
 from retrobench.harness.errors import Unreachable
 from retrobench.harness.system import process
+from retrobench.targets.unix.ssh import remedies
+from retrobench.targets.unix.ssh.paramiko_private import StrictTransport
 from retrobench.targets.unix.ssh.route import TIMEOUT, Hop
 
 
@@ -22,18 +23,22 @@ class KnownKey(NamedTuple):
 
 
 def look_up(hop: Hop) -> list[KnownKey]:
-    """Every line about the hop. As in ssh, the name without its port serves when the full one has none."""
-    host, port = hop.address
-    names = [hop.options.get("hostkeyalias") or host]
-    if port != 22 and "hostkeyalias" not in hop.options:
-        names.insert(0, f"[{host}]:{port}")
+    """Every line about the hop."""
     files = [file for file in hop.known_hosts if os.access(file, os.R_OK)]
     entries: list[KnownKey] = []
-    for name in names:
+    for name in _names(hop):
         entries += [entry for file in files for entry in _entries(file, name)]
         if any(not entry.marker for entry in entries):
             break
     return entries
+
+
+def _names(hop: Hop) -> list[str]:
+    """As in ssh, the name without its port serves when the full one has no key."""
+    if "hostkeyalias" in hop.options:
+        return [hop.options["hostkeyalias"]]
+    host, port = hop.address
+    return [host] if port == 22 else [f"[{host}]:{port}", host]
 
 
 def _entries(file: Path, name: str) -> Iterator[KnownKey]:
@@ -45,7 +50,7 @@ def _entries(file: Path, name: str) -> Iterator[KnownKey]:
             yield KnownKey(file, name, marker, words[1], words[2])
 
 
-def verify(hop: Hop, entries: Sequence[KnownKey], key: paramiko.PKey, ssh_options: Sequence[str]) -> None:
+def verify(hop: Hop, entries: Sequence[KnownKey], key: paramiko.PKey, transport: StrictTransport) -> None:
     """Raise unless the key is known, whatever StrictHostKeyChecking says."""
     markers = {entry.marker for entry in entries if entry.key == key.get_base64()}
     shown = f"the host key ({key.get_name()} {key.fingerprint})"
@@ -56,20 +61,21 @@ def verify(hop: Hop, entries: Sequence[KnownKey], key: paramiko.PKey, ssh_option
         )
     if "" in markers:
         return
-    file = next(iter(hop.known_hosts), Path("known_hosts"))
-    check = hop.command(f'-oUserKnownHostsFile="{file}"', *ssh_options)
-    if file == Path.home() / ".ssh/known_hosts":
-        check = hop.command(*ssh_options)
-    old = next((entry for entry in entries if not entry.marker), None)
-    if old:
-        forget = shlex.join(["ssh-keygen", "-R", old.name, "-f", str(old.file)])
+    # ssh stores no key if the server shows it a certificate from a known authority, so ask for the bare key.
+    has_authority = any(entry.marker == "@cert-authority" for entry in entries)
+    options = [f"-oHostKeyAlgorithms={transport.host_key_type}"] if has_authority else []
+    check = remedies.trust_host(hop, transport.offer, options)
+    name = _names(hop)[0]  # a key under the name without its port is some other server's
+    files = list(dict.fromkeys(entry.file for entry in entries if entry.name == name and not entry.marker))
+    if files:
         raise Unreachable(
-            f"{hop.label}: {shown} has changed: it is not the one in {old.file}, so nothing was sent.\n"
-            f"If the machine's owner confirms the new key, forget the old one with: {forget}\n"
-            f"Then check it once with: {check}"
+            f"{hop.label}: {shown} has changed: it is not the one in {files[0]}, so nothing was sent.\n"
+            "If the machine's owner confirms the new key, forget the old one with: "
+            f"{remedies.forget_host(name, files)}\nThen check it once with: {check}"
         )
     raise Unreachable(
-        f"{hop.label}: {shown} is not in {file}, so nothing was sent.\nCheck it once with: {check}"
+        f"{hop.label}: {shown} is not in {hop.known_hosts[0]}, so nothing was sent.\n"
+        f"Check it once with: {check}"
     )
 
 
@@ -79,7 +85,9 @@ def _on_revocation_list(hop: Hop, key: paramiko.PKey) -> bool:
         return False
     file = hop.path(hop.options["revokedhostkeys"])
     if not os.access(file, os.R_OK):
-        raise Unreachable(f"{hop.label}: {file} cannot be read. Correct RevokedHostKeys in ~/.ssh/config.")
+        raise Unreachable(
+            f"{hop.label}: {file} cannot be read. Correct RevokedHostKeys in {hop.config_file}."
+        )
     content = file.read_bytes()
     if not content.startswith(b"SSHKRL"):
         return key.get_base64().encode() in content

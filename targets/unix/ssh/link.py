@@ -13,7 +13,7 @@ import paramiko
 
 from retrobench.harness.errors import Unreachable
 from retrobench.harness.system import process
-from retrobench.targets.unix.ssh import algorithms, hostkeys
+from retrobench.targets.unix.ssh import algorithms, hostkeys, remedies
 from retrobench.targets.unix.ssh.login import Login
 from retrobench.targets.unix.ssh.paramiko_private import StrictTransport
 from retrobench.targets.unix.ssh.route import Hop
@@ -65,7 +65,7 @@ class SshLink:
     def __init__(self, hops: Sequence[Hop]) -> None:
         self.hops = hops
         self._held = contextlib.ExitStack()
-        self._transport: paramiko.Transport | None = None
+        self._transport: StrictTransport | None = None
 
     def open(self) -> None:
         wires = []
@@ -89,6 +89,11 @@ class SshLink:
         way = "".join(f" through {jump}" for jump in jumps)
         return f"{target}{way}, {self._transport.remote_version}, known {self._transport.host_key_type} key"
 
+    def login_command(self) -> str:
+        """The ssh command with which the user can try the same login."""
+        assert self._transport
+        return remedies.log_in(self.hops[-1], self._transport.offer)
+
     def start(self, command: str) -> paramiko.Channel:
         """Hand a command to the login shell."""
         assert self._transport
@@ -110,7 +115,7 @@ class SshLink:
             failure = Unreachable if isinstance(error, TimeoutError) else Refused
             raise failure(
                 f"{hop.label}: cannot reach {host} port {port}: {_reason(error)}.\n"
-                f"Check that it is on, and that this works: {hop.command()}"
+                f"Check that it is on, and that this works: {remedies.log_in(hop)}"
             ) from None
 
     def _proxy(self, command: str) -> socket.socket:
@@ -120,7 +125,7 @@ class SshLink:
             self._held.enter_context(process.started(["sh", "-c", command], stdin=theirs, stdout=theirs))
         return ours
 
-    def _log_in(self, hop: Hop, wire: WatchedSocket) -> paramiko.Transport:
+    def _log_in(self, hop: Hop, wire: WatchedSocket) -> StrictTransport:
         known = hostkeys.look_up(hop)
         transport = algorithms.make_transport(wire, hop, [entry.type for entry in known if not entry.marker])
         self._held.callback(_quietly, transport.close)
@@ -143,7 +148,7 @@ class SshLink:
         except paramiko.ssh_exception.IncompatiblePeer:
             raise Unreachable(f"{hop.label}: {algorithms.disagreement(hop, transport.offer)}") from None
         except FAULTS as error:
-            raise _failed_handshake(hop, wire, error) from None
+            raise _failed_handshake(hop, wire, error, remedies.log_in(hop, transport.offer)) from None
         return transport
 
 
@@ -156,16 +161,16 @@ class _CheckHostKey(paramiko.MissingHostKeyPolicy):
         self.known = known
 
     def missing_host_key(self, client: paramiko.SSHClient, hostname: str, key: paramiko.PKey) -> None:
-        hostkeys.verify(self.hop, self.known, key, algorithms.ssh_options(self.hop, self.transport.offer))
+        hostkeys.verify(self.hop, self.known, key, self.transport)
 
 
-def _failed_handshake(hop: Hop, wire: WatchedSocket, error: Exception) -> Unreachable:
+def _failed_handshake(hop: Hop, wire: WatchedSocket, error: Exception, check: str) -> Unreachable:
     if time.monotonic() - wire.last_heard > hop.silence_limit / 2:
         return Unreachable(
             f"{hop.label}: the server was silent for {hop.silence_limit:g} s.\n"
-            f"If it is only slow, raise connect_timeout. Check it with: {hop.command()}"
+            f"If it is only slow, raise connect_timeout. Check it with: {check}"
         )
-    return LinkLost(f"{hop.label}: no SSH session began: {_reason(error)}.\nCheck it with: {hop.command()}")
+    return LinkLost(f"{hop.label}: no SSH session began: {_reason(error)}.\nCheck it with: {check}")
 
 
 def _ping(transport: paramiko.Transport, interval: float) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 import paramiko
 from paramiko.agent import AgentSSH
+from paramiko.common import cMSG_SERVICE_REQUEST
 
 _TABLES = {"kex": "_kex_info", "key_types": "_key_info", "ciphers": "_cipher_info", "digests": "_mac_info"}
 _OFFERS = {
@@ -29,12 +30,13 @@ def agent_keys(connection: socket.socket) -> Sequence[paramiko.AgentKey]:
 
 
 class StrictTransport(paramiko.Transport):
-    """Remembers which algorithms the server offered, and can refuse a host's SHA-1 signature."""
+    """Remembers the server's algorithms, can refuse SHA-1 signatures, and asks to log in only once."""
 
     def __init__(self, sock: Any, *, allow_sha1: bool) -> None:
         super().__init__(sock)
         self.allow_sha1 = allow_sha1
         self.offer: dict[str, list[str]] = {}  # by kind, as for `implemented`
+        self._asked_to_log_in = False
 
     @property
     def preferred_keys(self) -> Sequence[str]:
@@ -46,6 +48,16 @@ class StrictTransport(paramiko.Transport):
         if not ignore_first_byte:  # which is set only when paramiko rereads its own offer
             self.offer = {kind: lists[name] for kind, name in _OFFERS.items()}
         return lists
+
+    def _send_message(self, data: paramiko.Message) -> None:
+        """paramiko asks for the login service before every try. Some servers hang up if asked twice."""
+        if data.asbytes().startswith(cMSG_SERVICE_REQUEST):
+            if self._asked_to_log_in:
+                accepted = paramiko.Message(data.asbytes()[1:])  # the answer only repeats the service's name
+                self.auth_handler._parse_service_accept(accepted)  # type: ignore[union-attr]
+                return
+            self._asked_to_log_in = True
+        super()._send_message(data)  # type: ignore[misc]
 
     def _verify_key(self, host_key: bytes, sig: bytes) -> None:
         """paramiko takes an RSA signature with any hash, whichever was agreed."""

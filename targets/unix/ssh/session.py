@@ -5,6 +5,7 @@ import itertools
 import logging
 import posixpath
 import random
+import secrets
 import threading
 from shlex import quote
 
@@ -19,6 +20,11 @@ from retrobench.targets.unix.ssh.store import RemoteStore
 log = logging.getLogger(__name__)
 
 
+def lease_seconds(hop: Hop) -> int:
+    """How often the far side looks for a heartbeat. It ends a session that has sent none since."""
+    return max(2, round(3 * hop.silence_limit))
+
+
 class Session:
     """Call `connect`, `lock` and `enter`, in that order. `close` may come at any time, from any thread."""
 
@@ -29,13 +35,14 @@ class Session:
         self.name = hops[-1].label
         self.settings = settings
         self.link = SshLink(hops)
-        self._lease = max(2, round(3 * hops[-1].silence_limit))  # seconds
+        self._id = f"session-{secrets.token_hex(6)}"
+        self._lease = lease_seconds(hops[-1])
         self._closed = threading.Event()
 
     def connect(self) -> None:
         try:
             self.link.open()
-            self.shell = Shell(self.link)
+            self.shell = Shell(self.link, self._id)
         finally:
             if self._closed.is_set():  # `close` came before there was anything to close
                 self.close()
@@ -43,9 +50,9 @@ class Session:
         self.shell.send(scripts.FUNCTIONS)
 
     def lock(self, evict: str) -> None:
-        """Wait for the machine's lock. `evict` is our last session's watcher, which may still hold it."""
+        """Wait for the machine's lock. `evict` is from `enter` in our last session, which may hold it."""
         if evict:
-            self.shell.run_short(f"ours {evict} && kill -HUP {evict}")
+            self.shell.run_short(f"evict {evict}")
         for tries in itertools.count(1):
             holder = self._require("claim", "take the lock", "Make room in /tmp, or check its permissions.")
             if not holder:
@@ -55,16 +62,16 @@ class Session:
             self._closed.wait(min(tries, 25) * random.uniform(0.05, 0.2))  # random, to break ties
 
     def enter(self) -> str:
-        """Make the private folder. Returns the watcher: a process that ends the session on SIGHUP."""
+        """Make the private folder. Returns what `lock` needs to end this session from a later one."""
         work_dir = self.settings.work_dir
         path = work_dir.removeprefix("~/") if work_dir != "~" else "."
         parent = quote(path) if posixpath.isabs(path) else f'"$HOME"/{quote(path)}'
         script = f'enter {parent} {self.settings.keep_days} {self._lease} && echo "$! $folder"'
         answer = self._require(script, f"make a folder in {work_dir}", "Make room there, or set work_dir.")
         watcher, _, folder = answer.partition(" ")
-        self.store = RemoteStore(self.link, self.shell, folder)
+        self.store = RemoteStore(self.link, self.shell, folder, self._id)
         threading.Thread(target=self._send_heartbeats, daemon=True).start()
-        return watcher
+        return f"{watcher} {self._id}"
 
     def close(self) -> None:
         self._closed.set()

@@ -43,12 +43,13 @@ class Overdue(LinkLost):
 class Shell:
     """Each reply stands between random marks on both streams, to keep out login noise and show a cut."""
 
-    def __init__(self, link: SshLink) -> None:
+    def __init__(self, link: SshLink, session: str) -> None:
+        self._link = link
         self.hop = link.hops[-1]
         self._sending = threading.Lock()
         self._stdout, self._stderr = bytearray(), bytearray()
         with self._faults():
-            self._channel = link.start(scripts.SHELL)
+            self._channel = link.start(f"{scripts.SHELL} {session}")
 
     def await_login(self) -> None:
         """Wait for the login scripts to finish."""
@@ -62,14 +63,15 @@ class Shell:
             said = text((self._stdout + self._stderr)[-300:])
             raise Unreachable(
                 f"{self.hop.label}: the login gave no shell. It said: {said or 'nothing'}\n"
-                f"Its start-up files must not ask or exit. Check with: {self.hop.command()} echo hello"
+                "Its start-up files must not ask or exit. "
+                f"Check it with: {self._link.login_command()} echo hello"
             ) from None
 
     def call(self, script: str, timeout: float) -> ShellReply:
         """Run a script in the background, so that the shell stays free to notice a hang-up."""
         # Until the shell waits for it, the last job may count against a limit on the account's processes.
         ending = ' &\n[ -z "$job" ] || wait $job\njob=$!'
-        return self._exchange(f"(\n{script}\n) </dev/null", ending, timeout)
+        return self._exchange(f'(\n{script}\n) </dev/null 8<"$mark"', ending, timeout)
 
     def run_short(self, script: str) -> ShellReply:
         """Run a short script in the shell itself."""
@@ -133,6 +135,7 @@ class Shell:
         if ended:
             raise self._lost()
         if len(self._stdout) + len(self._stderr) > OUTPUT_LIMIT:
+            self._channel.close()  # or the server would wait for the rest to be read
             raise Crashed(f"it printed over {OUTPUT_LIMIT >> 20} MiB and was stopped. Have it print less.")
         if time.monotonic() > deadline:
             raise Overdue(self.hop.label, bytes(self._stderr[-4000:]).partition(b"\n")[2])
@@ -147,7 +150,7 @@ class Shell:
             raise self._lost() from None
 
     def _lost(self) -> LinkLost:
-        return LinkLost(f"{self.hop.label}: the link was lost.\nCheck it with: {self.hop.command()}")
+        return LinkLost(f"{self.hop.label}: the link was lost.\nCheck it with: {self._link.login_command()}")
 
 
 def _between(buffer: bytearray, opening: bytes, closing: bytes) -> bytes:

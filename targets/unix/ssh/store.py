@@ -36,9 +36,10 @@ def read_sum(line: str) -> Sum | None:
 
 
 class RemoteStore:
-    def __init__(self, link: SshLink, shell: Shell, folder: str) -> None:
+    def __init__(self, link: SshLink, shell: Shell, folder: str, session: str) -> None:
         self.name = link.hops[-1].label
         self.folder = folder
+        self._session = session
         self._link = link
         self._shell = shell
         self._checked: set[str] = set()  # checked in this session
@@ -76,11 +77,12 @@ class RemoteStore:
 
     def _upload(self, path: str, data: bytes) -> Sum | None:
         """Each file gets its own shell, since only the end of its input tells cat where the file ends."""
-        shell = Shell(self._link)
-        try:
-            reply = shell.feed(scripts.RECEIVE.format(path=quote(f"{self.folder}/{path}")), data)
-        finally:
-            shell.hang_up(wait=0)
+        mark = f"{self.folder}/run/{self._session}"
+        script = scripts.RECEIVE.format(path=quote(f"{self.folder}/{path}"), mark=quote(mark))
+        shell = Shell(self._link, self._session)
+        reply = shell.feed(script, data)
+        # Dropbear 2022.83 closes a channel that is opened while an earlier one's shell is exiting.
+        shell.hang_up(wait=self._link.hops[-1].silence_limit)
         if reply.status:
             raise self.no_room(reply.complaint)
         return read_sum(reply.text)

@@ -34,7 +34,7 @@ class SshWorkspace:
         self.settings = settings
         self._on_wipe = on_wipe
         self._session: Session | None = None
-        self._watcher = ""  # of the last session
+        self._last_session = ""  # from `Session.enter`
         self._given_up: Unreachable | None = None
         self._closed = threading.Event()
         self._changing = threading.Lock()
@@ -47,7 +47,7 @@ class SshWorkspace:
             return self._session or self._begin()
         except Unreachable as error:
             self.wipe()
-            if isinstance(error, Refused) and self._watcher:  # it was there a moment ago
+            if isinstance(error, Refused) and self._last_session:  # it was there a moment ago
                 raise LinkLost(str(error)) from None
             if not isinstance(error, LinkLost):
                 self._given_up = error
@@ -108,8 +108,8 @@ class SshWorkspace:
                 raise Unreachable(f"{self.name} is closed. Open it before building or running.")
             session = self._session = Session(hops, self.settings)
         session.connect()
-        session.lock(evict=self._watcher)
+        session.lock(evict=self._last_session)
         if session.shell.run_short("uname -n").text == socket.gethostname():  # `host` under another name
             self._own_lock.callback(lock_machine(socket.gethostname()).release)
-        self._watcher = session.enter()
+        self._last_session = session.enter()
         return session

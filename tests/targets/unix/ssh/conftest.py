@@ -1,11 +1,22 @@
 import contextlib
+import subprocess
 
 import pytest
 
+from retrobench.harness.system import process
 from retrobench.targets.unix.ssh.driver import SshDriver
 from retrobench.targets.unix.ssh.settings import SshSettings
-from tests.support import sshd
+from tests.support import aix, sshd
+from tests.support.labs import wait_until
 from tests.support.relay import Relay
+from tests.support.tools import need
+
+SERVERS = {
+    "openssh": sshd.serve,
+    "aix": aix.serve_aix,
+    "dropbear": sshd.serve_dropbear,
+    "no-group": sshd.serve_without_groups,
+}
 
 
 @pytest.fixture(autouse=True)
@@ -35,8 +46,19 @@ def start(tmp_path, stack):
 
 
 @pytest.fixture
-def server(start):
-    return start()
+def server(request, start):
+    """OpenSSH, unless the test's parameter `server` names another of SERVERS."""
+    return start(kind=SERVERS[getattr(request, "param", "openssh")])
+
+
+@pytest.fixture
+def agent(tmp_path_factory, stack, monkeypatch):
+    """Starts an agent, and returns a function that gives it keys."""
+    path = tmp_path_factory.mktemp("a") / "s"
+    stack.enter_context(process.started([need("ssh-agent"), "-D", "-a", path], stdout=subprocess.DEVNULL))
+    wait_until(path.exists)
+    monkeypatch.setenv("SSH_AUTH_SOCK", str(path))
+    return lambda *keys: subprocess.run(["ssh-add", "-q", *keys], check=True)
 
 
 @pytest.fixture

@@ -11,8 +11,8 @@ pytestmark = pytest.mark.ssh
 THERE = '[toolchains.there]\ncc = "gcc"\nflags = ["-O2"]\nbuilds_on = "target"\n'
 
 
-def modern(start):
-    server = start(config=[sshd.SFTP])
+def dropbear(start):
+    server = start(kind=sshd.serve_dropbear)
     return server, server.table("far", toolchains=["gcc"])
 
 
@@ -22,7 +22,7 @@ def legacy(start):
 
 
 def behind_a_jump_host(start):
-    server, gate = start(), start("gate")
+    server, gate = start(config=[sshd.SFTP]), start("gate")
     (gate.folder / "authorized_keys").write_text(sshd.public(server.key))
     server.known_hosts.write_text(server.known_hosts.read_text() + gate.known_hosts.read_text())
     return server, server.table("far", toolchains=["gcc"], jump=f"{sshd.USER}@127.0.0.1:{gate.port}")
@@ -33,15 +33,17 @@ def imitation_aix(start, toolchains=("xlc", "aix-gcc")):
     return server, server.table("far", toolchains=toolchains, legacy=True) + aix.toolchains(server)
 
 
-@pytest.mark.parametrize("machine", [modern, legacy, behind_a_jump_host, imitation_aix])
-def test_mnist_and_names_are_bit_exact(start, tmp_path, machine):
+@pytest.mark.parametrize("machine", [behind_a_jump_host, legacy, dropbear, imitation_aix])
+def test_the_bundled_benchmarks_are_bit_exact(start, tmp_path, machine):
     server, lab_toml = machine(start)
     folder = write(tmp_path / "lab", {"lab.toml": lab_toml})
-    variants = ["-v", "integer", "-v", "float32", "-v", "c"]
-    result = lab("run", "mnist", "names", "-t", "far", *variants, "--set", "images=40", cwd=folder)
+    cells = ["mnist", "-v", "integer"]
+    if machine is imitation_aix:  # the others differ only in how they are reached
+        cells += ["names", "-v", "float32", "-v", "c"]
+    result = lab("run", *cells, "-t", "far", "--set", "images=40", cwd=folder)
     assert result.returncode == 0, result.stdout + result.stderr
-    rows = rows_of(folder, "mnist") + rows_of(folder, "names")
-    assert len(rows) == (6 if machine is imitation_aix else 3)
+    rows = rows_of(folder, "mnist") + (rows_of(folder, "names") if "names" in cells else [])
+    assert len(rows) == (6 if machine is imitation_aix else 1)
     assert {(row["status"], row["bit_exact"], row["timing"]) for row in rows} == {("ok", "true", "measured")}
     assert all(row["load"] and row["wall_seconds"] for row in rows)
     assert server.logins() == 1
@@ -58,6 +60,14 @@ def test_check_walks_through_first_contact(start, tmp_path):
     assert result.returncode == 0, result.stdout + result.stderr
     for words in ("OpenSSH", "AIX", "MiB free", "XL C 5.0", "GCC 2.95.3", "big-endian", "timer", "load"):
         assert words in " ".join(result.stdout.split())
+    server.assert_tidy()
+
+
+@sshd.on_servers("no-group")
+def test_check_leaves_a_server_without_groups_running(server, tmp_path):
+    folder = write(tmp_path / "lab", {"lab.toml": server.table("far", toolchains=["gcc"])})
+    result = lab("check", "-t", "far", cwd=folder)
+    assert result.returncode == 0 and "dropbear" in result.stdout, result.stdout + result.stderr
     server.assert_tidy()
 
 

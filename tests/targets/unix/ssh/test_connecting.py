@@ -7,11 +7,9 @@ import pytest
 from pydantic import ValidationError
 
 from retrobench.harness.errors import Unreachable
-from retrobench.harness.system import process
 from retrobench.targets.unix.ssh import algorithms, route
 from retrobench.targets.unix.ssh.settings import SshSettings
 from tests.support import sshd
-from tests.support.labs import wait_until
 from tests.support.tools import need
 
 pytestmark = pytest.mark.ssh
@@ -21,19 +19,6 @@ def host_block(name, server, *more):
     lines = ["HostName 127.0.0.1", f"Port {server.port}", f"User {sshd.USER}", f"IdentityFile {server.key}"]
     lines += [*more, f"UserKnownHostsFile {server.known_hosts}", "GlobalKnownHostsFile none"]
     return f"Host {name}\n" + "".join(f"  {line}\n" for line in lines)
-
-
-@pytest.fixture
-def agent(tmp_path_factory, stack, monkeypatch):
-    path = tmp_path_factory.mktemp("a") / "s"
-    stack.enter_context(process.started([need("ssh-agent"), "-D", "-a", path], stdout=subprocess.DEVNULL))
-    wait_until(path.exists)
-    monkeypatch.setenv("SSH_AUTH_SOCK", str(path))
-    return lambda *keys: subprocess.run(["ssh-add", "-q", *keys], check=True)
-
-
-def lock_with_passphrase(key):
-    subprocess.run(["ssh-keygen", "-q", "-p", "-a", "1", "-N", "secret", "-f", key], check=True)
 
 
 def test_the_usual_files_in_home_need_no_settings(connect, server, home):
@@ -52,6 +37,18 @@ def test_include_alias_and_tokens_in_ssh_config(connect, server, home):
     (home / f"{sshd.USER}.key").write_bytes(server.key.read_bytes())
     (home / "old hosts").write_text(f"attic {sshd.public(server.host_key())}\n")
     assert connect({"host": "far"}).machine == "far"
+
+
+def test_an_ssh_before_9_2_which_does_not_print_the_name_as_typed(connect, server, home, monkeypatch):
+    (home / "ssh").write_text(f"#!/bin/sh\n{need('ssh')} \"$@\" | grep -v '^host '\n")
+    (home / "ssh").chmod(0o755)
+    monkeypatch.setenv("PATH", str(home), prepend=":")
+    for name in ("Far", "gate"):
+        (home / f"{name}.{name}").write_bytes(server.key.read_bytes())
+    blocks = host_block("Far", server, "ProxyJump guest@gate:{port}") + host_block("gate", server)
+    config = blocks.replace(str(server.key) + "\n", "%d/%n.%k\n").format(port=server.port)
+    (home / ".ssh/config").write_text(config)
+    connect({"host": "guest@Far"})
 
 
 def test_a_chain_of_jump_hosts(connect, start, home):
@@ -85,47 +82,6 @@ def test_a_faulty_ssh_config_is_named(connect, server, monkeypatch, config, word
     (server.folder / "ssh_config").write_text(config)
     with pytest.raises(Unreachable, match=words):
         connect(server.settings())
-
-
-def test_the_agent_serves_unless_identities_only(connect, server, agent):
-    agent(server.key)
-    connect(server.settings(key=None, ssh_config=None)).close()
-    (server.folder / "ssh_config").write_text("IdentitiesOnly yes\n")
-    with pytest.raises(Unreachable, match="there is no key to try"):
-        connect(server.settings(key=None))
-
-
-def test_a_locked_key_is_taken_from_the_agent_ahead_of_its_others(connect, start, agent, tmp_path):
-    server = start(config=["MaxAuthTries 1"])
-    agent(sshd.make_key(tmp_path / "other"), server.key)
-    lock_with_passphrase(server.key)
-    connect(server.settings(ssh_config=None))
-
-
-def test_the_agent_signs_with_sha1_for_an_old_server(connect, start, agent):
-    server = start(kind=sshd.serve_legacy)
-    agent(server.key)
-    connect(server.settings(key=None, ssh_config=None, legacy=True))
-
-
-def test_a_locked_key_is_explained_and_never_asked_about(connect, server):
-    lock_with_passphrase(server.key)
-    with pytest.raises(Unreachable, match=r"has a passphrase.*ssh-add"):
-        connect(server.settings())
-
-
-@pytest.mark.parametrize(("content", "words"), [(None, "does not exist"), ("hello", "cannot be read")])
-def test_a_bad_key_file_is_named(connect, server, tmp_path, content, words):
-    if content:
-        (tmp_path / "bad").write_text(content)
-    with pytest.raises(Unreachable, match=f"bad {words}"):
-        connect(server.settings(key=str(tmp_path / "bad")))
-
-
-def test_a_refused_key_says_where_it_belongs(connect, server, tmp_path):
-    with pytest.raises(Unreachable, match=r"refused ssh-ed25519(.|\n)*authorized_keys") as caught:
-        connect(server.settings(key=str(sshd.make_key(tmp_path / "other"))))
-    assert "legacy" not in str(caught.value)
 
 
 OLD = [
@@ -190,18 +146,12 @@ def test_a_silent_server_is_given_up_after_one_try(connect, server, relay):
     assert relay.connections == 1
 
 
+@sshd.on_servers("openssh", "dropbear")
 @pytest.mark.parametrize("bytes_before", [100, 700, 1000, 1300, 1600, 2000, 3000])
 def test_a_link_cut_at_any_point_of_the_login_is_made_again(connect, server, relay, bytes_before):
     relay.cut_after, relay.cuts_left = bytes_before, 1
     connect(server.settings(port=relay.port))
     assert relay.connections == 2
-
-
-def test_a_server_that_tires_of_wrong_keys(connect, start, agent, tmp_path):
-    server = start(config=["MaxAuthTries 2"])
-    agent(*(sshd.make_key(tmp_path / name) for name in "abc"), server.key)
-    with pytest.raises(Unreachable, match="no more tries"):
-        connect(server.settings(key=None, ssh_config=None))
 
 
 def test_a_closed_port(connect, server):

@@ -79,17 +79,17 @@ def run(folder, *options):
     return result.returncode
 
 
-@pytest.mark.parametrize(("cuts", "status", "words"), [(1, "ok", ""), (99, "unreachable", "link was lost")])
-def test_a_link_cut_during_a_transfer(lab_for, server, relay, cuts, status, words):
-    relay.cut_after, relay.cuts_left = len(INPUT) // 2, cuts
+@sshd.on_servers("openssh", "dropbear")
+def test_a_link_cut_during_a_transfer(lab_for, server, relay):
+    relay.cut_after, relay.cuts_left = len(INPUT) // 2, 1
     folder = lab_for(server, port=relay.port)
-    assert_outcome(folder, server, run(folder), status, words)
-    assert relay.connections == min(cuts + 1, 4)
+    assert_outcome(folder, server, run(folder), "ok")
+    assert relay.connections == 2
 
 
 @pytest.mark.parametrize("fault", ["cut", "mute"])
 def test_a_link_lost_during_a_run_is_made_again(lab_for, held_run, server, relay, fault):
-    folder = lab_for(server, port=relay.port, connect_timeout=3)
+    folder = lab_for(server, port=relay.port, connect_timeout=2)
     child = held_run(folder)
     getattr(relay, fault)()
     assert b"the link dropped" in child.communicate(timeout=120)[0]
@@ -97,7 +97,7 @@ def test_a_link_lost_during_a_run_is_made_again(lab_for, held_run, server, relay
 
 
 def test_a_machine_that_dies_during_a_run(lab_for, held_run, server, relay):
-    folder = lab_for(server, port=relay.port, connect_timeout=3)
+    folder = lab_for(server, port=relay.port, connect_timeout=2)
     child = held_run(folder)
     relay.plugged = False
     relay.cut()
@@ -113,6 +113,7 @@ def test_a_host_key_that_changes_during_a_run(lab_for, held_run, start, server, 
     assert sshd.USER not in other.log.read_text()
 
 
+@sshd.on_servers("openssh", "no-group")
 def test_a_hung_program(lab_for, server):
     (server.home / "hold").touch()
     folder = lab_for(server)
@@ -120,6 +121,7 @@ def test_a_hung_program(lab_for, server):
     assert (server.home / "held").exists()
 
 
+@sshd.on_servers("openssh", "no-group")
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_ending_lab_ends_the_program_and_frees_the_lock(lab_for, held_run, server, ending):
     folder = lab_for(server)

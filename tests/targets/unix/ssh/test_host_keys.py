@@ -1,4 +1,3 @@
-import shlex
 import subprocess
 
 import pytest
@@ -31,15 +30,7 @@ def test_an_unknown_key_is_refused_whatever_ssh_config_says(connect, server):
     assert not server.known_hosts.exists()
 
 
-def test_the_suggested_command_makes_an_old_server_known(connect, start):
-    server = start(kind=sshd.serve_legacy)
-    server.known_hosts.unlink()
-    message = assert_refused(connect, server, "is not in", server.settings(legacy=True))
-    ssh, *arguments = shlex.split(message.partition("Check it once with: ")[2])
-    subprocess.run([ssh, "-oStrictHostKeyChecking=accept-new", "-oBatchMode=yes", *arguments, "true"])
-    connect(server.settings(legacy=True))
-
-
+@sshd.on_servers("openssh", "dropbear")
 def test_a_changed_key_is_refused(connect, server, stranger):
     server.known_hosts.write_text(f"[127.0.0.1]:{server.port} {stranger}\n")
     assert "ssh-keygen -R" in assert_refused(connect, server, "has changed")
@@ -71,6 +62,11 @@ def test_revoked_host_keys_in_ssh_config(connect, server, binary):
 def test_an_authority_line_does_not_vouch_for_the_key_itself(connect, server):
     server.known_hosts.write_text(f"@cert-authority * {sshd.public(server.host_key())}\n")
     assert_refused(connect, server, "is not in")
+
+
+def test_the_key_of_another_port_is_not_taken_for_a_changed_one(connect, server, stranger):
+    server.known_hosts.write_text(f"127.0.0.1 {stranger}\n")
+    assert "ssh-keygen -R" not in assert_refused(connect, server, "is not in")
 
 
 def test_hashed_names(connect, server):

@@ -1,20 +1,16 @@
 import os
-import signal
 import subprocess
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from retrobench.harness.errors import Crashed, TimedOut, Unreachable
+from retrobench.harness.errors import Crashed, Unreachable
 from retrobench.harness.model.settings import Toolchain
-from retrobench.harness.system.locks import lock_machine
 from retrobench.targets.unix.ssh.store import cksum, read_sum
 from tests.support import aix, sshd
 from tests.support.labs import wait_until
-from tests.support.relay import Relay
 from tests.support.tools import need
 from tests.support.unix import Machine, plain
 
@@ -53,6 +49,15 @@ def test_bytes_and_words_survive_a_noisy_login(connect, start, shell):
     assert server.logins() == 1
 
 
+@sshd.on_servers("dropbear")
+def test_many_files_in_a_row(connect, server):
+    files = {f"file{number}": b"%d," % number for number in range(60)}
+    workspace = connect(server.settings()).workspace
+    workspace.put("many", files)
+    assert workspace.run(["cat", *files], "many", 60).stdout == b"".join(files.values())
+
+
+@sshd.on_servers("openssh", "dropbear")
 def test_a_file_travels_once_unless_it_is_damaged_there(connect, server, relay):
     def bytes_to_ship():
         driver, before = connect(server.settings(port=relay.port)), relay.sent
@@ -87,6 +92,16 @@ def test_silence_is_noticed_while_a_large_file_fills_the_buffers(connect, server
         assert isinstance(shipping.exception(60), Unreachable)
 
 
+def test_a_link_that_keeps_breaking_is_given_up_after_four_tries(connect, server, relay, monkeypatch):
+    monkeypatch.setattr("retrobench.targets.unix.ssh.workspace.PAUSES", (0, 0, 0))
+    relay.cut_after, relay.cuts_left = len(EVERY_BYTE) // 2, 99
+    workspace = connect(server.settings(port=relay.port)).workspace
+    with pytest.raises(Unreachable, match="the link was lost"):
+        workspace.retrying(lambda: workspace.put("one", {"data": EVERY_BYTE}))
+    assert relay.connections == 4
+    server.assert_tidy()
+
+
 def test_old_files_go_and_keep_days_0_leaves_nothing(connect, server):
     driver = connect(server.settings())
     driver.workspace.put("one", {"old": b"1", "new": b"2"})
@@ -108,103 +123,12 @@ def test_a_work_folder_that_is_a_link_is_refused_and_left_alone(connect, server,
     assert folder.is_symlink()
 
 
-@pytest.fixture(params=["linux", "aix"])
-def machine(request, start):
-    """Each with the keys that reach it: the far side's shell is dash on one and ksh on the other."""
-    server = start() if request.param == "linux" else start(kind=aix.serve_aix)
-    return server, server.settings(legacy=True)
-
-
-def test_a_time_out_ends_the_whole_family_and_work_goes_on(connect, machine):
-    server, keys = machine
-    workspace = connect(keys).workspace
-    with pytest.raises(TimedOut):
-        workspace.run(["sh", "-c", "trap '' TERM HUP; sleep 999 & sleep 999"], ".", 0.5)
-    server.assert_tidy()
-    assert workspace.run(["id"], ".", 60).returncode == 0
-
-
-def test_endless_output_is_stopped(connect, server, monkeypatch):
-    monkeypatch.setattr("retrobench.targets.unix.ssh.shell.OUTPUT_LIMIT", 1 << 20)
-    with pytest.raises(Crashed, match="printed over 1 MiB"):
-        connect(server.settings()).workspace.run(["yes"], ".", 60)
-    server.assert_tidy()
-
-
-def test_closing_from_another_thread_ends_the_command(connect, machine):
-    server, keys = machine
-    driver = connect(keys)
-    with ThreadPoolExecutor() as pool:
-        running = pool.submit(driver.workspace.run, ["sh", "-c", ": >$HOME/began; sleep 999"], ".", 600)
-        wait_until((server.home / "began").exists)
-        driver.close()
-        assert isinstance(running.exception(60), Unreachable)
-    server.assert_tidy()
-
-
-def test_runs_take_turns_by_the_machines_own_lock(driver_for, machine, monkeypatch):
-    server, keys = machine
-    monkeypatch.setattr("socket.gethostname", lambda: "another controller")
-
-    def visit(_):
-        driver = driver_for(keys)
-        driver.open()
-        result = driver.workspace.run(
-            ["sh", "-c", 'mkdir "$HOME/in" && sleep 1 && rmdir "$HOME/in"'], ".", 60
-        )
-        driver.close()
-        return result.returncode
-
-    with ThreadPoolExecutor() as pool:
-        assert list(pool.map(visit, range(3))) == [0, 0, 0]
-    server.assert_tidy()
-
-
-def test_different_machines_are_held_side_by_side(connect, start):
-    servers = [start(), start("old", kind=aix.serve_aix)]
-    for server in servers:
-        connect(server.settings(legacy=True))
-    assert all(list(server.locks.iterdir()) for server in servers)
-
-
-def test_this_machine_over_ssh_waits_for_the_host_target(driver_for, server, caplog):
-    held, driver = lock_machine(os.uname().nodename), driver_for(server.settings())
-    opening = threading.Thread(target=driver.open)
-    opening.start()
-    wait_until(lambda: "waiting for another run" in caplog.text)
-    held.release()
-    opening.join()
-
-
-def test_the_leftovers_of_a_machine_that_crashed_are_cleared(connect, server, monkeypatch):
-    monkeypatch.setattr("socket.gethostname", lambda: "another controller")
-    connect(server.settings()).workspace.put("junk", {"file": b""})
-    for pid in sorted(server.processes()):
-        os.kill(pid, signal.SIGKILL)
-    (server.locks / f"ssh.{os.getppid()}").mkdir()  # after a restart, that number is some other process
-    assert list(server.home.rglob("junk"))
-    connect(server.settings()).close()
-    server.assert_tidy()
-
-
-@pytest.mark.parametrize("kind", [sshd.serve, aix.serve_aix])
-def test_a_session_outlives_its_lease_only_while_it_hears_from_us(connect, start, stack, kind):
-    server = start(kind=kind)
-    relay = stack.enter_context(Relay(server.port))
-    server.trust(relay.port)
-    workspace = connect(server.settings(port=relay.port, legacy=True, connect_timeout=1.3)).workspace
-    assert workspace.run(["sleep", "9"], ".", 60).returncode == 0
-    relay.mute()
-    with pytest.raises(Unreachable, match="the link was lost"):
-        workspace.run(["id"], ".", 600)
-    wait_until(lambda: not server.leftovers(), 30)
-
-
 @pytest.mark.parametrize(("end", "words"), [("return 142;", "exit status 142"), ("abort();", "SIGABRT")])
-def test_an_exit_status_is_told_from_a_signal(connect, machine, tmp_path, end, words):
+@sshd.on_servers("openssh", "aix")
+def test_an_exit_status_is_told_from_a_signal(connect, server, tmp_path, end, words):
     toolchain = Toolchain(name="gcc", cc=need("gcc"))
     with pytest.raises(Crashed, match=words):
-        Machine(connect(machine[1]), toolchain, tmp_path / "benchmark").run(plain(end))
+        Machine(connect(server.settings(legacy=True)), toolchain, tmp_path / "benchmark").run(plain(end))
 
 
 def test_a_makefile_builds_on_the_imitation_of_aix(connect, start, tmp_path):

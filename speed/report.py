@@ -1,4 +1,7 @@
-"""Time `lab report` on 1,000 nights of 50 series, and on ten times as many, beside asv's stated figure."""
+"""Time `lab report` on 1,000 nights of 50 series, and on ten times as many, beside asv's stated figure.
+
+Also time what keeping the dashboard current adds to `lab run`.
+"""
 
 import csv
 import hashlib
@@ -28,6 +31,18 @@ PLACES = (
     ("obsidian", "gcc"),
     ("coco-sim", "builtin"),
 )
+
+REFRESH = """
+import gc, time
+gc.set_threshold(100_000)
+import retrobench.harness.execution.pipeline
+from retrobench import load_lab
+lab, start = load_lab(), time.perf_counter()
+from retrobench.harness.display.dashboard.refresh import keeping_dashboard_current
+with keeping_dashboard_current(lab):
+    pass
+print(time.perf_counter() - start)
+"""
 
 Fields = dict[str, object]
 
@@ -130,6 +145,18 @@ def measure(nights: int, runs: int) -> Cost:
     return median
 
 
+def added_to_a_run(nights: int) -> float:
+    """In a fresh process that has imported what `lab run` has by its end."""
+    with tempfile.TemporaryDirectory() as scratch:
+        write_history(Path(scratch) / "results", nights)
+        cost(Path(scratch) / "results")
+        argv = [sys.executable, "-c", REFRESH]
+        seconds = float(subprocess.run(argv, cwd=scratch, capture_output=True, check=True).stdout)
+        while "will follow in a moment" in (Path(scratch) / "results/index.html").read_text(encoding="utf-8"):
+            time.sleep(0.1)
+    return seconds
+
+
 def main() -> None:
     small = measure(1_000, runs=5)
     print(f"  {ASV_SECONDS / small.seconds:.1f}x as fast as asv's stated {ASV_SECONDS} s")
@@ -138,6 +165,8 @@ def main() -> None:
         f"{more / less:.1f}x the {name}" for name, less, more in zip(Cost._fields, small, large, strict=True)
     )
     print(f"  ten times the rows: {', '.join(ratios).replace('_', ' ')}")
+    for nights in (1, 180, 1_000):
+        print(f"With {nights * 50:,} rows, the dashboard adds {added_to_a_run(nights):.2f} s to lab run")
 
 
 if __name__ == "__main__":

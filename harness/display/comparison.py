@@ -148,7 +148,8 @@ def _notes(comparison: Comparison) -> list[str]:
     new = comparison.new
     one_cell = comparison.old.series is new.series
     edits = [each for each in comparison.edits if one_cell or each.what == "reference output"]
-    notes = [comparison.why, new.row.detail * (comparison.verdict == "wrong"), *map(describe_edit, edits)]
+    why = new.row.detail if comparison.verdict == "wrong" and new.row.detail else comparison.why
+    notes = [why, *map(describe_edit, edits)]
     latest_try = new.series.text("status", new.series.rows[-1])
     if latest_try in SILENT:
         notes.append(f"Its latest try was {latest_try}, so these are earlier runs.")

@@ -57,6 +57,18 @@ class Chart:
     bars: list[Bar] = field(default_factory=list)
     origin: float = 0  # where the bars start
 
+    @property
+    def figures(self) -> list[tuple[float, float, str]]:
+        """Each marker's place and value, for print. One that would cover another is left out."""
+        placed: list[tuple[float, float, str]] = []
+        points = [point for line in self.lines if line.marked for point in line.points]
+        for point in sorted(points, key=lambda point: -point.y):
+            x, y = self.x.at(point.x), self.y.at(point.y) if self.y else 0
+            if not any(abs(x - other_x) < 8 and abs(y - other_y) < 8 for other_x, other_y, _ in placed):
+                measure = self.cells[0].series.measure
+                placed.append((x, y, amount(point.y, measure).removesuffix(f" {measure}")))
+        return placed
+
 
 def sweeps(section: Section, cells: Sequence[CellState]) -> Iterator[Chart]:
     """Cost against each parameter that has had several values, with a chart for each machine."""

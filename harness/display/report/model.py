@@ -13,7 +13,7 @@ from retrobench.harness.analysis.state import LabState, survey
 from retrobench.harness.config.lab import Lab
 from retrobench.harness.display.report.notices import Notice, notices
 from retrobench.harness.display.report.sections import Section, sections
-from retrobench.harness.display.report.verdict import Statement, answers, headline
+from retrobench.harness.display.report.verdict import VerdictLine, answers, headline
 from retrobench.harness.results.row import Row
 
 
@@ -24,8 +24,8 @@ class LabReport:
     made_at: datetime
     state: LabState
     events: list[Event]
-    headline: Statement
-    answers: dict[str, Statement]  # by question
+    headline: VerdictLine
+    answers: dict[str, VerdictLine]  # by question
     notices: list[Notice]
     sections: list[Section]
 

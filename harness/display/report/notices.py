@@ -68,7 +68,7 @@ class Notice:
     def notes(self) -> list[str]:
         span = self.first.span
         notes = notes_on(self.first)
-        named_already = self.kind == "fixed" and len(self.commits) == 1
+        named_already = self.kind == "fixed" and span and (span.one_commit or len(self.commits) == 1)
         if span and self.kind != "changed" and not named_already:
             notes.append(describe_span(span, self.suspects or Suspects()))
         return notes

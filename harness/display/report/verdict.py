@@ -28,26 +28,26 @@ GAPS = ("error", "unreachable", "skipped", "stale", "not run")  # some cell has 
 
 
 @dataclass(frozen=True)
-class Statement:
+class VerdictLine:
     tone: Tone
     words: str
     detail: str = ""
 
 
-def headline(state: LabState, events: Sequence[Event]) -> Statement:
+def headline(state: LabState, events: Sequence[Event]) -> VerdictLine:
     alerts = [event for event in events if event.severity]
     if not state.cells and all(event.kind == "not run" for event in alerts):
-        return Statement("plain", "No results yet", "To make some: lab run")
+        return VerdictLine("plain", "No results yet", "To make some: lab run")
     if alerts:
-        return Statement(
+        return VerdictLine(
             "bad" if alerts[0].severity == "bad" else "warn", _summed_up(alerts), _left_out(state)
         )
     if not any(cell.counts for cell in state.cells):
-        return Statement("plain", "Nothing that the lab is set to run has results", "See: lab list")
-    return Statement("good", "Every answer is right", _left_out(state))
+        return VerdictLine("plain", "Nothing that the lab is set to run has results", "See: lab list")
+    return VerdictLine("good", "Every answer is right", _left_out(state))
 
 
-def answers(state: LabState, events: Sequence[Event], notices: Sequence[Notice]) -> dict[str, Statement]:
+def answers(state: LabState, events: Sequence[Event], notices: Sequence[Notice]) -> dict[str, VerdictLine]:
     if not (state.cells or state.machines):
         return {}
     cells = [cell for cell in state.cells if cell.counts]
@@ -102,28 +102,28 @@ def _earliest(events: Sequence[Event]) -> str:
     return date_of(first, first.row)
 
 
-def _all_right(state: LabState, cells: Sequence[CellState], events: Sequence[Event]) -> Statement:
+def _all_right(state: LabState, cells: Sequence[CellState], events: Sequence[Event]) -> VerdictLine:
     wrong = [cell for cell in cells if not cell.ok]
     if wrong:
         where = ", ".join(dict.fromkeys(cell.key.target for cell in wrong))
-        return Statement(
+        return VerdictLine(
             "bad", "No", f"Not right: {len(wrong):,} of {counted(len(cells), 'cell')}, on {where}."
         )
     gaps = [event for event in events if event.kind in GAPS]
     if gaps:
         why = gaps[0].detail.partition("\n")[0][:300] if gaps[0].kind == "error" else ""
-        return Statement("warn", "Not all answered", why or f"{_summed_up(gaps)}. No answer is wrong.")
+        return VerdictLine("warn", "Not all answered", why or f"{_summed_up(gaps)}. No answer is wrong.")
     if not cells:
-        return Statement("plain", "None has run")
+        return VerdictLine("plain", "None has run")
     how = f"{counted(len(cells), 'cell')} on {counted(len(state.machines), 'machine')}: {tally(cells)}."
     if any(event.kind == "new answer" and event.severity for event in events):
-        return Statement("warn", "The reference changed", how)
+        return VerdictLine("warn", "The reference changed", how)
     if any(event.kind == "unchecked" for event in events):
-        return Statement("warn", "Not all were checked", how)
-    return Statement("good", "Yes", how)
+        return VerdictLine("warn", "Not all were checked", how)
+    return VerdictLine("good", "Yes", how)
 
 
-def _any_slower(cells: Sequence[CellState], events: Sequence[Event]) -> Statement:
+def _any_slower(cells: Sequence[CellState], events: Sequence[Event]) -> VerdictLine:
     lasting = [event for event in events if event.kind == "slower" and event.severity == "warn"]
     counts = {
         "slower": sum(cell.trend == "slower" for cell in cells),
@@ -136,28 +136,32 @@ def _any_slower(cells: Sequence[CellState], events: Sequence[Event]) -> Statemen
     found = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
     detail = f"Of {counted(len(cells), 'cell')}: {found}."
     if counts["slower"]:
-        return Statement("bad", "Yes", detail)
+        return VerdictLine("bad", "Yes", detail)
     if lasting:
-        return Statement("warn", f"Still slower since {_earliest(lasting)}", detail)
+        return VerdictLine("warn", f"Still slower since {_earliest(lasting)}", detail)
     if counts["unconfirmed"]:
-        return Statement("plain", "Nothing certain", detail)
+        return VerdictLine("plain", "Nothing certain", detail)
     if counts["slower for a time"]:
         undone = all(event.undone for event in events if event.kind == "slower")
-        return Statement("good", "Not now", detail) if undone else Statement("plain", "Earlier, yes", detail)
+        return (
+            VerdictLine("good", "Not now", detail) if undone else VerdictLine("plain", "Earlier, yes", detail)
+        )
+    if cells and not any(cell.ok for cell in cells):
+        return VerdictLine("plain", "Cannot say", "A wrong answer has no speed.")
     if not compared:
-        return Statement("plain", "Too early to say", "It takes two runs, on one emulator, to compare.")
-    return Statement("good", "No", f"Of {counted(compared, 'cell')} compared: {found or 'no change'}.")
+        return VerdictLine("plain", "Too early to say", "It takes two runs, on one emulator, to compare.")
+    return VerdictLine("good", "No", f"Of {counted(compared, 'cell')} compared: {found or 'no change'}.")
 
 
-def _culprit(notices: Sequence[Notice]) -> Statement:
+def _culprit(notices: Sequence[Notice]) -> VerdictLine:
     kinds = ("wrong", "failed", "new answer", "slower")
     alerts = [notice for notice in notices if notice.first.severity and notice.kind in kinds]
     if not alerts:
-        return Statement("plain", "None to blame", "No answer is wrong, and no slowdown stands.")
+        return VerdictLine("plain", "None to blame", "No answer is wrong, and no slowdown stands.")
     tone: Tone = "bad" if alerts[0].first.severity == "bad" else "warn"
     leads = [(notice, notice.first.span) for notice in alerts if notice.first.span]
     if not leads:
-        return Statement(tone, "Not known", "There is no earlier good run with a commit to start from.")
+        return VerdictLine(tone, "Not known", "There is no earlier good run with a commit to start from.")
     first, span = leads[0]
     words, detail = _blame(span, first)
     if first.first.edits:
@@ -165,7 +169,7 @@ def _culprit(notices: Sequence[Notice]) -> Statement:
     others = len({each for _, each in leads}) - 1
     if others:
         detail += f" See {counted(others, 'more suspect')} below."
-    return Statement(tone, words, detail)
+    return VerdictLine(tone, words, detail)
 
 
 def _blame(span: Span, notice: Notice) -> tuple[str, str]:

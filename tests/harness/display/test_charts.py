@@ -104,7 +104,8 @@ def test_each_chart_stands_alone_and_names_its_kind_of_number(plot, kind):
 
 def test_plot_draws_the_sweep_if_there_is_one_and_takes_filters(plot):
     rows = [*widths("plain", 100), *(measured(night, 0.1) for night in nights(2))]
-    assert "against width" in plot(rows, "sum")[0]
+    curves = plot(rows, "sum")
+    assert ("against width" in curves[0], "300" in curves) == (True, True)
     speeds = plot(rows, "sum", "-t", "host")
     assert {"10,000 steps/s, measured", "600 steps/s, published"} < set(speeds)
     assert not any("coco-sim" in text for text in speeds)

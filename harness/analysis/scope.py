@@ -12,7 +12,7 @@ from retrobench.harness.analysis.series import Series
 from retrobench.harness.config.lab import Lab
 from retrobench.harness.config.params import sweep_on
 from retrobench.harness.errors import LabError
-from retrobench.harness.execution.plan import attached_elsewhere, fits
+from retrobench.harness.execution.plan import attached_elsewhere, check_targets, fits
 from retrobench.harness.model.cell import CellKey
 from retrobench.harness.model.driver import Driver
 from retrobench.harness.model.settings import Toolchain
@@ -82,6 +82,7 @@ def scope_of(lab: Lab, history: Sequence[Series]) -> Scope:
 
 def _add_benchmark(scope: Scope, name: str, targets: Sequence[str]) -> None:
     lab, benchmark = scope.lab, scope.lab.benchmark(name)
+    check_targets(lab, benchmark)
     if benchmark.config.agree_with:
         scope.agreeing.add(name)
     for target, driver in scope.drivers.items():

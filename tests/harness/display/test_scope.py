@@ -188,3 +188,8 @@ def test_a_long_history_gets_its_page_after_the_run_has_ended(tmp_path, monkeypa
         histories.write(the_lab.results, attempt.rows)
     assert headline_of(tmp_path) in ("The latest run: 1 mismatch", "1 wrong answer")
     wait_until(lambda: headline_of(tmp_path) == "1 wrong answer")
+
+
+def test_a_benchmark_that_names_an_unknown_target_did_not_run(tmp_path):
+    report = report_on(tmp_path, [row(TONIGHT)], 'agree_with = "hots"\n')
+    assert (report.headline.words, "Did you mean host" in report.notices[0].text) == ("sum did not run", True)

@@ -10,9 +10,12 @@ from retrobench.harness.model.job import Job, Program
 class Choice:
     """Flags that may make a program faster."""
 
-    flags: tuple[str, ...]
+    flags: tuple[str, ...]  # one may be two words, as in "-mllvm -disable-lsr"
     group: str  # a build has at most one choice from each group
     rounds_differently: bool = False  # tried only for a variant with a tolerance
+    guards: tuple[
+        str, ...
+    ] = ()  # flags that keep the others from rounding differently, and are never dropped
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from retrobench.harness.analysis import stopped
 from retrobench.harness.analysis.series import Series
 from retrobench.harness.config.lab import Lab
 from retrobench.harness.config.params import sweep_on
@@ -36,6 +37,7 @@ class Scope:
     drivers: dict[str, Driver[Any, Any]] = field(default_factory=dict)
     toolchains: dict[str, list[Toolchain]] = field(default_factory=dict)  # by target, spare ones too
     nameable: set[tuple[str, str, str, str]] = field(default_factory=set)  # see `_build_of`
+    accepted_targets: set[str] = field(default_factory=set)  # the lab's, and those last named with -t
     agreeing: set[str] = field(default_factory=set)  # benchmarks whose right answer comes from a target
 
     def attached_to(self, target: str) -> str | None:
@@ -57,6 +59,7 @@ def scope_of(lab: Lab, history: Sequence[Series]) -> Scope:
     scope = Scope(lab)
     benchmarks = [*lab.default_benchmarks, *lab.nightly.benchmarks]
     targets = [*lab.targets, *lab.nightly.targets]
+    scope.accepted_targets = {*targets, *stopped.load(lab.results).by_hand}
     past_benchmarks = [series.key.benchmark for series in history]
     for name in dict.fromkeys([*targets, *(series.key.target for series in history)]):
         try:
@@ -116,23 +119,25 @@ def roles(scope: Scope, history: Sequence[Series]) -> dict[CellKey, Role]:
         key = series.key
         if key in planned:
             found[key] = planned[key]
-        elif key.benchmark in scope.broken or key.target in scope.broken:
-            found[key] = "past trial" if series.stale else "optional"  # the verdict is red in any case
+        elif key.target in scope.broken or (key.benchmark in scope.broken and key.target in scope.drivers):
+            found[key] = (
+                "optional"  # its place in the lab cannot be known, and the verdict is red in any case
+            )
         elif _build_of(key) in scope.nameable and _same_machine(scope, key):
-            found[key] = _by_hand(series, latest)
+            found[key] = _by_hand(series, latest, key.target in scope.accepted_targets)
         else:
             found[key] = "removed"
     return found
 
 
-def _by_hand(series: Series, latest: dict[tuple[str, ...], Series | None]) -> Role:
+def _by_hand(series: Series, latest: dict[tuple[str, ...], Series | None], target_accepted: bool) -> Role:
     """A cell that was run by hand counts until the most similar of the lab's own cells has run again."""
     likeness = next((each for each in _likenesses(series.key) if each in latest), ())
     own = latest.get(likeness)
     if own is None:
         return "trial"
-    if _one_run(own, series):  # with nothing like it in the lab, it must have been taken out since
-        return "trial" if likeness else "removed"
+    if _one_run(own, series):  # so its target was either named by hand, or has been taken out since
+        return "trial" if target_accepted else "removed"
     return "past trial" if _last_row(own) > _last_row(series) else "trial"
 
 

@@ -1,4 +1,7 @@
-"""Why a run stopped before it had rows, say for a broken reference.py. It is noted beside the results."""
+"""What the verdict needs to know about runs and their rows cannot say. It is noted beside the results.
+
+Mostly that is why a run stopped before it had rows, say for a broken reference.py.
+"""
 
 import shlex
 from collections.abc import Callable, Iterator
@@ -8,6 +11,7 @@ from pathlib import Path
 from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
+from retrobench.harness.config.lab import Lab
 from retrobench.harness.model.cell import CellKey
 from retrobench.harness.system.files import replace_file
 
@@ -17,6 +21,7 @@ FILE = ".not-run.json"
 class Stoppages(BaseModel):
     cells: dict[str, str] = {}  # a cell's key, and why the latest attempt to run it stopped
     nightly: list[str] = []  # the latest nightly run's other errors, such as a failed update
+    by_hand: set[str] = set()  # targets that the lab did not list when they last ran
 
     def of(self, key: CellKey) -> str:
         return self.cells.get(shlex.join(key), "")
@@ -32,17 +37,19 @@ def load(results: Path) -> Stoppages:
 
 
 @contextmanager
-def noting(results: Path, keys: Callable[[], list[CellKey]]) -> Iterator[None]:
+def noting(lab: Lab, keys: Callable[[], list[CellKey]]) -> Iterator[None]:
     """Around an attempt to run some cells: an error is noted against them, and a clean end clears them."""
     try:
         yield
     except Exception as error:
-        with _editing(results) as notes:
+        with _editing(lab.results) as notes:
             notes.cells |= dict.fromkeys(map(shlex.join, keys()), str(error) or repr(error))
         raise
-    with _editing(results) as notes:
+    with _editing(lab.results) as notes:
         for key in keys():
             notes.cells.pop(shlex.join(key), None)
+        ran = {key.target for key in keys()}
+        notes.by_hand = (notes.by_hand - ran) | (ran - {*lab.targets, *lab.nightly.targets})
 
 
 def note_nightly(results: Path, errors: list[str]) -> None:
@@ -64,7 +71,7 @@ def _editing(results: Path) -> Iterator[Stoppages]:
     with page_lock(results):
         notes = load(results)
         yield notes
-        if notes.cells or notes.nightly:
+        if notes.cells or notes.nightly or notes.by_hand:
             replace_file(results / FILE, notes.model_dump_json().encode())
         else:
             (results / FILE).unlink(missing_ok=True)

@@ -97,7 +97,7 @@ def new_answers(events: Sequence[Event], unjudged: dict[CellKey, int]) -> dict[C
     found = {}
     for event in events:
         key, row = event.key, event.row or 0
-        if event.kind == "new answer" and key in unjudged and key and row >= unjudged[key]:
+        if event.kind == "new answer" and key and key in unjudged and row >= unjudged[key]:
             found[key] = (
                 f"NEW ANSWER: {key.benchmark} ({key.params}): the reference target gave another answer than "
                 "before.\nCheck that the new one is right. This is not repeated."

@@ -9,9 +9,15 @@ from retrobench.harness.model.cell import CellKey
 from retrobench.harness.results.row import Row
 
 PASSES = ("bit-exact", "in tolerance", "checked")
-FAILURES = ("mismatch", "slower", "new answer")
+TAGS = {  # anything else that is no pass is an error
+    "mismatch": "failure",
+    "slower": "failure",
+    "new answer": "failure",
+    "skipped": "skipped",
+    "unchecked": "skipped",
+    "reference": "skipped",
+}
 NOT_JUDGED = {
-    "skipped": "",
     "unchecked": "unchecked: its answer was compared with nothing.",
     "reference": "reference: the other cells are compared with this one.",
 }
@@ -41,5 +47,5 @@ def _add_case(suite: Element, group: str, name: str, status: str, text: str) -> 
     group, name, text = (NOT_IN_XML.sub("?", each) for each in (group, name, text))
     case = SubElement(suite, "testcase", classname=group, name=name)
     if status not in PASSES:
-        tag = "failure" if status in FAILURES else "skipped" if status in NOT_JUDGED else "error"
+        tag = TAGS.get(status, "error")
         SubElement(case, tag, type=status, message=text.partition("\n")[0]).text = text

@@ -155,7 +155,7 @@ class NightlyRun:
         """If it raises, the rows that it did record are still reported."""
         ended = _Collector()
         try:
-            with stopped.noting(self.lab.results, lambda: [cell.key for cell in cells]):
+            with stopped.noting(self.lab, lambda: [cell.key for cell in cells]):
                 execute(self.lab, cells, run, ended)
         finally:
             self.rows |= {cell: ended.rows[cell] for cell in cells if cell in ended.rows}

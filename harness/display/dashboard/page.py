@@ -1,6 +1,6 @@
 """The report as one HTML file that needs no other."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined
@@ -17,6 +17,21 @@ from retrobench.harness.display.report.sections import Section
 from retrobench.harness.display.rows import grouped
 from retrobench.harness.system import cache, git
 
+FILTERS: tuple[Callable[..., object], ...] = (
+    formatting.counted,
+    formatting.day,
+    formatting.figure,
+    formatting.self_reported,
+    formatting.size,
+    formatting.when,
+    git.short,
+    sections.count_each,
+    sections.interval,
+    sections.speed_up,
+    verdict.machine_states,
+    verdict.tally,
+)
+
 
 def templates() -> Environment:
     environment = Environment(
@@ -27,12 +42,7 @@ def templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    filters = (
-        *(formatting.counted, formatting.day, formatting.figure, formatting.self_reported, formatting.size),
-        *(formatting.when, git.short, sections.count_each, sections.interval, sections.speed_up),
-        *(verdict.machine_states, verdict.tally, anchor),
-    )
-    environment.filters.update({each.__name__: each for each in filters})
+    environment.filters.update({each.__name__: each for each in FILTERS})
     return environment
 
 
@@ -49,7 +59,7 @@ def as_page(report: LabReport) -> str:
         cell: History(cell, events.get(cell, []) if cell.counts else history_of(cell)) for cell in cells
     }
     environment = templates()
-    environment.filters["numbers"] = numbers
+    environment.filters.update(numbers=numbers, anchor=anchor)
     return environment.get_template("page.html").render(
         report=report,
         histories=histories,

@@ -43,7 +43,7 @@ def keeping_dashboard_current(lab: Lab) -> Iterator[Attempt]:
     """However the run ends, the page then shows its rows, or why it has none."""
     attempt = Attempt()
     try:
-        with stopped.noting(lab.results, lambda: [cell.key for cell in attempt.cells]):
+        with stopped.noting(lab, lambda: [cell.key for cell in attempt.cells]):
             yield attempt
     finally:
         try:

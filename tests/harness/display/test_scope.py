@@ -6,6 +6,7 @@ from itertools import product
 
 import pytest
 
+from retrobench.harness.analysis import stopped
 from retrobench.harness.config.lab import load_lab
 from retrobench.harness.display.dashboard import refresh, write_dashboard
 from retrobench.harness.display.report.model import build
@@ -110,6 +111,11 @@ def test_a_built_in_target_counts_only_until_the_labs_own_cells_run(tmp_path):
         for rows in ([own, by_hand], [by_hand, own], [own, together])
     ]
     assert tones == ["bad", "good", "good"]
+
+    the_lab.results.mkdir()
+    with stopped.noting(the_lab, lambda: [own.key, together.key]):  # as `lab run -t host -t qemu-604e` does
+        pass
+    assert build(the_lab, frame.of([own, together])).headline.tone == "bad"
 
 
 def test_a_trial_counts_until_its_cell_runs_as_the_lab_sets_it(tmp_path):

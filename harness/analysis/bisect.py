@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Literal
 
 from retrobench.harness.analysis import own_history
+from retrobench.harness.analysis.arrays import SILENT
 from retrobench.harness.analysis.comparison import Comparison, Side, compare
-from retrobench.harness.analysis.series import SILENT, Measure, analyse
+from retrobench.harness.analysis.series import Measure, analyse
 from retrobench.harness.config.lab import Lab
 from retrobench.harness.config.plugins import BUNDLED
 from retrobench.harness.errors import LabError, Unreachable, UsageError

@@ -12,12 +12,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from retrobench.harness.analysis import exact
-from retrobench.harness.analysis.arrays import SILENT, ResultArrays
+from retrobench.harness.analysis.arrays import ResultArrays
 from retrobench.harness.analysis.exact import Count, Verdict
 from retrobench.harness.analysis.noisy import Watch, smallest
 from retrobench.harness.model.cell import CellKey
-
-__all__ = ["EDITS", "SILENT", "Edit", "Measure", "Positions", "Series", "SpeedChange", "analyse"]
 
 Measure = Literal["seconds", "cycles", "instructions"]
 Positions = NDArray[np.intp]

@@ -37,14 +37,20 @@ class Commands(click.Group):
             formatter.write_dl([(name, f"See `lab {name} --help`.") for name in names])
 
     def _of_benchmark(self, ctx: click.Context, name: str) -> click.Command:
+        from retrobench.harness.config.benchmark import load_benchmark
         from retrobench.harness.config.lab import load_lab
         from retrobench.harness.model.spelling import suggest
 
         lab = load_lab()
-        names = [each for each, folder in lab.benchmark_folders.items() if (folder / "commands.py").exists()]
-        if name not in names:
-            ctx.fail(f"There is no command {name}. {suggest(name, [*self.list_commands(ctx), *names])}")
-        command: click.Command = lab.benchmark(name).module("commands.py").commands
+        folders = {file.parent.name: file.parent for file in plugins.BUNDLED.glob("*/commands.py")}
+        folders |= {
+            each: folder
+            for each, folder in lab.benchmark_folders.items()
+            if (folder / "commands.py").exists()
+        }
+        if name not in folders:
+            ctx.fail(f"There is no command {name}. {suggest(name, [*self.list_commands(ctx), *folders])}")
+        command: click.Command = load_benchmark(folders[name]).module("commands.py").commands
         command.name = name
         return command
 

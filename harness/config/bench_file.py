@@ -25,6 +25,7 @@ class Published(Table):
 
 
 class BenchFile(Table):
+    extends: str | None = None  # a bundled benchmark, whose keys and files stand wherever this has none
     description: str = ""
     unit: str = "run"
     reference: str | None = None  # the right answer comes from this Python file,

@@ -8,11 +8,13 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from retrobench.harness.config.bench_file import BenchFile
+from retrobench.harness.config.plugins import BUNDLED
 from retrobench.harness.config.toml import read_toml, validate
 from retrobench.harness.errors import LabError, UsageError
-from retrobench.harness.model.spelling import suggest
+from retrobench.harness.model.spelling import pick, suggest
 from retrobench.harness.model.workload import Value
 from retrobench.harness.system.cache import digest
 
@@ -23,23 +25,38 @@ FILE_KEYS = ("reference", "expected", "check", "input")
 class Benchmark:
     folder: Path
     config: BenchFile = field(compare=False)
+    base: "Benchmark | None" = field(default=None, compare=False)  # the one that it extends
 
     @property
     def name(self) -> str:
         return self.folder.name
+
+    def file(self, name: str) -> Path:
+        """Its own file of that name or, if it has none, that of the benchmark that it extends."""
+        return next((each / name for each in self._folders if (each / name).exists()), self.folder / name)
+
+    def owner_of(self, variant: str) -> "Benchmark":
+        """The benchmark in whose folder a variant is built."""
+        inherited = self.base and self.base.config.variants.get(variant) == self.config.variants[variant]
+        return self.base if self.base and inherited else self
+
+    def inherited_files(self) -> dict[str, bytes]:
+        """For a build: the files of the benchmark that it extends, less those that it has itself."""
+        files = [file for file in sorted(self.base.folder.glob("*.*")) if file.is_file()] if self.base else []
+        return {file.name: file.read_bytes() for file in files if not (self.folder / file.name).exists()}
 
     def default(self, key: str) -> Value:
         """A parameter's default. That of a path parameter is a file in the folder, or None."""
         value = self.config.params[key]
         if key not in self.config.path_params:
             return value
-        return self.folder / str(value) if value != "" else None
+        return self.file(str(value)) if value != "" else None
 
     @property
     def own_files(self) -> list[Path]:
         """Its bench.toml, the files with its input and answer, and the Python of its own that has run."""
         files = [
-            self.folder / name
+            self.file(name)
             for name in ("bench.toml", *(getattr(self.config, key) for key in FILE_KEYS))
             if name
         ]
@@ -49,13 +66,17 @@ class Benchmark:
         return files
 
     @property
+    def _folders(self) -> list[Path]:
+        return [self.folder, self.base.folder] if self.base else [self.folder]
+
+    @property
     def _package(self) -> str:
         return f"_benchmark_{digest([str(self.folder)])[:12]}"
 
     def module(self, file: str) -> ModuleType:
         """Import one of its Python files. The folder is a package, so they can import one another."""
         package = self._package
-        sys.modules.setdefault(package, ModuleType(package)).__path__ = [str(self.folder)]
+        sys.modules.setdefault(package, ModuleType(package)).__path__ = [str(each) for each in self._folders]
         before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
         try:
             with self.own_code():
@@ -89,12 +110,29 @@ def benchmark_folders(parent: Path) -> dict[str, Path]:
 
 def load_benchmark(folder: Path) -> Benchmark:
     file = folder / "bench.toml"
-    config = validate(BenchFile, read_toml(file), file)
+    keys, base = read_toml(file), None
+    if isinstance(keys.get("extends"), str):
+        base = load_benchmark(pick("bundled benchmark", keys["extends"], benchmark_folders(BUNDLED), file))
+        keys = _extended(read_toml(base.folder / "bench.toml"), keys)
+    config = validate(BenchFile, keys, file)
+    benchmark = Benchmark(folder, config, base)
     named = {key: [getattr(config, key)] for key in FILE_KEYS}
     named |= {f"variants.{name}": variant.named_files for name, variant in config.variants.items()}
     for key, names in named.items():
         for name in filter(None, names):
-            if not (folder / name).exists():
+            if not benchmark.file(name).exists():
                 beside = [each.name for each in (folder / name).parent.glob("*")]
                 raise UsageError(f"{file}: {key} names {name}, which does not exist. {suggest(name, beside)}")
-    return Benchmark(folder, config)
+    return benchmark
+
+
+def _extended(base: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    """Its own keys win. A table, such as [params] or [variants], keeps the base's other entries."""
+    for defaults in base.get("params_on", {}).values():
+        for key in [key for key in defaults if isinstance(own.get("params"), dict) and key in own["params"]]:
+            del defaults[key]
+    merged = base | own
+    for key, value in own.items():
+        if isinstance(value, dict) and isinstance(base.get(key), dict):
+            merged[key] = base[key] | value
+    return merged

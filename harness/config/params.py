@@ -63,7 +63,7 @@ def sweep_on(
     defaults = {}
     for key, value in benchmark.config.params_on.get(driver, {}).items():
         is_path = key in benchmark.config.path_params and value != ""
-        defaults[key] = [str(benchmark.folder / str(value)) if is_path else spell(value)]
+        defaults[key] = [str(benchmark.file(str(value))) if is_path else spell(value)]
     return sweep(benchmark, {**defaults, **wanted}, cwd, lab)
 
 

@@ -18,11 +18,11 @@ from retrobench.harness.system.files import read_bytes, read_text
 def workload_for(benchmark: Benchmark, variant: str, params: Setting) -> Workload:
     """With `check`, `expected` is empty. With `agree_with`, it is until the reference target supplies it."""
     config = benchmark.config
-    given = _read(benchmark.folder / config.input) if config.input else b""
+    given = _read(benchmark.file(config.input)) if config.input else b""
     if config.reference:
         workload = _from_reference(benchmark, variant, params)
     else:
-        expected = _read(benchmark.folder / config.expected) if config.expected else b""
+        expected = _read(benchmark.file(config.expected)) if config.expected else b""
         layout = [Field("output", "B", (len(expected),))] if _is_hex(config.expected or "") else []
         macros = parameters.as_macros(config.variants[variant], params.values)
         workload = Workload(expected, defines=macros, layout=layout)
@@ -39,7 +39,8 @@ def workload_for(benchmark: Benchmark, variant: str, params: Setting) -> Workloa
 def job_for(benchmark: Benchmark, variant: str, workload: Workload, params: Params | None = None) -> Job:
     """`params` fill in the variant's arguments and flags."""
     recipe = parameters.filled_in(benchmark, benchmark.config.variants[variant], params or {})
-    return Job(benchmark.folder, recipe, {**recipe.defines, **workload.defines}, workload.generated)
+    owner, defines = benchmark.owner_of(variant), {**recipe.defines, **workload.defines}
+    return Job(owner.folder, recipe, defines, {**owner.inherited_files(), **workload.generated})
 
 
 def request_for(workload: Workload, outputs: Sequence[str] = ()) -> Request:
@@ -50,7 +51,7 @@ def request_for(workload: Workload, outputs: Sequence[str] = ()) -> Request:
 def _from_reference(benchmark: Benchmark, variant: str, params: Setting) -> Workload:
     """Refuses a parameter that was changed from its default, and that nothing takes any notice of."""
     config, watched = benchmark.config, parameters.WatchedParams(params.values)
-    file = benchmark.folder / str(config.reference)
+    file = benchmark.file(str(config.reference))
     prepare = benchmark.function(str(config.reference), "prepare")
     with benchmark.own_code():
         workload = prepare(watched, variant)

@@ -1,9 +1,12 @@
 import pytest
 
 from retrobench.harness.config.lab import load_lab
+from retrobench.harness.config.params import sweep
 from retrobench.harness.errors import UsageError
+from retrobench.harness.execution.expected import job_for, workload_for
 from retrobench.harness.execution.plan import Selection, plan
-from tests.support.labs import adder_lab, write
+from tests.support.labs import adder_lab, make_lab, write
+from tests.support.tools import ROOT
 
 
 def planned(folder, **selection):
@@ -125,3 +128,17 @@ def test_a_missing_tool_is_an_error_only_when_insisted_on(tmp_path):
     adder_lab(tmp_path, absent + 'toolchains = ["lwasm"]')
     assert obstacles(tmp_path) == {"lwasm": "skipped"}
     assert obstacles(tmp_path, targets=["coco-sim"]) == {"lwasm": "unreachable"}
+
+
+def test_a_benchmark_extends_a_bundled_one_without_copying_it(tmp_path):
+    bench = """extends = "mnist"
+        params.images = 5
+        variants.mine.sources = ["mine.c", "mnist.c"]"""
+    make_lab(tmp_path, {"bench.toml": bench, "mine.c": "", "gif.h": "mine"})
+    demo = load_lab(tmp_path / "lab.toml").benchmark("demo")
+    (params,) = sweep(demo, {}, tmp_path, tmp_path)
+    workload = workload_for(demo, "mine", params)
+    mine, inherited = (job_for(demo, name, workload) for name in ("mine", "integer"))
+    assert (workload.ops, mine.folder, inherited.folder) == (5, demo.folder, ROOT / "benchmarks/mnist")
+    assert [name in mine.generated for name in ("mnist.c", "mnist.h", "gif.h")] == [True, True, False]
+    assert not inherited.generated

@@ -1,8 +1,9 @@
 """The Python API: build a routine and call it on a target. docs/pytest.md has examples."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from retrobench.harness.config.lab import Lab, load_lab
 from retrobench.harness.errors import UsageError
 from retrobench.harness.execution.connection import job_of, opened
 from retrobench.harness.model.driver import Driver
-from retrobench.harness.model.job import Address, Call, Outcome, Program, Request, Sample
+from retrobench.harness.model.job import Address, Call, Outcome, Program, Request, Sample, Sweep
 from retrobench.harness.model.settings import Toolchain
 from retrobench.harness.system.cache import cached
 
@@ -37,10 +38,38 @@ class Routine:
         memory: Mapping[Address, bytes] | None = None,
         peek: Sequence[tuple[Address, int]] = (),
         timeout: float = Call.timeout,
+        keep: bool = False,
+        stack: bytes = b"",
+        until: Address | None = None,
+        keys: str = "",
         **registers: int,
     ) -> Outcome:
-        """Call one label, on freshly loaded memory."""
-        return self.driver.call(self.program, Call(entry, registers, memory or {}, peek, timeout))
+        """Call one label, on freshly loaded memory or, with `keep`, on what the last call left."""
+        call = Call(entry, registers, memory or {}, peek, timeout, keep, stack, until, keys)
+        return self.driver.call(self.program, call)
+
+    def sweep(
+        self,
+        entry: Address,
+        expected: Callable[..., Mapping[Any, int | bytes]],
+        cases: Iterable[Mapping[str, Any]] | None = None,
+        *,
+        memory: Mapping[Address, bytes] | None = None,
+        timeout: float = Call.timeout,
+        keep: bool = False,
+        **inputs: Iterable[int | bytes],
+    ) -> Sweep:
+        """Call one label with every combination of `inputs`, or with each of `cases`.
+
+        result = routine.sweep("multiply", lambda a, b: {"d": a * b}, a=range(256), b=range(256))
+        assert result.wrong is None
+        """
+        if (cases is None) == (not inputs):
+            raise UsageError("Give a sweep either cases, or inputs such as a=range(256).")
+        if cases is None:
+            cases = (dict(zip(inputs, values, strict=True)) for values in product(*inputs.values()))
+        call = Call(entry, memory=memory or {}, timeout=timeout, keep=keep)
+        return self.driver.sweep(self.program, call, cases, expected)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The `target` fixture. pytest loads this in every project, so the harness is imported only on use."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,8 +8,12 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
+    from _pytest.terminal import TerminalReporter
+
     from retrobench.harness.api import Target
     from retrobench.harness.config.lab import Lab
+
+_COVERAGE = pytest.StashKey[dict[str, Sequence[str]]]()  # the report's lines, by target
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -21,10 +25,19 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         help="Where the `target` fixture runs; may be repeated. Default: each of the lab's targets.",
     )
     group.addoption("--lab-file", type=Path, metavar="FILE", help="Default: the nearest lab.toml upward.")
+    group.addoption("--lab-cov", action="store_true", help="Report the 6809 lines and branches that ran.")
 
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "lab_family(name): only on targets of this family, unix or coco")
+    if config.getoption("lab_cov") and config.getoption("numprocesses", None):
+        raise pytest.UsageError("--lab-cov needs the tests in one process. Leave out -n.")
+
+
+def pytest_terminal_summary(terminalreporter: "TerminalReporter", config: pytest.Config) -> None:
+    for name, lines in config.stash.get(_COVERAGE, {}).items():
+        terminalreporter.section(f"coverage on {name}")
+        terminalreporter.line("\n".join(lines))
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
@@ -80,7 +93,10 @@ def _lab_target(request: pytest.FixtureRequest) -> Iterator["Target"]:
             opened = stack.enter_context(connect(name, toolchain, lab))
         except Unreachable as error:
             pytest.skip(f"{name} is absent: {error}")
+        report = opened.driver.cover() if request.config.getoption("lab_cov") else None
         yield opened
+        if report:
+            request.config.stash.setdefault(_COVERAGE, {})[request.param] = report()
 
 
 @pytest.fixture(scope="session")

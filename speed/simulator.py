@@ -56,7 +56,7 @@ def trial(lab: Lab, target: str, cell: Cell) -> Iterator[Callable[[], float]]:
         real = sample.cycles / NTSC_HZ
 
         def times_real() -> float:
-            driver.set_up(program, request)
+            next(driver.each_piece(program, request))
             return real / seconds(partial(driver.timed, program, request), cpu_time)
 
         yield times_real

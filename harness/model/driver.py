@@ -1,8 +1,8 @@
 """The whole contract between the harness and a machine."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from typing import ClassVar, Generic, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, ClassVar, Generic, TypeVar
 
 from retrobench.harness.errors import UsageError
 from retrobench.harness.model.builder import Binary, Builder
@@ -16,6 +16,7 @@ from retrobench.harness.model.job import (
     Program,
     Request,
     Sample,
+    Sweep,
     Timing,
 )
 from retrobench.harness.model.settings import TargetSettings, Toolchain
@@ -90,6 +91,16 @@ class Driver(ABC, Generic[S, P]):
         It opens the machine and builds the job itself.
         """
         raise UsageError(f"{self.name} cannot run Unix programs. For a 6809 program, use `lab time`.")
+
+    def sweep(
+        self, program: P, call: Call, cases: Iterable[Mapping[str, Any]], expected: Callable[..., Any]
+    ) -> Sweep:
+        """Make the call once for each case, and compare its results with `expected(**case)`."""
+        raise UsageError(f"{self.name} cannot set registers or memory. Use run(input=...) instead.")
+
+    def cover(self) -> Callable[[], Sequence[str]] | None:
+        """From now on note the lines and branches that run, if it can. The function gives the report."""
+        return None
 
     def profile(self, program: P, request: Request) -> Sequence[Profile]:
         """Say where the timed part spends its time."""

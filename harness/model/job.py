@@ -8,7 +8,8 @@ from typing import Literal
 from retrobench.harness.model.variant import Variant
 
 Timing = Literal["measured", "counted", "modelled"]
-Address = str | int  # a symbol or an address
+Address = str | int  # a symbol, with or without an offset such as +1, or an address
+Stop = Literal["return", "until", "swi", "idle", "key", "timeout", "crash"]  # how a call ended
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,10 @@ class Call:
     memory: Mapping[Address, bytes] = field(default_factory=dict)  # written after the program is loaded
     peek: Sequence[tuple[Address, int]] = ()  # places and lengths to read afterwards
     timeout: float = 60
+    keep: bool = False  # memory is as the last call left it, not freshly loaded
+    stack: bytes = b""  # arguments, just above the return address
+    until: Address | None = None  # stop before the instruction here
+    keys: str = ""  # typed when the program looks for a key
 
 
 @dataclass(frozen=True)
@@ -93,6 +98,27 @@ class Outcome:
     cycles: int | None
     cycles_error: int | None = None
     instructions: int | None = None
+    notes: Sequence[str] = ()
+    stop: Stop = "return"
+    console: str = ""  # what it printed
+
+
+@dataclass(frozen=True)
+class SweptCase:
+    inputs: Mapping[str, int | bytes]
+    cycles: int | None
+    fault: str = ""  # what was wrong with its results
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """One routine over many inputs. It ends at the first wrong case; the figures cover those before it."""
+
+    wrong: SweptCase | None
+    cases: int
+    best: SweptCase | None
+    worst: SweptCase | None
+    mean: float | None  # cycles
     notes: Sequence[str] = ()
 
 

@@ -1,10 +1,22 @@
 """What the simulator and the resident agent both offer: memory, and counted calls."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple, Protocol
 
+from retrobench.harness.model.job import Stop
 from retrobench.targets.coco.contract import ENTRY_CC
+
+
+class Computer(NamedTuple):
+    model: int = 2
+    cpu: str = "6809"
+    ram_kb: int = 64
+    fast: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.ram_kb}K CoCo {self.model} with a {self.cpu}{' at 1.79 MHz' if self.fast else ''}"
 
 
 @dataclass(frozen=True)
@@ -21,12 +33,34 @@ class Registers:
 
 
 @dataclass(frozen=True)
+class Script:
+    """What a call may ask for beyond `Registers`. Not every machine can do each."""
+
+    until: int | None = None  # stop before the instruction here
+    keys: str = ""  # typed when the program looks for a key
+    stack: bytes = b""  # arguments, just above the return address
+    registers: Mapping[str, int] = field(default_factory=dict)  # the 6309's own
+    trace: Path | None = None  # gets a line for each instruction
+    watch: Sequence[range] = ()  # writes here are reported
+    most_cycles: int | None = None  # stop here, as at `until`
+
+
+@dataclass(frozen=True)
 class Return:
     registers: Registers
     cycles: int | None  # from the first instruction to the RTS inclusive; None if the job spoiled the count
     cycles_error: int | None = None
     instructions: int | None = None
-    breaches: Sequence[str] = ()  # of the job contract
+    breaches: Sequence[str] = ()  # what bears on the count or the answer: for a row's `detail`
+    stop: Stop = "return"
+    console: str = ""  # what it printed
+    seconds: float | None = None  # where that is not just the cycles over the machine's clock
+    more_registers: Mapping[str, int] = field(default_factory=dict)
+    ending: str = ""  # where and why it stopped, unless it returned
+    report: str = ""  # for a crash: the instruction, the call stack and the last instructions
+    hints: Sequence[str] = ()  # likely mistakes, for whoever is testing the code
+    spoiled: Sequence[str] = ()  # those breaches after which a real CoCo's figures would differ
+    writes: Sequence[str] = ()  # to what is watched
 
 
 class Machine(Protocol):
@@ -41,4 +75,4 @@ class Machine(Protocol):
     def read(self, address: int, length: int) -> bytes: ...
 
     def call(self, address: int, registers: Registers, timeout: float) -> Return:
-        """Call a subroutine. `timeout` is in seconds of a real CoCo. Raises a `CellError` on failure."""
+        """Call a subroutine for up to `timeout` seconds of a real CoCo. A failure may raise a `CellError`."""

@@ -2,19 +2,26 @@
 
 import hashlib
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from retrobench.harness.errors import UsageError
 from retrobench.harness.model.builder import Binary
 from retrobench.harness.model.job import Address, Program
 from retrobench.harness.model.spelling import suggest
-from retrobench.targets.coco.contract import RAM, SCREEN
+from retrobench.targets.coco.builders.binary import CocoBinary
+from retrobench.targets.coco.contract import ALL_RAM, RAM, SCREEN
 from retrobench.targets.m6809 import decb
 from retrobench.targets.m6809.decb import Image
+from retrobench.targets.m6809.disassembler import LONGEST, size_of
 
 Stretch = tuple[Address, int]  # where it starts, and its length
 FARTHEST_LABEL = 0x2000
+CONTRACT_LABELS = {
+    "bench_setup", "bench_finish", "bench_input", "bench_input_size", "bench_output", "bench_output_size",
+}  # fmt: skip
+_NUMBER = r"(?:\$|0x|&h)([0-9a-f]+)|([0-9]+)"
 
 
 @dataclass(frozen=True)
@@ -25,41 +32,122 @@ class CocoProgram(Program):
     lines: Mapping[int, str] = field(default_factory=dict)  # "file:line  text" by address
     has_entry: bool = True  # if not, the image's is its first byte
     peek: Sequence[Stretch] = ()  # the output, where no label says where it is
+    all_ram: bool = False  # it starts with RAM in place of the ROM
+    warnings: Sequence[str] = ()  # these four as in `CocoBinary`
+    direct_pages: Mapping[int, int] = field(default_factory=dict)
+    instructions: Mapping[int, tuple[Path, int]] = field(default_factory=dict)
+    reserved: Sequence[range] = ()
 
     @property
     def timed_entry(self) -> int:
         return self.symbols.get("bench_run", self.image.entry)
 
+    @property
+    def owns_bench_run(self) -> bool:
+        """Is `bench_run` just one of its routines? So if it has another entry, and no other such label."""
+        elsewhere = self.has_entry and self.timed_entry != self.image.entry
+        return elsewhere and not self.peek and not CONTRACT_LABELS & self.symbols.keys()
+
     def address(self, place: Address, length: int = 1) -> int:
         """Where `length` bytes at `place` start."""
         if isinstance(place, str):
-            if place not in self.symbols:
-                raise UsageError(f"The program has no symbol {place}. {suggest(place, self.symbols)}")
-            place = self.symbols[place]
+            place = self._value(place)
         if not 0 <= place <= place + length <= 0x10000:
             raise UsageError(
                 f"{length} bytes at ${place:04X} do not fit in a 6809's memory. Keep within $0000-$FFFF."
             )
         return place
 
+    def names(self, place: Address) -> bool:
+        """Does it start with one of the program's symbols?"""
+        return isinstance(place, str) and self._symbol(re.split(r"[-+]", place)[0].strip()) is not None
 
-def program_of(binary: Binary, peek: Sequence[Stretch] = ()) -> CocoProgram:
+    def _symbol(self, name: str) -> int | None:
+        return self.symbols.get(name, self.symbols.get(f"_{name}"))  # as a C compiler names it
+
+    def _value(self, place: str) -> int:
+        """A symbol or else a hexadecimal address, with or without an offset such as +1."""
+        if place in self.symbols:
+            return self.symbols[place]
+        name, sign, offset = (each.strip() for each in [*re.split(r"([-+])", place, maxsplit=1), "", ""][:3])
+        value = self._symbol(name)
+        digits = re.fullmatch(r"(\$|0x|&h)?([0-9a-f]{1,4})", name, re.I)
+        if value is None and digits:
+            alike = name.lower() in map(str.lower, self.symbols)
+            if digits[1] or name[0].isdigit() or not (alike or (self.symbols and name.isalpha())):
+                value = int(digits[2], 16)
+        if value is None:
+            advice = f"For the address, write ${name}. " if digits else ""
+            advice += suggest(name, self.symbols) if self.symbols else "A binary has none without its map."
+            raise UsageError(f"The program has no symbol {name}. {advice}")
+        number = re.fullmatch(_NUMBER, offset, re.I)
+        if sign and not number:
+            raise UsageError(f"Cannot read the place {place!r}. After a label, give a number: {name}+1.")
+        distance = 0 if not number else int(number[1], 16) if number[1] else int(number[2])
+        return value - distance if sign == "-" else value + distance
+
+    def memory(self) -> bytes:
+        return _memory(self.image)
+
+    def input_space(self) -> int:
+        """Bytes at bench_input: up to bench_input_end, or else up to whatever the program has there next."""
+        start = self.symbols["bench_input"]
+        if "bench_input_end" in self.symbols:
+            return self.symbols["bench_input_end"] - start
+        ends = [
+            (ALL_RAM if self.all_ram or start >= RAM.stop else RAM).stop,
+            *self.labels,
+            *self.instructions,
+        ]
+        ends += [self.symbols[name] for name in CONTRACT_LABELS & self.symbols.keys()]
+        ends += [segment.address for segment in self.image.segments]
+        starts = {each.start for each in self.reserved}
+        ends += [each.stop for each in self.reserved if each.stop not in starts]
+        return min((end for end in ends if end > start), default=start) - start
+
+
+def program_of(binary: Binary, peek: Sequence[Stretch] = (), all_ram: bool = False) -> CocoProgram:
     """Read a DECB binary. One that was assembled without `end LABEL` starts at its first byte."""
     image = decb.parse(binary.data)
     if not image.segments:
         raise UsageError("The program has no bytes. Check that this is its main file.")
     has_entry = bool(image.entry) or not image.segments[0].address
+    known = binary if isinstance(binary, CocoBinary) else CocoBinary(b"", "", "")
+    loaded = sum(len(segment.data) for segment in image.segments)
+    code = _code_bytes(image, known.instructions) if known.instructions else loaded
     return CocoProgram(
         compiler_version=binary.compiler_version,
         flags=binary.flags,
         sha256=hashlib.sha256(binary.data).hexdigest(),
+        inputs=binary.inputs,
+        unused_defines=binary.unused_defines,
+        code_bytes=code,
+        data_bytes=loaded - code + sum(map(len, known.reserved)) if known.instructions else None,
         image=image if has_entry else image._replace(entry=image.segments[0].address),
         symbols=binary.symbols,
         labels=binary.labels,
         lines=binary.lines,
         has_entry=has_entry,
         peek=peek,
+        all_ram=all_ram,
+        warnings=known.warnings,
+        direct_pages=known.direct_pages,
+        instructions=known.instructions,
+        reserved=known.reserved,
     )
+
+
+def _memory(image: Image) -> bytes:
+    """All 64K, as loaded into zeros."""
+    memory = bytearray(0x10000)
+    for address, data in image.segments:
+        memory[address : address + len(data)] = data
+    return bytes(memory)
+
+
+def _code_bytes(image: Image, instructions: Iterable[int]) -> int:
+    memory = _memory(image)
+    return sum(size_of(memory[address : address + LONGEST]) for address in instructions)
 
 
 def describe(labels: Mapping[int, str], address: int) -> str:
@@ -87,10 +175,10 @@ def misplaced(address: int, length: int) -> str | None:
 
 
 def parse_stretch(text: str) -> Stretch:
-    """ADDR:LEN, with a hexadecimal address or a symbol, and a decimal length."""
-    match = re.fullmatch(r"\s*(?:(?:\$|0x|&h)?([0-9a-f]{1,4})|([a-z_.][\w.$]*)):([0-9]{1,5})\s*", text, re.I)
+    """PLACE:LEN, with a decimal length. Only the program can say whether a place such as `acc` is a label."""
+    match = re.fullmatch(r"\s*([^:\s][^:]*?)\s*:\s*([0-9]{1,5})\s*", text)
     if not match:
         raise UsageError(
             f"Cannot peek {text!r}. Give a hexadecimal address or a label, and a decimal length: 3F00:16."
         )
-    return match[2] or int(match[1], 16), int(match[3])
+    return match[1], int(match[2])

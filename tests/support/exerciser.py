@@ -5,8 +5,8 @@ bytes; after each it loads what was stored, so that a trace of the registers sho
 
 import random
 
+from retrobench.targets.coco.simulation.engine import engine
 from retrobench.targets.m6809.opcodes import INDEX_REGISTERS, INDEXED, OPCODES, REGISTER_CODES
-from retrobench.targets.m6809.simulator.simulator import HOT, Simulator
 from tests.support.machine_code import PAIRS, awkward_bytes, encode, low_bytes
 
 ROM, COPY, SIZE = 0x8000, 0x2000, 0x4000
@@ -44,8 +44,8 @@ class Exerciser:
     def here(self):
         return COPY + len(self.code)
 
-    def simulator(self, hot=HOT):
-        cpu = Simulator(hot)
+    def simulator(self):
+        cpu = engine().simulator()
         cpu.load(ROM, self.rom)
         cpu.load(0xFFF0, self.rom[-16:])
         cpu.pc = BOOT

@@ -1,22 +1,26 @@
 """What all CoCo targets share: building a job, loading it, and calling its routines."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import PurePath
+from typing import Any
 
 from retrobench.harness.errors import BuildFailed, Crashed, UsageError
 from retrobench.harness.model.builder import Binary, Builder
 from retrobench.harness.model.driver import Driver, S
-from retrobench.harness.model.job import Address, Call, Job, Outcome, Request, Sample
+from retrobench.harness.model.job import Address, Call, Job, Outcome, Request, Sample, Sweep
 from retrobench.harness.model.settings import Toolchain
+from retrobench.harness.model.variant import Variant
 from retrobench.targets.coco import builders
-from retrobench.targets.coco.machine import Machine, Registers, Return
+from retrobench.targets.coco.calls import NO_SCRIPT, failure, outcome_of, registers_of
+from retrobench.targets.coco.machine import Computer, Machine, Registers, Return, Script
+from retrobench.targets.coco.pieces import pieces
 from retrobench.targets.coco.program import CocoProgram, misplaced, parse_stretch, program_of
-from retrobench.targets.ready_built import ReadyBuilt
+from retrobench.targets.coco.settings import CocoSettings
+from retrobench.targets.coco.sweep import Caller, sweep
 
 ENTRY = Registers()
-REGISTER_BITS = {"a": 8, "b": 8, "d": 16, "x": 16, "y": 16, "u": 16, "dp": 8, "cc": 8}
 
 
 class CocoDriver(Driver[S, CocoProgram]):
@@ -25,14 +29,24 @@ class CocoDriver(Driver[S, CocoProgram]):
     family = "coco"
     exact = True
     loads_anywhere = False  # there is no agent to overwrite
+    loaded: CocoProgram | None = None  # the program that is in memory
 
     @property
     @abstractmethod
     def opened(self) -> Machine:
         """The machine, between `open` and `close`."""
 
+    @property
+    def computer(self) -> Computer:
+        return self.settings.computer if isinstance(self.settings, CocoSettings) else Computer()
+
+    @property
+    def emulator(self) -> str:
+        """For the results' column."""
+        return ""
+
     def builders(self, toolchain: Toolchain) -> Sequence[Builder]:
-        return [ReadyBuilt(), builders.Assembler(toolchain)]
+        return builders.for_toolchain(toolchain, self.computer.cpu)
 
     def runs_file(self, name: str) -> bool:
         return PurePath(name).suffix.lower() == ".bin"
@@ -40,94 +54,166 @@ class CocoDriver(Driver[S, CocoProgram]):
     def missing(self, toolchain: Toolchain) -> str | None:
         return builders.missing(toolchain)
 
+    def lacks(self, variant: Variant) -> str | None:
+        if variant.cpu not in (None, "6809", self.computer.cpu):  # a 6309 runs a 6809's code
+            return f'it needs a target with cpu = "{variant.cpu}"'
+        if (variant.ram_kb or 0) > self.computer.ram_kb:
+            return f"it needs a target with ram_kb = {variant.ram_kb} or more"
+        return None
+
     def prepare(self, job: Job, toolchain: Toolchain, binary: Binary) -> CocoProgram:
         peek = [parse_stretch(text) for text in job.variant.peek]
         try:
-            program = program_of(binary, peek)
+            program = program_of(binary, peek, all_ram=job.variant.ram_kb == 64)
+            for place, length in peek:
+                program.address(place, length)
         except UsageError as error:
             raise BuildFailed(f"{job.variant.binary or job.variant.sources[0]}: {error}") from None
         self._admit(program.image.segments)
         return program
 
-    def load(self, program: CocoProgram, memory: Mapping[Address, bytes]) -> Sequence[str]:
-        """Put the program, and then `memory`, into a cleared machine. Gives any breach of the contract."""
-        extra = [(program.address(place, len(data)), data) for place, data in memory.items()]
-        segments = [*program.image.segments, *extra]
-        notes = self._admit(segments)
+    # A machine that can do more than `Machine` asks for extends the next three.
+
+    def clear(self, program: CocoProgram) -> None:
+        """Get the machine ready to take this program."""
         self.opened.clear()
+
+    def enter(self, address: int, registers: Registers, timeout: float, script: Script = NO_SCRIPT) -> Return:
+        for name, value in vars(script).items():
+            if value != getattr(NO_SCRIPT, name):
+                raise UsageError(f"{self.name} does not offer `{name}` in a call. Use coco-sim for that.")
+        return self.opened.call(address, registers, timeout)
+
+    def caller(self, program: CocoProgram, call: Call) -> Caller:
+        """For a sweep."""
+        if call.keep:
+            raise UsageError(f"{self.name} loads the program afresh for each case. Use coco-sim for keep.")
+        return Caller(program, call, self.call)
+
+    def load(self, program: CocoProgram, memory: Mapping[Address, bytes], keep: bool = False) -> None:
+        """Put the program into a cleared machine, unless it is to be kept as it is; and then `memory`."""
+        segments = [(program.address(place, len(data)), data) for place, data in memory.items()]
+        if keep and self.loaded is not program:
+            raise UsageError(
+                "This program is not in memory, so there is nothing to keep. Call it without keep."
+            )
+        if not keep:
+            segments[:0] = program.image.segments
+        self._admit(segments)
+        if not keep:
+            self.clear(program)
+            self.loaded = program
         for address, data in segments:
             self.opened.write(address, data)
-        return notes
 
     def call(self, program: CocoProgram, call: Call) -> Outcome:
-        """Call one routine on freshly loaded memory: by default the timed one, between the untimed ones."""
-        address = program.timed_entry if call.entry is None else program.address(call.entry)
-        registers = _registers(call.registers)
+        outcome, returned = self.attempt(program, call)
+        error = failure(returned, must_return=call.entry is not None)
+        if error:
+            raise error
+        return outcome
+
+    def attempt(self, program: CocoProgram, call: Call, script: Script = NO_SCRIPT) -> tuple[Outcome, Return]:
+        """Call one routine, however it ends: by default the timed one, between the untimed ones."""
+        if call.entry is not None:
+            address = program.address(call.entry)
+        else:
+            address = program.image.entry if program.owns_bench_run else program.timed_entry
+        registers, more = registers_of(call.registers, self.computer.cpu)
+        until = None if call.until is None else program.address(call.until)
+        script = replace(script, until=until, keys=call.keys, stack=bytes(call.stack), registers=more)
         stretches = [(program.address(place, length), length) for place, length in call.peek]
-        notes = [*self.load(program, call.memory)]
-        if call.entry is None:
-            notes += self._untimed(program, "bench_setup", call.timeout)
-        returned = self.opened.call(address, registers, call.timeout)
-        notes += returned.breaches
-        if call.entry is None:
-            notes += self._untimed(program, "bench_finish", call.timeout)
-        return Outcome(
-            registers=asdict(returned.registers) | {"d": returned.registers.a << 8 | returned.registers.b},
-            peeked=[self.opened.read(*stretch) for stretch in stretches],
-            cycles=returned.cycles,
-            cycles_error=returned.cycles_error,
-            instructions=returned.instructions,
-            notes=[*dict.fromkeys(notes)],
-        )
+        self.load(program, call.memory, call.keep)
+        whole = call.entry is None
+        calls = self._untimed(program, "bench_setup", call.timeout) if whole else []
+        if not any(map(failure, calls)):
+            calls.append(self.enter(address, registers, call.timeout, script))
+        returned = calls[-1]
+        if whole and returned.stop == "return":
+            calls += self._untimed(program, "bench_finish", call.timeout)
+            returned = calls[-1] if failure(calls[-1]) else returned
+        peeked = [self.opened.read(*stretch) for stretch in stretches]
+        return outcome_of(returned, calls, peeked, program.warnings), returned
+
+    def sweep(
+        self,
+        program: CocoProgram,
+        call: Call,
+        cases: Iterable[Mapping[str, Any]],
+        expected: Callable[..., Any],
+    ) -> Sweep:
+        return sweep(self.caller(program, call), cases, expected)
 
     def run(self, program: CocoProgram, request: Request) -> Sample:
-        passes = [self._one_pass(program, request) for _ in range(request.repeats)]
-        timed = _total([each.cycles for each in passes])
+        """Each repeat starts from a fresh load, so each does the same work."""
+        timed: list[Return] = []
+        notes = dict.fromkeys(program.warnings)
+        outputs: list[bytes] = []
+        for _ in range(request.repeats):
+            output = bytearray()
+            for calls in self.each_piece(program, request):
+                calls.append(_ended(self.timed(program, request), "bench_run" in program.symbols))
+                timed.append(calls[-1])
+                calls += map(_ended, self._untimed(program, "bench_finish", request.timeout))
+                notes |= {note: None for each in calls for note in each.breaches}
+                output += self._output(program, "".join(each.console for each in calls))
+            outputs.append(bytes(output))
+        cycles = _total([each.cycles for each in timed])
         return Sample(
-            output=self._output(program),
-            seconds=None if timed is None else timed / self.opened.clock_hz,
-            cycles=timed,
-            cycles_error=_total([each.cycles_error for each in passes]),
-            instructions=_total([each.instructions for each in passes]),
-            notes=passes[-1].breaches,
+            output=outputs[-1],
+            other_outputs=[each for each in dict.fromkeys(outputs) if each != outputs[-1]],
+            seconds=None if cycles is None else sum(self.seconds(each) or 0 for each in timed),
+            cycles=cycles,
+            cycles_error=_total([each.cycles_error for each in timed]),
+            instructions=_total([each.instructions for each in timed]),
+            notes=list(notes),
+            emulator=self.emulator,
         )
 
-    def set_up(self, program: CocoProgram, request: Request) -> Sequence[str]:
-        """All that comes before the timed part. Gives its breaches of the contract."""
-        takes_input = "bench_input" in program.symbols
-        if request.input and not takes_input:
-            raise BuildFailed("The benchmark has an input but no label bench_input. Put one where it goes.")
-        notes = self.load(program, {"bench_input": request.input} if takes_input else {})
-        return [*notes, *self._untimed(program, "bench_setup", request.timeout)]
+    def each_piece(self, program: CocoProgram, request: Request) -> Iterator[list[Return]]:
+        """Do all that comes before each call of the timed routine. Yields the untimed calls that it made."""
+        first, *rest = pieces(program.symbols, request.input)
+        length = len(first.get("bench_input", b""))
+        if length and length > program.input_space():
+            raise BuildFailed(
+                f"The input has {length:,} bytes, and there is room for {program.input_space():,} at "
+                "bench_input. Reserve more or, if it is meant to fill the labels that follow, "
+                "put bench_input_end after them."
+            )
+        self.load(program, first)
+        yield [_ended(each) for each in self._untimed(program, "bench_setup", request.timeout)]
+        for memory in rest:
+            self.load(program, memory, keep=True)
+            yield []
 
-    def timed(self, program: CocoProgram, request: Request) -> Return:
-        return self.opened.call(program.timed_entry, ENTRY, request.timeout)
+    def timed(self, program: CocoProgram, request: Request, script: Script = NO_SCRIPT) -> Return:
+        return self.enter(program.timed_entry, ENTRY, request.timeout, script)
 
-    def _admit(self, segments: Sequence[tuple[int, bytes]]) -> Sequence[str]:
-        reason = next(filter(None, (misplaced(address, len(data)) for address, data in segments)), None)
-        if reason and not self.loads_anywhere:
-            raise BuildFailed(f"The program was not sent: {reason}.")
-        return [f"A real CoCo could not run this: {reason}."] if reason else []
+    def seconds(self, returned: Return) -> float | None:
+        if returned.seconds is None and returned.cycles is not None:
+            return returned.cycles / self.opened.clock_hz
+        return returned.seconds
 
-    def _one_pass(self, program: CocoProgram, request: Request) -> Return:
-        before = self.set_up(program, request)
-        timed = self.timed(program, request)
-        after = self._untimed(program, "bench_finish", request.timeout)
-        return replace(timed, breaches=tuple(dict.fromkeys([*before, *timed.breaches, *after])))
+    def _admit(self, segments: Sequence[tuple[int, bytes]]) -> None:
+        for address, data in () if self.loads_anywhere else segments:
+            reason = misplaced(address, len(data))
+            if reason:
+                raise BuildFailed(f"The program was not sent: {reason}.")
 
-    def _untimed(self, program: CocoProgram, label: str, timeout: float) -> Sequence[str]:
-        if label not in program.symbols:
-            return ()
-        return self.opened.call(program.symbols[label], ENTRY, timeout).breaches
+    def _untimed(self, program: CocoProgram, label: str, timeout: float) -> list[Return]:
+        return [self.enter(program.symbols[label], ENTRY, timeout)] if label in program.symbols else []
 
-    def _output(self, program: CocoProgram) -> bytes:
+    def _output(self, program: CocoProgram, console: str) -> bytes:
         read, symbols = self.opened.read, program.symbols
         if program.peek:
             return b"".join(read(program.address(place, length), length) for place, length in program.peek)
+        if console and "bench_output" not in symbols:
+            return console.encode("latin-1")
         if "bench_output" not in symbols or not {"bench_output_end", "bench_output_size"} & symbols.keys():
             raise BuildFailed(
-                "The program does not say where its output is. Add the label bench_output with "
-                'bench_output_end or bench_output_size, or put peek = ["ADDR:LEN"] in its variant.'
+                "The program prints nothing, and does not say where its output is. Add the label "
+                "bench_output with bench_output_end or bench_output_size, "
+                'or put peek = ["ADDR:LEN"] in its variant.'
             )
         start = symbols["bench_output"]
         if "bench_output_end" in symbols:
@@ -142,24 +228,14 @@ class CocoDriver(Driver[S, CocoProgram]):
         return read(start, length)
 
 
-def _registers(given: Mapping[str, int]) -> Registers:
-    values = {}
-    for name, value in given.items():
-        if name not in REGISTER_BITS:
-            raise UsageError(f"There is no register {name} to set. Choose from: {', '.join(REGISTER_BITS)}.")
-        size = 1 << REGISTER_BITS[name]
-        if not isinstance(value, int) or not -size // 2 <= value < size:
-            raise UsageError(
-                f"{name} cannot hold {value!r}. Give an integer from {-size // 2} to {size - 1}."
-            )
-        values[name] = value % size
-    if "d" in values:
-        if "a" in values or "b" in values:
-            raise UsageError("d is a and b together. Set either d, or a and b.")
-        values["a"], values["b"] = divmod(values.pop("d"), 0x100)
-    if "cc" in values:  # the contract fixes E and the interrupt masks
-        values["cc"] = values["cc"] & 0x2F | ENTRY.cc
-    return Registers(**values)
+def _ended(returned: Return, must_return: bool = True) -> Return:
+    """Raises unless its figures may stand in a row."""
+    error = failure(returned, must_return)
+    if error:
+        raise error
+    if returned.spoiled:
+        raise Crashed(returned.spoiled[0])
+    return returned
 
 
 def _total(counts: Sequence[int | None]) -> int | None:

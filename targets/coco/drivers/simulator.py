@@ -1,54 +1,126 @@
-"""The target `coco-sim`."""
+"""The targets `coco-sim` and `coco3-sim`."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
-from retrobench.harness.model.job import Address, Finding, Profile, Request
-from retrobench.harness.model.settings import TargetSettings, Toolchain
-from retrobench.targets.coco.contract import NTSC_HZ
+from retrobench.harness.errors import CellError, Crashed, Unreachable
+from retrobench.harness.model.job import Call, Finding, Profile, Request, Sample
+from retrobench.harness.model.settings import Toolchain
+from retrobench.targets.coco.calls import NO_SCRIPT
 from retrobench.targets.coco.drivers.base import CocoDriver
+from retrobench.targets.coco.machine import Registers, Return, Script
 from retrobench.targets.coco.program import CocoProgram
-from retrobench.targets.coco.simulation import profile
-from retrobench.targets.coco.simulation.machine import SimulatedMachine
-from retrobench.targets.m6809.simulator.tree import Step
+from retrobench.targets.coco.settings import CocoSettings
+from retrobench.targets.coco.simulation.coverage import Coverage
+from retrobench.targets.coco.simulation.engine import engine
+from retrobench.targets.coco.simulation.machine import NOISES, SimulatedMachine
+from retrobench.targets.coco.simulation.profile import Tally, profile_of
+from retrobench.targets.coco.simulation.quick_caller import QuickCaller
+from retrobench.targets.coco.sweep import Caller
+
+VERSION = 2  # of the simulated machine: raise it when a program's count would change
 
 
-class SimulatedDriver(CocoDriver[TargetSettings]):
+class SimulatedDriver(CocoDriver[CocoSettings]):
+    Settings = CocoSettings
     timing = "counted"
     parallel = True
     loads_anywhere = True
 
-    def __init__(self, name: str, settings: TargetSettings) -> None:
-        super().__init__(name, settings)
-        self._machine = SimulatedMachine(settings.clock_mhz * 1e6 if settings.clock_mhz else NTSC_HZ)
+    _machine: SimulatedMachine | None = None
+    _coverage: Coverage | None = None
 
     @property
     def machine(self) -> str:
-        return "simulated MC6809"
+        return "simulated HD6309" if self.computer.cpu == "6309" else "simulated MC6809"
+
+    @property
+    def emulator(self) -> str:
+        return f"coco-sim {VERSION}, {self.computer}"
 
     @property
     def opened(self) -> SimulatedMachine:
+        if self._machine is None:
+            raise Unreachable(f"{self.name} is not open. Open it first.")
         return self._machine
 
     def check(self, toolchains: Sequence[Toolchain]) -> Iterator[Finding]:
-        yield Finding("simulator", True, "built in")
+        yield Finding("simulator", True, engine().why_slow or f"built in: a {self.computer}")
         for toolchain in toolchains:
             reason = self.missing(toolchain)
             yield Finding(toolchain.name, not reason, reason or "ready")
 
-    def close(self) -> None:
-        self._machine.cpu.stop()
+    def open(self) -> None:
+        clock_mhz = self.settings.clock_mhz
+        self._machine = SimulatedMachine(self.computer, clock_mhz * 1e6 if clock_mhz else None)
 
-    def load(self, program: CocoProgram, memory: Mapping[Address, bytes]) -> Sequence[str]:
-        notes = super().load(program, memory)
-        self._machine.cpu.labels = program.labels
-        return notes
+    def close(self) -> None:
+        machine, self._machine, self.loaded = self._machine, None, None
+        if machine:
+            machine.close()
+
+    def clear(self, program: CocoProgram) -> None:
+        self._note_coverage()
+        self.opened.clear(program)
+
+    def enter(self, address: int, registers: Registers, timeout: float, script: Script = NO_SCRIPT) -> Return:
+        return self.opened.call(address, registers, timeout, script)
+
+    def caller(self, program: CocoProgram, call: Call) -> Caller:
+        self.load(program, call.memory, call.keep)
+        return QuickCaller(self.opened, program, replace(call, memory={}, keep=True), self.call)
+
+    def run(self, program: CocoProgram, request: Request) -> Sample:
+        """If the program used a value that a real CoCo need not have, see whether other values matter."""
+        machine = self.opened
+        sample = super().run(program, request)
+        guesses = list(machine.guesses)
+        for noise in NOISES if guesses else ():
+            machine.cpu.noise = noise
+            try:
+                other = super().run(program, request)
+                same = (other.output, other.cycles) == (sample.output, sample.cycles)
+            except CellError:
+                same = False
+            finally:
+                machine.cpu.noise = 0
+            if not same:
+                raise Crashed(f"A real CoCo could give another answer or count. {' '.join(guesses)}")
+        return sample
 
     def profile(self, program: CocoProgram, request: Request) -> Sequence[Profile]:
-        return profile.tables(program, self.tally(program, request), self._machine.cpu.routines)
+        return profile_of(program, self.tally(program, request), self.opened)
 
-    def tally(self, program: CocoProgram, request: Request) -> Mapping[Step, int]:
-        """How often each instruction of the timed part runs."""
-        self.set_up(program, request)
-        self._machine.cpu.start_tally()
-        self.timed(program, request)
-        return self._machine.cpu.end_tally()
+    def tally(self, program: CocoProgram, request: Request, script: Script = NO_SCRIPT) -> Tally:
+        """Where the timed part spends its cycles, however it ends."""
+        machine, tally = self.opened, Tally()
+        for _ in self.each_piece(program, request):
+            machine.cpu.following = True
+            returned = self.timed(program, request, script)
+            tally.add(machine.cpu)
+            if returned.stop in ("idle", "key") and script.most_cycles is None:  # again, without the waiting
+                tally = self.tally(program, request, Script(most_cycles=returned.cycles))
+            if returned.stop != "return":
+                tally.notes = [returned.ending]
+                break
+            tally.notes = list(returned.breaches)
+            self._untimed(program, "bench_finish", request.timeout)
+        return tally
+
+    def cover(self) -> Callable[[], Sequence[str]]:
+        coverage = self._coverage = Coverage()
+
+        def report() -> Sequence[str]:
+            self._note_coverage()
+            return coverage.report()
+
+        self._note_coverage()
+        return report
+
+    def _note_coverage(self) -> None:
+        if self._coverage:
+            tally = Tally()
+            tally.add(self.opened.cpu)
+            if self.loaded:
+                self._coverage.add(self.loaded, tally)
+            self.opened.cpu.following = True

@@ -1,124 +1,153 @@
-"""The simulator as a CoCo that runs jobs."""
+"""The simulator as a CoCo: Disk BASIC's state, loading, and calls."""
 
-from dataclasses import asdict, fields
+import math
+from collections.abc import Mapping
 
-from retrobench.harness.errors import Crashed, TimedOut
-from retrobench.targets.coco.contract import NTSC_HZ, RAM, SCREEN, STACK
-from retrobench.targets.coco.machine import Registers, Return
-from retrobench.targets.coco.program import describe
-from retrobench.targets.coco.simulation.contract_checker import ROM, ContractChecker
-from retrobench.targets.m6809.simulator.decoder import Illegal
-from retrobench.targets.m6809.simulator.operands import Instruction
-from retrobench.targets.m6809.simulator.semantics import call
-from retrobench.targets.m6809.simulator.simulator import HOT, Endless
+from retrobench.harness.errors import UsageError
+from retrobench.targets.coco.calls import NO_SCRIPT
+from retrobench.targets.coco.contract import AGENT, ALL_RAM, NTSC_HZ, RAM, STACK
+from retrobench.targets.coco.machine import Computer, Registers, Return, Script
+from retrobench.targets.coco.program import CocoProgram, describe, span
+from retrobench.targets.coco.simulation import basic
+from retrobench.targets.coco.simulation.engine import Engine, engine
+from retrobench.targets.coco.simulation.hardware import IO_PAGE
+from retrobench.targets.coco.simulation.running import RETURN, Running
+from retrobench.targets.m6809.simulator.state import EXPOSED, READ_ONLY, UNKNOWN, USED
 
-RETURN = 0xFFF0  # the job's return address: no code can stand there
-VECTORS = range(0xFFF2, 0x10000)
-NO_ROM = 0xCD  # fills the ROM: an illegal opcode, and as a vector an address in the ROM
-BLANK = 0x60
-
-
-class _Processor(ContractChecker):
-    """It also remembers enough to say how a program got lost, and which addresses are routines."""
-
-    def __init__(self, hot: float) -> None:
-        super().__init__(hot)
-        self.came_from: int | None = None
-        self.routines: set[int] = set()
-
-    def step(self) -> Instruction:
-        at = self.pc
-        if at not in self.loaded and self.memory.bytes[at : at + 2] == [0, 0]:
-            raise Illegal("nothing was loaded there")
-        op = super().step()
-        self.came_from = at
-        if op.meaning is call:
-            self.routines.add(self.pc)
-        return op
-
-    def translated_code_ran(self) -> None:
-        super().translated_code_ran()
-        self.came_from = None
+# Between them these flip every bit, and each turns the ROM's filler into another illegal opcode.
+NOISES = (0xDA, 0x2D)
+FIELD_CONTROL, FIELD_OFF = 0xFF03, 0x34
 
 
 class SimulatedMachine:
-    def __init__(self, clock_hz: float = NTSC_HZ, hot: float = HOT) -> None:
-        self.clock_hz = clock_hz
-        self._hot = hot
+    """`cpu` and `hardware` are there to be looked at: after a call they tell what the program touched."""
+
+    def __init__(
+        self, computer: Computer | None = None, clock_hz: float | None = None, parts: Engine | None = None
+    ) -> None:
+        self.computer = computer or Computer()
+        self.clock_hz = clock_hz or NTSC_HZ * (2 if self.computer.fast else 1)
+        self.ticks_a_second = self.clock_hz * (2 if self.computer.fast else 4)
+        parts = parts or engine()
+        self.cpu, self.hardware = parts.simulator(self.computer.cpu == "6309"), parts.hardware()
+        self.cpu.devices, self.hardware.cpu = self.hardware, self.cpu
+        self.closed = False
+        self.program: CocoProgram | None = None
         self.clear()
 
-    def clear(self) -> None:
-        self.cpu = _Processor(self._hot)
-        self.cpu.load(SCREEN.start, bytes([BLANK]) * len(SCREEN))
-        self.cpu.load(ROM.start, (bytes([NO_ROM]) * len(ROM)).ljust(0x10000 - ROM.start, b"\xff"))
-        self.cpu.load(VECTORS.start, bytes([NO_ROM]) * len(VECTORS))
+    def close(self) -> None:
+        """Also from another thread, which ends a call."""
+        self.closed = True
+
+    def __del__(self) -> None:
+        if hasattr(self, "hardware"):
+            self.cpu.devices = type(self.hardware)()  # undo the cycle, so that the memory goes at once
+
+    @property
+    def labels(self) -> Mapping[int, str]:
+        return self.program.labels if self.program else {}
+
+    def describe(self, address: int) -> str:
+        return describe(self.labels, address)
+
+    def clear(self, program: CocoProgram | None = None) -> None:
+        """`program` is about to be loaded. It gives names to addresses."""
+        if program is not self.program:
+            self.cpu.assume_pages(program.direct_pages if program else {})
+        self.program = program
+        self.guesses: dict[str, None] = {}  # uses of values that a real CoCo need not have
+        self.stack = STACK
+        self.cpu["md"] = 0
+        self.hardware.switch_on(self.computer.model, self.computer.ram_kb << 10, self.computer.fast)
+        self._load(basic.tables(self.computer.model) | basic.variables(self.computer.model))
+        if program and program.all_ram:
+            self.hardware.free_upper_ram(ALL_RAM.stop)
+            self._load(
+                {at: data for at, data in basic.tables(self.computer.model).items() if at >= ALL_RAM.stop}
+            )
+
+    def _load(self, segments: Mapping[int, bytes]) -> None:
+        for address, data in segments.items():
+            self.cpu.load(address, data)
 
     def write(self, address: int, data: bytes) -> None:
+        """As LOADM does. A program that loads over the ROM gets the all-RAM map, with BASIC copied there."""
+        places = range(address, address + len(data))
+        if (
+            places.stop > RAM.stop
+            and address < IO_PAGE
+            and self.cpu.marks(max(address, RAM.stop), 1) & READ_ONLY
+        ):
+            self.hardware.copy_rom()
+            self._load(basic.tables(self.computer.model))
         self.cpu.load(address, data)
-        self.cpu.loaded.update(enumerate(data, address))
+        for place in range(max(address, IO_PAGE), min(places.stop, 0xFFE0)):
+            self.hardware.poke(place, data[place - address])
+        if address < basic.TIMER + 2 and places.stop > basic.IRQ_JUMP:
+            jumps = self.cpu.dump(basic.IRQ_JUMP, 1)[0] in (basic.JMP, basic.LBRA)
+            if not jumps or (address < basic.TIMER < places.stop):  # BASIC's interrupt would wreck it
+                self.hardware.poke(FIELD_CONTROL, FIELD_OFF)
+        if data and self.stack is STACK and address < STACK.stop and places.stop > AGENT.start:
+            self.stack = range(0)  # to be chosen when everything is loaded
 
     def read(self, address: int, length: int) -> bytes:
+        if self.cpu.marks(address, length) & (UNKNOWN | EXPOSED):
+            where = span(range(address, address + length))
+            self.guesses[
+                f"The output at {where} includes bytes that the program has not set, or left below S."
+            ] = None
         return self.cpu.dump(address, length)
 
-    def call(self, address: int, registers: Registers, timeout: float) -> Return:
-        cpu, stack = self.cpu, self._stack()
-        cpu.begin(stack)
-        for name, value in asdict(registers).items():
-            setattr(cpu, name, value)
-        cpu.s, cpu.pc, cpu.came_from = stack.stop - 2, address, None
-        cpu.cycles = cpu.instructions = 0
-        cpu.write_word(cpu.s, RETURN)
-        cpu.translated_code_ran()
-        cpu.routines.add(address)
-        self._run(timeout)
-        if cpu.s != stack.stop:
-            cpu.breaches.setdefault("stack", f"it returns with S at ${cpu.s:04X}, not ${stack.stop:04X}")
-        after = Registers(**{each.name: int(getattr(cpu, each.name)) for each in fields(Registers)})
-        breaches = [f"A real CoCo could not give this count: {each}." for each in cpu.breaches.values()]
-        return Return(after, cpu.cycles, instructions=cpu.instructions, breaches=breaches)
+    def call(self, address: int, registers: Registers, timeout: float, script: Script = NO_SCRIPT) -> Return:
+        """A program that draws over the job contract's stack is started again on BASIC's."""
+        if not timeout > 0 or math.isinf(timeout):
+            raise UsageError(f"The time-out is {timeout}. Give a number of seconds.")
+        if len(script.stack) > len(STACK) // 2:
+            raise UsageError(f"The stack takes {len(STACK) // 2} bytes of arguments. Put more in memory.")
+        self.checkpoint()
+        while True:
+            self.start(address, script.stack)
+            for name, value in (*vars(registers).items(), *script.registers.items()):
+                self.cpu[name] = value
+            returned = Running(self, script, timeout).finish()
+            if returned:
+                return returned
+            stack = self._basic_stack()
+            self.undo()
+            self.stack = stack
 
-    def _stack(self) -> range:
-        """The contract's or, for a program that is loaded over it, the highest free stretch."""
-        size = len(STACK)
-        others = (range(top - size, top) for top in range(RAM.stop, SCREEN.stop + size, -size))
-        return next((each for each in (STACK, *others) if self.cpu.loaded.keys().isdisjoint(each)), STACK)
+    def checkpoint(self) -> None:
+        self.stack = self.stack or self._basic_stack()
+        self.cpu.checkpoint()
+        self.hardware.checkpoint()
+        self._md = self.cpu.md
 
-    def _run(self, timeout: float) -> None:
-        cpu, limit = self.cpu, timeout * self.clock_hz
-        try:
-            cpu.run(RETURN, limit)
-        except Illegal as error:
-            raise Crashed(self._why_lost(str(error))) from None
-        except Endless:
-            raise TimedOut(
-                f"The program would never return: it goes round for ever at {describe(cpu.labels, cpu.pc)}. "
-                "Check that loop's way out, and that the program ends in RTS."
-            ) from None
-        if cpu.cycles > limit or cpu.pc != RETURN:
-            where = "" if cpu.pc == RETURN else f" at {describe(cpu.labels, cpu.pc)}"
-            raise TimedOut(
-                f"The program was still running{where} after {timeout:g} s of a CoCo's time. "
-                "Look for an endless loop there, or allow more with --timeout."
-            )
+    def undo(self) -> None:
+        """Back to the checkpoint."""
+        self.cpu.undo()
+        self.hardware.undo()
+        self.cpu["md"] = self._md
 
-    def _why_lost(self, cause: str) -> str:
-        cpu = self.cpu
-        last = (
-            ""
-            if cpu.came_from is None
-            else f" after the instruction at {describe(cpu.labels, cpu.came_from)}"
-        )
-        if cpu.pc in ROM and cpu.pc not in cpu.loaded and cpu.memory[cpu.pc] == NO_ROM:
-            way = f"at ${cpu.pc:04X}"
-            if cpu.came_from in cpu.rom_reads:
-                way = f"through [${cpu.rom_reads[cpu.came_from]:04X}]"
-            elif cpu.pc == NO_ROM * 0x101:
-                way = "through an interrupt vector"
-            return (
-                f"The program enters BASIC's ROM {way}{last}, and no ROM is loaded. "
-                "A job must do without ROM calls: to print, write to the screen at $0400."
-            )
+    def start(self, address: int, arguments: bytes = b"") -> None:
+        top = self.stack.stop - len(arguments)
+        self.cpu.load(top, arguments)
+        self.cpu.start(address, top, RETURN, Registers.cc)
+
+    def stack_is_overrun(self) -> bool:
+        """Has the program written both below the contract's stack and into the far end of it?"""
+        written = self.cpu.written
         return (
-            f"The program stopped at {describe(cpu.labels, cpu.pc)}{last}: {cause}. "
-            "Look for a missing RTS, an unbalanced stack, a jump into data or a 6309 instruction."
+            self.stack is STACK
+            and written(STACK.start, STACK.start + 0x100)
+            and written(AGENT.start, AGENT.stop)
         )
+
+    def _basic_stack(self) -> range:
+        """At the top of memory or, as after a CLEAR, below what the program keeps there."""
+        reserved = self.program.reserved if self.program else ()
+        for top in range(basic.STACK_TOP, 0x0800, -0x100):
+            place = range(top - len(STACK), top)
+            taken = any(each.start < place.stop and each.stop > place.start for each in reserved)
+            if not taken and not self.cpu.marks(place.start, len(place)) & USED:
+                return place
+        return range(0x0200, 0x0400)  # BASIC's buffers

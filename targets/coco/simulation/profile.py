@@ -1,31 +1,48 @@
-"""From how often each instruction ran to the tables of `lab profile`."""
+"""From the processor's tally to a profile that follows calls."""
 
-from bisect import bisect_right
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from retrobench.harness.model.job import Profile
 from retrobench.targets.coco.program import CocoProgram, describe
-from retrobench.targets.m6809.simulator.tree import Step
+
+if TYPE_CHECKING:
+    from retrobench.targets.coco.simulation.machine import SimulatedMachine
+    from retrobench.targets.m6809.simulator.simulator import Simulator
 
 
-def tables(program: CocoProgram, tally: Mapping[Step, int], routines: Iterable[int]) -> Sequence[Profile]:
-    """A routine reaches from an address that was called up to the next. Each table sums to the whole run."""
-    starts = sorted({min(step.address for step in tally), *routines})
-    names = [program.labels.get(start) or describe(program.labels, start) for start in starts]
+class Tally:
+    def __init__(self) -> None:
+        self.spent: dict[tuple[int, int], Sequence[int]] = {}  # routine, instruction: cycles, runs, taken
+        self.calls: dict[
+            tuple[int, int, int], Sequence[int]
+        ] = {}  # caller, site, callee: count, cycles, runs
+        self.notes: Sequence[str] = ()
 
-    def routine(step: Step) -> str:
-        return names[bisect_right(starts, step.address) - 1]
+    def add(self, cpu: "Simulator") -> None:
+        """Take over what the processor has tallied. It then stops tallying."""
+        cpu.stop_following()
+        _add(self.spent, cpu.spent)
+        _add(self.calls, cpu.calls)
+        cpu.spent, cpu.calls = {}, {}
 
-    def line(step: Step) -> str:
-        return program.lines.get(step.address) or f"${step.address:04X}  {step.opcode.mnemonic}"
 
-    return [_table("routine", routine, tally), _table("line", line, tally)]
+def _add(totals: dict[Any, Sequence[int]], more: Mapping[Any, Sequence[int]]) -> None:
+    for key, (first, second, third) in more.items():
+        old = totals.get(key, (0, 0, 0))
+        totals[key] = old[0] + first, old[1] + second, old[2] + third
 
 
-def _table(place: str, name: Callable[[Step], str], tally: Mapping[Step, int]) -> Profile:
-    counts: dict[str, list[int]] = {}
-    for step, times in tally.items():
-        row = counts.setdefault(name(step), [0, 0])
-        row[0] += step.cycles * times
-        row[1] += times
-    return Profile(place, ("cycles", "instructions"), counts)
+def profile_of(program: CocoProgram, tally: Tally, machine: "SimulatedMachine") -> Sequence[Profile]:
+    routines: dict[str, list[int]] = {}
+    lines: dict[str, list[int]] = {}
+    for (routine, at), (cycles, runs, _) in tally.spent.items():
+        name = program.labels.get(routine) or describe(program.labels, routine)
+        for row in (
+            routines.setdefault(name, [0, 0]),
+            lines.setdefault(program.lines.get(at, f"${at:04X}"), [0, 0]),
+        ):
+            row[0] += cycles
+            row[1] += runs
+    columns = ("cycles", "instructions")
+    return [Profile("routine", columns, routines), Profile("line", columns, lines)]

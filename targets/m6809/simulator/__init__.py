@@ -1,6 +1,12 @@
-"""A cycle-exact 6809.
+"""A cycle-exact 6809 and 6309, as a plain interpreter that knows no computer.
 
-`meanings` says once what each instruction does. The `simulator` runs those functions on numbers, an
-instruction at a time. Where code is hot, it finds a `region`, the `tracer` runs the same functions on
-symbolic `values`, and the `writer` turns the result into one Python function.
+`decoding` turns the opcode table into the interpreter's. The modules of `COMPILED` run as they stand, but
+are meant to be compiled together: `targets/cython_source.py` says what they may use.
 """
+
+from pathlib import Path
+
+_HERE = Path(__file__).parent
+_PARTS = ["state", "memory", "arithmetic", "flow", "instructions", "hitachi", "interpreter", "simulator"]
+COMPILED = [_HERE / f"{name}.py" for name in _PARTS]
+TABLES = [_HERE / "decoding.py", _HERE.parent / "opcodes.py"]  # their constants are compiled in

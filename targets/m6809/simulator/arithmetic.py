@@ -1,112 +1,122 @@
-"""Results and their flags. A flag that the data sheet calls undefined is left alone, except DAA's V."""
+"""Results and flags, for 8 or 16 bits."""
 
-from collections.abc import Callable
+from retrobench.targets.compiled import inline
+from retrobench.targets.m6809.simulator import decoding as op
+from retrobench.targets.m6809.simulator.state import A, Cpu, get, put
 
-from retrobench.targets.m6809.simulator.core import Core, Num
 
-
-def test8(core: Core, value: Num) -> Num:
-    core.n = core.z = value
-    core.v = 0
+@inline
+def tested(cpu: Cpu, value: int, bits: int) -> int:
+    """Cut to size, and set N and Z."""
+    value &= (1 << bits) - 1
+    cpu.nonzero = value
+    cpu.negative = value >> bits - 1
     return value
 
 
-def test16(core: Core, value: Num) -> Num:
-    core.n, core.z, core.v = value >> 8, value, 0
-    return value
+@inline
+def moved(cpu: Cpu, value: int, bits: int) -> int:
+    """Also clear V, as loads, stores and logic do."""
+    cpu.overflow = 0
+    return tested(cpu, value, bits)
 
 
-def add8(core: Core, left: Num, right: Num, carry: Num = 0) -> Num:
-    total = left + right + carry
-    result = core.n = core.z = total & 0xFF
-    core.v, core.c, core.h = (left ^ result) & (right ^ result), total > 0xFF, left ^ right ^ result
-    return result
+@inline
+def summed(cpu: Cpu, left: int, right: int, result: int, bits: int) -> int:
+    """Set N, Z, V and C after an addition or a subtraction."""
+    carries = left ^ right ^ result  # each bit is the carry into that bit
+    cpu.carry = carries >> bits & 1
+    cpu.overflow = (carries ^ carries >> 1) >> bits - 1 & 1
+    return tested(cpu, result, bits)
 
 
-def subtract8(core: Core, left: Num, right: Num, borrow: Num = 0) -> Num:
-    right_and_borrow = right + borrow
-    result = core.n = core.z = left - right_and_borrow & 0xFF
-    core.v, core.c = (left ^ right) & (left ^ result), left < right_and_borrow
-    return result
+@inline
+def combine(cpu: Cpu, kind: int, left: int, right: int, bits: int) -> int:
+    """The register's new value."""
+    if kind == op.ADD or kind == op.ADC:
+        result = left + right + (cpu.carry if kind == op.ADC else 0)
+        if bits == 8:
+            cpu.half = (left ^ right ^ result) & 0x10
+        return summed(cpu, left, right, result, bits)
+    elif kind == op.SUB:
+        return summed(cpu, left, right, left - right, bits)
+    elif kind == op.SBC:
+        return summed(cpu, left, right, left - right - cpu.carry, bits)
+    elif kind == op.AND:
+        return moved(cpu, left & right, bits)
+    elif kind == op.OR:
+        return moved(cpu, left | right, bits)
+    elif kind == op.EOR:
+        return moved(cpu, left ^ right, bits)
+    elif kind == op.CMP:
+        summed(cpu, left, right, left - right, bits)
+    else:
+        moved(cpu, left & right, bits)
+    return left
 
 
-def add16(core: Core, left: Num, right: Num) -> Num:
-    total = left + right
-    result = test16(core, total & 0xFFFF)
-    core.v, core.c = (left >> 8 ^ core.n) & (right >> 8 ^ core.n), total > 0xFFFF
-    return result
+@inline
+def modify(cpu: Cpu, kind: int, value: int, bits: int) -> int:
+    sign = 1 << bits - 1
+    carry = cpu.carry
+    if kind == op.NEG:
+        return summed(cpu, 0, value, -value, bits)
+    elif kind == op.COM:
+        cpu.carry = 1
+        return moved(cpu, ~value, bits)
+    elif kind == op.LSR:
+        cpu.carry = value & 1
+        return tested(cpu, value >> 1, bits)
+    elif kind == op.ROR:
+        cpu.carry = value & 1
+        return tested(cpu, value >> 1 | carry << bits - 1, bits)
+    elif kind == op.ASR:
+        cpu.carry = value & 1
+        return tested(cpu, value >> 1 | value & sign, bits)
+    elif kind == op.ASL:
+        return summed(cpu, value, value, value + value, bits)
+    elif kind == op.ROL:
+        return summed(cpu, value, value, value + value + carry, bits)
+    elif kind == op.DEC:
+        cpu.overflow = value == sign
+        return tested(cpu, value - 1, bits)
+    elif kind == op.INC:
+        cpu.overflow = value == sign - 1
+        return tested(cpu, value + 1, bits)
+    elif kind == op.TST:
+        return moved(cpu, value, bits)
+    cpu.carry = 0
+    return moved(cpu, 0, bits)
 
 
-def subtract16(core: Core, left: Num, right: Num) -> Num:
-    result = test16(core, left - right & 0xFFFF)
-    core.v, core.c = (left >> 8 ^ right >> 8) & (left >> 8 ^ core.n), left < right
-    return result
+def adjust_decimal(cpu: Cpu) -> None:
+    value = get(cpu, A, 8)
+    correction = 0
+    if cpu.half or value & 0x0F > 9:
+        correction = 0x06
+    if cpu.carry or value > 0x99:
+        correction += 0x60
+    cpu.carry |= value + correction >> 8
+    put(cpu, A, 8, moved(cpu, value + correction, 8))
 
 
-def decimal_adjust(core: Core) -> None:
-    low = (core.h & 16 > 0) | (core.a & 15 > 9)
-    core.c = core.c | (core.a > 0x99)
-    core.a = test8(core, core.a + low * 0x06 + core.c * 0x60 & 0xFF)
-
-
-def _complement(core: Core, value: Num) -> Num:
-    core.c = 1
-    return test8(core, value ^ 0xFF)
-
-
-def _clear(core: Core, value: Num) -> Num:
-    core.c = 0
-    return test8(core, 0)
-
-
-def _shift_right(core: Core, value: Num, top: Num) -> Num:
-    core.c = value & 1
-    core.n = core.z = value >> 1 | top
-    return core.n
-
-
-def _shift_left(core: Core, value: Num, bottom: Num) -> Num:
-    core.n = core.z = value + value + bottom & 0xFF
-    core.v, core.c = value ^ core.n, value > 127
-    return core.n
-
-
-def _step(core: Core, value: Num, step: int) -> Num:
-    result = core.n = core.z = value + step & 0xFF
-    core.v = (value ^ result) & (result if step > 0 else value)
-    return result
-
-
-UNARY: dict[str, Callable[[Core, Num], Num]] = {
-    "neg": lambda core, value: subtract8(core, 0, value),
-    "com": _complement,
-    "lsr": lambda core, value: _shift_right(core, value, 0),
-    "asr": lambda core, value: _shift_right(core, value, value & 0x80),
-    "ror": lambda core, value: _shift_right(core, value, core.c * 0x80),
-    "asl": lambda core, value: _shift_left(core, value, 0),
-    "rol": lambda core, value: _shift_left(core, value, core.c),
-    "dec": lambda core, value: _step(core, value, -1),
-    "inc": lambda core, value: _step(core, value, 1),
-    "tst": test8,
-    "clr": _clear,
-}
-
-Binary = Callable[[Core, Num, Num], Num]
-BINARY8: dict[str, Binary] = {
-    "ld": lambda core, left, right: test8(core, right),
-    "add": add8,
-    "adc": lambda core, left, right: add8(core, left, right, core.c),
-    "sub": subtract8,
-    "cmp": subtract8,
-    "sbc": lambda core, left, right: subtract8(core, left, right, core.c),
-    "and": lambda core, left, right: test8(core, left & right),
-    "bit": lambda core, left, right: test8(core, left & right),
-    "or": lambda core, left, right: test8(core, left | right),
-    "eor": lambda core, left, right: test8(core, left ^ right),
-}
-BINARY16: dict[str, Binary] = {
-    "ld": lambda core, left, right: test16(core, right),
-    "add": add16,
-    "sub": subtract16,
-    "cmp": subtract16,
-}
+@inline
+def holds(cpu: Cpu, condition: int) -> bool:
+    """By the low four bits of a branch's opcode. An odd condition is the opposite of the one before it."""
+    pair = condition >> 1
+    result: bool = True
+    if pair == 1:
+        result = cpu.nonzero != 0 and cpu.carry == 0
+    elif pair == 2:
+        result = cpu.carry == 0
+    elif pair == 3:
+        result = cpu.nonzero != 0
+    elif pair == 4:
+        result = cpu.overflow == 0
+    elif pair == 5:
+        result = cpu.negative == 0
+    elif pair == 6:
+        result = (cpu.negative == 0) == (cpu.overflow == 0)
+    elif pair == 7:
+        result = (cpu.negative == 0) == (cpu.overflow == 0) and cpu.nonzero != 0
+    return result != (condition & 1 == 1)

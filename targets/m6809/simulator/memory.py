@@ -1,44 +1,159 @@
-"""Memory, and what is known about the code in it."""
+"""Reading and writing memory. An address is always cut to 16 bits first, so none can leave the cells."""
 
-IO_PAGE = 0xFF00  # writes from here on are lost
-END = 0x10000
-NEAR = 0x100  # an offset this small is added to a register without wrapping: see `Tracer._index`
+from retrobench.targets.compiled import inline
+from retrobench.targets.m6809.simulator.state import (
+    BAD_STACK,
+    CLOCK,
+    DEVICE,
+    EXPOSED,
+    FIRQ_STACKS_ALL,
+    IRQ,
+    LONGEST_LOG,
+    NATIVE_MODE,
+    READ_EXPOSED,
+    READ_ONLY,
+    READ_UNKNOWN,
+    READ_UNSET,
+    UNKNOWN,
+    UNSET,
+    USED,
+    WATCHED,
+    WROTE_ROM,
+    Cpu,
+    S,
+    notice,
+)  # fmt: skip
 
-# Bits of `watched`. Translated code leaves any write to a watched byte to the simulator.
-CODE = 1  # taken to be constant
-FENCED = 2  # beyond the fence, which is also where a small negative index lands
-
-RESTLESS = 2  # an opcode or postbyte that has been patched this often is no longer translated
+MARKS_FOR_READS = UNSET | UNKNOWN | EXPOSED | DEVICE | CLOCK
+MARKS_FOR_WRITES = EXPOSED | DEVICE | READ_ONLY | WATCHED | CLOCK
 
 
-class Memory:
-    """Translated code reaches only `bytes`, which ends at the fence. So a read beyond it raises IndexError,
-    which hands the instruction back to the simulator, at no cost to any other read."""
+@inline
+def cell_of(cpu: Cpu, address: int) -> int:
+    address &= 0xFFFF
+    return cpu.pages[address >> 8] + address
 
-    def __init__(self) -> None:
-        self.bytes = [0] * IO_PAGE
-        self.beyond = [0] * (END - IO_PAGE)
-        self.watched = [0] * IO_PAGE + [FENCED] * (END - IO_PAGE)
-        self.heat = [0] * END  # how often the instruction here ran untranslated; 0 if it never ran
-        self.jumps: dict[int, int] = {}  # where the instruction here last jumped to, untranslated
-        self.patches = [0] * END  # how often this byte was written while it counted as CODE
 
-    @property
-    def fenced(self) -> bool:
-        return bool(self.beyond)
+@inline
+def read(cpu: Cpu, address: int) -> int:
+    cell: int = cpu.cells[cell_of(cpu, address)]
+    if cell & MARKS_FOR_READS:
+        return read_marked(cpu, address & 0xFFFF, cell)
+    return cell & 0xFF
 
-    def move_fence(self, fence: int) -> None:
-        """To at most IO_PAGE, or to END for no fence."""
-        low, high = sorted((fence, len(self.bytes)))
-        self.watched[low:high] = [each ^ FENCED for each in self.watched[low:high]]
-        content = self.bytes + self.beyond
-        self.bytes[:], self.beyond = content[:fence], content[fence:]
 
-    def __getitem__(self, address: int) -> int:
-        return self.bytes[address] if address < len(self.bytes) else self.beyond[address - END]
+def read_marked(cpu: Cpu, address: int, cell: int) -> int:
+    if cell & DEVICE:
+        return cpu.devices.on_read(address, True)
+    if cell & CLOCK:
+        cpu.clock_seen = cpu.instructions
+    if cell & UNSET:
+        store(cpu, cell_of(cpu, address), cell | USED)
+    if cell & EXPOSED:
+        notice(cpu, READ_EXPOSED, address)
+    elif cell & UNSET:
+        notice(cpu, READ_UNSET, address)
+    elif cell & UNKNOWN:
+        notice(cpu, READ_UNKNOWN, address)
+    if cell & (UNKNOWN | EXPOSED):
+        return (cell ^ cpu.noise) & 0xFF
+    return cell & 0xFF
 
-    def __setitem__(self, address: int, value: int) -> None:
-        if address < len(self.bytes):
-            self.bytes[address] = value
+
+@inline
+def store(cpu: Cpu, index: int, cell: int) -> None:
+    cpu.cells[index] = cell
+    cpu.dirty[index >> 8] = 1
+
+
+@inline
+def write(cpu: Cpu, address: int, value: int) -> None:
+    index = cell_of(cpu, address)
+    if cpu.cells[index] & MARKS_FOR_WRITES:
+        write_marked(cpu, address & 0xFFFF, index, value)
+    else:
+        store(cpu, index, value | USED)
+
+
+def write_marked(cpu: Cpu, address: int, index: int, value: int) -> None:
+    cell: int = cpu.cells[index]
+    if cell & WATCHED:
+        log_write(cpu, address, cell & 0xFF, value)
+    if cell & DEVICE:
+        cpu.devices.on_write(address, value)
+    elif cell & READ_ONLY:
+        notice(cpu, WROTE_ROM, address)
+    else:
+        marks = cell & (WATCHED | CLOCK) | USED
+        if (cpu.r[S] - 1 - address) & 0xFFFF < cpu.exposed_depth:
+            marks |= cell & EXPOSED
+        store(cpu, index, value | marks)
+
+
+def log_write(cpu: Cpu, address: int, old: int, new: int) -> None:
+    cpu.write_count += 1
+    if cpu.write_count <= LONGEST_LOG:
+        cpu.writes.append((cpu.cycles, cpu.at, address, old, new))
+
+
+@inline
+def read_sized(cpu: Cpu, address: int, bits: int) -> int:
+    value = read(cpu, address)
+    if bits == 16:
+        return value << 8 | read(cpu, address + 1)
+    return value
+
+
+@inline
+def write_sized(cpu: Cpu, address: int, bits: int, value: int) -> None:
+    if bits == 16:
+        write(cpu, address, value >> 8)
+        write(cpu, address + 1, value & 0xFF)
+    else:
+        write(cpu, address, value)
+
+
+def read_word(cpu: Cpu, address: int) -> int:
+    """For the rarer instructions, which need not each have a copy."""
+    return read_sized(cpu, address, 16)
+
+
+@inline
+def fetch(cpu: Cpu, bits: int) -> int:
+    address = cpu.pc
+    cpu.pc = address + (bits >> 3) & 0xFFFF
+    return read_sized(cpu, address, bits)
+
+
+def push(cpu: Cpu, stack: int, bits: int, value: int) -> None:
+    top = cpu.r[stack] - (bits >> 3) & 0xFFFF
+    cpu.r[stack] = top
+    write_sized(cpu, top, bits, value)
+
+
+def pull(cpu: Cpu, stack: int, bits: int) -> int:
+    top = cpu.r[stack]
+    cpu.r[stack] = top + (bits >> 3) & 0xFFFF
+    return read_sized(cpu, top, bits)
+
+
+def expose(cpu: Cpu) -> None:
+    """Mark the bytes below S that an interrupt could now overwrite: only those that are not marked yet."""
+    unmasked = cpu.armed & ~cpu.masks
+    depth = 3 if unmasked else 0
+    if unmasked & IRQ or (unmasked and cpu.md & FIRQ_STACKS_ALL):
+        depth = 14 if cpu.md & NATIVE_MODE else 12
+    high = cpu.r[S]
+    low = high - depth
+    if depth == cpu.exposed_depth:
+        if high < cpu.exposed_s:
+            high = min(high, cpu.exposed_s - depth)
         else:
-            self.beyond[address - END] = value
+            low = max(low, cpu.exposed_s)
+    cpu.exposed_s, cpu.exposed_depth = cpu.r[S], depth
+    for address in range(low, high):
+        index = cell_of(cpu, address)
+        if cpu.cells[index] & (DEVICE | READ_ONLY):
+            notice(cpu, BAD_STACK, cpu.r[S])
+        else:
+            store(cpu, index, cpu.cells[index] | EXPOSED)

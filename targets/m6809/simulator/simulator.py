@@ -1,214 +1,223 @@
-"""Running a program: an instruction at a time where it is cold, and translated where it is hot."""
+"""The processor, as Python sees it."""
 
-from collections import Counter
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
 
-from retrobench.targets.m6809.opcodes import RTI_ENTIRE
-from retrobench.targets.m6809.simulator.core import ENTIRE, Core, State
-from retrobench.targets.m6809.simulator.decoder import decode
-from retrobench.targets.m6809.simulator.memory import CODE, IO_PAGE, RESTLESS, Memory
-from retrobench.targets.m6809.simulator.operands import Instruction
-from retrobench.targets.m6809.simulator.region import LARGEST_COPIED, Region
-from retrobench.targets.m6809.simulator.tracer import FIXED_REGISTERS, Facts
-from retrobench.targets.m6809.simulator.tree import BURST, CYCLE, Path, Step
+from retrobench.targets.m6809.opcodes import REGISTER_CODES_6309
+from retrobench.targets.m6809.simulator.decoding import NATIVE, ROWS, decoded
+from retrobench.targets.m6809.simulator.flow import begin_frame, flush, leave, returned
+from retrobench.targets.m6809.simulator.instructions import get_any, put_any, return_from_interrupt
+from retrobench.targets.m6809.simulator.interpreter import run_until
+from retrobench.targets.m6809.simulator.memory import cell_of, pull, push, store
+from retrobench.targets.m6809.simulator.state import (
+    CLOCK,
+    DEVICE,
+    EXPOSED,
+    RUNNING,
+    UNKNOWN,
+    UNSET,
+    USED,
+    Cpu,
+    D,
+    S,
+    W,
+    get_cc,
+    put_cc,
+    put_md,
+)  # fmt: skip
 
-if TYPE_CHECKING:
-    from retrobench.targets.m6809.simulator.translation import Function, Translation
 
-HOT = 8  # translating costs about twice as many passes, but code that has run this often mostly runs on
-OFTEN = 1000  # times that translated code may hand back one instruction
-BETWEEN_LOOKS = 100_000  # cycles, for an endless loop
+class Simulator(Cpu):
+    """A 6809 or a 6309 with 64K of RAM, until a computer maps something else.
 
+    cpu = Simulator()
+    cpu.load(0x3000, bytes([0x3D]))  # MUL
+    cpu["pc"], cpu["a"], cpu["b"] = 0x3000, 6, 7
+    cpu.step()
+    assert (cpu["d"], cpu.cycles) == (42, 11)
+    """
 
-class Endless(Exception):
-    """The machine came back to exactly an earlier state."""
-
-
-class Simulator(Core):
-    """A 6809 with 64K of memory and no interrupts.
-
-    A subclass can watch the program through `step`, `read` and `write`. Translated code goes round them,
-    except for an instruction that writes a watched byte or, while there is a fence, one that reaches beyond
-    it, sets S to stand just above a watched byte, changes an interrupt mask or waits for an interrupt."""
-
-    def __init__(self, hot: float = HOT) -> None:
+    def __init__(self, hitachi: bool = False) -> None:
         super().__init__()
-        self.memory = Memory()
-        self.cycles = self.instructions = 0
-        self._hot = hot
-        self._limit = 0.0
-        self._bytes = self.memory.bytes
-        self._translations: dict[int, Translation] = {}
-        self._functions: dict[int, Function] = {}
-        self._varying: set[tuple[int, str | int]] = set()  # registers that differ between a region's starts
-        self._first_s: dict[int, int] = {}  # by instruction
-        self._handed_back: Counter[int] = Counter()
-        self._tally: Counter[Step] | None = None
+        self._decode(hitachi)
+
+    def _decode(self, hitachi: bool) -> None:
+        self.hitachi = hitachi
+        table = decoded(hitachi)
+        for row in range(ROWS):
+            self.modes[row], self.actions[row] = table.modes[row], table.actions[row]
+            self.kinds[row], self.registers[row] = table.kinds[row], table.registers[row]
+        for row in range(2 * NATIVE):
+            self.costs[row] = table.cycles[row]
+        for row in range(0x100):
+            self.forms[row], self.bases[row] = table.forms[row], table.bases[row]
+            self.amounts[row] = table.amounts[row]
+
+    def __getitem__(self, name: str) -> int:
+        if name == "md":
+            return self.md
+        if name == "q":
+            return self.r[D] << 16 | self.r[W]
+        return get_any(self, REGISTER_CODES_6309[name])
+
+    def __setitem__(self, name: str, value: int) -> None:
+        if name == "md":
+            put_md(self, value & 0xFF)
+        elif name == "q":
+            self.r[D], self.r[W] = value >> 16 & 0xFFFF, value & 0xFFFF
+        else:
+            register: int = REGISTER_CODES_6309[name]
+            put_any(self, register, value & (0xFF if register & 8 else 0xFFFF))
+
+    def state(self) -> tuple[object, ...]:
+        """Every register."""
+        return self.pc, [self.r[each] for each in range(8)], get_cc(self), self.dp, self.md, self.waiting
+
+    # Running
+
+    def start(self, address: int, s: int, return_address: int, cc: int) -> None:
+        """Get ready to run a subroutine, with the other registers 0. MD stays as it is."""
+        for register in range(8):
+            self.r[register] = 0
+        put_cc(self, cc)
+        self.dp = self.depth = self.waiting = self.exposed_depth = self.masks_seen = self.actions_seen = 0
+        self.at = self.pc = address & 0xFFFF
+        self.r[S] = s & 0xFFFF
+        push(self, S, 16, return_address & 0xFFFF)
+        begin_frame(self, return_address)
+
+    def run(self, limit: int) -> int:
+        """Until `cycles` reaches `limit`, which gives RUNNING, or until it stops, which gives the reason."""
+        self.stop = RUNNING
+        self.pc &= 0xFFFF
+        run_until(self, limit)
+        return self.stop
+
+    def step(self) -> int:
+        """One instruction, interrupt or wait."""
+        return self.run(self.cycles + 1)
+
+    def skip_routine(self, from_interrupt: bool) -> None:
+        """Return from a routine that the computer has done for itself, in no time."""
+        cycles = self.cycles
+        if from_interrupt:
+            return_from_interrupt(self)
+            self.cycles = cycles
+        else:
+            self.pc = pull(self, S, 16)
+            returned(self)
+
+    # Memory, as the program now sees it. None of these touches a device or is noticed.
 
     def load(self, address: int, data: bytes) -> None:
-        below = data[: max(0, len(self._bytes) - address)]
-        self._bytes[address : address + len(below)] = below
-        for place, byte in enumerate(data[len(below) :], address + len(below)):
-            self.memory[place] = byte
-        self.forget()
+        for offset in range(len(data)):
+            index = cell_of(self, address + offset)
+            value: int = data[offset] & 0xFF
+            store(self, index, self.cells[index] & ~(0xFF | UNSET | UNKNOWN | EXPOSED) | USED | value)
 
     def dump(self, address: int, length: int) -> bytes:
-        return bytes(self.memory[place] for place in range(address, address + length))
+        data = bytearray(length)
+        for offset in range(length):
+            cell: int = self.cells[cell_of(self, address + offset)]
+            data[offset] = (cell ^ self.noise if cell & (UNKNOWN | EXPOSED) else cell) & 0xFF
+        return bytes(data)
 
-    def move_fence(self, fence: int) -> None:
-        self.forget()
-        self.memory.move_fence(fence)
+    def marks(self, address: int, length: int) -> int:
+        """Those that any of the cells has."""
+        found = 0
+        for offset in range(length):
+            found |= self.cells[cell_of(self, address + offset)]
+        return found & 0xFF00
 
-    def forget(self) -> None:
-        """Drop every translation."""
-        for root in list(self._translations):
-            self._drop(root)
+    def mark(self, address: int, length: int, marks: int) -> None:
+        for offset in range(length):
+            index = cell_of(self, address + offset)
+            store(self, index, self.cells[index] | marks)
 
-    def start_tally(self) -> None:
-        self.forget()
-        self._tally = Counter()
+    def cells_at(self, address: int, length: int) -> list[int]:
+        """Values with their marks."""
+        return [self.cells[cell_of(self, address + offset)] for offset in range(length)]
 
-    def end_tally(self) -> Counter[Step]:
-        """How often each instruction ran since `start_tally`."""
-        self.forget()
-        tally, self._tally = self._tally, None
-        return tally or Counter()
+    def restore_cells(self, address: int, cells: list[int]) -> None:
+        for offset in range(len(cells)):
+            store(self, cell_of(self, address + offset), cells[offset])
 
-    def run(self, until: int, limit: float) -> None:
-        """Run until PC is `until`, an address in the I/O page, or `cycles` has passed `limit`."""
-        heat = self.memory.heat
-        looks, earlier_bytes = 0, self._bytes
-        earlier: State = ()
-        self._limit = limit
-        while self.pc != until and self.cycles <= self._limit:
-            pause = min(limit, self.cycles + BETWEEN_LOOKS)
-            while self.pc != until and self.cycles <= pause:
-                if self.pc in self._functions:
-                    self._burst()
-                elif heat[self.pc] > self._hot:
-                    self._translate(self.pc)
-                else:
-                    self.step()
-            # Brent's method: compare with the machine at the last look whose number was a power of two.
-            now = (self.pc, *self.state)
-            if now == earlier and self._bytes + self.memory.beyond == earlier_bytes:
-                raise Endless
-            looks += 1
-            if looks.bit_count() == 1:
-                earlier, earlier_bytes = now, self._bytes + self.memory.beyond
+    def cell(self, address: int) -> int:
+        """Where an address is in physical memory."""
+        return cell_of(self, address)
 
-    def stop(self) -> None:
-        """From another thread: make `run` return soon."""
-        self._limit = 0
+    # Physical memory
 
-    def step(self) -> Instruction:
-        """Run one instruction, or raise `Illegal`."""
-        at = self.at = self.pc
-        op = decode(self._bytes, at)
-        after = self.pc = at + op.size
-        if not self.memory.heat[at]:
-            for address in range(at, after):
-                self.memory.watched[address] |= CODE
-        self.memory.heat[at] += 1
-        if self._first_s.setdefault(at, self.s) != self.s:
-            self._varying.add((at, "s"))
-        before = self.cycles
-        op.meaning(self, op)
-        if self.pc != after:
-            self.memory.jumps[at] = self.pc
-        self.cycles += op.cycles
-        self.instructions += 1
-        if op.opcode.mnemonic == "rti" and self.efi & ENTIRE:
-            self.cycles += RTI_ENTIRE
-        if self._tally is not None:
-            self._tally[Step(at, op.opcode, self.cycles - before)] += 1
-        return op
+    def physical(self, start: int, length: int, shift: int = 0) -> bytes:
+        """The values of these cells or, with a shift of 8, their marks. It wraps at the end."""
+        data = bytearray(length)
+        for offset in range(length):
+            data[offset] = self.cells[(max(start, 0) + offset) % self.size] >> shift & 0xFF
+        return bytes(data)
 
-    def translated_code_ran(self) -> None:
-        """For a subclass: `step`, `read` and `write` have missed some instructions."""
+    def changes(self) -> bytes:
+        """The pages that have been written since the checkpoint, leaving out clocks."""
+        data, page_data = bytearray(), bytearray(0x100)
+        for page in range(self.size >> 8):
+            if self.dirty[page]:
+                for offset in range(0x100):
+                    cell: int = self.cells[page << 8 | offset]
+                    page_data[offset] = 0 if cell & (CLOCK | DEVICE) else cell & 0xFF
+                data += page_data
+        return bytes(data)
 
-    def fetch(self, address: int) -> int:
-        return self._bytes[address]
+    def written(self, start: int, stop: int) -> bool:
+        """Has any page between these addresses been written since the checkpoint?"""
+        found = 0
+        for page in range(start >> 8, stop >> 8):
+            found |= self.dirty[cell_of(self, page << 8) >> 8]
+        return found != 0
 
-    def read(self, address: int) -> int:
-        return self.memory[address]
+    def checkpoint(self) -> None:
+        for page in range(self.size >> 8):
+            if self.dirty[page]:
+                self.dirty[page] = 0
+                for index in range(page << 8, page + 1 << 8):
+                    self.saved[index] = self.cells[index]
 
-    def write(self, address: int, value: int) -> None:
-        if address >= IO_PAGE:
-            return
-        self.memory[address] = value
-        if self.memory.watched[address] & CODE:
-            self.memory.watched[address] ^= CODE
-            self.memory.patches[address] += 1
-            for root in [root for root, each in self._translations.items() if address in each.constant]:
-                for likely in self._translations[root].operands_like(address):
-                    self.memory.patches[likely] = self.memory.patches[likely] or 1
-                self._drop(root)
+    def undo(self) -> None:
+        """Put memory back as it was at the checkpoint."""
+        for page in range(self.size >> 8):
+            if self.dirty[page]:
+                self.dirty[page] = 0
+                for index in range(page << 8, page + 1 << 8):
+                    self.cells[index] = self.saved[index]
 
-    def branch(self, taken: int, target: int, extra_cycles: int) -> None:
-        if taken:
-            self.pc = target
-            self.cycles += extra_cycles
+    # What was seen
 
-    def _burst(self) -> None:
-        """Go from one translation to the next."""
-        functions, pc, state, t = self._functions, self.pc, self.state, 0.0
-        stopped = None
-        try:
-            while t < BURST and pc in functions:
-                pc, t, state = functions[pc](state, t)
-        except IndexError as error:
-            stopped = error.__traceback__ and error.__traceback__.tb_next
-        root = pc
-        if stopped:
-            (pc, state, path), t = self._translations[root].recover(stopped)
-            self._count(path, 1)
-        self.pc, self.state = pc, state
-        cycles, instructions = divmod(int(t), CYCLE)
-        self.cycles += cycles
-        self.instructions += instructions
-        self.translated_code_ran()
-        if stopped:
-            self._take_over(root, self._translations[root].refused(stopped))
+    def assume_pages(self, pages: Mapping[int, int]) -> None:
+        """By instruction, what DP should be."""
+        for at in range(0x10000):
+            self.direct_pages[at] = 0
+        for address, page in pages.items():
+            self.direct_pages[address & 0xFFFF] = page + 1
 
-    def _take_over(self, root: int, refused: bool) -> None:
-        """The translation at `root` refused to start, or handed back the instruction at PC."""
-        if refused:
-            expected = self._translations[root].expected
-            self._varying |= {(root, name) for name in expected if getattr(self, str(name)) != expected[name]}
-            self._drop(root)
-            return
-        self._handed_back[self.pc] += 1
-        if self._handed_back[self.pc] > OFTEN:  # it is quicker to leave the instruction out
-            self.memory.patches[self.pc] = RESTLESS
-            self._drop(root)
-        self.step()
+    def take_notices(self) -> list[tuple[int, int, int]]:
+        notices, self.notices = self.notices, []
+        for each in notices:
+            self.noticed[each[1] & 0xFFFF] = 0
+        return notices
 
-    def _translate(self, root: int) -> None:
-        from retrobench.targets.m6809.simulator.translation import (
-            Translation,  # a short run starts sooner without it
-        )
+    def call_stack(self) -> list[tuple[int, int]]:
+        """Each routine in progress and the instruction that called it, innermost first."""
+        return [(self.frame_routine[depth], self.frame_site[depth]) for depth in range(self.depth, -1, -1)]
 
-        large = {start for start, each in self._translations.items() if each.size > LARGEST_COPIED}
-        region = Region(self.memory, root, large)
-        if not region.instructions:
-            self.memory.heat[root] = -OFTEN  # so as not to try again soon
-            return
-        for node in region.instructions:
-            self.memory.heat[node.address] = 1
-        fixed: Facts = {
-            name: getattr(self, name) for name in FIXED_REGISTERS if (root, name) not in self._varying
-        }
-        self._translations[root] = Translation(self.memory, region, fixed, self._tally is not None)
-        self._functions[root] = self._translations[root].function
+    def last_before(self, instructions: int) -> tuple[int, int, int]:
+        """The last to run of those that have not run since this count: its address, and both counts."""
+        best = latest = 0
+        for at in range(0x10000):
+            if latest < self.last_run[2 * at + 1] <= instructions:
+                best, latest = at, self.last_run[2 * at + 1]
+        return best, self.last_run[2 * best] if latest else 0, latest
 
-    def _drop(self, root: int) -> None:
-        translation = self._translations.pop(root)
-        del self._functions[root]
-        for path, count in zip(translation.paths, translation.counts, strict=True):
-            self._count(path, count)
-
-    def _count(self, path: Path, times: int) -> None:
-        if self._tally is not None and times:
-            for step in path:
-                self._tally[step] += times
+    def stop_following(self) -> None:
+        """Complete `spent` and `calls`."""
+        while self.depth:
+            leave(self)
+        for at in range(0x10000):
+            flush(self, at)
+        self.following = False

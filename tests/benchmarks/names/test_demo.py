@@ -10,8 +10,8 @@ from retrobench.benchmarks.names.settings import check
 from retrobench.harness.errors import UsageError
 from retrobench.targets.coco.agent.firmware import as_rom
 from retrobench.targets.coco.contract import SCREEN
+from retrobench.targets.coco.simulation.engine import engine
 from retrobench.targets.m6809.assembler import assemble
-from retrobench.targets.m6809.simulator.simulator import Endless, Simulator
 from tests.support.names import params, write_corpus
 from tests.support.tools import ROOT, need
 
@@ -34,30 +34,29 @@ def expected_names(settings):
     return reference.answer(settings)[0][image_size:].decode().splitlines()
 
 
-class Coco(Simulator):
+class Coco:
     """Loaded over whatever was in memory, and called as BASIC's EXEC calls."""
 
     def __init__(self, image):
-        super().__init__()
-        self.load(0, random.Random(0).randbytes(0x8000))
+        self.cpu = engine().simulator()  # the keyboard is plain memory
+        self.cpu.until, self.dump = RETURN, self.cpu.dump
+        self.cpu.load(0, random.Random(0).randbytes(0x8000))
         for segment in image.segments:
-            self.load(*segment)
+            self.cpu.load(*segment)
         self.entry = image.entry
 
     def execute(self):
-        self.s, self.pc, self.u = STACK - 2, self.entry, 0x1234
-        self.write_word(self.s, RETURN)
+        self.cpu.start(self.entry, STACK, RETURN, 0)
+        self.cpu["u"] = 0x1234
 
     def go(self, cycles, key=NO_KEY):
-        self.memory[0xFF00] = key
-        self.run(RETURN, self.cycles + cycles)
+        self.cpu.load(0xFF00, bytes([key]))
+        self.cpu.run(self.cpu.cycles + cycles)
         return lines(self.dump(SCREEN.start, len(SCREEN)))
 
     def wait(self, key=NO_KEY):
         """Until it has come to rest at the keyboard."""
-        with pytest.raises(Endless):
-            self.go(30_000_000, key)
-        return self.go(0, key)
+        return self.go(30_000_000, key)
 
 
 def test_it_trains_waits_for_a_key_prints_and_returns():
@@ -74,8 +73,8 @@ def test_it_trains_waits_for_a_key_prints_and_returns():
     assert coco.wait()[1:5] == ["EPOCH 20 OF 20", FULL * 32, "PRESS ANY KEY", ""]
     assert coco.wait(A_KEY)[3:] == [*expected_names(settings), "", ""]
     coco.go(1000)
-    assert (coco.pc, coco.s, coco.dp, coco.u) == (RETURN, STACK, 0, 0x1234)
-    assert coco.read_word(CURSOR) == SCREEN.start + 14 * 32
+    assert [coco.cpu[name] for name in ("pc", "s", "dp", "u")] == [RETURN, STACK, 0, 0x1234]
+    assert int.from_bytes(coco.dump(CURSOR, 2)) == SCREEN.start + 14 * 32
     allowed = {*SCREEN, *assembly.BASIC_RAM, *range(STACK - 100, STACK), CURSOR, CURSOR + 1}
     assert {at for at, byte in enumerate(coco.dump(0, 0x8000)) if byte != before[at]} <= allowed
 

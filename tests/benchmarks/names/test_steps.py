@@ -45,7 +45,8 @@ class Trainer:
 
     def call(self, label, x=0):
         registers = Registers(x=x, dp=self.symbols["page"] >> 8)
-        assert not self.machine.call(self.symbols[label], registers, 60).breaches
+        returned = self.machine.call(self.symbols[label], registers, 60)
+        assert (returned.stop, returned.breaches) == ("return", [])
 
     def epoch(self, model):
         """The embeddings and the lanes, one epoch after `model`."""

@@ -75,7 +75,10 @@ def test_a_missing_entry_or_org_is_pointed_out(folder, source, remark):
         (["-t", "coco-sin"], 2, "coco-sim"),
         (["--timeout", "nan"], 2, "number of seconds"),
         (["--screen", "no/such.png"], 2, "no/such.png"),
-        (["--timeout", "0.00001"], 1, "--timeout"),
+        (["--until", "done"], 2, "no symbol done"),
+        (["--keys", "~"], 2, "keyboard has no '~'"),
+        (["--trace", "HI.BIN"], 2, "cannot be written"),
+        (["-D", "N=1"], 2, "already built"),
     ],
 )
 def test_a_mistake_gets_a_message(folder, arguments, status, message):
@@ -106,3 +109,57 @@ def test_it_loads_no_heavy_library(folder):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "click" in imported
     assert not imported & {"numpy", "rich", "PIL", "pandas", "serial", "paramiko"}
+
+
+def timed(folder, source, *arguments):
+    (folder / "s.asm").write_text(" org $3000\n" + source.replace("|", "\n") + "\n end start\n")
+    done = lab("time", "s.asm", "--json", *arguments, cwd=folder)
+    return json.loads(done.stdout), done
+
+
+def test_a_crash_still_gives_everything_and_shows_the_way_there(folder):
+    source = "start inc n| bsr outer| rts|outer bsr inner| rts|inner ldb #7| fcb $15|n fcb 1"
+    result, done = timed(folder, source, "--peek", "n:1", "--screen", "s.png")
+    assert (done.returncode, result["stop"], result["cycles"]) == (1, "crash", 7 + 7 + 7 + 2)
+    assert (result["peek"], result["registers"]["b"], result["bytes"]) == ({"n": "02"}, 7, 13)
+    assert (folder / "s.png").exists()
+    assert "$3009 (inner), called from $3006 (outer)\n  $3006 (outer), called from $3003" in done.stderr
+    assert "ldb #$07" in done.stderr
+
+
+def test_a_time_out_gives_its_count(folder):
+    result, done = timed(folder, "start leax 1,x| bne start| leay 1,y| bra start", "--timeout", "1")
+    assert (done.returncode, result["stop"]) == (1, "timeout")
+    assert 894_886 <= result["cycles"] < 894_900
+    assert "--timeout" in done.stderr
+
+
+def test_calls_until_defines_trace_and_watch(folder):
+    (folder / "lib").mkdir()
+    (folder / "lib" / "n.inc").write_text("n fcb 0\n")
+    source = 'start rts|set lda #N| sta n| rts|go inc n| inc n|last inc n| rts| include "n.inc"'
+    options = "--call set --call go --until last -D N=5 -I lib --watch n:1 --trace t.txt --peek last+4:1"
+    result, done = timed(folder, source, *options.split())
+    assert (done.returncode, result["stop"], result["cycles"]) == (0, "until", 14)
+    assert result["peek"] == {"last+4": "07"}
+    assert result["watch"][1] == "cycle 14: $300A (go+3) writes $07 to $3011 (n), which held $06"
+    first, second = (folder / "t.txt").read_text().splitlines()
+    assert (first.split()[:5], second.split()[0]) == (["0", "3007", "go", "inc", "n"], "7")
+
+
+def test_keys_in_and_text_out(folder):
+    result, _ = timed(folder, "start jsr [$A000]| beq start| jsr [$A002]| bra start", "--keys", r"HI\n")
+    assert (result["stop"], result["console"]) == ("key", "HI\n")
+
+
+def test_a_binary_takes_its_labels_from_a_map(folder):
+    (folder / "hi.map").write_text("second equ $3003\nresult equ $3F00\n")
+    done = lab("time", "HI.BIN", "--symbols", "hi.map", "--call", "second", "--peek", "result:1", cwd=folder)
+    assert done.stdout.startswith("17 cycles")
+    assert "result: 00" in done.stdout
+
+
+def test_a_routine_that_happens_to_be_called_bench_run(folder):
+    result, done = timed(folder, "start ldy #bench_run| jmp ,y|bench_run rts")
+    assert result["cycles"] == 4 + 3 + 5
+    assert "--call bench_run" in done.stderr

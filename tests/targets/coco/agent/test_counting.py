@@ -8,7 +8,7 @@ from retrobench.harness.errors import BuildFailed, Crashed, TimedOut, UsageError
 from retrobench.harness.model.job import Call, Request
 from retrobench.targets.coco.drivers.simulator import SimulatedDriver
 from retrobench.targets.coco.machine import Registers
-from tests.support.coco_jobs import EMULATORS, emulator, make, program, run
+from tests.support.coco_jobs import EMULATORS, emulator, opened, program, run
 from tests.support.departures import cycles_on_xroar
 
 pytestmark = pytest.mark.emulator
@@ -58,8 +58,10 @@ def generated(rng, cycles):
 
 def agrees(driver, routine):
     call = Call(peek=[(0x4000, 4)], timeout=200)
-    got, right = driver.call(routine, call), make(SimulatedDriver, toolchains=["builtin"]).call(routine, call)
-    assert (got.registers, got.peeked, got.notes) == (right.registers, right.peeked, [])
+    with opened(SimulatedDriver, toolchains=["builtin"]) as simulator:
+        got, right = driver.call(routine, call), simulator.call(routine, call)
+    assert got.registers.items() <= right.registers.items()
+    assert (got.peeked, got.notes) == (right.peeked, [])
     if driver.title == "XRoar":
         assert (got.cycles, got.cycles_error) == (cycles_on_xroar(routine, Request(timeout=200)), None)
     else:

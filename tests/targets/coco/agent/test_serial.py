@@ -8,7 +8,7 @@ import pytest
 
 from retrobench.targets.coco.agent import firmware, protocol
 from retrobench.targets.coco.contract import NTSC_HZ, PAL_HZ
-from retrobench.targets.m6809.simulator.simulator import Simulator
+from retrobench.targets.coco.simulation.engine import engine
 
 BUFFER, RETURN = 0x3000, 0x2000
 TXD, RXD = 0xFF20, 0xFF22
@@ -19,26 +19,19 @@ rates = pytest.mark.parametrize("baud", [38400, 57600, 115200])
 clocks = pytest.mark.parametrize("clock", [NTSC_HZ, PAL_HZ], ids=["ntsc", "pal"])
 
 
-class WithPorts(Simulator):
-    def write(self, address, value):
-        if address >= 0xFF00:
-            self.memory[address] = value
-        super().write(address, value)
-
-
 def cycles_a_bit(baud, clock, error):
     return clock * (2 if baud == 115200 else 1) / (baud * (1 + error))
 
 
 def steps(baud, routine, data=DATA):
     """Gives the CPU before each instruction of the routine, and after the last."""
-    agent, cpu = firmware.agent(baud), WithPorts()
-    cpu.memory[TXD] = 2
+    agent, cpu = firmware.agent(baud), engine().simulator()  # the ports are plain memory
+    cpu.load(TXD, bytes([2]))
     cpu.load(agent.image.entry, agent.code)
     cpu.load(BUFFER, data)
     cpu.load(0x1FFE, RETURN.to_bytes(2))
-    cpu.pc, cpu.s, cpu.dp = agent.symbols[routine], 0x1FFE, agent.symbols["GLOBALS"] >> 8
-    cpu.x, cpu.y = BUFFER, len(data)
+    cpu.pc, cpu["s"], cpu.dp = agent.symbols[routine], 0x1FFE, agent.symbols["GLOBALS"] >> 8
+    cpu["x"], cpu["y"] = BUFFER, len(data)
     while cpu.pc != RETURN:
         yield cpu
         cpu.step()
@@ -65,9 +58,9 @@ def test_receiving(baud, clock, error, longest_gap):
         protocol.LEAD + DATA, cycles_a_bit(baud, clock, error), random.Random(2), longest_gap
     )
     for cpu in steps(baud, "receive_frame", bytes(len(DATA))):
-        cpu.memory[RXD] = levels[bisect.bisect(times, cpu.cycles + 4) - 1]  # each read of it takes 4 cycles
+        cpu.load(RXD, bytes([levels[bisect.bisect(times, cpu.cycles + 4) - 1]]))  # a read takes 4 cycles
     assert cpu.dump(BUFFER, len(DATA)) == DATA
-    assert not cpu.cc & 1
+    assert not cpu["cc"] & 1
 
 
 @rates
@@ -77,7 +70,7 @@ def test_sending(baud, clock, error):
     """To a UART that samples the middle of each bit."""
     times, levels = [-1], [1]
     for cpu in steps(baud, "send"):
-        if (level := cpu.memory[TXD] >> 1 & 1) != levels[-1]:
+        if (level := cpu.dump(TXD, 1)[0] >> 1 & 1) != levels[-1]:
             times.append(cpu.cycles)
             levels.append(level)
     bit, heard, after = cycles_a_bit(baud, clock, error), [], 0
@@ -91,15 +84,15 @@ def test_sending(baud, clock, error):
 
 def test_a_silence_ends_the_wait_after_longer_than_drivewires():
     for cpu in steps(57600, "receive_frame"):
-        cpu.memory[RXD] = 1
-    assert cpu.cc & 1
+        cpu.load(RXD, bytes([1]))
+    assert cpu["cc"] & 1
     assert 0.25 < cpu.cycles / NTSC_HZ < 0.35
 
 
 @pytest.mark.parametrize("length", [0, 1, 7, 8, 9, 150])
 def test_the_crc(length):
     *_, cpu = steps(57600, "new_crc", DATA[:length])
-    assert cpu.a << 8 | cpu.b == binascii.crc_hqx(DATA[:length], 0xFFFF)
+    assert cpu["a"] << 8 | cpu["b"] == binascii.crc_hqx(DATA[:length], 0xFFFF)
 
 
 def test_the_agent_first_stops_what_basic_left_running():
@@ -110,4 +103,4 @@ def test_the_agent_first_stops_what_basic_left_running():
             cpu.load(0xFF20, b"\xff" * 0x21)
         if cpu.pc == set_up_done:
             break
-    assert (cpu.memory[0xFF40], cpu.memory[0xFF21] & 1, cpu.memory[0xFF23] & 1) == (0, 0, 0)
+    assert (cpu.dump(0xFF40, 1)[0], cpu.dump(0xFF21, 1)[0] & 1, cpu.dump(0xFF23, 1)[0] & 1) == (0, 0, 0)

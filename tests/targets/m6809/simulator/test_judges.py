@@ -6,6 +6,7 @@ from itertools import pairwise
 import pytest
 
 from retrobench.harness.system import process
+from retrobench.targets.m6809.disassembler import opcode_of
 from retrobench.targets.m6809.opcodes import INDEXED, OPCODES
 from tests.support.departures import XROAR_EXTRA_CYCLES
 from tests.support.exerciser import ROM, Exerciser
@@ -73,19 +74,22 @@ def differences(exerciser, trace):
     for address, registers, cycles in trace:
         assert cpu.pc == address
         before = cpu.cycles
-        op = cpu.step()
-        name = op.opcode.mnemonic
-        codes.add(op.opcode.code)
-        if op.opcode.mode == "indexed":
-            postbytes.add(op.postbyte)
+        code = cpu.dump(address, 5)
+        opcode = opcode_of(code)
+        assert not cpu.step()
+        cpu.waiting = 0  # the judge has an interrupt waiting
+        name = opcode.mnemonic
+        codes.add(opcode.code)
+        if opcode.mode == "indexed":
+            postbytes.add(code[opcode.size - 1])
         if extra := cycles - (cpu.cycles - before):
             found.add((name, "cycles", extra))
         for register, theirs in zip(REGISTERS, registers, strict=True):
-            if bits := getattr(cpu, register) ^ theirs:
+            if bits := cpu[register] ^ theirs:
                 # The boot code meets the registers of a reset; after CWAI the judge takes an interrupt.
                 if address < ROM and name != "cwai":
                     found.add((name, register, bits))
-                setattr(cpu, register, theirs)
+                cpu[register] = theirs
     assert (cpu.pc, codes, postbytes) == (exerciser.end, set(OPCODES), set(INDEXED))
     return found
 

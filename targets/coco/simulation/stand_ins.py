@@ -1,0 +1,109 @@
+"""Our own CHROUT, POLCAT and interrupt handler. They take no cycles, and the remarks say so."""
+
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from retrobench.harness.errors import UsageError
+from retrobench.targets.coco.contract import SCREEN
+from retrobench.targets.coco.simulation import basic
+from retrobench.targets.coco.simulation.hardware import SHIFT
+
+if TYPE_CHECKING:
+    from retrobench.targets.coco.simulation.machine import SimulatedMachine
+
+COLUMNS = 32
+ENTER, BACKSPACE, PRINTER = 0x0D, 0x08, 0xFE
+# The keyboard's matrix, eight keys to a row: arrows after Z; ENTER, CLEAR and BREAK at the end.
+_MATRIX = "@ABCDEFGHIJKLMNOPQRSTUVWXYZ^\n\b\t 0123456789:;,-./\r\f\x03"
+_SHIFTED = dict(zip("!\"#$%&'()*+<=>?", "123456789:;,-./", strict=True))
+
+
+def is_rom(machine: "SimulatedMachine", address: int) -> bool:
+    """Or a copy of it in RAM."""
+    return address >= 0x8000 and machine.cpu.dump(address, 1)[0] ^ basic.FILLER in (0, machine.cpu.noise)
+
+
+def _matrix_key(key: str) -> int:
+    plain = _SHIFTED.get(key, key.upper())
+    if len(plain) != 1 or plain not in _MATRIX or not key.isascii():
+        raise UsageError(f"A CoCo's keyboard has no {key!r}. Leave it out of the keys.")
+    return _MATRIX.index(plain) | (SHIFT if key in _SHIFTED else 0)
+
+
+class StandIns:
+    def __init__(self, machine: "SimulatedMachine", keys: str) -> None:
+        self.machine, self.cpu, self.hardware = machine, machine.cpu, machine.hardware
+        self.keys = keys.replace("\r\n", "\r").replace("\n", "\r")
+        self.matrix_keys = [_matrix_key(key) for key in self.keys]
+        self.calls: Counter[str] = Counter()
+        self.found_no_key = False  # in the last call
+        self.refusal = ""
+        self._printed = bytearray()
+
+    @property
+    def console(self) -> str:
+        return self._printed.decode("latin-1").replace("\r\n", "\n").replace("\r", "\n")
+
+    def remarks(self) -> list[str]:
+        names = " and ".join(self.calls)
+        return [f"The count leaves out the time that BASIC's ROM would spend in {names}."] if names else []
+
+    def serve(self) -> bool:
+        """Do the work of the ROM routine at PC, if it is one of ours."""
+        address, self.found_no_key = self.cpu.pc, False
+        if not is_rom(self.machine, address):
+            return False
+        if address == basic.IRQ_HANDLER:
+            self.hardware.tick()
+        elif address in (basic.POLCAT, basic.OLD_POLCAT):
+            self._polcat()
+        elif address != basic.CHROUT or not self._chrout():
+            return False
+        self.cpu.skip_routine(address == basic.IRQ_HANDLER)
+        return True
+
+    def _polcat(self) -> None:
+        """A is the key, or 0 with Z set."""
+        cpu, hardware = self.cpu, self.hardware
+        self.calls["POLCAT"] += 1
+        hardware.keyboard_seen = cpu.instructions
+        self.found_no_key = hardware.typed >= len(self.keys)
+        if self.found_no_key:
+            cpu["a"], cpu["cc"] = 0, cpu["cc"] & 0xF1 | 0x04
+        else:
+            cpu["a"], cpu["cc"] = ord(self.keys[hardware.typed]), cpu["cc"] & 0xF1
+            hardware.typed, hardware.key_down = hardware.typed + 1, False
+
+    def _chrout(self) -> bool:
+        device = self.cpu.dump(basic.DEVICE_NUMBER, 1)[0]
+        if device not in (0, PRINTER):
+            self.refusal = (
+                f"calls CHROUT for device {device}, and only the screen and the printer are simulated"
+            )
+            return False
+        self.calls["CHROUT"] += 1
+        self._printed.append(self.cpu["a"])
+        if device == 0:
+            self._show(self.cpu["a"])
+        return True
+
+    def _show(self, character: int) -> None:
+        """On the text screen, at BASIC's cursor."""
+        cpu, blank = self.cpu, bytes([basic.BLANK])
+        cursor = min(max(int.from_bytes(cpu.dump(basic.CURSOR, 2)), SCREEN.start), SCREEN.stop - 1)
+        data = b""
+        if character == BACKSPACE and cursor > SCREEN.start:
+            cursor -= 1
+            cpu.load(cursor, blank)
+        elif character == ENTER:
+            data = blank * (COLUMNS - cursor % COLUMNS)
+        elif character >= 0x80:
+            data = bytes([character])
+        elif character >= 0x20:  # lower case is inverse
+            data = bytes([character - 0x60 if character >= 0x60 else character | 0x40])
+        cpu.load(cursor, data)
+        cursor += len(data)
+        if cursor == SCREEN.stop:
+            cpu.load(SCREEN.start, cpu.dump(SCREEN.start + COLUMNS, len(SCREEN) - COLUMNS) + blank * COLUMNS)
+            cursor -= COLUMNS
+        cpu.load(basic.CURSOR, cursor.to_bytes(2))

@@ -1,0 +1,77 @@
+"""A benchmark's labels, input, output and profile on coco-sim."""
+
+import pytest
+
+from retrobench.harness.errors import BuildFailed, Crashed
+from retrobench.harness.model.job import Request
+
+BENCHMARK = (
+    "bench_setup: inc bench_input|rts|bench_run: ldb bench_input|again: bsr bump|decb|bne again|rts|"
+    "bump: inc bench_output|rts|bench_finish: ldd #1|std bench_output_size|rts|"
+    "bench_input: fcb 0|bench_output: fcb 0|bench_output_size: fdb 0"
+)
+BENCHMARK_CYCLES = 5 + 200 * (7 + 7 + 5 + 2 + 3) + 5
+
+
+def test_only_bench_run_is_timed(build):
+    sample = build(BENCHMARK).run(bytes([199]))
+    assert (sample.output, sample.cycles, sample.instructions) == (bytes([200]), BENCHMARK_CYCLES, 1002)
+    assert sample.seconds == pytest.approx(BENCHMARK_CYCLES / 894_886.25)
+
+
+def test_a_profile_sums_to_the_total(build):
+    routine = build(BENCHMARK)
+    routines, lines = routine.driver.profile(routine.program, Request(bytes([199])))
+    assert routines.counts == {"bench_run": [BENCHMARK_CYCLES - 2400, 602], "bump": [2400, 400]}
+    assert sum(cycles for cycles, _ in lines.counts.values()) == BENCHMARK_CYCLES
+    assert lines.counts["routine.asm:10  bump: inc bench_output"] == [1400, 200]
+
+
+def test_the_output_is_named_by_labels_or_by_peek(build):
+    assert build("rts|bench_output: fcb 1,2|bench_output_end:").run().output == b"\1\2"
+    assert build("rts|data: fcb 7", peek=["data:1", "3000:1"]).run().output == b"\x07\x39"
+    with pytest.raises(BuildFailed, match="where its output is"):
+        build("rts").run()
+    with pytest.raises(BuildFailed, match="bench_input"):
+        build("rts").run(b"input")
+    with pytest.raises(Crashed, match="does not fit"):
+        build("rts|bench_output:|bench_output_size: fdb $ffff").run()
+
+
+def test_what_it_prints_is_its_output(build):
+    assert build("lda #'A|jsr [$a002]|lda #13|jsr [$a002]|spin: bra spin").run().output == b"A\n"
+
+
+def test_a_label_is_never_read_as_an_address(build):
+    assert build("rts|acc: fdb $1234", peek=["acc:2", "$3000:1"]).run().output == b"\x12\x34\x39"
+    for typed in ("ACC", "face"):
+        with pytest.raises(BuildFailed, match=rf"no symbol {typed}. For the address, write \${typed}"):
+            build("rts|acc: fdb $1234", peek=[f"{typed}:2"])
+
+
+@pytest.mark.parametrize(
+    "space",
+    [
+        "bench_input: rmb 4",
+        "bench_input: rmb 4|next: rmb 1",
+        "bench_input: rmb 2|rmb 2|fcb 1",
+        "bench_input: fdb 0,0|nop",
+        "bench_input: rmb 2|second: rmb 2|bench_input_end: rmb 9",
+        "bench_input: equ $7ffc",
+    ],
+)
+def test_an_input_must_fit(build, space):
+    routine = build(f"rts|{space}", peek=["bench_input:4"])
+    assert routine.run(b"1234").output == b"1234"
+    with pytest.raises(BuildFailed, match="5 bytes, and there is room for 4"):
+        routine.run(b"12345")
+
+
+def test_each_repeat_does_the_same_work(build):
+    routine = build("loop: dec n|bne loop|rts|n: fcb 3", peek=["n:1"])
+    assert routine.driver.run(routine.program, Request(repeats=3)).cycles == 3 * routine.run().cycles
+
+
+def test_sizes(build):
+    program = build("lda 1000,x|rts|fcb 1,2|rmb 10").program
+    assert (program.code_bytes, program.data_bytes) == (5, 12)

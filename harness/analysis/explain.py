@@ -69,6 +69,9 @@ def explain(lab: Lab, cell: Cell) -> Iterator[Fact]:
     answer, difference = None, str(trial.error) if trial.error else None
     if not trial.error and isinstance(result, Produced):
         answer = trial.judge.answer(result)
+        agree_with = cell.benchmark.config.agree_with
+        if answer == "bit-exact" and agree_with and cell == reference_cell(lab, cell, agree_with):
+            answer = "reference"
         if answer == "in tolerance":
             difference = verify.difference(result.joined, trial.judge.expected.joined, workload.layout)
     yield Judged(cell, answer, difference)
@@ -189,9 +192,10 @@ class _Inquiry:
         siding = self._siding()
         if causes:
             outlier = effect == "reference side" and not all(change.neutral for change in changes)
-        else:  # machines of two kinds say the same, and no other build gives the reference's answer
+        else:
             targets = {each.target for each in [subject.cell, *siding.get("this side", [])]}
-            outlier = len(targets) > 1 and "reference side" not in siding
+            on_its_own_target = not reference or reference.cell.target in targets
+            outlier = len(targets) > 1 and on_its_own_target and "reference side" not in siding
         unlike = {}
         if reference and not causes:
             pairs = {name: (own, reference.traits.get(name, own)) for name, own in subject.traits.items()}

@@ -38,7 +38,9 @@ class Contestant:
         with rebuilding(self._lab, self.cell, self._workload) as rebuilder:
             (trial,) = _run(rebuilder, [self._program])
         again = _result(trial)
-        return again == self.result or type(again) is type(self.result) is not Produced
+        if isinstance(again, Produced):
+            return again == self.result
+        return isinstance(self.result, CellError)
 
     @property
     def changes(self) -> Sequence[Change]:

@@ -28,6 +28,8 @@ def _lines(facts: Iterable[Fact]) -> Iterator[str]:
     experiments: list[Experiment] = []
     for fact in facts:
         match fact:
+            case Judged(cell, "reference", None):
+                yield f"{_title(cell)} is the reference, so there is nothing to explain."
             case Judged(cell, answer, None):
                 yield f"{_title(cell)}: {answer}, so there is nothing to explain."
             case Judged(cell, answer, difference):
@@ -87,6 +89,8 @@ def _conclusion(explanation: Explanation, rebuilt: bool) -> Iterator[str]:
         yield "The reference is the outlier: with that change it gives this side's answer."
     elif explanation.reference_is_outlier:
         yield "The reference is the outlier: several targets give this side's answer, and none gives its."
+        if not explanation.reference_side:
+            yield "So the machine is not the cause. The source has a bug, or the right answer is out of date."
 
 
 def _title(cell: Cell) -> str:

@@ -36,9 +36,10 @@ def following(cell: Cell, budget: int) -> Iterator[Callable[[Standing], None]]:
             nonlocal last
             progress.update(bar, completed=standing.builds)
             if standing.flags != last.flags:
-                changes = [f"with {flag}" for flag in standing.flags if flag not in last.flags]
-                changes += [f"without {flag}" for flag in last.flags if flag not in standing.flags]
-                console.print(f"{standing.builds:>4} builds: {standing.speedup:.3f}x {', '.join(changes)}")
+                added = " ".join(flag for flag in standing.flags if flag not in last.flags)
+                dropped = " ".join(flag for flag in last.flags if flag not in standing.flags)
+                change = f" with {added}" * bool(added) + f" without {dropped}" * bool(dropped)
+                console.print(f"{standing.builds:>4} builds: {standing.speedup:.3f}x{change}")
             last = standing
 
         yield report

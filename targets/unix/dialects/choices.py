@@ -18,7 +18,7 @@ GCC = """
 level: -O3
 unroll: -funroll-loops
 lto: -flto
-pie: -fno-pie -no-pie
+pie: -no-pie -fno-pie
 level: -O2
 level: -Os
 cpu native: -march=native -ffp-contract=off
@@ -26,7 +26,7 @@ cpu native loose: -march=native
 math: -fno-math-errno -fno-trapping-math
 math loose: -ffast-math
 inline: -finline-limit=1000
-pie ppc: -fno-pie -no-pie -msdata=sysv -G64
+pie ppc: -no-pie -fno-pie -msdata=sysv -G64
 : -fno-stack-protector -U_FORTIFY_SOURCE
 tracer: -ftracer
 unroll: -funroll-all-loops
@@ -131,7 +131,7 @@ CLANG = """
 level: -O3
 unroll: -funroll-loops
 lto: -flto
-pie: -fno-pie -no-pie
+pie: -no-pie -fno-pie
 level: -O2
 level: -Os
 cpu native: -march=native -ffp-contract=off

@@ -56,7 +56,10 @@ def test_list_says_what_runs_where(tmp_path):
 def test_profile_adds_up_to_the_count(tmp_path):
     adder_lab(tmp_path)
     for subject in ("demo", "benchmarks/demo/add.asm"):
-        lines = [line.split() for line in lab("profile", subject, cwd=tmp_path).stdout.splitlines()]
+        lines = [
+            line.split()
+            for line in lab("profile", subject, "-t", "coco-sim", cwd=tmp_path).stdout.splitlines()
+        ]
         assert [line[0] for line in lines if line[-1:] == ["total"]] == ["20", "20"]
 
 

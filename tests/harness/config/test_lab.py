@@ -24,7 +24,7 @@ def test_the_nearest_lab_upward_is_used(tmp_path, monkeypatch):
 def test_with_no_file_the_lab_is_the_built_in_one(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     lab = load_lab()
-    assert lab.targets == ["host", "qemu-604e", "coco-sim", "coco-xroar", "coco-mame"]
+    assert lab.targets == ["host", "qemu-604e", "coco-sim", "coco3-sim", "coco-xroar", "coco-mame"]
     assert {"mnist", "names"} <= set(lab.default_benchmarks)
 
 

@@ -61,6 +61,7 @@ class Return:
     hints: Sequence[str] = ()  # likely mistakes, for whoever is testing the code
     spoiled: Sequence[str] = ()  # those breaches after which a real CoCo's figures would differ
     writes: Sequence[str] = ()  # to what is watched
+    rom_calls: Mapping[str, int] = field(default_factory=dict)  # how often each stand-in was called
 
 
 class Machine(Protocol):

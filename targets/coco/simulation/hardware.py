@@ -50,6 +50,7 @@ class Hardware(Timers):
         super().__init__()
         self.ram = 0x10000
         self.accesses = array("B", [0] * 0x100)  # in the I/O page: 1 if read, 2 if written
+        self.clock_changes = 0  # in this call
         self.refused = 0  # the address that stopped the run
         self.keys: list[int] = []  # to be typed
         self.key_count = 0
@@ -88,6 +89,7 @@ class Hardware(Timers):
     def start(self, keys: list[int]) -> None:
         """Every call starts at the same point of a field."""
         self.keys, self.key_count = keys, len(keys)
+        self.clock_changes = 0
         self.typed, self.key_down, self.key_change = 0, False, -1
         for place in range(0x100):
             self.accesses[place] = 0
@@ -218,6 +220,8 @@ class Hardware(Timers):
             self.chips[PIA_DIRECTION + port] = value
 
     def _write_sam(self, bit: int, on: bool) -> None:
+        if bit == FAST and on != (self.chips[SAM] & FAST != 0):
+            self.clock_changes += 1
         self.chips[SAM] = self.chips[SAM] | bit if on else self.chips[SAM] & ~bit
         if bit in (ALL_RAM, PAGE_1):
             self._map()

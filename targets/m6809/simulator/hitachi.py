@@ -62,14 +62,13 @@ def execute_6309(cpu: Cpu, row: int, address: int) -> bool:
     if action == op.LDQ:
         high = read_word(cpu, address)
         put_q(cpu, high << 16 | read_word(cpu, address + 2))
-        cpu.overflow = 0
     elif action == op.STQ:
         put_q(cpu, cpu.r[D] << 16 | cpu.r[W])
-        cpu.overflow = 0
         write_sized(cpu, address, 16, cpu.r[D])
         write_sized(cpu, address + 2, 16, cpu.r[W])
     elif action == op.SEXW:
         put_q(cpu, signed(cpu.r[W], 16))
+        cpu.nonzero = cpu.r[W]
     elif action == op.PUSH_W:
         push(cpu, cpu.registers[row], 16, cpu.r[W])
     elif action == op.PULL_W:
@@ -104,8 +103,9 @@ def execute_6309(cpu: Cpu, row: int, address: int) -> bool:
 
 
 def put_q(cpu: Cpu, value: int) -> None:
+    """On a real chip, Z looks only at the upper half."""
     cpu.r[D], cpu.r[W] = value >> 16 & 0xFFFF, value & 0xFFFF
-    cpu.negative, cpu.nonzero = cpu.r[D] >> 15, cpu.r[D] | cpu.r[W]
+    cpu.negative, cpu.nonzero = cpu.r[D] >> 15, cpu.r[D]
 
 
 def combine_any(cpu: Cpu, kind: int, left: int, right: int, bits: int) -> int:

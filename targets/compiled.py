@@ -36,7 +36,7 @@ def inline(function: Function) -> Function:
 
 
 def compiled(
-    name: str, files: Sequence[Path], also: Sequence[Path] = (), constants: Mapping[str, int] = {}
+    name: str, files: Sequence[Path], also: Sequence[Path] = (), constants: Mapping[str, object] = {}
 ) -> Path:
     """One extension module made from `files`, joined in order so that calls between them can be inlined.
 
@@ -70,16 +70,21 @@ def load(name: str, path: Path) -> ModuleType:
     return module
 
 
-def _compile(name: str, files: Sequence[Path], constants: Mapping[str, int], path: Path) -> None:
+def host_compiler() -> str:
+    # Not $CC, which often names a cross-compiler here.
+    compiler = shutil.which("cc") or shutil.which("gcc") or shutil.which("clang")
+    if not compiler:
+        raise CannotCompile("no C compiler is installed. Install one: apt install gcc libc6-dev")
+    return compiler
+
+
+def _compile(name: str, files: Sequence[Path], constants: Mapping[str, object], path: Path) -> None:
     import sysconfig
 
     from retrobench.targets.cython_source import joined
 
-    # Not $CC, which often names a cross-compiler here.
-    compiler = shutil.which("cc") or shutil.which("gcc") or shutil.which("clang")
+    compiler = host_compiler()
     headers = Path(sysconfig.get_path("include"))
-    if not compiler:
-        raise CannotCompile("no C compiler is installed. Install one: apt install gcc libc6-dev")
     if not (headers / "Python.h").is_file():
         raise CannotCompile(f"{headers}/Python.h is missing. Install it: apt install python3-dev")
     with tempfile.TemporaryDirectory(dir=path.parent) as scratch:

@@ -28,7 +28,7 @@ ARRAY_TYPES = {"B": "cython.uchar", "H": "cython.ushort", "i": "cython.int", "q"
 PACKAGE = Path(__file__).resolve().parent
 
 
-def joined(files: Sequence[Path], constants: Mapping[str, int]) -> str:
+def joined(files: Sequence[Path], constants: Mapping[str, object]) -> str:
     """`constants` are for modules that import `cython`, which may not run uncompiled."""
     names = [_module_name(file) for file in files]
     parts = [PRELUDE]
@@ -49,7 +49,7 @@ def _module_name(file: Path) -> str:
 
 
 def _imports_from(node: ast.stmt, modules: Sequence[str]) -> bool:
-    return isinstance(node, ast.ImportFrom) and node.module in modules
+    return isinstance(node, ast.ImportFrom) and (node.level > 0 or node.module in modules)
 
 
 def _expression(text: str) -> ast.expr:

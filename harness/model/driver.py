@@ -12,13 +12,13 @@ from retrobench.harness.model.job import (
     Finding,
     Job,
     Outcome,
-    Profile,
     Program,
     Request,
     Sample,
     Sweep,
     Timing,
 )
+from retrobench.harness.model.profile import Profile
 from retrobench.harness.model.settings import TargetSettings, Toolchain
 from retrobench.harness.model.variant import Variant
 
@@ -102,7 +102,7 @@ class Driver(ABC, Generic[S, P]):
         """From now on note the lines and branches that run, if it can. The function gives the report."""
         return None
 
-    def profile(self, program: P, request: Request) -> Sequence[Profile]:
+    def profile(self, program: P, request: Request) -> Profile:
         """Say where the timed part spends its time."""
         raise UsageError(f"{self.name} cannot profile. Use a simulated target: see `lab list`.")
 

@@ -129,12 +129,3 @@ class Finding:
     subject: str
     ok: bool
     text: str
-
-
-@dataclass(frozen=True)
-class Profile:
-    """One table of `lab profile`: a count in each column for each place, ranked by the first column."""
-
-    place: str  # "routine", "line", "function"
-    columns: Sequence[str]  # "cycles", "instructions", ...
-    counts: Mapping[str, Sequence[int]]

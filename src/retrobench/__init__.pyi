@@ -16,10 +16,12 @@ from .harness.model.job import Call as Call
 from .harness.model.job import Finding as Finding
 from .harness.model.job import Job as Job
 from .harness.model.job import Outcome as Outcome
-from .harness.model.job import Profile as Profile
 from .harness.model.job import Program as Program
 from .harness.model.job import Request as Request
 from .harness.model.job import Sample as Sample
+from .harness.model.profile import Calls as Calls
+from .harness.model.profile import Profile as Profile
+from .harness.model.profile import Site as Site
 from .harness.model.settings import TargetSettings as TargetSettings
 from .harness.model.settings import Toolchain as Toolchain
 from .harness.model.variant import Variant as Variant

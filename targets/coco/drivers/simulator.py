@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from retrobench.harness.errors import CellError, Crashed, Unreachable
-from retrobench.harness.model.job import Call, Finding, Profile, Request, Sample
+from retrobench.harness.model.job import Call, Finding, Request, Sample
+from retrobench.harness.model.profile import Profile
 from retrobench.harness.model.settings import Toolchain
 from retrobench.targets.coco.calls import NO_SCRIPT
 from retrobench.targets.coco.drivers.base import CocoDriver
@@ -88,7 +89,7 @@ class SimulatedDriver(CocoDriver[CocoSettings]):
                 raise Crashed(f"A real CoCo could give another answer or count. {' '.join(guesses)}")
         return sample
 
-    def profile(self, program: CocoProgram, request: Request) -> Sequence[Profile]:
+    def profile(self, program: CocoProgram, request: Request) -> Profile:
         return profile_of(program, self.tally(program, request), self.opened)
 
     def tally(self, program: CocoProgram, request: Request, script: Script = NO_SCRIPT) -> Tally:

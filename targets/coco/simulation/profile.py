@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from retrobench.harness.model.job import Profile
+from retrobench.harness.model.profile import Profile, Site
 from retrobench.targets.coco.program import CocoProgram, describe
 
 if TYPE_CHECKING:
@@ -33,16 +33,11 @@ def _add(totals: dict[Any, Sequence[int]], more: Mapping[Any, Sequence[int]]) ->
         totals[key] = old[0] + first, old[1] + second, old[2] + third
 
 
-def profile_of(program: CocoProgram, tally: Tally, machine: "SimulatedMachine") -> Sequence[Profile]:
-    routines: dict[str, list[int]] = {}
-    lines: dict[str, list[int]] = {}
-    for (routine, at), (cycles, runs, _) in tally.spent.items():
+def profile_of(program: CocoProgram, tally: Tally, machine: "SimulatedMachine") -> Profile:
+    costs = {}
+    for (routine, at), (cycles, runs, _taken) in tally.spent.items():
+        place, _, source = program.lines.get(at, "").partition("  ")
+        file, _, line = place.rpartition(":")
         name = program.labels.get(routine) or describe(program.labels, routine)
-        for row in (
-            routines.setdefault(name, [0, 0]),
-            lines.setdefault(program.lines.get(at, f"${at:04X}"), [0, 0]),
-        ):
-            row[0] += cycles
-            row[1] += runs
-    columns = ("cycles", "instructions")
-    return [Profile("routine", columns, routines), Profile("line", columns, lines)]
+        costs[Site(at, name, file, int(line or 0), source)] = cycles, runs
+    return Profile(("cycles", "instructions"), costs)

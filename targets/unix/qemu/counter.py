@@ -1,84 +1,64 @@
 """The counting plugin: building one that a given QEMU loads, and reading what it logs."""
 
-import contextlib
 import re
-import shutil
+import subprocess
 from collections import Counter
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from retrobench.harness.errors import BuildFailed
-from retrobench.harness.model.job import Job
-from retrobench.harness.model.settings import Toolchain
-from retrobench.harness.model.variant import Variant
-from retrobench.targets.unix.builders.c import CBuilder
-from retrobench.targets.unix.workspace import LocalWorkspace, words_of
+from retrobench.harness.system import process
+from retrobench.harness.system.cache import cached
+from retrobench.targets.compiled import CannotCompile, host_compiler
 
 SOURCES = Path(__file__).with_name("plugin")
 FLAGS = ["-O2", "-std=gnu11", "-shared", "-fPIC", "-fvisibility=hidden", "-pthread"]
 API_VERSIONS = (1, 2)  # QEMU 7.2 to 8.2 load nothing above 1, and 9 and 10 nothing below 2
+SPAWNED = "the program starts threads or other programs, and those cannot be counted exactly."
+NO_SYMBOLS = "the timed part is found by its symbol, and the program has none. Build it without -s."
 
 
 class NoPlugin(Exception):
-    """Why the plugin cannot be used, and the remedy."""
+    """Why the plugin cannot be used."""
 
 
 class NoCount(Exception):
     """The run stands, with its answer, but this is why it has no figures."""
 
 
-@dataclass(frozen=True)
-class Counts:
-    """By function."""
-
-    instructions: Counter[str]
-    cycles: Counter[str]
-
-    def times(self, repeats: int) -> "Counts":
-        """A plain program starts afresh in each pass, so one run stands for them all."""
-        return Counts(
-            *(
-                Counter({name: n * repeats for name, n in each.items()})
-                for each in (self.instructions, self.cycles)
-            )
-        )
-
-
 @cache
-def plugin_for(qemu: str) -> bytes:
+def plugin_for(qemu: str) -> Path:
     """The shared object, compiled here or taken from the cache."""
-    if not (cc := next(filter(shutil.which, ("cc", "gcc", "clang")), None)):
-        raise NoPlugin("the counting plugin needs a C compiler here. Get one with: sudo apt install gcc")
-    variant = Variant(sources=sorted(path.name for path in SOURCES.glob("*.c")))
     for version in API_VERSIONS:
-        try:
-            builder = CBuilder(Toolchain(name="plugin", cc=cc, flags=FLAGS))
-            plugin = builder.build(Job(SOURCES, variant, {"API_VERSION": version})).data
-        except BuildFailed as error:
-            raise NoPlugin(f"{cc} cannot build the counting plugin: {error}") from None
-        if (answer := _try_loading(qemu, plugin)) == "hello":
+        plugin = _built(version)
+        tried = process.run([qemu, "-plugin", f"{as_option(plugin)},probe=on", plugin], timeout=60)
+        if tried.stdout.strip() == b"hello":
             return plugin
-    refusal = answer.partition("\n")[0]
-    raise NoPlugin(
-        f"{qemu} does not load the plugin ({refusal}). "
-        "Build QEMU 7.2 to 10 with --enable-plugins and without --static, and set the target's qemu to it."
-    )
+    refusal = tried.stderr.decode(errors="replace").strip().partition("\n")[0]
+    raise NoPlugin(f"{qemu} does not load the counting plugin ({refusal}).")
 
 
-def _try_loading(qemu: str, plugin: bytes) -> str:
-    with contextlib.closing(LocalWorkspace()) as workspace:
-        workspace.put(".", {"count.so": plugin})
-        return words_of(workspace.run([qemu, "-plugin", "./count.so,probe=on", "count.so"], ".", 60))
+def as_option(plugin: Path) -> str:
+    return "file=" + str(plugin).replace(",", ",,")
 
 
-def read_counts(log: str) -> Counts:
+def _built(version: int) -> Path:
+    def build(folder: Path) -> None:
+        argv = [host_compiler(), *FLAGS, f"-DAPI_VERSION={version}", str(SOURCES / "count.c")]
+        process.run([*argv, "-o", folder / "count.so"], timeout=60).check_returncode()
+
+    try:
+        return cached([str(version), *map(Path.read_bytes, sorted(SOURCES.iterdir()))], build) / "count.so"
+    except (CannotCompile, subprocess.SubprocessError) as error:
+        raise NoPlugin(f"the counting plugin cannot be built: {error}") from None
+
+
+def read_counts(log: str) -> Counter[str]:
+    """Instructions, by function."""
     if not log.endswith("end\n"):
-        raise NoCount("the program started threads or other programs, and those cannot be counted exactly.")
-    counts = Counts(Counter(), Counter())
-    for instructions, cycles, function in re.findall(r"^block (\d+) (\d+) (.*)$", log, re.MULTILINE):
-        counts.instructions[function or "(no symbol)"] += int(instructions)
-        counts.cycles[function or "(no symbol)"] += int(cycles)
-    if not counts.instructions:
-        raise NoCount("the timed part is found by its symbol, and the program has none. Build it without -s.")
+        raise NoCount(SPAWNED)
+    counts: Counter[str] = Counter()
+    for instructions, function in re.findall(r"^block (\d+) (.*)$", log, re.MULTILINE):
+        counts[function or "(no symbol)"] += int(instructions)
+    if not counts:
+        raise NoCount(NO_SYMBOLS)
     return counts

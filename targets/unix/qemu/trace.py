@@ -45,9 +45,9 @@ class Trace:
                 self._runs.update(runs)
 
     def log(self) -> str:
-        """What the plugin would have logged, with no cycles."""
+        """What the plugin would have logged."""
         blocks = (
-            f"block {runs * self._sizes[line]} 0 {_function(line).decode(errors='replace')}\n"
+            f"block {runs * self._sizes[line]} {_function(line).decode(errors='replace')}\n"
             for line, runs in (+self._runs).items()
         )
         return "".join(blocks) + "end\n" if self._alone else ""

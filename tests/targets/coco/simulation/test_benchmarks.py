@@ -21,10 +21,10 @@ def test_only_bench_run_is_timed(build):
 
 def test_a_profile_sums_to_the_total(build):
     routine = build(BENCHMARK)
-    routines, lines = routine.driver.profile(routine.program, Request(bytes([199])))
-    assert routines.counts == {"bench_run": [BENCHMARK_CYCLES - 2400, 602], "bump": [2400, 400]}
-    assert sum(cycles for cycles, _ in lines.counts.values()) == BENCHMARK_CYCLES
-    assert lines.counts["routine.asm:10  bump: inc bench_output"] == [1400, 200]
+    costs = routine.driver.profile(routine.program, Request(bytes([199]))).costs
+    assert sum(cycles for cycles, _ in costs.values()) == BENCHMARK_CYCLES
+    assert sum(cycles for site, (cycles, _) in costs.items() if site.function == "bump") == 2400
+    assert [each for site, each in costs.items() if site.line == 10] == [(1400, 200)]
 
 
 def test_the_output_is_named_by_labels_or_by_peek(build):

@@ -23,7 +23,7 @@ def without_plugins(name, folder):
     return machine(name, folder, qemu=qemu)
 
 
-@pytest.mark.parametrize("name", ["604e", "m68k", "arm"])
+@pytest.mark.parametrize("name", ["m68k", "arm"])
 @pytest.mark.parametrize(
     "source",
     [benchmark("work(300);", "work(9);", "work(2);", WORK), plain("work(300); puts(text);", WORK)],
@@ -32,17 +32,22 @@ def without_plugins(name, folder):
 def test_the_log_gives_what_the_plugin_gives(name, source, tmp_path):
     def count(target):
         program, request = target.build(source), Request(repeats=2)
-        (table,) = target.driver.profile(program, request)
-        by_function = {function: row[-1] for function, row in table.counts.items()}
-        return target.driver.run(program, request), by_function, table.columns
+        return target.driver.run(program, request), target.driver.profile(program, request)
 
     with machine(name, tmp_path) as one, without_plugins(name, tmp_path) as other:
-        (expected, profile, _), (sample, *table) = count(one), count(other)
+        (expected, expected_profile), (sample, profile) = count(one), count(other)
     assert (sample.output, sample.instructions) == (expected.output, expected.instructions)
-    assert table == [profile, ["instructions"]]
+    assert profile == expected_profile
     assert (sample.cycles, sample.seconds) == (None, None)
     assert "unknown option 'plugin'" in sample.notes[-1]
-    assert ("no modelled cycles" in sample.notes[-1]) == (name == "604e")
+
+
+def test_the_604e_has_the_same_speed_with_a_qemu_that_loads_no_plugin(ppc, tmp_path):
+    source = benchmark("work(30);", top=WORK)
+    with without_plugins("604e", tmp_path) as target:
+        sample = target.run(source)
+    assert sample == ppc.run(source)
+    assert sample.seconds == sample.cycles / 250e6
 
 
 @pytest.mark.parametrize(
@@ -63,7 +68,7 @@ def test_the_log_gives_what_the_plugin_gives(name, source, tmp_path):
     ids=["stripped", "fork", "exec", "threads"],
 )
 def test_what_the_plugin_cannot_count_the_log_does_not(source, flags, reason, tmp_path):
-    with without_plugins("604e", tmp_path) as target:
+    with without_plugins("arm", tmp_path) as target:
         program = target.build(source, flags=flags)
         assert target.driver.run(program, Request()).instructions is None
         with pytest.raises(UsageError, match=reason):
@@ -71,7 +76,7 @@ def test_what_the_plugin_cannot_count_the_log_does_not(source, flags, reason, tm
 
 
 def test_a_hang_gets_no_extra_time(tmp_path):
-    with without_plugins("604e", tmp_path) as target, pytest.raises(TimedOut, match="over 1 s"):
+    with without_plugins("arm", tmp_path) as target, pytest.raises(TimedOut, match="over 1 s"):
         target.run(benchmark("for (;;);"), timeout=1)
 
 
@@ -98,4 +103,4 @@ def test_the_count_does_not_depend_on_where_the_pipe_cuts_the_log(cuts):
     trace, ends = Trace(whole=False), [0, *sorted(cuts), len(LOG)]
     for start, end in itertools.pairwise(ends):
         trace.feed(LOG[start:end])
-    assert read_counts(trace.log()).instructions == {"loop": 4 * 3, "long": 256}
+    assert read_counts(trace.log()) == {"loop": 4 * 3, "long": 256}

@@ -1,0 +1,33 @@
+"""The processor, its memory and its clock."""
+
+from typing import Any
+
+from .blocks import Blocks
+from .memory import Memory
+
+
+class Machine:
+    def __init__(self, core: Any, hertz: int) -> None:
+        self.core = core  # compiled from core/machine.py
+        self.memory = Memory()
+        core.set_memory(self.memory.bytes, self.memory.pages, self.memory.touched)
+        self.state: memoryview = core.registers()
+        self.r = self.state.cast("I")
+        self.blocks = Blocks(core, self.memory)
+        self.hertz = hertz
+        self.slept = 0  # nanoseconds
+
+    def note_change(self, start: int, size: int) -> None:
+        """These pages have gone, or have other rights."""
+        self.blocks.recheck(start, size)
+        self.core.empty_data_cache()
+
+    def cycles(self) -> int:
+        return int(self.core.clock())
+
+    def cpu_nanoseconds(self) -> int:
+        """The program's clock follows its own cycles, so it reads the same in every run."""
+        return self.cycles() * 10**9 // self.hertz
+
+    def nanoseconds(self) -> int:
+        return self.cpu_nanoseconds() + self.slept

@@ -1,0 +1,161 @@
+"""Running one program from its start to its end, and reporting what it cost."""
+
+import contextlib
+import importlib.util
+import marshal
+import os
+import signal
+import sys
+from typing import Any
+
+from . import special
+from .constants import ASKED, BAD_ADDRESS, CR, DEADLINE, INTERPRETED_ENOUGH, LR, NEEDS_BLOCK, PC
+from .core import NAME
+from .files import Files
+from .kernel import Kernel
+from .loader import INTERPRETER_BASE, PROGRAM_BASE, Image, build_stack
+from .machine import Machine
+from .mapping import Mappings
+from .serving import table_of
+from .signals import Signals
+from .stops import Exited, Killed, Unserved
+from .translator import Translator
+
+SYSTEM_CALL = 0x44000002
+DEEPEST_TRACE = 32
+
+
+class Process:
+    def __init__(self, machine: Machine, orders: dict[str, Any], argv: list[bytes]) -> None:
+        self._machine = machine
+        memory, stack_size = machine.memory, orders["stack_size"]
+        kernel = Kernel(machine, stack_size)
+        files = Files(memory, argv[0], os.fsencode(orders["root"]), kernel.random)
+        self.program = Image(memory, argv[0], PROGRAM_BASE)
+        interpreter = None
+        if self.program.interpreter:
+            interpreter = Image(memory, files.find(self.program.interpreter), INTERPRETER_BASE)
+        self._signals = Signals(machine)
+        self._translator = Translator(machine, orders["assembler"], orders["folder"], orders["translating"])
+        self._calls = table_of(kernel, files, self._signals, Mappings(machine, self.program.end))
+
+        with open("/proc/self/environ", "rb") as file:  # as it was before Python added to it
+            environment = file.read().split(b"\0")[:-1]
+        environment[:0] = map(os.fsencode, orders["environment"])
+        machine.r[1] = build_stack(memory, self.program, interpreter, argv, environment, stack_size)
+        machine.r[PC] = (interpreter or self.program).entry
+        if orders["whole"]:
+            machine.core.start_timing()
+        else:  # see bench_passes in the runtime
+            machine.blocks.starts_timing = self.program.function(b"bench_passes")
+            machine.blocks.stops_timing = self.program.function(b"main")
+
+    def run(self) -> None:
+        """Ends by raising one of the exceptions of stops.py."""
+        machine, signals = self._machine, self._signals
+        while True:
+            reason = machine.core.run(signals.deadline, self._translator.interval)
+            try:
+                if reason == NEEDS_BLOCK and not signals.resume():
+                    machine.blocks.add(machine.r[PC])
+                elif reason == ASKED:
+                    self._answer()
+                elif reason == BAD_ADDRESS:
+                    signals.fault(signal.SIGSEGV)
+                elif reason == DEADLINE:
+                    signals.ring()
+                elif reason == INTERPRETED_ENOUGH:
+                    self._translator.consider()
+            except OSError:  # from memory that is not there
+                signals.fault(signal.SIGSEGV)
+            if signals.pending:
+                signals.deliver()
+
+    def _answer(self) -> None:
+        r = self._machine.r
+        (word,) = self._machine.memory.words(r[PC] - 4, 1)
+        if word == SYSTEM_CALL:
+            self._system_call(r)
+            return
+        r[PC] -= 4  # in case it is at fault
+        number = special.execute(self._machine, word)
+        if number:
+            self._signals.fault(number)
+        r[PC] += 4
+
+    def _system_call(self, r: memoryview) -> None:
+        if r[0] not in self._calls:
+            raise Unserved(f"makes system call {r[0]}, which the 604e model lacks")
+        serve = self._calls[r[0]]
+        try:
+            r[3] = (serve(*r[3 : 2 + serve.__code__.co_argcount]) or 0) % 2**32
+            r[CR] &= ~1
+        except OSError as error:
+            r[3] = error.errno or 0
+            r[CR] |= 1
+
+    def trace(self) -> list[int]:
+        """The instruction at hand, then the calls that may have led to it, the latest first."""
+        r, memory = self._machine.r, self._machine.memory
+        addresses = [r[PC], r[LR] - 4]
+        with contextlib.suppress(OSError):
+            (frame,) = memory.words(r[1], 1)
+            while len(addresses) < DEEPEST_TRACE:
+                frame, return_address = memory.words(frame, 2)
+                addresses.append(return_address - 4)
+        return [(address - self.program.bias) % 2**32 for address in addresses]
+
+    def profile(self) -> list[tuple[int, list[int], list[tuple[int, int, int, list[int]]]]]:
+        """Each block's address, figures and calls, with addresses as they are in the program's file."""
+        blocks = []
+        for block in self._machine.blocks.made:
+            figures, calls = self._machine.core.costs_of(block.handle)
+            calls = [(callee - self.program.bias, *rest) for callee, *rest in calls]
+            if any(figures):
+                blocks.append((block.address - self.program.bias, figures, calls))
+        return blocks
+
+
+def _load_core(path: str) -> Any:
+    spec = importlib.util.spec_from_file_location(NAME, path)
+    assert spec and spec.loader
+    core = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(core)
+    return core
+
+
+def main() -> None:
+    """Takes a folder that holds `orders`, then the program's own command line. Writes `report` there."""
+    folder = sys.argv[1]
+    with open(f"{folder}/orders", "rb") as file:
+        orders = marshal.load(file) | {"folder": folder}
+    for number in (signal.SIGINT, signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    core = _load_core(orders["core"])
+    core.set_model(*orders["memory"], orders["profiling"], orders["most_steps"])
+    report: dict[str, Any] = {}
+    status = killer = 0
+    try:
+        machine = Machine(core, orders["hertz"])
+        process = Process(machine, orders, [os.fsencode(word) for word in sys.argv[2:]])
+        process.run()
+    except Exited as ending:
+        status = ending.status
+        core.stop_timing()
+        report["cycles"], report["instructions"] = core.totals()
+        report["peak_memory"] = machine.memory.peak()
+        report["blocks"] = process.profile() if orders["profiling"] else []
+    except Killed as ending:
+        killer = ending.number
+        report["trace"] = process.trace()
+    except Unserved as reason:
+        report["unserved"] = str(reason)
+    except Exception as error:  # the lab's fault, which must not be blamed on the program
+        report["unserved"] = f"met a fault in the 604e model ({error!r})"
+    with open(f"{folder}/report", "wb") as file:
+        marshal.dump(report, file)
+    if killer:
+        with contextlib.suppress(OSError):  # SIGKILL has no handler to reset
+            signal.signal(killer, signal.SIG_DFL)
+        signal.raise_signal(killer)
+    os._exit(status)

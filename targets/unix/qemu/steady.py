@@ -1,0 +1,194 @@
+"""Runs QEMU with a made-up clock, pid and random bytes, so that its program counts alike in every run.
+
+Run as: python steady.py FOLDER QEMU ARGUMENT...
+It traces the few system calls that differ from run to run. That works on a static QEMU too, and for any
+architecture, since QEMU passes the program's calls on to this machine. If it cannot trace, it leaves the
+file `untraced` in the folder, and if the program's timer goes off, `interrupted`.
+"""
+
+import contextlib
+import ctypes
+import os
+import random
+import signal
+import struct
+import sys
+from collections import Counter
+
+PID = 4_242_424  # above any that Linux gives out, so that it can never name another process
+EPOCH = 1_000_000_000
+STEP = 1_000_000  # nanoseconds, by which the clock moves at each reading
+RANDOM_FILE_BYTES = 16 << 20
+TIMERS = (signal.SIGALRM, signal.SIGVTALRM, signal.SIGPROF)
+WALL_CLOCKS = (0, 5)
+
+# Linux on x86-64: its system calls, and the places of its registers.
+NANOSLEEP, GETPID, KILL, GETTIMEOFDAY, GETRUSAGE, TIMES, GETPPID = 35, 39, 62, 96, 98, 100, 110
+GETTID, TKILL, TIME, CLOCK_GETTIME, CLOCK_NANOSLEEP, TGKILL, OPENAT, GETRANDOM = (
+    186,
+    200,
+    201,
+    228,
+    230,
+    234,
+    257,
+    318,
+)
+TRACED = [NANOSLEEP, GETPID, KILL, GETTIMEOFDAY, GETRUSAGE, TIMES, GETPPID, GETTID, TKILL, TIME]
+TRACED += [CLOCK_GETTIME, CLOCK_NANOSLEEP, TGKILL, OPENAT, GETRANDOM]
+RESULT, THIRD, SECOND, FIRST, NUMBER, STACK = 10, 12, 13, 14, 15, 19
+TRACE_ME, CONTINUE, GET_REGISTERS, SET_REGISTERS, SET_OPTIONS = 0, 7, 12, 13, 0x4200
+FOLLOW_ALL = 0x10009E  # forks, threads, execs and the filter's stops; and they die with this process
+EXEC_EVENT, FILTER_EVENT, EVERY_CHILD = 4, 7, 0x40000000
+VDSO_FACT, IGNORED_FACT = 33, 1
+
+libc = ctypes.CDLL(None)
+libc.ptrace.argtypes = [ctypes.c_long, ctypes.c_long, ctypes.c_void_p, ctypes.c_void_p]
+libc.prctl.argtypes = [ctypes.c_int, ctypes.c_ulong, ctypes.c_void_p, ctypes.c_ulong, ctypes.c_ulong]
+
+
+def trace_me() -> bool:
+    """Have the parent stop this process, and all that it starts, at each call in TRACED."""
+    if os.uname().machine != "x86_64" or libc.ptrace(TRACE_ME, 0, None, None) != 0:
+        return False
+    signal.raise_signal(signal.SIGSTOP)
+    load_number, jump_if_equal, give, allow, stop = 0x20, 0x15, 0x06, 0x7FFF0000, 0x7FF00000
+    steps = [(load_number, 0, 0, 0)]
+    steps += [(jump_if_equal, len(TRACED) - place, 0, number) for place, number in enumerate(TRACED)]
+    steps += [(give, 0, 0, allow), (give, 0, 0, stop)]
+    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
+    no_new_privileges, set_filter = 38, 22
+    libc.prctl(no_new_privileges, 1, None, 0, 0)
+    return bool(libc.prctl(set_filter, 2, struct.pack("HP", len(steps), ctypes.addressof(code)), 0, 0) == 0)
+
+
+class Tracer:
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+        self._tasks: list[int] = []  # in the order in which they asked who they are
+        self._clocks: Counter[int] = Counter()  # one for each task, so that QEMU's own thread moves no other
+        self._random = random.Random(1)
+
+    def follow(self, child: int) -> int:
+        """Gives the child's wait status."""
+        while True:
+            task, status = os.waitpid(-1, EVERY_CHILD)
+            if not os.WIFSTOPPED(status):
+                if task == child:
+                    return status
+                continue
+            number, event = os.WSTOPSIG(status), status >> 16
+            with contextlib.suppress(OSError, ValueError):  # it has died, or gave a bad pointer
+                if number == signal.SIGSTOP:  # as each task starts
+                    libc.ptrace(SET_OPTIONS, task, None, FOLLOW_ALL)
+                elif event in (EXEC_EVENT, FILTER_EVENT):
+                    self._handle(task, event)
+                elif number in TIMERS:
+                    open(f"{self._folder}/interrupted", "w").close()
+            libc.ptrace(CONTINUE, task, None, 0 if event or number == signal.SIGSTOP else number)
+
+    def _handle(self, task: int, event: int) -> None:
+        registers = (ctypes.c_int64 * 27)()
+        libc.ptrace(GET_REGISTERS, task, None, registers)
+        with open(f"/proc/{task}/mem", "r+b", buffering=0) as memory:
+            if event == EXEC_EVENT:
+                _hide_vdso(memory.fileno(), registers[STACK])
+                return
+            result = self._answer(task, registers, memory.fileno())
+        if result is not None:
+            registers[NUMBER], registers[RESULT] = -1, result  # the kernel skips the call
+        libc.ptrace(SET_REGISTERS, task, None, registers)
+
+    def _answer(self, task: int, registers: "ctypes.Array[ctypes.c_int64]", memory: int) -> int | None:
+        """The call's result, or None to have the kernel make the call."""
+        number, first, second = registers[NUMBER], registers[FIRST], registers[SECOND]
+        if number in (GETPID, GETTID):
+            return self._made_up_id(task if number == GETTID else _process_of(task))
+        if number == GETPPID:
+            return PID - 1
+        if number == GETRANDOM:
+            return os.pwrite(memory, self._random.randbytes(second), first)
+        if number in (KILL, TKILL, TGKILL):
+            for place in (FIRST, SECOND) if number == TGKILL else (FIRST,):
+                if 0 <= registers[place] - PID < len(self._tasks):
+                    registers[place] = self._tasks[registers[place] - PID]
+        elif number == OPENAT:
+            if os.pread(memory, 13, second).startswith((b"/dev/random\0", b"/dev/urandom\0")):
+                registers[SECOND] = registers[STACK] - 8192  # well clear of what the stack holds
+                os.pwrite(memory, self._random_file() + b"\0", registers[SECOND])
+        elif number == NANOSLEEP or (number == CLOCK_NANOSLEEP and not second & 1):
+            length = os.pread(memory, 16, first if number == NANOSLEEP else registers[THIRD])
+            seconds, nanoseconds = struct.unpack("2q", length)
+            self._clocks[task] += seconds * 10**9 + nanoseconds
+        elif number != CLOCK_NANOSLEEP:
+            return self._tell_time(task, number, first, second, memory)
+        return None
+
+    def _tell_time(self, task: int, number: int, first: int, second: int, memory: int) -> int:
+        self._clocks[task] += STEP
+        seconds, nanoseconds = divmod(self._clocks[task], 10**9)
+        ticks = self._clocks[task] // 10**7
+        address, layout, values, result = {
+            CLOCK_GETTIME: (second, "2q", (seconds + EPOCH * (first in WALL_CLOCKS), nanoseconds), 0),
+            GETTIMEOFDAY: (first, "2q", (seconds + EPOCH, nanoseconds // 1000), 0),
+            TIME: (first, "q", (seconds + EPOCH,), seconds + EPOCH),
+            TIMES: (first, "q24x", (ticks,), ticks + 1),
+            GETRUSAGE: (second, "2q128x", (0, 0) if first & 2**31 else (seconds, nanoseconds // 1000), 0),
+        }[number]
+        if address:
+            os.pwrite(memory, struct.pack(layout, *values), address)
+        return result
+
+    def _made_up_id(self, task: int) -> int:
+        if task not in self._tasks:
+            self._tasks.append(task)
+        return PID + self._tasks.index(task)
+
+    def _random_file(self) -> bytes:
+        path = f"{self._folder}/random"
+        if not os.path.exists(path):
+            with open(path, "wb") as file:
+                file.write(self._random.randbytes(RANDOM_FILE_BYTES))
+        return os.fsencode(path)
+
+
+def _process_of(task: int) -> int:
+    with open(f"/proc/{task}/status") as status:
+        return int(status.read().partition("Tgid:")[2].split()[0])
+
+
+def _hide_vdso(memory: int, stack: int) -> None:
+    """Without it, the C library reads the clock by a system call."""
+
+    def word(address: int) -> int:
+        return int.from_bytes(os.pread(memory, 8, address), "little")
+
+    address = stack + 8 * (word(stack) + 2)  # past the arguments
+    while word(address):  # and the environment
+        address += 8
+    address += 8
+    while word(address):
+        if word(address) == VDSO_FACT:
+            os.pwrite(memory, IGNORED_FACT.to_bytes(8, "little"), address)
+        address += 16
+
+
+def main() -> None:
+    folder, *argv = sys.argv[1:]
+    with open("/proc/self/environ", "rb") as file:  # as it was before Python added to it
+        settings = [entry.partition(b"=") for entry in file.read().split(b"\0")[:-1]]
+    for number in (signal.SIGINT, signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    child = os.fork()
+    if child == 0:
+        if not trace_me():
+            open(f"{folder}/untraced", "w").close()
+        os.execve(argv[0], argv, {name: value for name, _, value in settings})
+    status = os.waitstatus_to_exitcode(Tracer(folder).follow(child))
+    if status < 0:
+        signal.raise_signal(-status)
+    os._exit(status)
+
+
+if __name__ == "__main__":
+    main()

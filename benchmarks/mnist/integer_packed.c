@@ -79,7 +79,7 @@ DEFINE_WEIGHING(weigh_high_units, PAIRS / 2)
 
 /* Sums start at MIDDLE, so that they never go negative and widen without a sign. */
 #define DECLARE(k) unsigned int sum##k = MIDDLE;
-#define SCORE(k) sum##k += row[k] * hidden;
+#define SCORE(k) sum##k += row[k] * (unsigned int)hidden;
 #define WIDEN(k) scores[k] = b2[k] + sum##k;
 #define SCORE_UNIT(unit)                             \
     if ((hidden = (int)(sums[unit] - lift)) > 0) {   \

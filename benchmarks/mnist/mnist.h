@@ -19,7 +19,7 @@ typedef struct {
     Bias b1[HIDDEN];
     Weight w2[DIGITS][HIDDEN];
     Score b2[DIGITS];
-    int shift; /* integers only: brings any hidden value within 0 to 32767 */
+    int shift; /* integers only: brings any hidden value within 0 to 32767, unless WIDE_HIDDEN is defined */
 } Model;
 
 typedef union {
@@ -41,7 +41,11 @@ void network_score(const Image *image, Score *scores);
 /* integer.c's second layer, with 64-bit sums. Hidden values that add up to NARROW_HIDDEN_TOTAL or less
    do not need it: times any int16 weights, they stay below 2^31. */
 void wide_second_layer(const int *hidden, Score *scores);
+#ifdef WIDE_HIDDEN /* a weights file's own shift may let a value pass 32767, which SSE2 cannot take */
+#define NARROW_HIDDEN_TOTAL 32767
+#else
 #define NARROW_HIDDEN_TOTAL 65535
+#endif
 
 /* Send back montage.gif: the first images, each beside its prediction. */
 void montage(const Image *images, const unsigned char *labels, const unsigned char *predictions, int count);

@@ -1,7 +1,7 @@
 """What the 6809 programs take from Python: constants, the corpus, and tables that depend on neither
 the corpus nor the seed. Everything else is in m6809/."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import islice
 from pathlib import Path
@@ -28,12 +28,16 @@ TOTALS = range(256, 3584)  # where there is room, the total masses that it divid
 FAR = 8 * EXP.tolist().index(1)  # this far below the best score, or farther, a token's mass is 1
 
 
-def defines(settings: Settings, ram: range | None = None) -> dict[str, int | str]:
+def defines(program: str, settings: Settings, ram: range | None = None) -> dict[str, int | str]:
     """Left to choose, it stays within what BASIC leaves free unless that would make `tuned` slower."""
-    size = _size_with_every_table(settings)
+    size, threaded = _size_with_every_table(settings), _is_threaded(program, settings)
+    if threaded:
+        ram = JOB_RAM
     ram = ram or (BASIC_RAM if size <= len(BASIC_RAM) and _words_are_short(settings.corpus) else JOB_RAM)
     return {
         "ORIGIN": ram.start,
+        "RAM_END": ram.stop,
+        "THREADED": int(threaded),
         "ROOMY": int(size <= len(ram)),
         "TOKENS": settings.tokens,
         "EXAMPLES": settings.examples,
@@ -51,19 +55,20 @@ def defines(settings: Settings, ram: range | None = None) -> dict[str, int | str
     }
 
 
-def includes(settings: Settings) -> dict[str, bytes]:
+def includes(program: str, settings: Settings) -> dict[str, bytes]:
     counts = {"token": settings.tokens, "lane": settings.width, "lane_and_bias": settings.width + 1}
     files = {
         "stream.inc": _data("fcb", settings.corpus.stream),
         "words.inc": "".join(map(_word, settings.corpus.words[1:])),
         "each.inc": "".join(_each(name, count) for name, count in counts.items()),
-        **_tables(),
+        **_tables(_is_threaded(program, settings)),
     }
     return {name: text.encode() for name, text in files.items()}
 
 
 def build(program: str, settings: Settings, ram: range | None = None) -> Assembly:
-    return assemble(SOURCES / f"{program}.asm", defines=defines(settings, ram), generated=includes(settings))
+    source = SOURCES / f"{program}.asm"
+    return assemble(source, defines=defines(program, settings, ram), generated=includes(program, settings))
 
 
 def end_of(built: Assembly) -> int:
@@ -93,20 +98,28 @@ def _size_with_every_table(settings: Settings) -> int:
     return 16_000 + 300 * settings.width + settings.tokens * (42 + 12 * settings.width) + corpus
 
 
+def _is_threaded(program: str, settings: Settings) -> bool:
+    """Is it for a 6309, with room for the code in m6809/hd6309/? That too is a little over."""
+    extra = 800 + settings.tokens * (12 + 9 * settings.width)
+    return program == "tuned-6309" and _size_with_every_table(settings) + extra <= len(JOB_RAM)
+
+
 @cache
-def _tables() -> dict[str, str]:
+def _tables(threaded: bool) -> dict[str, str]:
+    """A row of products is reached by a signed offset from its middle or, if threaded, as the direct page."""
+    row = [*range(128), *range(-128, 0)] if threaded else range(-128, 128)
     return {
         "exp.inc": _data("fcb", EXP),
         "masses.inc": _data("fcb", (EXP[gap >> 3] for gap in reversed(range(FAR + 256)))),
         "scales.inc": _data("fcb", (min(255, scale_for(total)) for total in TOTALS)),
         "triangle.inc": _data("fdb", (n * (n + 1) // 2 for n in range(-256, 255))),
-        "small.inc": _products(range(1, SMALL + 1)),
-        "medium.inc": _products(range(SMALL + 1, MEDIUM + 1)),
+        "small.inc": _products(range(1, SMALL + 1), row),
+        "medium.inc": _products(range(SMALL + 1, MEDIUM + 1), row),
     }
 
 
-def _products(shares: range) -> str:
-    return _data("fcb", (byte * share >> 4 & 255 for share in shares for byte in range(-128, 128)))
+def _products(shares: range, row: Sequence[int]) -> str:
+    return _data("fcb", (byte * share >> 4 & 255 for share in shares for byte in row))
 
 
 def _word(word: str) -> str:

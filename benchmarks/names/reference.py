@@ -22,8 +22,8 @@ def prepare(params: Params, variant: str) -> Workload:
         ops=settings.examples if settings.infer else settings.steps,
         unit="inference" if settings.infer else "step" if settings.steps else "start",
         input=_c_input(settings) if in_c else b"",
-        defines={"WIDTH": settings.width} if in_c else assembly.defines(settings),
-        generated={} if in_c else assembly.includes(settings),
+        defines={"WIDTH": settings.width} if in_c else assembly.defines(variant, settings),
+        generated={} if in_c else assembly.includes(variant, settings),
         timeout=_timeout(settings),
     )
 

@@ -7,6 +7,18 @@ enter   macro
         tfr     a,dp
         endm
 
+; Run \1 and return. A 6309 runs it in native mode, and is left as it was found.
+finish_with macro
+        ifdef   HD6309
+        ldmd    #1
+        jsr     \1
+        ldmd    #0
+        rts
+        else
+        jmp     \1
+        endc
+        endm
+
         ifne    INFER
 ; Train, outside the timed part.
 bench_setup
@@ -19,7 +31,7 @@ bench_run
         ldx     #guesses
         stx     next_byte
         ldx     #note_guess
-        jmp     each_example
+        finish_with each_example
 
 ; Add this example's three bytes to `guesses`.  In: the window and <right.
 note_guess
@@ -33,7 +45,7 @@ note_guess
 ; Out: the trained model.
 bench_run
         enter
-        jmp     train
+        finish_with train
         endc
 
 ; Out: the image, the names and any guesses at `bench_output`, and `bench_output_size`.

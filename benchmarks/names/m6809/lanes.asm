@@ -1,4 +1,4 @@
-; The tuned step's rarer work: errors too large for the sweep, and high bytes that change.
+; The tuned step's errors that are too large for the sweep.
 ; Every routine takes a record in U, and keeps U and Y.
 
 ; Shift D right by 3.
@@ -142,70 +142,3 @@ split@  subb    #PART
         puls    d
         sta     <size+1
         jmp     raise_lanes
-
-; move\1: add A to the high byte of lane \1, and mend the token's code in weigh.asm.  Uses D and X.
-move_lane macro
-move\1  adda    HIGH+\1,u
-        bvc     fits@
-        lda     #$7F            ; saturate: the carry is set if both were negative
-        adca    #0
-        sta     LOW+\1,u
-fits@   sta     HIGH+\1,u
-        ldx     #triangle
-        leax    a,x
-        leax    a,x
-        test_a
-        bpl     sized@
-        coma
-sized@  cmpa    <reach
-        bls     known@
-        sta     <reach
-known@  pshs    u
-        ldu     CODE,u
-        ldd     CONSTANT,u
-        addd    [<OPERAND\1,u]
-        subd    ,x
-        std     CONSTANT,u
-        stx     <OPERAND\1,u
-        puls    u,pc
-        endm
-
-; The same for the bias, which moves by 1 at most.
-moveBIAS
-        tfr     a,b
-        adda    HIGH+BIAS,u
-        bvs     full@
-        sta     HIGH+BIAS,u
-        aslb
-        aslb
-        aslb
-        aslb
-        sex
-        ldx     CODE,u
-        addd    CONSTANT,x
-        std     CONSTANT,x
-        rts
-full@   lda     HIGH+BIAS,u
-        sta     LOW+BIAS,u
-        rts
-
-        each_lane move_lane
-
-; carry\1: the sweep's subtraction overflowed, upwards if it borrowed.  In and out: D = the pair of low bytes.
-carry_lane macro
-carry\1 std     LOW+\1/2*2,u
-        lda     #-1
-        bcc     down@
-        nega
-down@
-        ifeq    \1-BIAS
-        jsr     moveBIAS
-        else
-        jsr     move\1
-        endc
-        ldd     LOW+\1/2*2,u
-        ldx     <row
-        rts
-        endm
-
-        each_lane_and_bias carry_lane

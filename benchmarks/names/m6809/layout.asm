@@ -1,4 +1,5 @@
 ; Constants, and the start of the direct page. ../assembly.py defines TOKENS, WIDTH and the other parameters.
+; THREADED is 1 where the files in hd6309/ take the place of their namesakes.
 ; In every file here, DP is on `page`, and a routine may use every other register unless it says otherwise.
 
         include "each.inc"      ; each_token and each_lane: a macro, called once for each number
@@ -9,6 +10,12 @@ ROW     equ     2*WIDTH         ; bytes in an embedding
 
 ; A token's record. Its WIDTH weights and its bias are its lanes, with the high bytes kept apart from the low.
 BIAS    equ     WIDTH           ; the last lane
+
+        org     ORIGIN
+        ifne    THREADED
+        include "hd6309/records.asm"
+        align   256
+        else
 MASS    equ     0               ; e, 1-255
 HIGH    equ     1
 LOW     equ     HIGH+WIDTH+1
@@ -16,13 +23,14 @@ SHARE   equ     LOW+WIDTH+1     ; signed, 16 bits: the score at first, then the 
 TOKEN   equ     SHARE+2         ; its number
 CODE    equ     TOKEN+1         ; for the tuned step: where its score is worked out
 RECORD  equ     CODE+2
+LIFT    equ     0               ; added to every score, which the softmax does not see
+        endc
 
 ; TSTA, in the same 2 cycles. XRoar 1.13 charges 3 for the real one, and its counts would then differ.
 test_a  macro
         ora     #0
         endm
 
-        org     ORIGIN
 page
         setdp   page/256
 

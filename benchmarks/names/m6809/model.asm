@@ -304,6 +304,8 @@ stretch                         ; the sharpness in use
 epoch   rmb     2               ; how many are done
 e1      rmb     TOKENS*ROW
 e2      rmb     TOKENS*ROW
+        ifeq    THREADED
 records rmb     TOKENS*RECORD
 records_end
         fcb     0               ; a MASS that no token has
+        endc

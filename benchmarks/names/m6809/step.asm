@@ -1,15 +1,44 @@
-; The tuned step. weigh.asm has its forward half, sweep.asm its inner loop, lanes.asm its large errors.
+; The tuned step. weigh.asm has its forward half, sweep.asm its inner loop, lanes.asm its large errors, and
+; moves.asm its high bytes that change. The sweep is patched through the direct page, so this file comes first.
 
-CONSTANT equ    1               ; in a token's code: 16 times its bias, less T(w) for each weight
+doubled rmb     2*WIDTH         ; twice the context
+stack   rmb     2
+floor   rmb     2               ; a score so low that its mass is 1
+reach   rmb     1               ; no weight's high byte has yet been outside -reach-1..reach
+top     rmb     1               ; the largest share, before the shares are made to add up
+leader  rmb     2               ; the first record with that share
+target  rmb     2               ; the right token's record,
+owed    rmb     1               ; and its share
+size    fdb     0               ; an error without its sign, 0-255
+size16  rmb     2               ; 16 times that
+extra   rmb     2
+excess  rmb     2               ; twice what each lane of `back` holds too much
 
-; Write weight \1 into its token's code, as a move from 0.  In: U = the record; Y = the code.
-adopt_lane macro
-        ldd     #triangle
-        std     <OPERAND\1,y
-        lda     HIGH+\1,u
-        clr     HIGH+\1,u
-        jsr     move\1
+; A = the share for the mass in A.  MUL leaves bit 7 of B in the carry, which is the rounding.  Uses B.
+share_of_mass macro
+        ldb     <scale
+        mul
+        adca    #0
         endm
+
+; D = the leader's share.  In: B = the sum of the other shares, modulo 256.
+; The shares miss WHOLE by 100 at most, so a signed byte holds the difference.
+leader_share macro
+        addb    <top
+        negb
+        sex
+        addb    <top
+        adca    #0
+        endm
+
+        ifne    THREADED
+        include "hd6309/sweep.asm"
+        include "hd6309/moves.asm"
+        else
+        include "sweep.asm"
+        include "moves.asm"
+        endc
+        include "lanes.asm"
 
 ; Clear lane \1 of `back`.  In: D = 0.
 clear_back macro
@@ -36,19 +65,15 @@ update_embedding macro
 
 ; Write every token's weights and bias into its code, and fall into the flip below.
 begin_training
-        clr     <reach
+        first_code
         ldu     #records
-        ldy     #score_code
-token@  sty     CODE,u
-        ldb     HIGH+BIAS,u
+token@  ldb     HIGH+BIAS,u
         lda     #16
         mul
         tst     HIGH+BIAS,u
         bpl     signed@
         suba    #16
-signed@ std     CONSTANT,y
-        each_lane adopt_lane
-        leay    SCORE_CODE_SIZE,y
+signed@ adopt_token
         leau    RECORD,u
         cmpu    #records_end
         lbne    token@
@@ -62,7 +87,7 @@ lane@   lda     b,u
         sta     b,u
         decb
         cmpb    #LOW
-        bhs     lane@
+        bge     lane@
         leau    RECORD,u
         cmpu    #records_end
         bne     token@
@@ -90,11 +115,9 @@ step    jsr     weigh
         ldd     #0
         std     <excess
         each_lane clear_back
-        ldy     #0
-        ldu     #records
-        jmp     <sweep
+        start_sweep
 
-; The sweep comes back here, for the leader's and the target's errors.  In: Y = its part of lane 0 of `back`.
+; The sweep comes back here, for the leader's and the target's errors.
 swept   ldb     <tally
         leader_share
         ldu     <leader
@@ -107,11 +130,9 @@ swept   ldb     <tally
 target@ deca                    ; take WHOLE
         jsr     apply_error
 
-; In: `back` and <excess, and Y as above.
+; In: `back` and <excess, and the registers that the sweep left.
 update_embeddings
-        tfr     y,d
-        addd    <back0
-        std     <back0
+        gather_back
         lsr     <excess
         ror     <excess+1
         ldx     <row1

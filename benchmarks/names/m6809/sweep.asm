@@ -5,39 +5,10 @@
 ; While training, a lane's low byte is kept signed, with bit 7 flipped. A change can then be added to that
 ; byte alone, and V says, for either direction, that the high byte must follow. That is rare.
 
-doubled rmb     2*WIDTH         ; twice the context
-stack   rmb     2
-floor   rmb     2               ; a score so low that its mass is 1
-reach   rmb     1               ; no weight's high byte has yet been outside -reach-1..reach
-top     rmb     1               ; the largest share, before the shares are made to add up
-leader  rmb     2               ; the first record with that share
-target  rmb     2               ; the right token's record,
-owed    rmb     1               ; and its share
-size    fdb     0               ; an error without its sign, 0-255
-size16  rmb     2               ; 16 times that
-extra   rmb     2
-excess  rmb     2               ; twice what each lane of `back` holds too much
 back0   rmb     2
 
 ROW1    equ     products+128    ; v = 0 in the first row
 TALLY   equ     ROW1/256-1      ; what each record adds to `tally`, besides its share
-
-; A = the share for the mass in A.  MUL leaves bit 7 of B in the carry, which is the rounding.  Uses B.
-share_of_mass macro
-        ldb     <scale
-        mul
-        adca    #0
-        endm
-
-; D = the leader's share.  In: B = the sum of the other shares, modulo 256.
-; The shares miss WHOLE by 100 at most, so a signed byte holds the difference.
-leader_share macro
-        addb    <top
-        negb
-        sex
-        addb    <top
-        adca    #0
-        endm
 
 ; Add lane \1's part to `back`.  Lane 0's sum is in Y.
 blame_small macro
@@ -74,6 +45,20 @@ same@
         endc
         endm
 
+; Sweep, and leave for `swept`.  In: `back` is clear.
+start_sweep macro
+        ldy     #0
+        ldu     #records
+        jmp     <sweep
+        endm
+
+; Add to `back` what the sweep left in registers.  Uses D.
+gather_back macro
+        tfr     y,d
+        addd    <back0
+        std     <back0
+        endm
+
 ; Apply one small share.  In: A = the share - 1; U = its record; Y = lane 0's sum.  Uses D and X.
 sweep_small
         adda    #ROW1/256
@@ -87,7 +72,6 @@ row     equ     *-2
         each_lane_and_bias nudge_small
 sweep_next
         leau    RECORD,u
-; Enter here.  In: U = records; Y = 0.  Leaves for `swept`.
 sweep   lda     #0
 sweep_scale equ *-1
         ldb     MASS,u

@@ -1,9 +1,7 @@
 ; names, as fast as can be.
 
         include "layout.asm"
-        include "sweep.asm"     ; it patches itself through the direct page, so it comes first
         include "step.asm"
-        include "lanes.asm"
         include "model.asm"
         include "draw.asm"
         include "bench.asm"

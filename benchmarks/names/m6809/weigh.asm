@@ -4,11 +4,16 @@
 ; does not see it. T(w) changes only when w does, so it is folded, with the bias, into a constant in the
 ; token's own code. What is left is one ADDD for each lane, whose offset holds w and whose register holds c.
 
+        ifne    THREADED
+        align   256
+        endc
 products                        ; for sweep.asm
         include "small.inc"
         ifne    ROOMY
         include "medium.inc"
         endc
+triangle equ    *+2*256         ; T(n) is at triangle + 2 n
+        include "triangle.inc"
 
 ; Fetch context number \1, and add nearly twice its size to X.  In: Y and U = the window's rows.
 fetch_lane macro
@@ -26,55 +31,16 @@ fetch_lane macro
         bvc     half@
         jsr     small_only
 half@   rola
+        ifne    THREADED
+        adda    #triangle/256   ; it starts a page
         std     <doubled+2*\1
+        suba    #triangle/256
+        else
+        std     <doubled+2*\1
+        endc
         bpl     sized@
         comb
 sized@  abx
-        endm
-
-; Add T(w + c) for lane \1 to D.  In: twice the context in Y, U and X; past width 3, it loads X itself.
-add_product macro
-        ifeq    \1
-        addd    >triangle,y
-        endc
-        ifeq    \1-1
-        addd    >triangle,u
-        endc
-        ifgt    \1-1
-        ifgt    WIDTH-3
-        ldx     <doubled+2*\1
-        endc
-        addd    >triangle,x
-        endc
-        ifeq    SCORING
-OPERAND\1 equ   *-2-score_code
-        endc
-        endm
-
-; Score token \1, into the code that looks up its mass. Push its record if no token before it scored as high.
-score_token macro
-SCORING set     \1
-        ldd     #0
-        each_lane add_product
-        std     >mass\1+1
-        subd    <best
-        ble     beaten@
-        addd    <best
-        std     <best
-        ldd     #records+\1*RECORD
-        pshs    d
-beaten@
-        endm
-
-; Look up token \1's mass, and add it to X.  In: U + score = its place in `masses`.
-mass_token macro
-mass\1  ldd     #0
-        cmpa    <floor
-        bge     near@
-        ldd     <floor
-near@   ldb     d,u
-        stb     records+\1*RECORD+MASS
-        abx
         endm
 
 ; A product with a share past SMALL fits a byte only while the other factor is within -64..63.  Keeps D and C.
@@ -105,12 +71,12 @@ rows@   stb     <ceiling
         ldu     <row2
         ldx     #WIDTH
         each_lane fetch_lane
-; No score may pass 16 bits. The bias gives 2,048 at most. Each unit of a context number c gives at most
-; reach + 1 for the product and (|c| + 1) / 2 for T(c). So 159 units are always safe; more need a closer
+; No score may pass 16 bits. The bias gives 2,048 at most, and LIFT. Each unit of a context number c gives at most
+; reach + 1 for the product and (|c| + 1) / 2 for T(c). That is 193 at most; many units need a closer
 ; look. T(c) is never negative, which leaves room to take FAR from the lowest score that can pass.
-        cmpx    #2*159
+        cmpx    #2*((32767-2048-LIFT)/193)
         bls     weigh_narrow
-        ldd     #2048
+        ldd     #2048+LIFT
         ldx     #context
 lane@   std     <sum
         ldb     1,x
@@ -127,26 +93,11 @@ sized@  tfr     b,a
         cmpx    #context+2*WIDTH
         bne     lane@
 weigh_narrow
-        ldd     #$8000
-        std     <best
-        ldy     <doubled
-        ifgt    WIDTH-1
-        ldu     <doubled+2
+        ifne    THREADED
+        include "hd6309/scores.asm"
+        else
+        include "scores.asm"
         endc
-        ifeq    WIDTH-3
-        ldx     <doubled+4
-        endc
-score_code
-        each_token score_token
-SCORE_CODE_SIZE equ (*-score_code)/TOKENS
-        ldd     <best
-        subd    #FAR
-        std     <floor
-        ldd     #masses_end-1
-        subd    <best
-        tfr     d,u
-        ldx     #0
-        each_token mass_token
 
 ; In: X = the total mass; on the stack, every record that beat all those before it.
 ; Returns to the caller of `weigh`.
@@ -188,13 +139,15 @@ beaten@ leau    RECORD,u
         bne     token@
         bra     find_leader
 
-masses                          ; by score, up to the best
-        include "masses.inc"
-masses_end
-triangle equ    *+2*256         ; T(n) is at triangle + 2 n
-        include "triangle.inc"
         ifne    ROOMY
 scales                          ; by total mass, from 256
         include "scales.inc"
 scales_end
         endc
+
+masses                          ; by score, up to the best
+        ifne    THREADED
+        fill    1,RAM_END-*-(FAR+256) ; the longer it is, the more often no score needs a floor
+        endc
+        include "masses.inc"
+masses_end

@@ -106,9 +106,11 @@ def test_the_large_tables_are_used_only_where_they_fit(tmp_path, width, ram):
             params(corpus=write_corpus(tmp_path / "c.txt", tokens, 2 * tokens), width=width, task="infer")
         )
 
-    fullest = next(each for each in map(model, range(100, 1, -1)) if assembly.defines(each, ram)["ROOMY"])
+    fullest = next(
+        each for each in map(model, range(100, 1, -1)) if assembly.defines("tuned", each, ram)["ROOMY"]
+    )
     for program in ("demo", "tuned"):
-        assert assembly.build(program, fullest, ram).symbols["scales_end"] <= ram.stop
+        assert assembly.build(program, fullest, ram).symbols["masses_end"] <= ram.stop
 
 
 # As under BASIC: the keyboard is set up, and the video interrupt is running.

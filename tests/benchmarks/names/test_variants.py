@@ -8,13 +8,20 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from retrobench.benchmarks.names import assembly, corpus, reference
+from retrobench.benchmarks.names.settings import check
 from retrobench.harness.errors import UsageError
 from tests.support.names import params, run_exactly, write_corpus
 from tests.support.tools import need
 
 pytestmark = pytest.mark.emulator
 
-EVERYWHERE = [("coco-sim", "plain"), ("coco-sim", "tuned"), ("host", "c"), ("qemu-604e", "c")]
+EVERYWHERE = [
+    ("coco-sim", "plain"),
+    ("coco-sim", "tuned"),
+    ("coco3-sim", "tuned-6309"),
+    ("host", "c"),
+    ("qemu-604e", "c"),
+]
 TOOLS = {"host": ["gcc"], "qemu-604e": ["qemu-ppc", "powerpc-linux-gnu-gcc"]}
 
 
@@ -33,8 +40,13 @@ def addresses(program):
 
 def test_tuned_meets_its_goal_within_the_ram_that_basic_leaves():
     program, sample = run_exactly("coco-sim", "tuned")
-    assert sample.cycles <= 11_000_000
+    assert sample.cycles <= 10_200_000
     assert all(address in assembly.BASIC_RAM for address in addresses(program))
+
+
+def test_tuned_6309_meets_its_goal():
+    _, sample = run_exactly("coco3-sim", "tuned-6309")
+    assert sample.cycles <= 8_160_000
 
 
 def test_the_defaults_with_inference(run):
@@ -45,8 +57,28 @@ def test_a_long_run_that_saturates(run, tmp_path):
     run(corpus=write_corpus(tmp_path / "few.txt", 6, 30), epochs=120, task="infer")
 
 
-def test_tuned_through_200_epochs():
-    run_exactly("coco-sim", "tuned", epochs=200)
+@pytest.mark.parametrize("epochs", [40, 200])
+def test_the_6309_keeps_its_lead_on_the_slower_paths(epochs):
+    _, motorola = run_exactly("coco-sim", "tuned", epochs=epochs)
+    _, hitachi = run_exactly("coco3-sim", "tuned-6309", epochs=epochs)
+    assert hitachi.cycles < 0.9 * motorola.cycles
+
+
+@pytest.mark.parametrize("width", range(1, 7))
+def test_the_fullest_threaded_program_fits(tmp_path, width):
+    def job(tokens):
+        return {
+            "corpus": write_corpus(tmp_path / "c.txt", tokens, 2 * tokens),
+            "width": width,
+            "task": "infer",
+        }
+
+    def threaded(tokens):
+        return assembly.defines("tuned-6309", check(params(**job(tokens))))["THREADED"]
+
+    fullest = next(filter(threaded, range(100, 1, -1)))
+    assert fullest >= 29  # the default corpus has as many
+    run_exactly("coco3-sim", "tuned-6309", epochs=3, **job(fullest))
 
 
 def test_two_tokens_and_a_seed_that_wraps(run, tmp_path):
@@ -122,10 +154,10 @@ def test_c_under_clang_through_200_epochs():
     run_exactly("host", "c", "clang", epochs=200, task="infer")
 
 
-@pytest.mark.parametrize("variant", ["plain", "tuned"])
+@pytest.mark.parametrize("variant", ["plain", "tuned", "tuned-6309"])
 def test_lwasm_gives_the_same_program(variant):
     need("lwasm")
-    ours, theirs = (run_exactly("coco-sim", variant, each, epochs=1)[0] for each in ("builtin", "lwasm"))
+    ours, theirs = (run_exactly("coco3-sim", variant, each, epochs=1)[0] for each in ("builtin", "lwasm"))
     assert ours.sha256 == theirs.sha256
 
 

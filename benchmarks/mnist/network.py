@@ -1,24 +1,21 @@
 """The network in float32, and the file that holds its weights."""
 
-import io
-import zipfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
 
 import numpy as np
 from numpy.typing import NDArray
 
 from retrobench import UsageError
 
-from .idx import Bytes, unpacked
+from .archive import Archive, opened
+from .idx import Bytes
 
 Floats = NDArray[np.float32]
 
 PIXELS, HIDDEN, DIGITS = 784, 32, 10
 SHAPES = {"w1": (PIXELS, HIDDEN), "b1": (HIDDEN,), "w2": (HIDDEN, DIGITS), "b2": (DIGITS,)}
 MAX_WEIGHT = 1e6  # keeps every sum finite: machines disagree on the bits of a NaN
-MAX_BYTES = 4_000_000  # of the file or an array in it; all four take 200 KB as float64
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,32 +59,14 @@ def save(network: Network, path: Path) -> None:
 
 
 def load(path: Path) -> Network:
-    try:
-        with path.open("rb") as file, zipfile.ZipFile(_limited(unpacked(file), "it")) as archive:
-            return Network(**{name: _array(archive, name) for name in SHAPES})
-    except Exception as error:  # zipfile and numpy raise a dozen kinds for a damaged file
-        cause = getattr(error, "strerror", None) or error
-        raise UsageError(
-            f"{path} cannot be read as weights: {cause}.\n"
-            f"Give an .npz file of {', '.join(SHAPES)}, as `lab mnist train` writes."
-        ) from None
+    with opened(path) as archive:
+        return Network(**{name: _floats(archive, name) for name in SHAPES})
 
 
-def _limited(stream: IO[bytes] | io.BufferedIOBase, name: str) -> io.BytesIO:
-    data = stream.read(MAX_BYTES + 1)
-    if len(data) > MAX_BYTES:
-        raise ValueError(f"{name} is larger than {MAX_BYTES:,} bytes")
-    return io.BytesIO(data)
-
-
-def _array(archive: zipfile.ZipFile, name: str) -> Floats:
-    members = {member.lower(): member for member in archive.namelist()}
-    if f"{name}.npy" not in members:
-        raise ValueError(f"it has no array {name}")
-    with archive.open(members[f"{name}.npy"]) as member:
-        array = np.lib.format.read_array(_limited(member, name), allow_pickle=False)
-    if array.shape != SHAPES[name] or array.dtype.kind != "f":
-        raise ValueError(f"{name} is {array.dtype} of shape {array.shape}, not floats of {SHAPES[name]}")
+def _floats(archive: Archive, name: str) -> Floats:
+    array = archive.array(name, SHAPES[name])
+    if array.dtype.kind != "f":
+        raise ValueError(f"{name} is {array.dtype}, but there is no array shift, which integer weights need")
     if not float(np.abs(array).max()) <= MAX_WEIGHT:
         raise ValueError(f"{name} holds a NaN or a value beyond {MAX_WEIGHT:,.0f}")
     return array.astype(np.float32)

@@ -2,28 +2,41 @@
 
 import math
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .archive import Archive, opened
 from .idx import Bytes
-from .network import Floats, Network
+from .network import SHAPES, Floats, Network
 
 Integers = NDArray[np.int64]
+
+BITS = {"w1": 16, "b1": 32, "w2": 16, "b2": 48}  # with the sign
+MOST_HIDDEN_BITS = 31  # the C programs keep a hidden value in an int
+MOST_SHIFT = 31
 
 
 @dataclass(frozen=True, eq=False)
 class Quantised:
     """scores = (relu(pixels @ w1 + b1) >> shift) @ w2 + b2"""
 
-    w1: Integers  # 16 bits
-    b1: Integers  # 32 bits
-    w2: Integers  # 16 bits
-    b2: Integers  # 48 bits
+    w1: Integers
+    b1: Integers
+    w2: Integers
+    b2: Integers
+    given_shift: int | None = None
 
     @property
     def shift(self) -> int:
-        return _shift(self.w1, self.b1)
+        return _shift(self.w1, self.b1) if self.given_shift is None else self.given_shift
+
+    @property
+    def hidden_bits(self) -> int:
+        """Those of the highest hidden value on any possible image. Only a given shift leaves over 15."""
+        _, highest = _extreme_sums(self.w1, self.b1)
+        return (max(highest, 0) >> self.shift).bit_length()
 
     @property
     def sums_fit_32_bits(self) -> bool:
@@ -42,12 +55,49 @@ class Quantised:
         parts = (self.w1, ">i2"), (self.b1, ">i4"), (self.w2, ">i2"), (self.b2, ">i8"), (self.shift, ">i4")
         return b"".join(np.asarray(values).T.astype(kind).tobytes() for values, kind in parts)
 
+    def in_floats(self) -> Network:
+        """The same network, each layer scaled so that its weights stay below 2, as trained ones do."""
+        first = 2.0 ** -(int(np.abs(self.w1).max()).bit_length() + 7)
+        second = 2.0 ** -(int(np.abs(self.w2).max()).bit_length() - 1)
+        hidden = first * 2**self.shift
+        arrays = self.w1 * 255 * first, self.b1 * first, self.w2 * second, self.b2 * (hidden * second)
+        return Network(*(each.astype(np.float32) for each in arrays))
+
+
+def is_in(path: Path) -> bool:
+    """Does this weights file hold integers, not floats?"""
+    with opened(path) as archive:
+        return archive.has("shift")
+
+
+def load(path: Path) -> Quantised:
+    with opened(path) as archive:
+        w1, b1, w2, b2 = (
+            _integers(archive, name, SHAPES[name], -(2 ** (bits - 1)), 2 ** (bits - 1) - 1)
+            for name, bits in BITS.items()
+        )
+        model = Quantised(w1, b1, w2, b2, int(_integers(archive, "shift", (), 0, MOST_SHIFT)))
+        if model.hidden_bits > MOST_HIDDEN_BITS:
+            raise ValueError(
+                f"with a shift of {model.shift}, a hidden value can take {model.hidden_bits} bits, "
+                f"and {MOST_HIDDEN_BITS} is the most"
+            )
+        return model
+
+
+def _integers(archive: Archive, name: str, shape: tuple[int, ...], lowest: int, highest: int) -> Integers:
+    array = archive.array(name, shape).astype(np.float64)  # exact for all that is within the range
+    wrong = array[(array != np.rint(array)) | (array < lowest) | (array > highest)]
+    if wrong.size:
+        raise ValueError(f"{name} holds {wrong[0]:.15g}, not a whole number from {lowest:,} to {highest:,}")
+    return array.astype(np.int64)
+
 
 def quantise(network: Network) -> Quantised:
-    first = min(_exponent(network.raw_w1, bits=16), _exponent(network.b1, bits=32))
+    first = min(_exponent(network.raw_w1, BITS["w1"]), _exponent(network.b1, BITS["b1"]))
     w1, b1 = _scaled(network.raw_w1, first), _scaled(network.b1, first)
     hidden = first - _shift(w1, b1)
-    second = min(_exponent(network.w2, bits=16), _exponent(network.b2, bits=48) - hidden)
+    second = min(_exponent(network.w2, BITS["w2"]), _exponent(network.b2, BITS["b2"]) - hidden)
     return Quantised(w1, b1, _scaled(network.w2, second), _scaled(network.b2, hidden + second))
 
 

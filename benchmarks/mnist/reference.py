@@ -1,19 +1,22 @@
 """The input and the right answer for every variant."""
 
 import struct
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from retrobench import Field, Params, UsageError, Workload
 
-from . import dataset, network
+from . import assembly, dataset, network, quantised
 from .dataset import BUNDLED, Digits
 from .network import DIGITS, Network
 from .quantised import Quantised, quantise
 
 DEFAULT_IMAGES = 1000
 SLOWEST_RATE = 20  # inferences/s, for the time-out: a thirtieth of the 604e's published speed
+COCO_TIMEOUT = 20  # seconds for each image: five times what the plain loop takes at its slowest
+NARROW_HIDDEN_BITS = 26  # integer-tuned adds up the 32 hidden values in an int
 
 # The variants of one kind share a workload. It is found by its input, so a changed file is never missed.
 _latest: dict[str, Workload] = {}
@@ -21,8 +24,14 @@ _latest: dict[str, Workload] = {}
 
 def prepare(params: Params, variant: str) -> Workload:
     digits = _digits(Path(str(params["data"] or BUNDLED)), int(str(params["images"])))
-    floats = network.load(Path(str(params["weights"] or BUNDLED / "weights.npz")))
-    return workload(floats if variant.startswith("float32") else quantise(floats), digits)
+    path = Path(str(params["weights"] or BUNDLED / "weights.npz"))
+    given = quantised.load(path) if quantised.is_in(path) else network.load(path)
+    if variant.startswith("float32"):
+        return workload(given.in_floats() if isinstance(given, Quantised) else given, digits)
+    model = given if isinstance(given, Quantised) else quantise(given)
+    if variant.startswith("integer-6809"):
+        return coco_workload(model, digits, tuned=variant.startswith("integer-6809-tuned"))
+    return workload(model, digits)
 
 
 def workload(model: Network | Quantised, digits: Digits) -> Workload:
@@ -41,10 +50,24 @@ def workload(model: Network | Quantised, digits: Digits) -> Workload:
     return _latest[code]
 
 
+def coco_workload(model: Quantised, digits: Digits, tuned: bool) -> Workload:
+    """The same answer, with the weights assembled into the program and only the images as its input."""
+    return replace(
+        workload(model, digits),
+        input=digits.pixels.tobytes(),
+        defines=assembly.defines(model, tuned),
+        generated=assembly.includes(model, tuned),
+        timeout=COCO_TIMEOUT,
+    )
+
+
 def _defines(model: Network | Quantised) -> dict[str, int]:
     if isinstance(model, Network):
         return {"FLOAT_MODEL": 1}
-    return {"SUMS_FIT_32_BITS": int(model.sums_fit_32_bits)}
+    defines = {"SUMS_FIT_32_BITS": int(model.sums_fit_32_bits and model.hidden_bits <= NARROW_HIDDEN_BITS)}
+    if model.hidden_bits > 15:
+        defines["WIDE_HIDDEN"] = 1
+    return defines
 
 
 def _digits(folder: Path, images: int) -> Digits:

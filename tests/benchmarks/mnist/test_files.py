@@ -113,6 +113,7 @@ def test_damaged_idx_is_read_or_refused(tmp_path, data):
         {},
         {"w1": NETWORK.w1.astype(">f8")},
         {"w1": np.asfortranarray(NETWORK.w1)},
+        {"w1": NETWORK.w1.T, "w2": NETWORK.w2.T, "b1": NETWORK.b1[None]},
         {"w1": None, "W1": NETWORK.w1},
     ],
 )
@@ -124,8 +125,8 @@ def test_weights_saved_in_other_ways(tmp_path, changes, pack):
 
 BAD_WEIGHTS = {
     "no array b2": npz(b2=None),
-    r"w1 is float32 of shape \(32, 784\)": npz(w1=NETWORK.w1.T),
-    "b1 is int64": npz(b1=np.zeros(32, np.int64)),
+    r"w1 is float32 of shape \(25088,\)": npz(w1=NETWORK.w1.ravel()),
+    "b1 is int64, but there is no array shift": npz(b1=np.zeros(32, np.int64)),
     "b1 holds a NaN": npz(b1=np.full(32, np.nan)),
     "beyond 1,000,000": npz(b1=np.full(32, 1e300)),
     "allow_pickle=False": npz(b1=np.zeros(32, object)),

@@ -14,7 +14,7 @@ from retrobench.benchmarks.mnist.quantised import Quantised, quantise
 from retrobench.benchmarks.mnist.reference import workload
 from retrobench.harness.config.lab import load_lab
 from retrobench.harness.execution.verify import difference
-from tests.support.mnist import DIGITS, NETWORK, runner
+from tests.support.mnist import DIGITS, NETWORK, awkward_images, integer_models, runner, seeds
 
 pytestmark = pytest.mark.emulator
 
@@ -27,8 +27,11 @@ BUILDS = {
     "powerpc": ("ppc-gcc", [*STRICT, "-fsigned-char"]),
     "powerpc clang": ("ppc-clang", STRICT),
 }
-VARIANTS = load_lab().benchmark("mnist").config.variants
-seeds = st.integers(0, 2**32).map(np.random.default_rng)
+VARIANTS = {
+    name: variant
+    for name, variant in load_lab().benchmark("mnist").config.variants.items()
+    if "6809" not in name
+}
 
 
 @pytest.fixture(params=BUILDS)
@@ -44,31 +47,6 @@ def check(run, variant, model, digits):
     assert difference(sample.output, work.expected, work.layout, VARIANTS[variant].tolerance) is None
 
 
-def awkward_images(random, model):
-    """Blank, full, real, noisy and few-toned images, and those that drive the sums to both ends."""
-    ends = [255 * (sign * model.w1[:, unit] > 0) for sign in (1, -1) for unit in (0, 1, 17, 30, 31)]
-    flat = [np.full(784, value) for value in (0, 1, 255)]
-    noise = [random.integers(0, 256, 784) * (random.random(784) < ink) for ink in (0.01, 0.2, 1)]
-    tones = [random.choice(random.integers(0, 256, count), 784) for count in (2, 9, 100)]
-    real = DIGITS.pixels[random.integers(0, 1000, 3)]
-    pixels = np.array([*ends, *flat, *noise, *tones, np.arange(784) % 256, *real], np.uint8)
-    return Digits(pixels, np.zeros(len(pixels), np.uint8))
-
-
-def int16_weights(random, shape, kind):
-    if kind == "extreme":
-        return random.choice([-32768, 32767], shape)
-    if kind == "rare extremes":
-        return random.choice([-32768, 0, 1, 32767], shape, p=[0.1, 0.4, 0.4, 0.1])
-    if kind == "edges of a bundle":  # each row spans 65,536 over 2 to 7, give or take a little
-        spans = 65536 // random.integers(2, 8) + random.integers(-6, 2, (shape[0], 1))
-        return np.where(np.arange(shape[1]) % 3, -spans // 2, -spans // 2 + spans)
-    return random.integers(-kind, kind + 1, shape)
-
-
-kinds = st.sampled_from(["extreme", "rare extremes", "edges of a bundle", 0, 40, 3000, 9000, 20000, 32767])
-
-
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_every_variant_reads_real_and_awkward_images(run, variant):
     model = NETWORK if variant.startswith("float32") else quantise(NETWORK)
@@ -77,14 +55,8 @@ def test_every_variant_reads_real_and_awkward_images(run, variant):
 
 
 @settings(max_examples=25)
-@given(random=seeds, first=kinds, second=kinds, bias=st.sampled_from([0, 2**20, 2**30]))
-def test_integer_tuned_is_exact_on_any_weights(run, random, first, second, bias):
-    model = Quantised(
-        int16_weights(random, (784, 32), first),
-        random.integers(-bias, bias + 1, 32),
-        int16_weights(random, (32, 10), second),
-        random.integers(-(2**47), 2**47, 10) >> random.integers(0, 48),
-    )
+@given(random=seeds, model=integer_models())
+def test_integer_tuned_is_exact_on_any_weights(run, random, model):
     check(run, "integer-tuned", model, awkward_images(random, model))
 
 
@@ -120,6 +92,15 @@ def test_second_layer_at_the_edge_of_32_bits(total, weight):
     for build in ("host", "host without SSE2"):
         with runner(*BUILDS[build]) as run:
             check(run, "integer-tuned", model, DIGITS.first(1))
+
+
+@pytest.mark.parametrize("highest", [32767, 32768, 65535, 2**26 - 1, 2**26, 2**31 - 1])
+def test_hidden_values_past_16_bits(run, highest):
+    """One is highest and the others are 0, or all are highest."""
+    for b1 in (np.array([highest] + [0] * 31), np.full(32, highest)):
+        model = dataclasses.replace(quantise(NETWORK), w1=np.zeros((784, 32), np.int64), b1=b1, given_shift=0)
+        for variant in ("integer", "integer-tuned"):
+            check(run, variant, model, DIGITS.first(1))
 
 
 @settings(max_examples=5)

@@ -82,7 +82,7 @@ def test_the_installed_package(tmp_path):
         name: {row["target"] for row in rows_of(elsewhere, name) if row["status"] == "ok"}
         for name in ("mnist", "names")
     }
-    assert ran["mnist"] == {"host", "qemu-604e"}
+    assert ran["mnist"] >= {"host", "qemu-604e", "coco-sim"}
     assert ran["names"] >= {"host", "qemu-604e", "coco-sim"}
     assert files_in(venv) == installed
 

@@ -1,32 +1,35 @@
 """What every Unix target does, over any workspace."""
 
 import math
-import os
-import re
-import shutil
+import posixpath
 import threading
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
 from typing import ClassVar
 
 from filelock import BaseFileLock
 
 from retrobench.harness.errors import BuildFailed, CellError, TimedOut, Unreachable
 from retrobench.harness.model.builder import Binary, Builder
+from retrobench.harness.model.dialect import Dialect
 from retrobench.harness.model.driver import Driver, S
 from retrobench.harness.model.job import Finding, Job, Request, Sample, Timing
 from retrobench.harness.model.settings import Toolchain
 from retrobench.harness.system.cache import digest
-from retrobench.harness.system.files import expand_home
 from retrobench.harness.system.locks import lock_machine
 from retrobench.targets.ready_built import ReadyBuilt
-from retrobench.targets.unix import checks, ending, runtime_report
-from retrobench.targets.unix.builders.c import OWN, CBuilder
-from retrobench.targets.unix.program import UnixProgram, program_of
+from retrobench.targets.unix import attached, checks, ending, installation, outputs, same_work
+from retrobench.targets.unix.builders.c import SourceBuilder, build_launcher
+from retrobench.targets.unix.builders.compilers import Compiler
+from retrobench.targets.unix.builders.make import MakeBuilder
+from retrobench.targets.unix.builders.toolchain import CToolchain
+from retrobench.targets.unix.dialects import dialect_of
+from retrobench.targets.unix.program import PROGRAM, UnixProgram, folders_for, program_of
+from retrobench.targets.unix.runtime_report import RuntimeReport, runtime_arguments, take_report
 from retrobench.targets.unix.workspace import Workspace, text
-
-PROGRAM = f"./{OWN}/program"
-NO_C_LIBRARY = re.compile(r"\.h.*(No such file|file not found)|cannot find \S*crt|unrecognised emulation")
 
 
 class UnixDriver(Driver[S, UnixProgram]):
@@ -34,18 +37,25 @@ class UnixDriver(Driver[S, UnixProgram]):
 
     family = "unix"
     timing: ClassVar[Timing] = "measured"
+    is_this_machine: ClassVar[bool] = False
 
     def __init__(self, name: str, settings: S) -> None:
         super().__init__(name, settings)
         self._workspace: Workspace | None = None
         self._lock: BaseFileLock | None = None
-        self._builders: dict[str, CBuilder] = {}
-        self._shipped: dict[tuple[tuple[str, bytes], ...], str] = {}
+        self._toolchains: dict[str, CToolchain] = {}
+        self._launchers: dict[str, bytes] = {}
+        self._compared: dict[str, int] = {}  # by program and input: the most passes found to do the same work
+        self._shipped: set[str] = set()
         self._shipping = threading.Lock()
 
     @abstractmethod
     def connect(self) -> Workspace:
         """Reach the machine and make a private work folder there, or raise `Unreachable`."""
+
+    def emulator(self) -> list[str]:
+        """The words that go before a program to run it here, uncounted. Known without opening."""
+        return []
 
     @property
     def workspace(self) -> Workspace:
@@ -64,7 +74,7 @@ class UnixDriver(Driver[S, UnixProgram]):
 
     def close(self) -> None:
         workspace, lock, self._workspace, self._lock = self._workspace, self._lock, None, None
-        self._builders, self._shipped = {}, {}
+        self._toolchains, self._launchers, self._compared, self._shipped = {}, {}, {}, set()
         try:
             if workspace:
                 workspace.close()
@@ -73,26 +83,22 @@ class UnixDriver(Driver[S, UnixProgram]):
                 lock.release()
 
     def builders(self, toolchain: Toolchain) -> Sequence[Builder]:
-        return [ReadyBuilt(), self._builder(toolchain)]
+        tools = self._in_use(toolchain)
+        return [ReadyBuilt(), MakeBuilder(tools), SourceBuilder(tools)]
+
+    def compiler(self, toolchain: Toolchain) -> Compiler:
+        """What the toolchain's C compiler says it is."""
+        return self._in_use(toolchain).compiler()
+
+    def dialect(self, toolchain: Toolchain) -> Dialect | None:
+        native = self.timing == "measured" and (toolchain.builds_on == "target" or not self.remote)
+        return dialect_of(self.compiler(toolchain), native)
 
     def runs_file(self, name: str) -> bool:
         return not name.lower().endswith(".bin")  # that is a CoCo's
 
     def missing(self, toolchain: Toolchain) -> str | None:
-        if toolchain.builds_on == "target" or not toolchain.cc:
-            return None
-        packages = " ".join(toolchain.packages)
-        remedy = (
-            f"Get it with: sudo apt install {packages}" if packages else "Install it, or correct lab.toml."
-        )
-        if not shutil.which(expand_home(toolchain.cc)):
-            return f"{toolchain.cc} is not installed. {remedy}"
-        try:
-            _ = self._builder(toolchain).launcher
-        except BuildFailed as error:  # any other failure is for the cell to show
-            if NO_C_LIBRARY.search(error.log):
-                return f"{toolchain.name} lacks its C library or linker. {remedy}"
-        return None
+        return installation.missing(toolchain)
 
     def check(self, toolchains: Sequence[Toolchain]) -> Iterator[Finding]:
         try:
@@ -109,37 +115,115 @@ class UnixDriver(Driver[S, UnixProgram]):
         return program_of(job, toolchain, binary)
 
     def run(self, program: UnixProgram, request: Request) -> Sample:
-        token = ending.new_token()
-        argv = [PROGRAM, *runtime_report.runtime_arguments(token, request)]
         if program.plain:
-            launcher = self.ship({"launch": self._builder(program.toolchain).launcher})
-            argv = [f"{program.way_up}/{launcher}/launch", *argv[1:], PROGRAM, *program.args]
-        return runtime_report.read_report(self.execute(program, argv, request, token), token)
+            launched, sample = self._launch(program, request, request.repeats, program.args)
+            return sample
+        token, key = ending.new_token(), digest([program.files_digest, request.input])
+        comparing = request.repeats > self._compared.get(key, 1)
+        arguments = [*runtime_arguments(token, request), *(["compare"] if comparing else [])]
+        launched, around = self._launch(program, request, 0, arguments)
+        report = take_report(launched.rest, token)
+        if comparing:
+            same_work.require_unchanged(list(launched.named("changed")))
+            alone = replace(request, repeats=1)
+            left_files = bool(launched.named("new"))
+            same_work.require_same_work(report, request.repeats, left_files, lambda: self.run(program, alone))
+            self._compared[key] = request.repeats
+        return replace(
+            report.sample(),
+            files=around.files,
+            unnamed_files=around.unnamed_files,
+            peak_memory_bytes=around.peak_memory_bytes,
+        )
 
     def run_under(self, program: UnixProgram, request: Request, emulator: Sequence[str]) -> Sample:
-        """Run the program once, under an emulator, with no launcher."""
+        """Run the program once, under an emulator, in a fresh copy of its folder and with no launcher."""
         token = ending.new_token()
-        arguments = program.args if program.plain else runtime_report.runtime_arguments(token, request)
-        ended = self.execute(program, ["env", "-i", *emulator, PROGRAM, *arguments], request, token)
-        if program.plain:
-            return Sample(ended.stdout, log=text(ended.stderr))
-        return runtime_report.read_report(ended, token)
-
-    def emulator(self) -> list[str]:
-        """The words that go before a program to run it here, uncounted. Known without opening."""
-        return []
-
-    def execute(
-        self, program: UnixProgram, argv: Sequence[str], request: Request, token: str
-    ) -> ending.Ended:
-        """Ship the program and the input, unless they are there, and run `argv` in the program's folder."""
-        home = program.data.home
-        folder = self.ship({**program.data.files, os.path.normpath(f"{home}/{PROGRAM}"): program.binary})
-        folder = os.path.normpath(f"{folder}/{home}")
-        input_file = f"{program.way_up}/{self.ship({'input': request.input})}/input"
-        late = (
-            f"it ran for over {request.timeout:g} s and was stopped. If it needs longer, raise the timeout."
+        arguments = program.args if program.plain else runtime_arguments(token, request)
+        files = {**program.files, **folders_for(program, request.outputs)}
+        outputs.put_fresh(self.workspace, token, files, program.home, request.outputs)
+        home = posixpath.normpath(f"{token}/{program.home}")
+        argv = [*program.starter, *emulator, PROGRAM, *arguments]
+        ended = self._watch(program, argv, request, token, home)
+        fetched = outputs.fetch(self.workspace, home, request.outputs)
+        others = outputs.unnamed(outputs.new_files(self.workspace, token, files), program, request.outputs)
+        self.workspace.run(["rm", "-rf", token], ".", outputs.SECONDS)
+        sample = (
+            Sample(ended.stdout, log=text(ended.stderr))
+            if program.plain
+            else take_report(ended, token).sample()
         )
+        outputs.require(
+            [name for name in request.outputs if name not in fetched], others, sample.output, sample.log
+        )
+        return replace(sample, files=fetched, unnamed_files=others)
+
+    def run_attached(self, job: Job, toolchain: Toolchain, fetch: Sequence[str], timeout: float) -> int:
+        emulator = self.emulator()
+        with closing(self):
+            if not (emulator or self.is_this_machine):
+                self.open()
+                return attached.run_there(self._build_plain(job, toolchain), self.workspace, fetch, timeout)
+            if job.variant.ready_built:
+                path = job.folder.absolute() / str(job.variant.binary)
+                status = attached.run_file_here([*emulator, str(path), *job.variant.args], timeout)
+            else:
+                if toolchain.builds_on == "target":
+                    self.open()
+                in_place = replace(job, variant=job.variant.model_copy(update={"files": []}))
+                status = attached.run_here(self._build_plain(in_place, toolchain), emulator, timeout)
+        if status == 0:
+            attached.require_written([name for name in fetch if not Path(name).exists()])
+        return status
+
+    def _ship(self, files: Mapping[str, bytes], key: str = "") -> str:
+        """The folder on the target that holds these files. A `key` that stands for them saves hashing."""
+        folder = (key or digest(part for pair in files.items() for part in pair))[:16]
+        with self._shipping:
+            if folder not in self._shipped:
+                self.workspace.put(folder, files)
+                self._shipped.add(folder)
+        return folder
+
+    def _build_plain(self, job: Job, toolchain: Toolchain) -> UnixProgram:
+        program = self.build(job, toolchain)
+        if not program.plain:
+            raise BuildFailed("This program includes bench.h and has no main of its own. Use `lab run`.")
+        return program
+
+    def _launch(
+        self, program: UnixProgram, request: Request, repeats: int, arguments: Sequence[str]
+    ) -> tuple[RuntimeReport, Sample]:
+        """Run the program through runtime/bench_launch.c, which explains its arguments."""
+        key = repr(program.toolchain)
+        if key not in self._launchers:
+            self._launchers[key] = build_launcher(self._in_use(program.toolchain))
+        launcher = self._ship({"launch": self._launchers[key]})
+        folders = folders_for(program, request.outputs)
+        shipped = self._ship({**program.files, **folders}, digest([program.files_digest, *folders]))
+        token, work = ending.new_token(), f"{shipped}.run"
+        argv = [
+            *program.starter,
+            f"./{launcher}/launch",
+            *runtime_arguments(token, replace(request, repeats=repeats)),
+        ]
+        argv += [
+            shipped,
+            work,
+            program.home,
+            *(f"./{name}" for name in request.outputs),
+            "--",
+            PROGRAM,
+            *arguments,
+        ]
+        report = take_report(self._watch(program, argv, request, token, "."), token)
+        return report, outputs.with_files(report, work, program, request.outputs)
+
+    def _watch(
+        self, program: UnixProgram, argv: Sequence[str], request: Request, token: str, folder: str
+    ) -> ending.Ended:
+        """Run `argv` on the request's input. Raises unless it ends well and in time."""
+        input_file = posixpath.relpath(f"/{self._ship({'input': request.input})}/input", f"/{folder}")
         # The program's own alarm comes first. The workspace steps in later, allowing for a slow link.
         patience = math.ceil(request.timeout) + (10 if self.remote else 1)
         try:
@@ -147,25 +231,13 @@ class UnixDriver(Driver[S, UnixProgram]):
                 result = self.workspace.run(ending.watched(argv, input_file, token), folder, patience)
             else:
                 result = ending.run_here(self.workspace, argv, input_file, token, folder, patience)
-            return ending.read_ending(result, token, program.plain)
+            return ending.read_ending(result, token, program)
         except TimedOut as error:
-            raise TimedOut(late, log=error.log, output=error.output) from None
+            late = f"it ran for over {request.timeout:g} s and was stopped."
+            raise TimedOut(
+                f"{late} If it needs longer, raise the timeout.", log=error.log, output=error.output
+            ) from None
 
-    def ship(self, files: Mapping[str, bytes]) -> str:
-        """The folder on the target that holds these files."""
-        content = tuple(files.items())
-        with self._shipping:
-            if content not in self._shipped:
-                folder = digest(part for pair in content for part in pair)[:16]
-                self.workspace.put(folder, files)
-                self._shipped[content] = folder
-            return self._shipped[content]
-
-    def _builder(self, toolchain: Toolchain) -> CBuilder:
-        key = repr(toolchain)
-        if key not in self._builders:
-            there = toolchain.builds_on == "target"
-            self._builders[key] = (
-                CBuilder(toolchain, lambda: self.workspace, self.machine) if there else CBuilder(toolchain)
-            )
-        return self._builders[key]
+    def _in_use(self, toolchain: Toolchain) -> CToolchain:
+        target = (lambda: self.workspace) if toolchain.builds_on == "target" else None
+        return self._toolchains.setdefault(repr(toolchain), CToolchain(toolchain, target))

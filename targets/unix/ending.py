@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from subprocess import CompletedProcess
 
 from retrobench.harness.errors import Crashed, TimedOut, Unreachable
+from retrobench.targets.unix import executable
+from retrobench.targets.unix.program import UnixProgram
 from retrobench.targets.unix.workspace import Workspace, text
 
 LOG_LIMIT = 1 << 20
@@ -23,10 +25,10 @@ echo "$token ended $code $name"
 {LOAD}
 exit 0"""
 
-MUST_RETURN_0 = (
-    "Have main return 0. In bench.toml, name a data file that it opens in files, "
-    "and its standard input in input."
-)
+NO_LOADER = re.compile(r"Could not open '\S*/ld[\w.-]*'|exec: No such file")
+NO_LIBRARY = re.compile("error while loading shared libraries|Cannot load module")
+NO_MEMORY = re.compile(r"alloc|memory", re.IGNORECASE)
+NO_FILE = re.compile(r"No such file|not found|\bf?open|\bread", re.IGNORECASE)
 SIGNALS = {each.value: each.name for each in signal.Signals}
 
 
@@ -60,7 +62,7 @@ def run_here(
     return result
 
 
-def read_ending(result: CompletedProcess[bytes], token: str, plain: bool = False) -> Ended:
+def read_ending(result: CompletedProcess[bytes], token: str, program: UnixProgram | None = None) -> Ended:
     """Raises unless the watched command ended with exit status 0."""
     stdout, mark, rest = result.stdout.partition(f"{token} ended ".encode())  # the launcher's, if any
     log = log_of(stdout, result.stderr)
@@ -72,9 +74,30 @@ def read_ending(result: CompletedProcess[bytes], token: str, plain: bool = False
     if ending[1] != "0":
         how = f"was ended by SIG{ending[2]}" if ending[2] else f"ended with exit status {ending[1]}"
         last_words = [line[:300] for line in text(result.stderr).splitlines()[-5:]]
-        advice = [MUST_RETURN_0] if plain and not ending[2] else []
+        advice = _advice(program, stdout, result.stderr) if program and not ending[2] else []
         raise Crashed("\n".join([f"the program {how}.", *last_words, *advice]), log=log, output=stdout)
     return Ended(stdout, result.stderr, read_load(text(rest)[ending.end() :]))
+
+
+def _advice(program: UnixProgram, stdout: bytes, stderr: bytes) -> list[str]:
+    """The next step after a failing exit status, going by the program's last words."""
+    words = text(stderr[-600:] or stdout[-200:])
+    loader = executable.loader_of(program.binary)
+    if loader and NO_LOADER.search(words):
+        return [
+            f"It needs the loader {loader}, which the target lacks. Add -static to the toolchain's flags."
+        ]
+    if NO_LIBRARY.search(words):
+        return ["Install that library on the target, or add -static to the toolchain's flags."]
+    if NO_MEMORY.search(words):
+        return ["It seems to have run out of memory. Give it a smaller job."]
+    if not program.plain:
+        return []
+    if NO_FILE.search(words):
+        return ["In bench.toml, name a data file that it opens in files, and its standard input in input."]
+    if stdout and not stderr:
+        return ["If its output is whole, have main return 0: in C89, one with no return gives any status."]
+    return ["To try it by hand, use `lab exec`."]
 
 
 def read_load(words: str) -> float | None:

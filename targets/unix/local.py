@@ -8,6 +8,8 @@ from retrobench.targets.unix.workspace import LocalWorkspace, Workspace
 
 
 class LocalDriver(UnixDriver[TargetSettings]):
+    is_this_machine = True
+
     @property
     def machine(self) -> str:
         return socket.gethostname()

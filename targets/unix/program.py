@@ -1,7 +1,9 @@
 """A Unix program with all that it needs to run."""
 
 import hashlib
-from collections.abc import Sequence
+import os
+import posixpath
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,8 +11,14 @@ from retrobench.harness.errors import BuildFailed
 from retrobench.harness.model.builder import Binary
 from retrobench.harness.model.job import Job, Program
 from retrobench.harness.model.settings import Toolchain
-from retrobench.targets.unix.builders import sources
-from retrobench.targets.unix.builders.sources import FileSet
+from retrobench.harness.system.cache import digest
+from retrobench.targets.builders.project import NEVER_COPIED, SIZE_LIMIT
+from retrobench.targets.unix import executable
+from retrobench.targets.unix.builders.libraries import LinkedBinary, libraries_beside
+
+OWN = "retrobench"  # the folder, beside the data, of the program and its shared libraries
+PROGRAM = f"./{OWN}/program"
+ENVIRONMENT = {"PATH": "/usr/bin:/bin", "TZ": "UTC0"}  # all of it, on every target
 
 
 @dataclass(frozen=True)
@@ -18,27 +26,89 @@ class UnixProgram(Program):
     binary: bytes
     plain: bool  # it has its own main, and does not link the runtime
     args: Sequence[str]
-    data: FileSet
+    files: Mapping[str, bytes]  # the program, its libraries and its data, by relative name
+    files_digest: str
+    home: str  # the folder among those that it runs in: "." unless some data lies outside the benchmark's
+    environment: Mapping[str, str]
     toolchain: Toolchain
     job: Job
 
     @property
-    def way_up(self) -> str:
-        """From the folder that it runs in to the top of the workspace."""
-        return "/".join([".."] * (1 + len(Path(self.data.home).parts)))
+    def starter(self) -> list[str]:
+        """The words that start a command with the program's environment."""
+        return ["env", "-i", *(f"{name}={value}" for name, value in self.environment.items())]
 
 
 def program_of(job: Job, toolchain: Toolchain, binary: Binary) -> UnixProgram:
     if job.variant.args and binary.uses_runtime:
         raise BuildFailed("args are for a program with its own main. With bench.h, use defines or the input.")
+    if isinstance(binary, LinkedBinary):
+        libraries = binary.libraries
+    else:
+        libraries = libraries_beside(binary.data, job.folder / str(job.variant.binary))
+    folder = Path(os.path.normpath(job.folder.absolute()))
+    data = _read_all(_data_files(folder, job.variant.files))
+    placed = {folder / PROGRAM: binary.data, **data}
+    for name, content in libraries.items():
+        if not name.startswith("/"):  # the loader takes a name with a slash in it as a path
+            placed[Path(os.path.normpath(folder / (name if "/" in name else f"{OWN}/{name}")))] = content
+    top = Path(os.path.commonpath([folder, *placed]))
+    files = {str(path.relative_to(top)): placed[path] for path in sorted(placed)}
+    parts = [binary.data, *libraries.values()]
+    sizes = [executable.sizes(part) for part in parts]
     return UnixProgram(
         compiler_version=binary.compiler_version,
         flags=binary.flags,
-        sha256=hashlib.sha256(binary.data).hexdigest(),
+        sha256=hashlib.sha256(b"".join(parts)).hexdigest(),
+        inputs=[*binary.inputs, *data],
+        unused_defines=binary.unused_defines,
+        code_bytes=sum(each.code or 0 for each in sizes) if sizes[0].code is not None else None,
+        data_bytes=sum(each.data or 0 for each in sizes) if sizes[0].data is not None else None,
         binary=binary.data,
         plain=not binary.uses_runtime,
         args=job.variant.args,
-        data=sources.data_files(job),
+        files=files,
+        files_digest=digest(part for pair in files.items() for part in pair),
+        home=str(folder.relative_to(top)),
+        environment=ENVIRONMENT | ({"LD_LIBRARY_PATH": OWN} if libraries else {}),
         toolchain=toolchain,
         job=job,
     )
+
+
+def folders_for(program: UnixProgram, outputs: Sequence[str]) -> dict[str, bytes]:
+    """A placeholder in each folder that an output goes into, if the user has that folder too."""
+    folders = {posixpath.dirname(name) for name in outputs} - {""}
+    there = [name for name in sorted(folders) if (program.job.folder / name).is_dir()]
+    return {posixpath.normpath(f"{program.home}/{name}/.{OWN}"): b"" for name in there}
+
+
+def _data_files(folder: Path, names: Sequence[str]) -> Iterator[Path]:
+    """A folder stands for all that is in it."""
+    for name in names:
+        path = Path(os.path.normpath(folder / name))
+        yield from _walk(path) if path.is_dir() else [path]
+
+
+def _walk(folder: Path, above: Sequence[Path] = ()) -> Iterator[Path]:
+    """Every file, following links unless they loop."""
+    if folder.resolve() in above:
+        return
+    for path in folder.iterdir():
+        if path.is_file():
+            yield path
+        elif path.is_dir() and path.name not in NEVER_COPIED:
+            yield from _walk(path, [*above, folder.resolve()])
+
+
+def _read_all(paths: Iterable[Path]) -> dict[Path, bytes]:
+    files, size = {}, 0
+    for path in paths:
+        try:
+            size += path.stat().st_size
+            if size > SIZE_LIMIT:
+                raise BuildFailed(f"{path} brings the files to over {SIZE_LIMIT >> 20} MiB. Name fewer.")
+            files[path] = path.read_bytes()
+        except OSError as error:
+            raise BuildFailed(f"{path}: {error.strerror}. Check the file names in bench.toml.") from None
+    return files

@@ -50,9 +50,7 @@ class LocalWorkspace:
             raise Unreachable(f"{self.root}: {error.strerror}. Make room there, or set TMPDIR.") from None
 
     def run(self, argv: Sequence[str], folder: str, timeout: float) -> CompletedProcess[bytes]:
-        # Compilers write the date and $PWD into programs. With these, the same sources give the same bytes.
-        env = os.environ | {"PWD": "/proc/self/cwd", "SOURCE_DATE_EPOCH": "0"}
-        env |= {"PATH": env.get("PATH") or os.defpath, "LANGUAGE": "C"}  # the lab reads compilers' words
+        env = os.environ | {"PATH": os.environ.get("PATH") or os.defpath, "LC_ALL": "C"}
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         try:
             with process.started(argv, cwd=self.root / folder, env=env, **streams) as child:

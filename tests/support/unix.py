@@ -59,8 +59,8 @@ class Machine:
         variant = Variant(**(keys if "binary" in keys else {"sources": ["main.c"]} | keys))
         return self.driver.build(Job(self.folder, variant, variant.defines, generated or {}), self.toolchain)
 
-    def run(self, files, /, input=b"", repeats=1, timeout=60, **keys):
-        return self.driver.run(self.build(files, **keys), Request(input, repeats, timeout))
+    def run(self, files, /, input=b"", repeats=1, timeout=60, outputs=(), **keys):
+        return self.driver.run(self.build(files, **keys), Request(input, repeats, timeout, outputs))
 
 
 @contextlib.contextmanager

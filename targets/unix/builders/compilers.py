@@ -18,6 +18,9 @@ retrobench_is gcc __GNUC__ __GNUC_MINOR__ __VERSION__
 #else
 retrobench_is other
 #endif
+#if defined(__clang__) ? __clang_major__ >= 10 : defined(__GNUC__) && __GNUC__ >= 8
+retrobench_maps_paths
+#endif
 #if defined(_ARCH_PPC) || defined(_POWER) || defined(__PPC__)
 retrobench_on_powerpc
 #endif
@@ -36,6 +39,7 @@ class Compiler:
     dialect: str
     version: str
     powerpc: bool
+    maps_paths: bool = False  # it takes -ffile-prefix-map
 
     def fusing_flags(self, fusing: bool | None) -> list[str]:
         if fusing is None or (self.dialect == "old-gcc" and not self.powerpc):  # where it has no such flag
@@ -55,7 +59,12 @@ def identify(answer: str, toolchain: Toolchain) -> Compiler:
         raise UsageError(f"toolchains.{toolchain.name}.family: there is no {toolchain.family}. {hint}")
     words = " ".join(line for line in answer.splitlines() if not line.startswith("#"))
     dialect, version = _dialect_and_version(" ".join(words.split()))
-    return Compiler(toolchain.family or dialect, version, "retrobench_on_powerpc" in answer)
+    return Compiler(
+        toolchain.family or dialect,
+        version,
+        "retrobench_on_powerpc" in answer,
+        "retrobench_maps_paths" in answer,
+    )
 
 
 def _dialect_and_version(answer: str) -> tuple[str, str]:

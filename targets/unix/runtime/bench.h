@@ -10,6 +10,10 @@ __extension__ /* so that -ansi -pedantic lets it pass */
 #endif
 typedef long long bench_i64;
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* The benchmark defines these three. */
 void bench_setup(void);        /* Read the input. Not timed. */
 unsigned long bench_run(void); /* The timed part: returns its ops. Called again and again, so each
@@ -36,5 +40,9 @@ void bench_artifact(const char *name, const void *from, size_t count);
 
 void *bench_alloc(size_t bytes);      /* zeroed; stops the program if there is no memory */
 void bench_fail(const char *message); /* stops the program, and the cell is recorded as crashed */
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

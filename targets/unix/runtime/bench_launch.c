@@ -1,11 +1,24 @@
-/* Times a program that has its own main, and reports its standard output.
- * Run as: launch TOKEN REPEATS SECONDS PROGRAM [ARGUMENT...] <input */
+/* Starts every program on a measured target. It times one that has its own main, and reports its output.
+ * Run as: launch TOKEN REPEATS SECONDS SHIPPED WORK HOME [OUTPUT...] -- PROGRAM [ARGUMENT...] <input
+ * The program runs in HOME, inside WORK, which is a copy of SHIPPED. With REPEATS 0, it runs once and
+ * writes straight to standard output: it links the runtime, and times itself. */
 #include "bench_report.h"
 
-#include <signal.h>
-#include <sys/wait.h>
+#ifdef __linux__
+#include <sys/prctl.h>
+#endif
+
+#ifdef __APPLE__
+#define RSS_UNIT 1.0
+#else
+#define RSS_UNIT 1024.0
+#endif
+
+enum { TOKEN = 1, REPEATS, SECONDS, SHIPPED, WORK, HOME, OUTPUTS };
 
 static volatile pid_t child;
+static volatile int left_running;
+static int lifeline[2]; /* a pipe that every descendant of the program holds open */
 
 /* Takes a signal and dies of it, so that the shell can give the lab its name. */
 static void die_of(int number)
@@ -22,28 +35,66 @@ static void time_out(int number)
     die_of(number);
 }
 
-/* Takes a command, runs it once on the whole input, and gives its wait status. Replaces `output`. */
-static int run_once(char **command, bench_buffer *output)
+/* Takes the signal that the program has ended, and notes whether any of its children outlives it. */
+static void look_for_orphans(int number)
+{
+    char nothing;
+    if (number == SIGCHLD && read(lifeline[0], &nothing, 1) < 0)
+        left_running = 1;
+}
+
+/* Only Linux can hand the program's orphans to this process, so that their time is counted. */
+static void watch_orphans(void)
+{
+    struct sigaction action;
+#ifdef PR_SET_CHILD_SUBREAPER
+    if (prctl(PR_SET_CHILD_SUBREAPER, 1UL, 0UL, 0UL, 0UL) == 0)
+        return;
+#endif
+    memset(&action, 0, sizeof action);
+    action.sa_handler = look_for_orphans;
+    action.sa_flags = SA_RESTART | SA_NOCLDSTOP;
+    sigaction(SIGCHLD, &action, NULL);
+}
+
+/* Takes a folder and a command, runs it once on the whole input, and gives its wait status.
+ * Its standard output replaces `output`, if there is one. */
+static int run_once(const char *home, char **command, bench_buffer *output)
 {
     int ends[2], status = 0;
+    sigset_t ending, before;
     lseek(0, 0, SEEK_SET);
-    if (pipe(ends) != 0 || (child = fork()) < 0)
+    sigemptyset(&ending);
+    sigaddset(&ending, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &ending, &before); /* until this process has let go of the lifeline */
+    if (pipe(ends) != 0 || pipe(lifeline) != 0 || (child = fork()) < 0)
         bench_fail("The machine would not start another process.");
+    close(lifeline[child == 0 ? 0 : 1]);
+    if (child != 0)
+        fcntl(lifeline[0], F_SETFL, O_NONBLOCK);
+    sigprocmask(SIG_SETMASK, &before, NULL);
     if (child == 0) {
-        dup2(ends[1], 1);
+        if (output)
+            dup2(ends[1], 1);
         close(ends[0]);
         close(ends[1]);
-        execv(command[0], command);
+        if (chdir(home) == 0)
+            execv(command[0], command);
         perror("The program cannot start; was it built for this machine? exec");
         _exit(126);
     }
     close(ends[1]);
-    output->size = 0;
-    bench_append_file(output, ends[0]);
+    if (output) {
+        output->size = 0;
+        bench_append_file(output, ends[0]);
+    }
     close(ends[0]);
     if (waitpid(child, &status, 0) < 0)
         bench_fail("The program's exit status was lost.");
     child = 0;
+    while (status == 0 && output && wait(NULL) > 0)
+        continue;
+    close(lifeline[0]);
     return status;
 }
 
@@ -61,27 +112,97 @@ static void fail_alike(const char *token, int status, const bench_buffer *output
     exit(WEXITSTATUS(status));
 }
 
+/* Takes the first repeat's output and a later one's. If they differ, as they may in a line that gives a
+ * time, it reports the stretch that does. The part's name says how much of each end is the same. */
+static void report_difference(const bench_buffer *first, const bench_buffer *later)
+{
+    size_t shorter = first->size < later->size ? first->size : later->size, head = 0, tail = 0;
+    char name[48];
+    while (head < shorter && first->data[head] == later->data[head])
+        head++;
+    if (head == first->size && head == later->size)
+        return;
+    while (head + tail < shorter && first->data[first->size - 1 - tail] == later->data[later->size - 1 - tail])
+        tail++;
+    sprintf(name, "%lu %lu", (unsigned long)head, (unsigned long)tail);
+    bench_report_part("other output", name, later->data + head, later->size - head - tail);
+}
+
+/* Takes an output file and, after the first repeat, its first content. Gives 0 if it is missing or differs. */
+static int take_file(const char *home, const char *name, bench_buffer *first, int is_first)
+{
+    static bench_buffer later;
+    char *path = bench_join(home, name);
+    int file = bench_was_written(path) ? open(path, O_RDONLY) : -1;
+    free(path);
+    if (file < 0) {
+        bench_report_part("missing", name, "", 0);
+        return 0;
+    }
+    later.size = 0;
+    bench_append_file(is_first ? first : &later, file);
+    close(file);
+    if (is_first)
+        bench_report_part("file", name, first->data, first->size);
+    else if (later.size != first->size || (later.size && memcmp(later.data, first->data, later.size) != 0)) {
+        bench_report_part("other file", name, later.data, later.size);
+        return 0;
+    }
+    return 1;
+}
+
+static void report_peak_memory(void)
+{
+    struct rusage used;
+    if (getrusage(RUSAGE_CHILDREN, &used) == 0 && used.ru_maxrss > 0)
+        bench_report_number("peak_memory", (double)used.ru_maxrss * RSS_UNIT);
+}
+
 int main(int argc, char **argv)
 {
-    static bench_buffer output;
-    unsigned long repeats;
-    double tick, cpu, wall;
-    int status;
+    static bench_buffer first, later;
+    bench_buffer *files, *output;
+    unsigned long repeats, done = 0;
+    double tick, cpu, wall = 0, start;
+    int status, outputs = 0, at, alike = 1;
+    char *home;
 
-    if (argc < 5)
+    while (OUTPUTS + outputs < argc && strcmp(argv[OUTPUTS + outputs], "--") != 0)
+        outputs++;
+    files = (bench_buffer *)calloc((size_t)outputs + 1, sizeof *files);
+    if (OUTPUTS + outputs + 1 >= argc || !files)
         bench_fail("This is retrobench's launcher. Run it with: lab run");
+    repeats = strtoul(argv[REPEATS], NULL, 10);
+    home = bench_join(argv[WORK], argv[HOME]);
+    bench_restore(argv[SHIPPED], argv[WORK], 0);
+    watch_orphans();
     signal(SIGALRM, time_out);
-    alarm((unsigned)strtoul(argv[3], NULL, 10));
+    alarm((unsigned)strtoul(argv[SECONDS], NULL, 10));
+
     tick = bench_await_tick();
-    wall = bench_wall_seconds();
     cpu = bench_children_seconds(); /* not 0 if a shell ran other commands before it became this one */
-    for (repeats = strtoul(argv[2], NULL, 10); repeats > 0; repeats--)
-        if ((status = run_once(argv + 4, &output)) != 0)
-            fail_alike(argv[1], status, &output);
-    bench_report_number("seconds", bench_children_seconds() - cpu);
-    bench_report_number("wall_seconds", bench_wall_seconds() - wall);
-    bench_report_number("tick", tick > 1e-6 ? tick : 1e-6); /* getrusage counts microseconds at best */
-    bench_report_part("output", "", output.data, output.size);
-    bench_report_send(argv[1]);
+    do {
+        output = done == 0 ? &first : &later;
+        start = bench_wall_seconds();
+        status = run_once(home, argv + OUTPUTS + outputs + 1, repeats ? output : NULL);
+        wall += bench_wall_seconds() - start;
+        if (status != 0)
+            fail_alike(argv[TOKEN], status, output);
+        if (left_running && repeats)
+            bench_fail("A child process outlived the program, so its time cannot be counted. Wait for it.");
+        if (done == 0)
+            report_peak_memory(); /* later ones would start as large as this process has grown */
+        else
+            report_difference(&first, &later);
+        for (at = 0; at < outputs; at++)
+            alike &= take_file(home, argv[OUTPUTS + at], &files[at], done == 0);
+        bench_restore(argv[SHIPPED], argv[WORK], 1);
+    } while (++done < repeats && alike);
+
+    bench_report_seconds("seconds", bench_children_seconds() - cpu);
+    bench_report_seconds("wall_seconds", wall);
+    bench_report_seconds("tick", tick > 1e-6 ? tick : 1e-6); /* getrusage counts microseconds at best */
+    bench_report_part("output", "", first.data, first.size);
+    bench_report_send(argv[TOKEN]);
     return 0;
 }

@@ -1,5 +1,5 @@
 /* main(), the input and the output of a benchmark. bench.h says what each routine takes and gives.
- * Run as: program TOKEN REPEATS SECONDS <input */
+ * Run as: program TOKEN REPEATS SECONDS [compare] <input */
 #include "bench_report.h"
 
 typedef char bench_needs_these_sizes[sizeof(short) == 2 && sizeof(int) == 4 && sizeof(float) == 4 ? 1 : -1];
@@ -89,6 +89,27 @@ static bench_i64 bench_passes(unsigned long repeats)
     return ops;
 }
 
+/* Gives the CPU time of this process and its children, all of which must have ended. */
+static double bench_all_seconds(void)
+{
+    pid_t child;
+    while ((child = waitpid(-1, NULL, WNOHANG)) > 0)
+        continue;
+    if (child == 0)
+        bench_fail("A child process was left running, so its time cannot be counted. "
+                   "Start it in bench_run, and wait for it there.");
+    return bench_children_seconds() + bench_cpu_seconds();
+}
+
+/* The system keeps no times of children that nobody is to wait for. */
+static void bench_require_waiting(void)
+{
+    struct sigaction action;
+    memset(&action, 0, sizeof action);
+    if (sigaction(SIGCHLD, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
+        bench_fail("The program ignores SIGCHLD, so its children's time cannot be counted. Wait for them.");
+}
+
 int main(int argc, char **argv)
 {
     bench_i64 (*volatile passes)(unsigned long) = bench_passes;
@@ -96,25 +117,30 @@ int main(int argc, char **argv)
     unsigned long repeats;
     double tick, cpu, wall;
 
-    if (argc != 4)
+    if (argc < 4)
         bench_fail("This program is a retrobench benchmark. Run it with: lab run");
     repeats = strtoul(argv[2], NULL, 10);
     alarm((unsigned)strtoul(argv[3], NULL, 10)); /* it ends even if the link to the lab is gone */
     bench_append_file(&bench_in, 0);
     bench_setup();
+    if (argc > 4)
+        bench_keep_first_state();
 
     tick = bench_await_tick();
     wall = bench_wall_seconds();
-    cpu = bench_cpu_seconds();
+    cpu = bench_all_seconds();
     ops = passes(repeats);
-    cpu = bench_cpu_seconds() - cpu;
+    cpu = bench_all_seconds() - cpu;
     wall = bench_wall_seconds() - wall;
 
+    bench_require_waiting();
+    if (argc > 4)
+        bench_compare_passes(tick, wall);
     bench_finish();
     bench_report_number("ops", (double)ops);
-    bench_report_number("seconds", cpu);
-    bench_report_number("wall_seconds", wall);
-    bench_report_number("tick", tick);
+    bench_report_seconds("seconds", cpu);
+    bench_report_seconds("wall_seconds", wall);
+    bench_report_seconds("tick", tick);
     bench_report_part("output", "", bench_out.data, bench_out.size);
     bench_report_send(argv[1]);
     return 0;

@@ -90,10 +90,18 @@ void bench_report_part(const char *kind, const char *name, const void *from, siz
     bench_append(&bench_parts, from, count);
 }
 
-void bench_report_number(const char *name, double value)
+/* No decimal point is written, since the program's locale might make it a comma. */
+void bench_report_number(const char *name, double whole_number)
 {
     char text[40];
-    sprintf(text, "%.17g", value);
+    sprintf(text, "%.0f", whole_number);
+    bench_report_part("number", name, text, strlen(text));
+}
+
+void bench_report_seconds(const char *name, double seconds)
+{
+    char text[40];
+    sprintf(text, "%.0fe-9", seconds * 1e9);
     bench_report_part("number", name, text, strlen(text));
 }
 

@@ -17,6 +17,10 @@
 #include <sys/types.h>
 #include <sys/time.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -44,8 +48,22 @@ double bench_await_tick(void);
 
 /* Takes one part of the report, and keeps it until the report is sent. */
 void bench_report_part(const char *kind, const char *name, const void *from, size_t count);
-void bench_report_number(const char *name, double value);
+void bench_report_number(const char *name, double whole_number);
+void bench_report_seconds(const char *name, double seconds);
 /* Takes the lab's token, and writes it, the parts and their checksum to standard output. */
 void bench_report_send(const char *token);
+
+/* bench_afresh.c, for the runtime. Call the first before the timed passes and the second after them,
+ * with the CPU clock's step and the passes' wall time. It reports whether the work stayed the same. */
+void bench_keep_first_state(void);
+void bench_compare_passes(double tick, double wall);
+
+/* bench_folder.c, for the launcher. Takes the folder as it was shipped and the one that programs run in,
+ * and makes the second like the first. If `telling`, it reports the files that were new or changed. */
+void bench_restore(const char *shipped, const char *work, int telling);
+/* Takes a file's name, and gives 1 if a program has written it since it was last restored. */
+int bench_was_written(const char *name);
+/* Takes a folder and a name, and gives their path, from malloc. */
+char *bench_join(const char *folder, const char *name);
 
 #endif

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 from retrobench.harness.errors import BuildFailed, CellError, Crashed, TimedOut, Unreachable
 from retrobench.harness.model.job import Finding, Job, Request, Sample
 from retrobench.harness.model.settings import Toolchain
-from retrobench.targets.unix.builders.c import DISK_FULL
+from retrobench.targets.builders.failures import DISK_FULL
 from retrobench.targets.unix.driver import UnixDriver
 from retrobench.targets.unix.program import UnixProgram
 from retrobench.targets.unix.ssh.settings import SshSettings

@@ -37,6 +37,7 @@ OPTIONS = {
     "rmdir": "p",
     "sed": "efn",
     "sleep": "",
+    "tar": "BbCcdFfhiLlmNopRrSstuvwx",
     "touch": "acfmrt",
     "tr": "Acds",
     "uptime": "",
@@ -66,7 +67,7 @@ def serve_aix(folder):
     (tools / "sh").symlink_to(need("ksh"))
     for name in ("xlc", "gcc"):
         double = [sys.executable, "-IS", Path(__file__).with_name("compiler.py"), name]
-        double += [need("powerpc-linux-gnu-gcc"), need("qemu-ppc")]
+        double += [need("powerpc-linux-gnu-gcc"), need("qemu-ppc"), tools]
         _script(tools / name, f'PATH=/usr/bin:/bin exec {shlex.join(map(str, double))} "$@"')
     _script(tools / "login", 'echo "* Welcome to AIX Version 4.3! *"\nexec sh -c "$SSH_ORIGINAL_COMMAND"')
     config = [*LEGACY, f'ForceCommand exec "{tools}/login"']

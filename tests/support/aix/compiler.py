@@ -1,6 +1,6 @@
 """Test doubles for XL C 5 and GCC 2.95 on AIX 4.3: a modern cross compiler, made to refuse what they would.
 
-Usage: compiler.py xlc|gcc CROSS_GCC QEMU ARGUMENT...
+Usage: compiler.py xlc|gcc CROSS_GCC QEMU FOLDER ARGUMENT...
 
 They refuse options of other compilers and later versions, anything beyond C89 and `long long`, and headers
 and functions that AIX 4.3 lacks or hides. Like the real ones, they fuse multiply and add unless told not to.
@@ -43,14 +43,16 @@ HIDDEN = "#if defined _ALL_SOURCE && !defined _ANSI_C_SOURCE\n#include_next <{}>
 HEADERS = {
     "features.h": "#ifdef _ALL_SOURCE\n#define _DEFAULT_SOURCE 1\n#endif\n#include_next <features.h>\n",
     "math.h": "#include_next <math.h>\n#pragma GCC poison expf logf sqrtf powf fabsf floorf lrint fmaf\n",
+    # For a compiler that is not GCC, glibc renames the routine for large files, and forgets its type.
+    "dirent.h": "#include_next <dirent.h>\n#ifdef readdir\n#define dirent dirent64\n#endif\n",
     "stdlib.h": "#include_next <stdlib.h>\n#pragma GCC poison getloadavg\n",
     **{name: HIDDEN.format(name) for name in ("sys/time.h", "sys/resource.h")},
     **{name: f'#error "#include file <{name}> not found."\n' for name in ("stdint.h", "stdbool.h", "fenv.h")},
 }
 # This kernel cannot start a PowerPC program, so each carries two lines in front that hand it to QEMU.
 LOADER = """#!/bin/sh
-p=$PATH; PATH=/usr/bin:/bin; tail -n +3 "$0" >"$TMPDIR/$$"; chmod +x "$TMPDIR/$$"; PATH=$p; \
-exec {} -cpu 604e "$TMPDIR/$$" "$@"
+p=$PATH; PATH=/usr/bin:/bin; elf="{1}/.$(cksum <"$0")"; \
+[ -f "$elf" ] || {{ tail -n +3 "$0" >"$elf"; chmod +x "$elf"; }}; PATH=$p; exec {0} -cpu 604e "$elf" "$@"
 """
 
 
@@ -65,7 +67,7 @@ def translate(name, arguments):
         yield from matches[0]
 
 
-def main(name, cross_gcc, qemu, *arguments):
+def main(name, cross_gcc, qemu, folder, *arguments):
     with tempfile.TemporaryDirectory() as headers:
         Path(headers, "sys").mkdir()
         for header, text in HEADERS.items():
@@ -74,7 +76,7 @@ def main(name, cross_gcc, qemu, *arguments):
         status = subprocess.run(argv).returncode
     if status == 0 and not {"-c", "-E"} & set(arguments):
         program = Path(arguments[arguments.index("-o") + 1] if "-o" in arguments else "a.out")
-        program.write_bytes(LOADER.format(qemu).encode() + program.read_bytes())
+        program.write_bytes(LOADER.format(qemu, folder).encode() + program.read_bytes())
     return status
 
 

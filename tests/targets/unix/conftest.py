@@ -9,6 +9,12 @@ def host(tmp_path):
         yield opened
 
 
+@pytest.fixture(params=["host", "target"])
+def anywhere(request, host):
+    """Building here, and as on a target, where the files must be sent."""
+    return host.using(builds_on=request.param)
+
+
 @pytest.fixture
 def ppc(tmp_path):
     with machine("604e", tmp_path) as opened:

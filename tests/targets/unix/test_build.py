@@ -1,7 +1,12 @@
+import subprocess
+
 import pytest
 
 from retrobench.harness.errors import BuildFailed, Unreachable
-from retrobench.targets.unix.builders.c import REDEFINED
+from retrobench.harness.model.job import Request
+from retrobench.harness.model.settings import Toolchain
+from retrobench.harness.system import process
+from retrobench.targets.unix.builders.toolchain import CToolchain
 from tests.support.labs import write
 from tests.support.tools import need
 from tests.support.unix import benchmark, plain, script
@@ -9,33 +14,29 @@ from tests.support.unix import benchmark, plain, script
 SHOW = 'printf("%d", VALUE);'
 
 
-@pytest.fixture(params=["host", "target"])
-def counted(request, host, tmp_path):
-    """A machine whose compiler notes each of its runs in tmp_path/runs."""
-    cc = script(tmp_path / "noting-cc", f'echo >>"{tmp_path}/runs"; exec gcc "$@"')
-    return host.using(cc=cc, builds_on=request.param)
-
-
 def reopen(machine):
     machine.driver.close()
     machine.driver.open()
 
 
-def test_a_cached_build_runs_no_compiler(counted, tmp_path):
-    first = counted.build(benchmark())
-    (tmp_path / "runs").unlink()
-    reopen(counted)
-    write(counted.folder, {"notes.txt": "not a source", "unused.h": ""})
-    assert counted.build(benchmark()) == first
-    assert not (tmp_path / "runs").exists()
+def test_only_changed_units_are_compiled_again(host, monkeypatch):
+    files = {"main.c": plain(SHOW, "extern int VALUE;"), "value.c": "int VALUE = 1;"}
+    host.build(files, sources=list(files))
+    commands, run = [], process.run
+    monkeypatch.setattr(process, "run", lambda argv, **keys: commands.append(argv) or run(argv, **keys))
+    assert host.run(files | {"value.c": "int VALUE = 2;"}, sources=list(files)).output == b"2"
+    compiled = [argv[-1] for argv in commands if "-c" in argv[1:] and argv[0] != "sh"]
+    assert "value.c" in compiled and "main.c" not in compiled
 
 
-def test_a_changed_compiler_is_noticed(counted, tmp_path):
-    source = plain(SHOW, "#ifndef VALUE\n#define VALUE 1\n#endif")
-    assert counted.run(source).output == b"1"
-    script(tmp_path / "noting-cc", 'exec gcc -DVALUE=2 "$@"')
-    reopen(counted)
-    assert counted.run(source).output == b"2"
+def test_a_changed_compiler_behind_a_wrapper_is_noticed(anywhere, tmp_path):
+    wrapped = anywhere.using(cc=script(tmp_path / "outer", f'exec "{tmp_path}/inner" "$@"'))
+    source = plain("puts(__VERSION__);")
+    for cc in ("gcc", "clang"):
+        script(tmp_path / "inner", f'exec {need(cc)} "$@"')
+        reopen(wrapped)
+        assert (b"Clang" in wrapped.run(source).output) == (cc == "clang")
+        assert wrapped.build(source).compiler_version.lower().startswith(cc)
 
 
 @pytest.mark.parametrize(
@@ -48,12 +49,15 @@ def test_a_changed_compiler_is_noticed(counted, tmp_path):
         ("#include NAME", "port/value.h", ['-DNAME="port/value.h"']),
         ("", "forced.h", ["-include", "forced.h"]),
         ('#include "table.inc"', "table.inc", []),
+        ('#if __has_include("v.h")\n#include "v.h"\n#endif', "late/v.h", ["-idirafter", "late"]),
     ],
 )
-def test_a_changed_header_is_noticed(host, include, header, flags):
+def test_a_changed_header_is_noticed(anywhere, include, header, flags):
     files = {"main.c": plain(SHOW, include), "deep/outer.h": '#include "inner.h"\n'}
     for value in (1, 2):
-        assert host.run(files | {header: f"#define VALUE {value}\n"}, flags=flags).output == b"%d" % value
+        program = anywhere.build(files | {header: f"#define VALUE {value}\n"}, flags=flags)
+        assert anywhere.driver.run(program, Request()).output == b"%d" % value
+    assert (anywhere.folder / header).resolve() in program.inputs
 
 
 def test_defines_and_generated_files_reach_the_source(host):
@@ -90,9 +94,9 @@ def test_sources_by_absolute_path_and_like_an_option(host, tmp_path):
     assert host.run({"-main.c": plain(SHOW, "extern int VALUE;")}, sources=sources).output == b"5"
 
 
-def test_a_compile_error_is_shown_past_pages_of_warnings(counted):
+def test_a_compile_error_is_shown_past_pages_of_warnings(anywhere):
     with pytest.raises(BuildFailed, match=r"main\.c:\d+.*nowhere") as failure:
-        counted.build("#warning noise\n" * 100 + plain("nowhere++;"))
+        anywhere.build("#warning noise\n" * 100 + plain("nowhere++;"))
     assert len(str(failure.value).splitlines()) < 20 < failure.value.log.count("noise")
 
 
@@ -113,45 +117,74 @@ def test_a_full_disk_is_not_the_programs_fault(host, tmp_path):
         host.using(cc=full).build(benchmark())
 
 
-def test_a_build_leaves_nothing_behind(counted):
-    counted.build(benchmark())
-    assert [path.name for path in counted.folder.iterdir()] == ["main.c"]
-    assert not list(counted.driver.workspace.root.iterdir())
+def test_a_build_leaves_nothing_behind(anywhere):
+    anywhere.build(benchmark(), flags=["-save-temps", "-Wl,-Map=it.map"])
+    assert [path.name for path in anywhere.folder.iterdir()] == ["main.c"]
+    assert not list(anywhere.driver.workspace.root.iterdir())
 
 
-@pytest.mark.parametrize(
-    "makefile",
-    [
-        "it:\n\tgcc -o it main.c",
-        "override CC = gcc\nit:\n\t$(CC) -o it main.c",
-        "it:\n\tgcc -c main.c\n\t$(CC) -o it main.o",
-        "it:\n\tcp /bin/true it",
-    ],
-    ids=["named", "override", "only-links", "ready-built"],
-)
-def test_a_makefile_must_compile_with_the_toolchain(host, makefile):
-    with pytest.raises(BuildFailed, match=r"never called \$\(CC\)"):
-        host.build({"main.c": plain(""), "Makefile": makefile}, make=[], binary="it")
+def test_inputs_are_the_users_files_that_were_read(anywhere):
+    subprocess.run(
+        ["ar", "rc", write(anywhere.folder, {"a.h": "", "unread.h": ""}) / "libmine.a"], check=True
+    )
+    program = anywhere.build(benchmark(top='#include "a.h"'), libs=["-L.", "-lmine"])
+    assert {path.name for path in program.inputs} == {"main.c", "a.h", "libmine.a"}
+
+
+def test_a_file_that_the_assembler_reads_is_noticed(host):
+    top = 'extern char blob[]; __asm__(".data\\nblob: .inc" "bin \\"blob\\"\\n.byte 0\\n.text");'
+    for word in ("one", "two"):
+        assert host.run({"main.c": plain("puts(blob);", top), "blob": word}).output == f"{word}\n".encode()
 
 
 @pytest.mark.parametrize("cc", ["gcc", "clang"])
-@pytest.mark.parametrize("how", [{"sources": ["main.c"]}, {"make": [], "binary": "it"}], ids=["cc", "make"])
-def test_sources_may_not_redefine_what_the_lab_passes(host, cc, how):
-    def run(top):
-        files = {"main.c": plain('printf("%d", N);', top), "Makefile": "it:\n\t$(CC) -DN=5 -o it main.c"}
-        return host.using(cc=need(cc)).run(files, defines={"N": 10}, **how).output
+def test_c_and_cxx_and_assembly_together(anywhere, cc):
+    files = {
+        "main.c": plain('printf("%d %d", twice(three), VALUE);', "int twice(int); extern int three;"),
+        "twice.cpp": '#include <string>\nextern "C" int twice(int n) { return std::string(2*n, 0).size(); }',
+        "three.S": '.data\n.globl three\nthree: .long VALUE\n.section .note.GNU-stack,""\n',
+    }
+    keys = {"sources": list(files), "defines": {"VALUE": 3}, "flags": ["-std=c99", "-std=c++11", "-Werror"]}
+    assert anywhere.using(cc=need(cc)).run(files, **keys).output == b"6 3"
 
-    with pytest.raises(BuildFailed, match="#ifndef N "):
-        run("#define N 1000")
-    assert run("#ifndef N\n#define N 1000\n#endif\n#define OWN 1\n#define OWN 2") == b"10"
+
+def test_cxx_may_link_the_runtime(host):
+    assert (
+        host.run({"it.cc": benchmark(finish='bench_write_bytes("+", 1);')}, sources=["it.cc"]).output == b"+"
+    )
 
 
 @pytest.mark.parametrize(
-    "warning",
-    ['"a.c", line 3.9: 1506-236 (W) Macro name N has been redefined.', "a.h:3: warning: `N' redefined"],
+    ("keys", "cxx"),
+    [
+        ({"cc": "none-linux-gcc-12"}, "none-linux-g++-12"),
+        ({"cc": "/opt/gcc/clang"}, "/opt/gcc/clang++"),
+        ({"cc": "/usr/vac/bin/xlc"}, "/usr/vac/bin/xlC"),
+        ({"cc": "none-g++"}, "none-g++"),
+        ({"cc": "odd", "cxx": "odder"}, "odder"),
+    ],
 )
-def test_old_compilers_words_for_a_redefinition_are_known(warning):
-    assert REDEFINED.findall(warning) == ["N"]
+def test_the_cxx_compiler_is_told_from_cc(keys, cxx):
+    assert CToolchain(Toolchain(name="it", **keys)).cxx == cxx
+
+
+def test_a_source_that_cannot_be_built_is_named(host):
+    with pytest.raises(BuildFailed, match=r"work\.f90 is not C"):
+        host.build({"main.c": plain(""), "work.f90": ""}, sources=["main.c", "work.f90"])
+    with pytest.raises(BuildFailed, match=r"apt install g\+\+-none-linux"):
+        host.using(cxx="none-linux-g++").build({"it.cc": ""}, sources=["it.cc"])
+
+
+def test_only_what_the_build_may_need_goes_to_the_target(host, tmp_path):
+    lister = script(tmp_path / "cc", f'ls -A >"{tmp_path}/sent"; exec gcc "$@"')
+    files = {
+        "main.c": plain("", '#include "big.inc"'),
+        "big.inc": " " * 10**5,
+        "data": " " * 10**5,
+        ".token": "x",
+    }
+    host.using(cc=lister, builds_on="target").build(files)
+    assert (tmp_path / "sent").read_text().split() == [".retrobench", "big.inc", "main.c"]
 
 
 def test_a_build_needs_no_path_in_the_environment(host, monkeypatch):

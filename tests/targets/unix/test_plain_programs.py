@@ -104,6 +104,27 @@ def test_a_binary_for_another_machine_says_so(either):
         either.run({"tool": b"\x7fELF" + bytes(200)}, binary="tool")
 
 
-def test_a_failing_exit_status_comes_with_the_next_step(either):
-    with pytest.raises(Crashed, match=r"(?s)status 1.*no data.*return 0.* in files.* in input\.$"):
-        either.run(plain('fputs("no data", stderr); return 1;'))
+@pytest.mark.parametrize(
+    ("body", "advice"),
+    [
+        ('fopen("data", "r"); perror("data");', "name a data file that it opens in files"),
+        ('puts("all done");', "have main return 0"),
+        ('puts("malloc failed");', "out of memory"),
+        ("", "lab exec"),
+    ],
+)
+def test_a_failing_exit_status_comes_with_the_next_step(host, body, advice):
+    with pytest.raises(Crashed, match=advice) as failure:
+        host.run(plain(f"{body} return 1;"))
+    assert ("return 0" in str(failure.value)) == ("return 0" in advice)
+
+
+def test_a_missing_loader_is_named(host):
+    with pytest.raises(Crashed, match=r"needs the loader /lib/ld-none\.so.*-static"):
+        host.run(plain(""), flags=["-Wl,--dynamic-linker=/lib/ld-none.so"])
+
+
+def test_every_target_gives_the_same_environment(either, monkeypatch):
+    monkeypatch.setenv("LANG", "de_DE.UTF-8")
+    source = plain("char **each; for (each = environ; *each; each++) puts(*each);", "extern char **environ;")
+    assert sorted(either.run(source).output.split()) == [b"PATH=/usr/bin:/bin", b"TZ=UTC0"]

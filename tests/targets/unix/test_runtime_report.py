@@ -26,9 +26,9 @@ def printed(tmp_path_factory):
 
 
 def figures(stdout):
-    sample = runtime_report.read_report(
+    sample = runtime_report.take_report(
         ending.read_ending(CompletedProcess([], 0, stdout, b""), TOKEN), TOKEN
-    )
+    ).sample()
     return sample.output, sample.ops, sample.seconds, sample.wall_seconds, sample.tick
 
 

@@ -18,16 +18,16 @@ pytestmark = pytest.mark.ssh
 
 INPUT = random.Random(1).randbytes(600_000)
 BENCH = 'input = "input"\nexpected = "sum"\n[variants.c]\nsources = ["sum.c"]\n'
-# Adds up its input. While there is a file called hold in its home, it says so and waits.
+# Adds up its input. While there is a file called hold in the folder that it is given, it says so and waits.
 PROGRAM = """
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
-int main(void) {
+int main(int argc, char **argv) {
     long sum = 0;
     int byte;
-    if (chdir(getenv("HOME")) == 0 && access("hold", F_OK) == 0) {
+    if (chdir(argv[1]) == 0 && access("hold", F_OK) == 0) {
         signal(SIGTERM, SIG_IGN);
         signal(SIGHUP, SIG_IGN);
         fclose(fopen("held", "w"));
@@ -43,7 +43,8 @@ int main(void) {
 @pytest.fixture
 def lab_for(tmp_path):
     def lab_for(server, more="", program=PROGRAM, **changes):
-        files = {"bench.toml": BENCH, "sum.c": program, "input": INPUT, "sum": str(sum(INPUT))}
+        bench = f'{BENCH}args = ["{server.home}"]\n'
+        files = {"bench.toml": bench, "sum.c": program, "input": INPUT, "sum": str(sum(INPUT))}
         return make_lab(tmp_path / "lab", files, server.table("far", toolchains=["gcc"], **changes) + more)
 
     return lab_for

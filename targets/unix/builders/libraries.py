@@ -1,0 +1,80 @@
+"""The user's own libraries in a link. Shared ones are part of the program, and travel with it."""
+
+import os
+import posixpath
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from retrobench.harness.model.builder import Binary
+from retrobench.targets.builders.folder import BuildFolder
+from retrobench.targets.unix import executable
+from retrobench.targets.unix.builders import words
+
+SYSTEM = re.compile(r"/(usr/)?lib(32|64)?(/|$)|/usr/[^/]+-[^/]+/lib")
+
+LinkCommand = tuple[str, Sequence[str]]  # the folder that a link command ran in, and its words
+
+
+@dataclass(frozen=True)
+class LinkedBinary(Binary):
+    libraries: Mapping[str, bytes] = field(default_factory=dict)  # shared ones, by the name it asks for
+
+
+def linked_inputs(link: LinkCommand, folder: BuildFolder) -> list[Path]:
+    """The user's libraries, objects and scripts that a link names, by path or with -l."""
+    cwd, command = link
+    names = [name for word in command for name in re.split("[,=]", word)] + words.values_of("-T", command)
+    for place in _places(link):
+        for library in words.values_of("-l", command):
+            files = [library[1:]] if library.startswith(":") else [f"lib{library}.a", f"lib{library}.so"]
+            names += [f"{place}/{file}" for file in files]
+    paths = [folder.original(name, cwd) for name in names]
+    return [path for path in paths if path and not SYSTEM.match(str(path))]
+
+
+def shared_libraries(program: bytes, links: Iterable[LinkCommand], folder: BuildFolder) -> dict[str, bytes]:
+    """Those that the program needs and that lie where the links looked, outside the system's folders."""
+    places = dict.fromkeys(folder.absolute(place, link[0]) for link in links for place in _places(link))
+    return _needed(program, list(places), folder.read)
+
+
+def libraries_beside(program: bytes, path: Path) -> dict[str, bytes]:
+    """Those that a ready-built program finds by its own place, or through LD_LIBRARY_PATH."""
+    home = path.resolve().parent
+    beside = [f"{home}{os.fsdecode(rest)}" for rest in re.findall(rb"\$\{?ORIGIN\}?([^:\0]*)", program)]
+    places = [*os.environ.get("LD_LIBRARY_PATH", "").split(":"), *beside]
+
+    def read(name: str) -> bytes | None:
+        return Path(name).read_bytes() if os.path.isfile(name) else None  # noqa: PTH113
+
+    return _needed(program, [place for place in places if place and not SYSTEM.match(place)], read)
+
+
+def _needed(program: bytes, places: Sequence[str], read: Callable[[str], bytes | None]) -> dict[str, bytes]:
+    found: dict[str, bytes] = {}
+    waiting = executable.needed_by(program)
+    while waiting:
+        name = waiting.pop()
+        if name in found:
+            continue
+        for place in places:
+            content = read(posixpath.join(place, name))
+            if content and executable.same_machine(content, program):
+                found[name] = content
+                waiting += executable.needed_by(content)
+                break
+    return found
+
+
+def _places(link: LinkCommand) -> list[str]:
+    command = link[1]
+    places = [posixpath.dirname(name) or "." for name in words.files_in(command) if ".so" in name]
+    places += ["."] if places else []  # a library with no name of its own is asked for by its path
+    places += words.values_of("-L", command)
+    for paths in re.findall(r"-rpath(?:-link)?[,=](?:-Wl,)?([^,]+)", ",".join(command)):
+        places += paths.split(":")
+    for variable in ("LIBRARY_PATH", "LD_LIBRARY_PATH"):
+        places += os.environ.get(variable, "").split(":")
+    return [place for place in places if place and not SYSTEM.match(posixpath.normpath(place))]

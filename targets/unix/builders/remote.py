@@ -1,0 +1,111 @@
+"""A build folder on the target. The project travels as one tar file, which keeps its links and file times."""
+
+import contextlib
+import io
+import os
+import posixpath
+import re
+import tarfile
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from subprocess import CompletedProcess
+
+from retrobench.harness.errors import BuildFailed, Crashed, TimedOut
+from retrobench.harness.model.job import Job
+from retrobench.targets.builders.commands import has_commands
+from retrobench.targets.builders.failures import require_success
+from retrobench.targets.builders.folder import BUILD_SECONDS, BuildFolder
+from retrobench.targets.builders.leftovers import leftovers
+from retrobench.targets.builders.project import CODE, RECIPE, Project, content_of, gather, words_of_recipe
+from retrobench.targets.unix.workspace import Workspace
+
+FOLDER = "build"  # always the same, since a compiler may write its path into the program
+LIKELY_DATA = 64 << 10  # bytes; a larger file that no source names is not sent for a compiler
+LIBRARY = re.compile(r"lib.*\.(a|so[.\d]*)")
+
+
+class TargetFolder(BuildFolder):
+    def __init__(self, workspace: Workspace, project: Project, contents: Mapping[Path, bytes]) -> None:
+        self._workspace = workspace
+        paths = [*contents, *project.links, *project.links.values(), *project.folders]
+        top = Path(os.path.commonpath([project.home, *paths]))
+        clear = f"rm -rf {FOLDER} && mkdir -p {FOLDER}/copy && cd {FOLDER} && pwd -P"
+        made = self._run(["sh", "-c", clear])
+        require_success(made, clear)
+        self._scratch = os.fsdecode(made.stdout).removesuffix("\n")
+        super().__init__(self._scratch, top, project)
+        workspace.put(FOLDER, {"lab/project.tar": _archive(project, contents, top)})
+        unpack = "tar xf ../lab/project.tar && rm ../lab/project.tar"
+        require_success(self.run(["sh", "-c", unpack], self.root), unpack)
+
+    def run(self, argv: Sequence[str], cwd: str = "") -> CompletedProcess[bytes]:
+        return self._run(["sh", "-c", 'cd "$0" && exec "$@"', self.absolute(cwd), *argv])
+
+    def put(self, files: Mapping[str, bytes]) -> None:
+        self._workspace.put(FOLDER, {posixpath.relpath(name, self._scratch): files[name] for name in files})
+
+    def read(self, name: str, cwd: str = "") -> bytes | None:
+        result = self._run(["cat", self.absolute(name, cwd)])
+        return None if result.returncode else result.stdout
+
+    def _run(self, argv: Sequence[str]) -> CompletedProcess[bytes]:
+        try:
+            return self._workspace.run(argv, ".", BUILD_SECONDS)
+        except (TimedOut, Crashed) as error:
+            raise BuildFailed(f"the build did not end: {error}", log=error.log) from None
+
+
+@contextlib.contextmanager
+def target_copy(workspace: Workspace, job: Job, flags: Sequence[str]) -> Iterator[BuildFolder]:
+    """If the build fails, the next one, or the workspace's `close`, tidies up."""
+    project = gather(job, flags)
+    left_out = _not_needed(project, job, flags) | (
+        leftovers(project, job) if has_commands(job.variant) else set()
+    )
+    project.files = {path: size for path, size in project.files.items() if path not in left_out}
+    project.links = {path: to for path, to in project.links.items() if path not in left_out}
+    contents = {path: content_of(path, old_tools=True) for path in project.files}
+    for name, data in job.generated.items():
+        contents[Path(os.path.normpath(project.home / name))] = data
+    yield TargetFolder(workspace, project, contents)
+    workspace.run(["rm", "-rf", FOLDER], ".", BUILD_SECONDS)
+
+
+def _not_needed(project: Project, job: Job, flags: Sequence[str]) -> set[Path]:
+    """Hidden files may be secrets, and data is slow to send. Either goes only if the build names it."""
+    texts = [path for path in project.files if CODE.fullmatch(path.name) or RECIPE.fullmatch(path.name)]
+    named = " ".join([*words_of_recipe(job), *flags, *job.variant.files])
+    named += "".join(content_of(path).decode(errors="replace") for path in texts)
+    words = set(re.findall(r"[\w.+-]+", named))
+    unwanted = set()
+    for path, size in project.files.items():
+        parts = path.relative_to(os.path.commonpath([project.home, path])).parts
+        hidden = any(part.startswith(".") and part not in words for part in parts)
+        is_data = size > LIKELY_DATA and not (CODE.fullmatch(path.name) or LIBRARY.fullmatch(path.name))
+        if hidden or (is_data and not has_commands(job.variant) and path.name not in named):
+            unwanted.add(path)
+    return unwanted
+
+
+def _archive(project: Project, contents: Mapping[Path, bytes], top: Path) -> bytes:
+    """Times keep their order but lie in 1970, so that the target's clock, however wrong, is later."""
+    times = {path: path.stat().st_mtime_ns for path in project.files}
+    ranks = {time: rank for rank, time in enumerate(sorted(set(times.values())), start=1)}
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w", format=tarfile.USTAR_FORMAT) as archive:
+        for path in sorted({project.home, *project.folders, *project.links, *contents}):
+            member = tarfile.TarInfo(str(path.relative_to(top)))
+            member.mtime = ranks[times[path]] if path in times else len(ranks) + 1
+            member.mode = 0o700
+            if path in contents:
+                member.size = len(contents[path])
+            elif path in project.links:
+                member.type = tarfile.SYMTYPE
+                member.linkname = os.path.relpath(project.links[path], path.parent)
+            else:
+                member.type = tarfile.DIRTYPE
+            try:
+                archive.addfile(member, io.BytesIO(contents.get(path, b"")))
+            except ValueError:
+                raise BuildFailed(f"{path}: this name is too long for tar. Shorten it.") from None
+    return buffer.getvalue()

@@ -1,0 +1,106 @@
+"""The scripts that take the place of compilers in a project's own build, so that the toolchain applies.
+
+They may run on the target, so they keep to what ksh88 has.
+"""
+
+import posixpath
+import shlex
+from collections.abc import Sequence
+
+from retrobench.targets.builders.commands import stand_in
+from retrobench.targets.builders.folder import BuildFolder
+from retrobench.targets.unix.builders import words
+from retrobench.targets.unix.builders.compilers import Compiler
+from retrobench.targets.unix.builders.toolchain import CToolchain
+
+C_NAMES = ["cc", "gcc", "clang", "c89", "c99", "xlc"]
+CXX_NAMES = ["c++", "g++", "clang++", "xlC"]
+BINARY_TOOLS = ["ar", "ranlib", "strip", "objcopy", "as", "ld", "nm"]
+LINKED = "linked"  # in the lab's folder: the checksum of each program that the toolchain linked
+OTHERS = "others"  # and each command of a GCC or clang that was called past the stand-ins
+
+UNWATCHED = "unset COMPILER_PATH CC_PRINT_OPTIONS\n"
+
+# The lab's flags come last, so that they win over the Makefile's, whose -I and -D still apply.
+COMPILER = """{unwatched}command -v {program} >/dev/null || {{ echo {absence} >&2; exit 127; }}
+step=ask product=a.out previous=
+for word do
+    shift
+    case $previous,$word in
+    -o,*) product=$word ;;
+    *,-o?*) product=${{word#-o}} ;;
+    *,-[cES] | *,-M | *,-MM) step=compile ;;
+    *,-shared) [ $step = compile ] || step=library ;;
+    *,-*) ;;
+    *) [ $step != ask ] || step=link ;;
+    esac
+    case $word in "$here"/*) word=./${{word#"$here"/}} ;; esac
+    set -- "$@" "$word"
+    previous=$word
+done
+case $step in
+link) {program} "$@" {linking} || exit ;;
+library) exec {program} "$@" {library} ;;
+*) exec {program} "$@" {compiling} ;;
+esac
+[ ! -f "$product" ] || cksum <"$product" >>"$RETROBENCH_OWN/{linked}"
+"""
+
+# Every GCC, whatever its name or path, looks in COMPILER_PATH first for its compiler proper.
+COMPILER_PROPER = f"""#!/bin/sh
+{UNWATCHED}printf '%s\\n' "$COLLECT_GCC $*" >>"$RETROBENCH_OWN/{OTHERS}"
+exec "`"$COLLECT_GCC" -print-prog-name=${{0##*/}}`" "$@"
+"""
+
+
+def tools_for(
+    tools: CToolchain, folder: BuildFolder, flags: Sequence[str], libs: Sequence[str], literal: bool
+) -> dict[str, str]:
+    """Unless `literal`, names such as gcc keep their own meaning, and only $(CC) and $(CXX) are the lab's."""
+    compiler = tools.identify(tools.cc, folder)
+    flags = [*flags, *_same_in_any_folder(compiler, folder)]
+    if compiler.dialect == "clang":
+        flags.append("-Qunused-arguments")
+    scripts = {"proper/cc1": COMPILER_PROPER, "proper/cc1plus": COMPILER_PROPER}
+    for program, source, own, names in (
+        (tools.cc, "a.c", "lab-cc", C_NAMES),
+        (tools.cxx, "a.cc", "lab-c++", CXX_NAMES),
+    ):
+        script = COMPILER.format(
+            unwatched=UNWATCHED,
+            program=shlex.quote(program),
+            absence=shlex.quote(f"error: {tools.absence_of(program)}"),
+            compiling=shlex.join(words.for_compiling(flags, source)),
+            linking=shlex.join([*flags, *libs]),
+            library=shlex.join(word for word in [*flags, *libs] if word != "-static"),
+            linked=LINKED,
+        )
+        for name in names:
+            scripts[name] = stand_in(script if literal else f'{UNWATCHED}exec {name} "$@"')
+        for name in (own, posixpath.basename(program)):
+            scripts.setdefault(name, stand_in(script))
+    if literal and compiler.dialect in ("gcc", "clang"):  # a cross compiler has its own ar, strip and so on
+        asking = shlex.join([tools.cc, *tools.settings.flags])
+        for name in BINARY_TOOLS:
+            scripts[name] = stand_in(f'{UNWATCHED}exec "$({asking} -print-prog-name={name})" "$@"')
+    return scripts
+
+
+def variables_for(folder: BuildFolder) -> dict[str, str]:
+    return {
+        "CC": "lab-cc",
+        "CXX": "lab-c++",
+        "COMPILER_PATH": f"{folder.own}/tools/proper",
+        "CC_PRINT_OPTIONS": "1",  # clang's way to log its commands
+        "CC_PRINT_OPTIONS_FILE": f"{folder.own}/{OTHERS}",
+    }
+
+
+def _same_in_any_folder(compiler: Compiler, folder: BuildFolder) -> list[str]:
+    """CMake, and $(CURDIR), name sources by their full path, which __FILE__ would then hold."""
+    if not compiler.maps_paths:
+        return []
+    home = folder.project.home
+    above = [each for each in reversed(home.parents) if each.is_relative_to(folder.top)]
+    copies = [*map(folder.copy_of, above), folder.home]
+    return [f"-ffile-prefix-map={copy}={posixpath.relpath(copy, folder.home)}" for copy in copies]

@@ -1,0 +1,58 @@
+"""A unit is one source with its flags. Its preprocessor says which files it reads."""
+
+import codecs
+import os
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from subprocess import CompletedProcess
+
+from retrobench.targets.builders.failures import require_success
+from retrobench.targets.builders.folder import BuildFolder
+from retrobench.targets.unix.builders import words
+
+# # 12 "name" 1 3, where the 3 marks a system header. XL C writes #line 12 "name".
+LINE_MARK = re.compile(rb'^#(?:line)? \d+ ("(?:[^"\\\n]|\\.)*".*)$', re.MULTILINE)
+ASSEMBLERS_FILE = re.compile(rb'\.(?:incbin|include)\s*\\?"([^"\\]+)', re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Unit:
+    compiler: str
+    flags: Sequence[str]
+    source: str
+    cwd: str = ""
+
+    def preprocess(self, folder: BuildFolder, *more: str, source: str = "") -> CompletedProcess[bytes]:
+        flags = words.for_preprocessing(self.flags, self.source)
+        return folder.run([self.compiler, *flags, *more, "-E", source or self.source], self.cwd)
+
+
+@dataclass(frozen=True)
+class Preprocessed:
+    unit: Unit
+    text: bytes
+    files: Sequence[str]  # all that it read but the system's headers, as the compiler named them
+    inputs: Sequence[Path]  # the user's own files among those
+
+
+def preprocessed(unit: Unit, folder: BuildFolder) -> Preprocessed:
+    """Raises `BuildFailed` if the preprocessor fails."""
+    if unit.source.endswith(".s"):  # it goes straight to the assembler
+        text = folder.read(unit.source, unit.cwd) or b""
+    else:
+        result = unit.preprocess(folder)
+        text, result.stdout = result.stdout, b""
+        require_success(result, shlex.join(map(str, result.args)))
+    names = {unit.source, *map(os.fsdecode, ASSEMBLERS_FILE.findall(text))}
+    for mark in set(LINE_MARK.findall(text)):
+        quoted, _, kinds = mark[1:].rpartition(b'"')
+        name = os.fsdecode(codecs.escape_decode(quoted)[0])
+        is_systems = name.startswith("/usr/") and (b"3" in kinds or name.startswith("/usr/include/"))
+        if not (is_systems or name.startswith("<") or name.endswith("/")):
+            names.add(name)
+    files = sorted(names)
+    inputs = [folder.original(name, unit.cwd) for name in files]
+    return Preprocessed(unit, text, files, [path for path in inputs if path])

@@ -1,0 +1,151 @@
+/* Whether a later pass does as much work as the first one. bench_report.h says what each routine takes.
+ *
+ * The first pass of any program is slow, since its caches are cold, so the timed passes cannot tell.
+ * Here one pass is timed in a copy of the process as it was after bench_setup, and one in a copy as it
+ * is after the timed passes. Both copies are equally cold. They take turns, and the best times count. */
+#include "bench_report.h"
+
+#define BENCH_PAGES 16
+#define BENCH_PAGE 4096
+#define BENCH_MOST_ROUNDS 40
+#define BENCH_SAME_WORK 1.2 /* the first pass may take this many times as long as a later one */
+#define BENCH_FAULT_COST 3  /* a page fault may take this many times as long as a plain one, */
+#define BENCH_LIBRARY_FAULTS 16 /* and this many of them may be a shared library's, */
+#define BENCH_LIBRARY_FAULT 10e-6 /* each with this much more in seconds, for looking up a routine */
+
+typedef struct {
+    double tick, patience; /* of the CPU clock; the seconds after which a copy is taken to have hung */
+} bench_order;
+
+typedef struct {
+    double seconds, faults, plain_fault;
+} bench_timing;
+
+static int bench_orders[2], bench_timings[2], bench_is_kept;
+
+/* A copy of a process has none of its other threads, and would wait for them for ever. */
+static int bench_has_threads(void)
+{
+    struct stat tasks;
+    return stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink > 3;
+}
+
+static double bench_faults(void)
+{
+    struct rusage used;
+    getrusage(RUSAGE_SELF, &used);
+    return (double)used.ru_minflt;
+}
+
+static double bench_finest_clock(double tick)
+{
+    return tick < 1e-4 ? bench_children_seconds() + bench_cpu_seconds() : bench_wall_seconds();
+}
+
+/* In a copy: times one pass, and then a page fault, and writes the result to bench_timings. */
+static void bench_time_one_pass(const bench_order *order)
+{
+    static volatile char untouched[BENCH_PAGES * BENCH_PAGE];
+    unsigned long (*volatile run)(void) = bench_run;
+    bench_timing timing;
+    int page, nowhere = open("/dev/null", O_WRONLY);
+    double start;
+
+    dup2(nowhere, 1);
+    dup2(nowhere, 2);
+    signal(SIGALRM, SIG_DFL);
+    alarm((unsigned)order->patience);
+    bench_finest_clock(order->tick);
+    timing.faults = bench_faults();
+    start = bench_finest_clock(order->tick);
+    run();
+    timing.seconds = bench_finest_clock(order->tick) - start;
+    timing.faults = bench_faults() - timing.faults;
+
+    start = bench_finest_clock(order->tick);
+    for (page = 0; page < BENCH_PAGES; page++)
+        untouched[page * BENCH_PAGE] = (char)(untouched[page * BENCH_PAGE] + 1);
+    timing.plain_fault = (bench_finest_clock(order->tick) - start) / BENCH_PAGES;
+    _exit(write(bench_timings[1], &timing, sizeof timing) < 0);
+}
+
+/* Has a copy of this process time one pass. If it cannot, the result has no seconds. */
+static void bench_time_a_copy(const bench_order *order)
+{
+    static const bench_timing failure = {-1, 0, 0};
+    int status = 1;
+    pid_t copy = fork();
+    if (copy == 0)
+        bench_time_one_pass(order);
+    if (copy > 0)
+        waitpid(copy, &status, 0);
+    if (status != 0 && write(bench_timings[1], &failure, sizeof failure) < 0)
+        _exit(1);
+}
+
+void bench_keep_first_state(void)
+{
+    bench_order order;
+    pid_t child;
+    int status = 1;
+    if (bench_has_threads() || pipe(bench_orders) != 0 || pipe(bench_timings) != 0)
+        return;
+    if ((child = fork()) == 0) {
+        if ((child = fork()) != 0) /* the keeper is a grandchild, so that the program's own wait misses it */
+            _exit(child < 0);
+        close(bench_orders[1]);
+        while (read(bench_orders[0], &order, sizeof order) > 0)
+            bench_time_a_copy(&order);
+        _exit(0);
+    }
+    bench_is_kept = child > 0 && waitpid(child, &status, 0) > 0 && status == 0;
+}
+
+/* Takes the best timing so far, and betters it with the next one. Gives 0 if there was none. */
+static int bench_take_timing(bench_timing *best)
+{
+    bench_timing next;
+    if (read(bench_timings[0], &next, sizeof next) <= 0 || next.seconds < 0)
+        return 0;
+    if (next.seconds < best->seconds)
+        *best = next;
+    return 1;
+}
+
+/* The first use of a page or of a shared library's routine costs page faults, and is no work. */
+static int bench_is_same_work(const bench_timing *first, const bench_timing *later)
+{
+    double more_faults = first->faults > later->faults ? first->faults - later->faults : 0;
+    double allowance = (more_faults * BENCH_FAULT_COST + 1) * first->plain_fault;
+    if (more_faults > BENCH_LIBRARY_FAULTS)
+        more_faults = BENCH_LIBRARY_FAULTS;
+    allowance += (more_faults + 0.5) * BENCH_LIBRARY_FAULT;
+    return first->seconds <= later->seconds * BENCH_SAME_WORK + allowance;
+}
+
+void bench_compare_passes(double tick, double wall)
+{
+    bench_timing first = {1e9, 0, 0}, later = {1e9, 0, 0};
+    bench_order order;
+    double start = bench_wall_seconds();
+    int round;
+
+    if (!bench_is_kept || bench_has_threads())
+        return;
+    order.tick = tick;
+    order.patience = 2 + 4 * wall;
+    for (round = 1; round <= BENCH_MOST_ROUNDS; round++) {
+        if (write(bench_orders[1], &order, sizeof order) < 0 || !bench_take_timing(&first))
+            return;
+        bench_time_a_copy(&order);
+        if (!bench_take_timing(&later))
+            return;
+        if (round >= 2 && bench_is_same_work(&first, &later))
+            break;
+        if (round >= 7 && bench_wall_seconds() - start > 3)
+            break;
+    }
+    bench_report_number("same_work", bench_is_same_work(&first, &later));
+    bench_report_seconds("first_pass", first.seconds);
+    bench_report_seconds("later_pass", later.seconds);
+}

@@ -1,0 +1,63 @@
+"""A macro that the lab passes has its effect, or the lab knows that it has none."""
+
+import pytest
+
+from retrobench.harness.errors import BuildFailed
+from tests.support.tools import need
+from tests.support.unix import plain
+
+HOW = {"sources": {"sources": ["main.c"]}, "make": {"make": [], "binary": "it"}}
+
+
+def build(machine, top, how="sources", body='printf("%d", N);'):
+    files = {
+        "main.c": plain(body, top),
+        "Makefile": "it:\n\t$(CC) -DN=5 -o it main.c",
+        "n.h": "#define N 7\n",
+    }
+    return machine.build(files, defines={"N": 10}, flags=["-w"], **HOW[how])
+
+
+@pytest.mark.parametrize("how", HOW)
+@pytest.mark.parametrize(
+    "top",
+    [
+        "#define N 1000",
+        "#undef N\n#define N 1000",
+        '#include "n.h"',
+        "#if N > 8\n#undef N\n#define N 8\n#endif",
+        "#undef N\nenum { N = 3 };",
+        '#pragma push_macro("N")\n#undef N\n#define N 3\nint n = N;\n#pragma pop_macro("N")',
+    ],
+)
+def test_a_source_may_not_override_one(host, top, how):
+    with pytest.raises(BuildFailed, match="#ifndef N "):
+        build(host, top, how)
+
+
+@pytest.mark.parametrize("cc", ["gcc", "clang"])
+def test_a_default_is_no_override(anywhere, cc):
+    machine = anywhere.using(cc=need(cc))
+    assert not build(
+        machine, "#ifndef N\n#define N 1000\n#endif\n#define OWN 1\n#define OWN 2"
+    ).unused_defines
+    with pytest.raises(BuildFailed, match="#ifndef N "):
+        build(machine, "#define N 1000")
+
+
+@pytest.mark.parametrize("how", HOW)
+@pytest.mark.parametrize(
+    ("top", "unused"),
+    [
+        ("", True),
+        ('/* N */ char *name = "N";', True),
+        ("#ifndef N\n#define N 1\n#endif", True),
+        ("#ifdef N\nint on;\n#endif", True),
+        ("#ifdef OTHER\nint table[N];\n#endif", True),
+        ("int table[N];", False),
+        ("#if N == 3\nint three;\n#endif", False),
+        ("#define TWICE (2 * N)\n#if TWICE == 6\nint three;\n#endif", False),
+    ],
+)
+def test_one_whose_value_nothing_depends_on_is_unused(host, top, unused, how):
+    assert build(host, top, how, body="").unused_defines == ["N"] * unused

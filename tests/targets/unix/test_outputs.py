@@ -1,0 +1,36 @@
+"""Files that a program writes come back from every kind of target."""
+
+import pytest
+
+from retrobench.harness.errors import Crashed
+from tests.support.unix import benchmark, plain
+
+pytestmark = pytest.mark.emulator
+
+SAVE = 'void save(char *name) { FILE *to = fopen(name, "wb"); fwrite("\\0\\377", 1, 2, to); fclose(to); }'
+NAMES = ["-a $b; c*.ppm", "out/picture"]
+
+
+@pytest.mark.parametrize("kind", [plain, benchmark])
+def test_named_files_come_back_and_others_are_listed(either, kind):
+    source = kind("".join(f'save("{name}");' for name in [*NAMES, "aside"]), top=SAVE)
+    sample = either.run({"main.c": source, "out/old": ""}, outputs=NAMES, repeats=2)
+    assert sample.files == dict.fromkeys(NAMES, b"\0\xff")
+    assert sample.unnamed_files == ["aside"]
+
+
+def test_an_old_copy_among_the_data_is_not_an_output(either):
+    files = {"main.c": plain('save("image.pgm");', SAVE), "image.ppm": "from a run by hand"}
+    with pytest.raises(Crashed, match=r"did not write image\.ppm\. It wrote image\.pgm"):
+        either.run(files, files=["."], outputs=["image.ppm"])
+
+
+def test_data_that_is_rewritten_may_be_an_output(either):
+    files = {"main.c": plain('save("table");', SAVE), "table": "12"}
+    assert either.run(files, files=["table"], outputs=["table"], repeats=2).files == {"table": b"\0\xff"}
+
+
+def test_every_repeat_must_write_the_same(host):
+    with pytest.raises(Crashed, match="pid came out differently") as failure:
+        host.run(plain('fprintf(fopen("pid", "w"), "%d", getpid());'), outputs=["pid"], repeats=2)
+    assert list(failure.value.files) == ["first-pid", "later-pid"]

@@ -1,0 +1,120 @@
+"""Every repeat does the same work, all of it is counted, and every answer is seen."""
+
+import pytest
+
+from retrobench.harness.errors import Crashed
+from retrobench.harness.model.job import Request
+from tests.support.unix import benchmark, plain
+
+TOP = """#include <string.h>
+#include <time.h>
+#include <unistd.h>
+#include <sys/wait.h>
+#define N 3000
+int given[N], sorted[N];
+void fill(void) { int i; for (i = 0; i < N; i++) sorted[i] = given[i] = N - i; }
+void sort(void) {
+    int i, j, value;
+    for (i = 1; i < N; i++) {
+        for (value = sorted[j = i]; j > 0 && sorted[j - 1] > value; j--) sorted[j] = sorted[j - 1];
+        sorted[j] = value;
+    }
+}
+void spin(void) { clock_t start = clock(); while (clock() - start < CLOCKS_PER_SEC / 50) continue; }
+"""
+THREAD = "#include <pthread.h>\nvoid *idle(void *none) { pause(); return none; } pthread_t thread;"
+WITH_THREAD = "fill(); pthread_create(&thread, 0, idle, 0);"
+
+
+@pytest.mark.parametrize(
+    ("run", "setup"),
+    [
+        ("sort();", "fill();"),
+        ("static int done; if (!done++) spin();", ""),
+        ("static int done; if (!done++) spin();", WITH_THREAD),
+        ('if (access("memo", 0)) spin(), fclose(fopen("memo", "w"));', ""),
+    ],
+    ids=["in-place", "once", "with-threads", "in-a-file"],
+)
+def test_work_that_only_the_first_pass_does_is_refused(host, run, setup):
+    program = host.build(benchmark(run, setup, top=TOP + THREAD), flags=["-pthread"])
+    assert host.driver.run(program, Request()).ops == 1
+    with pytest.raises(Crashed, match=r"later passes do less work.*afresh"):
+        host.driver.run(program, Request(repeats=20))
+
+
+@pytest.mark.parametrize(
+    ("run", "setup"),
+    [
+        ("memcpy(sorted, given, sizeof given); sort();", "fill();"),
+        ("memcpy(sorted, given, sizeof given); sort();", WITH_THREAD),
+        ("static volatile char big[1 << 24]; int i; for (i = 0; i < 1 << 24; i += 4096) big[i];", ""),
+        ('char text[40]; sprintf(text, "%g", atof(getenv("TZ") + 3)); puts(text);', ""),
+    ],
+    ids=["afresh", "with-threads", "cold-pages", "cold-library"],
+)
+def test_a_first_pass_that_is_only_cold_is_accepted(host, run, setup):
+    assert host.run(benchmark(run, setup, top=TOP + THREAD), flags=["-pthread"], repeats=20).ops == 20
+
+
+def test_passes_may_not_change_a_data_file(host):
+    source = benchmark('FILE *file = fopen("table", "r+"); fputc(0, file); fclose(file);')
+    with pytest.raises(Crashed, match="changed its data file table"):
+        host.run({"main.c": source, "table": "1"}, files=["table"], repeats=2)
+
+
+def test_each_repeat_gets_the_folder_as_it_was_shipped(host):
+    body = """FILE *file = fopen("data/table", "r+");
+    printf("%c %d %d", getc(file), access("left/memo", 0), unlink("data/gone"));
+    rewind(file); putc('2', file); fclose(file); system("mkdir left; echo >left/memo");"""
+    program = host.build({"main.c": plain(body), "data/table": "1", "data/gone": ""}, files=["data"])
+    for _ in range(2):
+        sample = host.driver.run(program, Request(repeats=3))
+        assert (sample.output, sample.other_outputs) == (b"1 -1 0", [])
+    assert sample.unnamed_files == ["data/gone", "data/table", "left/memo"]
+
+
+def test_every_repeats_output_comes_back(host, tmp_path):
+    body = """FILE *tally = fopen(argv[1], "a"); long run = ftell(tally); putc(0, tally);
+    printf("start %s end", run == 1 ? "wrong" : run == 2 ? "" : "right");"""
+    sample = host.run(plain(body), args=[str(tmp_path / "tally")], repeats=4)
+    assert (sample.output, sample.other_outputs) == (b"start right end", [b"start wrong end", b"start  end"])
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        benchmark("if (!fork()) spin(), _exit(0); wait(0);", top=TOP),
+        plain("if (!fork()) spin(), _exit(0); wait(0);", TOP),
+        plain("if (!fork()) close(1), spin(), _exit(0);", TOP),
+    ],
+    ids=["runtime", "plain", "orphan"],
+)
+def test_a_childs_time_is_counted(host, source):
+    assert host.run(source, repeats=3).seconds >= 0.06
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        benchmark(setup="if (!fork()) pause();", top=TOP),
+        benchmark("if (!fork()) _exit(0); wait(0);", "signal(SIGCHLD, SIG_IGN);", top=TOP),
+    ],
+    ids=["left-running", "ignored"],
+)
+def test_a_child_that_cannot_be_counted_is_refused(host, source):
+    with pytest.raises(Crashed, match="time cannot be counted"):
+        host.run(source)
+
+
+def test_where_orphans_cannot_be_adopted_they_are_refused(host):
+    with pytest.raises(Crashed, match="outlived the program"):
+        host.using(flags=["-U__linux__"]).run(plain("if (!fork()) spin(), _exit(0);", TOP))
+
+
+@pytest.mark.parametrize("kind", [plain, benchmark])
+def test_peak_memory(host, kind):
+    source = kind(
+        "static volatile char big[32 << 20]; int i; for (i = 0; i < 32 << 20; i += 512) big[i] = 1;"
+    )
+    assert 32 << 20 < host.run(source).peak_memory_bytes < 40 << 20

@@ -12,7 +12,19 @@ import click
 from retrobench.harness.config import plugins
 from retrobench.harness.errors import LabError
 
-COMMANDS = ("run", "list", "check", "report", "plot", "compare", "nightly", "bisect", "profile", "init")
+COMMANDS = (
+    "run",
+    "list",
+    "check",
+    "report",
+    "plot",
+    "compare",
+    "nightly",
+    "bisect",
+    "profile",
+    "exec",
+    "init",
+)
 
 
 class Commands(click.Group):

@@ -8,7 +8,7 @@ from typing import Any
 from retrobench.harness.config.benchmark import Benchmark
 from retrobench.harness.config.lab import Lab
 from retrobench.harness.config.params import Setting, parse_sets, sweep_on
-from retrobench.harness.errors import CellError, Skipped, Unreachable, UsageError
+from retrobench.harness.errors import BuildFailed, CellError, Skipped, Unreachable, UsageError
 from retrobench.harness.model.cell import CellKey
 from retrobench.harness.model.driver import Driver
 from retrobench.harness.model.settings import Toolchain
@@ -161,9 +161,16 @@ def _obstacles(
     for target, toolchain, missing in tried:
         named_in_vain = selection.targets and (selection.toolchains or target not in used_targets)
         named_in_vain = named_in_vain or (selection.toolchains and toolchain.name not in used_toolchains)
-        kind = Unreachable if named_in_vain else Skipped
-        obstacles[target].append((toolchain, kind(missing) if missing else None))
+        obstacle = _obstacle(lab.driver(target), missing, bool(named_in_vain)) if missing else None
+        obstacles[target].append((toolchain, obstacle))
     return obstacles
+
+
+def _obstacle(driver: Driver[Any, Any], missing: str, named: bool) -> CellError:
+    if not named:
+        return Skipped(missing)
+    no_tools = Toolchain(name="")  # what is missing even then is the target's own, such as its emulator
+    return Unreachable(missing) if driver.missing(no_tools) else BuildFailed(missing)
 
 
 def _check_names(lab: Lab, selection: Selection, benchmarks: list[Benchmark], keys: list[str]) -> None:

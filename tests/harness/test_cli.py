@@ -135,3 +135,10 @@ def test_a_sweep_closes_with_one_table_in_order(tmp_path):
     shown = lab("run", "--set", "n=10,9,100", cwd=tmp_path).stdout
     assert shown.count(" variant ") == 1
     assert [line.split()[0] for line in shown.splitlines() if " builtin " in line] == ["9", "10", "100"]
+
+
+def test_a_missing_assembler_is_not_an_unreachable_machine(tmp_path):
+    adder_lab(tmp_path, 'toolchains.lwasm.cc = "no-such-lwasm"\n[targets.coco-sim]')
+    assert lab("run", "-c", "lwasm", cwd=tmp_path).returncode == 1
+    (row,) = rows_of(tmp_path)
+    assert (row["status"], "no-such-lwasm is not installed" in row["detail"]) == ("build-failed", True)

@@ -6,7 +6,15 @@ bytes; after each it loads what was stored, so that a trace of the registers sho
 import random
 
 from retrobench.targets.coco.simulation.engine import engine
-from retrobench.targets.m6809.opcodes import INDEX_REGISTERS, INDEXED, OPCODES, REGISTER_CODES
+from retrobench.targets.m6809.opcodes import (
+    INDEX_REGISTERS,
+    INDEXED,
+    INDEXED_6309,
+    OPCODES,
+    OPCODES_6309,
+    REGISTER_CODES,
+    W_FORMS,
+)
 from tests.support.machine_code import PAIRS, awkward_bytes, encode, low_bytes
 
 ROM, COPY, SIZE = 0x8000, 0x2000, 0x4000
@@ -18,6 +26,8 @@ BOOT = 0xBF80
 
 
 class Exerciser:
+    hitachi, opcodes, postbytes = False, OPCODES, INDEXED
+
     def __init__(self, rounds):
         self.rng = random.Random(6809)
         self.code = bytearray(awkward_bytes(self.rng, TABLE_SIZE + 16))
@@ -26,16 +36,16 @@ class Exerciser:
         start = self.here
         self.write_start(rounds)
         again = self.here
-        for opcode in OPCODES.values():
+        for opcode in self.opcodes.values():
             self.write_cases(opcode)
-        for postbyte in INDEXED:
+        for postbyte in self.postbytes:
             self.write_indexed(self.rng.choice(["leax", "leay", "leau"]), postbyte)
             if postbyte >= 0x80:
                 self.write_indexed(self.rng.choice(["ldd", "stx", "stu", "cmpy", "adcb", "rol"]), postbyte)
         self.op("dec", "extended", ROUNDS)
         self.op("lbne", "relative16", again - self.here - 4)
         self.write_every_flag()
-        self.write_waits()
+        self.write_last()
         self.end = self.here
         self.op("bra", "relative8", -2)
         self.rom = self.with_boot(start)
@@ -45,7 +55,7 @@ class Exerciser:
         return COPY + len(self.code)
 
     def simulator(self):
-        cpu = engine().simulator()
+        cpu = engine().simulator(self.hitachi)
         cpu.load(ROM, self.rom)
         cpu.load(0xFFF0, self.rom[-16:])
         cpu.pc = BOOT
@@ -105,8 +115,8 @@ class Exerciser:
             self.op("lds", "immediate16", STACK)
 
     def write_indexed(self, name, postbyte):
-        form, indirect, extra, *_ = INDEXED[postbyte]
-        register = INDEX_REGISTERS[postbyte >> 5 & 3]
+        form, indirect, extra, *_ = self.postbytes[postbyte]
+        register = "w" if form in W_FORMS else INDEX_REGISTERS[postbyte >> 5 & 3]
         target = POINTER if indirect else LANDING if name in ("jmp", "jsr") else CELL
         load = encode(f"ld{register}", "immediate16")
         if name.startswith("lea") and form == "n5,r":  # any base will do
@@ -116,9 +126,12 @@ class Exerciser:
         value = int.from_bytes(awkward_bytes(self.rng, 2))
         if form in ("a,r", "b,r", "d,r"):
             self.op("ldd", "immediate16", value)
+        if form in ("e,r", "f,r", "w,r"):
+            self.op("ldw", "immediate16", value)
         high, low = (int.from_bytes([byte], signed=True) for byte in value.to_bytes(2))
         offsets = {"n5,r": (postbyte & 31 ^ 16) - 16, ",-r": -1, ",--r": -2, "a,r": high, "b,r": low}
-        offsets |= {"n8,r": low, "n16,r": value, "d,r": value}
+        offsets |= {"n8,r": low, "n16,r": value, "d,r": value, "w,r": value, "n16,w": value}
+        offsets |= {"e,r": high, "f,r": low, ",--w": -2}
         size = len(encode(name, "indexed")) + extra
         if form == "n8,pc":  # too far from the direct page: a pointer or a cell of its own
             self.op("bra", "relative8", 2)
@@ -191,7 +204,7 @@ class Exerciser:
             self.op("incb")
             self.op("bne", "relative8", again - self.here - 2)
 
-    def write_waits(self):
+    def write_last(self):
         """SYNC and CWAI take their least time when an interrupt is already waiting: the scan line's."""
         self.op("orcc", "immediate8", 0x50)
         self.op("ldb", "immediate8", 0x35)
@@ -218,5 +231,109 @@ class Exerciser:
         ])  # fmt: skip
         assert ROM + len(self.code) <= BOOT
         rti = BOOT + len(boot)
-        vectors = b"".join(each.to_bytes(2) for each in (0, rti, rti, 0, self.end, rti, 0, BOOT))
+        vectors = b"".join(each.to_bytes(2) for each in (rti, rti, rti, 0, self.end, rti, 0, BOOT))
         return bytes(self.code.ljust(BOOT - ROM) + boot + encode("rti")).ljust(SIZE - 16) + vectors
+
+
+class Exerciser6309(Exerciser):
+    """Also every pair of registers and every pair of bits, TFM, and the traps."""
+
+    hitachi, opcodes = True, OPCODES_6309
+
+    def __init__(self, rounds, native, left_out=(), odd_pairs=True):
+        """Odd pairs, for ADDR and its like, differ in size, use zero, or have CC or DP as the source."""
+        self.native, self.odd_pairs = native, odd_pairs
+        self.postbytes = {byte: each for byte, each in INDEXED_6309.items() if byte not in left_out}
+        super().__init__(rounds)
+
+    def write_scramble(self):
+        super().write_scramble()
+        del self.code[-1]
+        self.op("pshs", "stack", 0x01)
+        self.op("ldw", "indexed", 0xC4)
+        self.op("tfr", "registers", 0x27)
+        self.op("puls", "stack", 0x81)
+
+    def write_start(self, rounds):
+        super().write_start(rounds)
+        for address in (CELL + 2, PAGE + 0x86, PAGE + 0x88, PAGE + 0x8A):
+            self.poke(address, 0x8001)
+        self.op("ldmd", "immediate8", self.native)
+
+    def write_cases(self, opcode):
+        name, mode = opcode.mnemonic, opcode.mode
+        if name in ("ldmd", "tfm") or mode == "bit" or (mode == "registers" and name not in ("tfr", "exg")):
+            return  # these come last
+        if mode.startswith("mask_"):
+            self.begin(name, 0)
+            self.op("ldx", "immediate16", CELL)
+            where = {"mask_direct": b"\x10", "mask_indexed": b"\x84", "mask_extended": CELL.to_bytes(2)}[mode]
+            self.op(name, mode, int.from_bytes(self.rng.randbytes(1) + where))
+            self.op("ldd", "direct", CELL)
+        elif name in ("pshsw", "pulsw", "pshuw", "puluw"):
+            self.begin(name, 0)
+            self.op("ldu", "immediate16", STACK - 0x40)
+            self.op(name)
+            self.op(f"pul{name[3]}", "stack", 0x06)
+            self.finish(name, False, True)
+        elif name.startswith("div"):  # a trap's frame stays out of the table
+            self.op("lds", "immediate16", PAGE + 0xF0)
+            super().write_cases(opcode)
+            self.op("lds", "immediate16", STACK)
+        else:
+            super().write_cases(opcode)
+            if name == "stq":
+                self.op("ldd", "direct", CELL + 2)
+
+    def write_last(self):
+        for opcode in self.opcodes.values():
+            if opcode.mode == "registers":  # but for PC as a destination
+                self.write_postbytes(opcode, 0x100, skip_pc=True)
+            elif opcode.mode == "bit":
+                self.write_postbytes(opcode, 0xC0)
+            elif opcode.mnemonic == "tfm":
+                self.write_tfm(opcode)
+        self.code += b"\x15"  # illegal
+        self.op("bitmd", "immediate8", 0xC0)
+        self.op("ldd", "indexed", 0x72)  # from the frame of the trap, 14 bytes below S
+        super().write_last()
+
+    def write_postbytes(self, opcode, count, skip_pc=False):
+        """A loop that patches each postbyte in."""
+        self.op("clr", "extended", ROUNDS)
+        again = self.here
+        body = encode("jsr", "extended", self.scramble)
+        patch = len(body) + 1 + (opcode.code > 0xFF)
+        body += encode(opcode.mnemonic, opcode.mode, 0x10 if opcode.mode == "bit" else 0)
+        body += encode("lds", "immediate16", STACK) + encode("tfr", "registers", 0x71)
+        body += encode("ldd", "extended", CELL)
+        self.op("lda", "extended", ROUNDS)
+        self.op("inc", "extended", ROUNDS)
+        skipped = [(0x0F, 0x05), (0xF0, 0x50)][: skip_pc + (opcode.mnemonic == "exg")]
+        plain_pairs = skip_pc and not self.odd_pairs and opcode.code > 0xFF
+        for mask, code in skipped + [(0x0E, 0x0C), (0xE0, 0xC0), (0xE0, 0xA0)] * plain_pairs:
+            self.op("tfr", "registers", 0x89)
+            self.op("andb", "immediate8", mask)
+            self.op("cmpb", "immediate8", code)
+            self.op("beq", "relative8", again - self.here - 2)
+        if plain_pairs:
+            self.op("tfr", "registers", 0x89)
+            self.op("andb", "immediate8", 0x88)
+            self.op("beq", "relative8", 4)
+            self.op("cmpb", "immediate8", 0x88)
+            self.op("bne", "relative8", again - self.here - 2)
+        self.op("sta", "extended", self.here + 3 + patch)
+        self.code += body
+        self.op("lda", "extended", ROUNDS)
+        self.op("cmpa", "immediate8", count)
+        self.op("bne", "relative8", again - self.here - 2)
+
+    def write_tfm(self, opcode):
+        for pair, length in [(0x12, 3), (0x03, 1), (0x20, 0), (0x41, 2), (0x34, 2)]:
+            self.begin("tfm", 0)
+            for code, address in zip(divmod(pair, 16), (COPY + 8, PAGE + 0x88), strict=True):
+                self.op(f"ld{'dxyus'[code]}", "immediate16", address)
+            self.op("ldw", "immediate16", length)
+            self.op("tfm", opcode.mode, pair)
+            self.op("lds", "immediate16", STACK)
+            self.op("ldq", "extended", PAGE + 0x87)

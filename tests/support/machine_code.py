@@ -1,8 +1,8 @@
 """Writing 6809 machine code byte by byte, where a test needs exact opcodes and postbytes."""
 
-from retrobench.targets.m6809.opcodes import OPCODES, REGISTER_CODES
+from retrobench.targets.m6809.opcodes import OPCODES_6309, REGISTER_CODES
 
-BY_NAME = {(opcode.mnemonic, opcode.mode): opcode for opcode in OPCODES.values()}
+BY_NAME = {(opcode.mnemonic, opcode.mode): opcode for opcode in OPCODES_6309.values()}
 PAIRS = [s << 4 | d for s in REGISTER_CODES.values() for d in REGISTER_CODES.values() if not (s ^ d) & 8]
 EDGES = bytes([0x00, 0x01, 0x0F, 0x10, 0x7F, 0x80, 0x81, 0x99, 0xFE, 0xFF])
 

@@ -40,12 +40,17 @@ class CocoProgram(Program):
 
     @property
     def timed_entry(self) -> int:
-        return self.symbols.get("bench_run", self.image.entry)
+        return self.image.entry if self.owns_bench_run else self.symbols.get("bench_run", self.image.entry)
+
+    @property
+    def is_routine(self) -> bool:
+        """Must it return? A whole program may end by waiting for ever."""
+        return "bench_run" in self.symbols and not self.owns_bench_run
 
     @property
     def owns_bench_run(self) -> bool:
         """Is `bench_run` just one of its routines? So if it has another entry, and no other such label."""
-        elsewhere = self.has_entry and self.timed_entry != self.image.entry
+        elsewhere = self.has_entry and self.symbols.get("bench_run") not in (None, self.image.entry)
         return elsewhere and not self.peek and not CONTRACT_LABELS & self.symbols.keys()
 
     def address(self, place: Address, length: int = 1) -> int:
@@ -85,6 +90,11 @@ class CocoProgram(Program):
             raise UsageError(f"Cannot read the place {place!r}. After a label, give a number: {name}+1.")
         distance = 0 if not number else int(number[1], 16) if number[1] else int(number[2])
         return value - distance if sign == "-" else value + distance
+
+    def holds(self, address: int) -> bool:
+        """Is it in what the program loads or reserves, or at a label?"""
+        loaded = (range(start, start + len(data)) for start, data in self.image.segments)
+        return address in self.labels or any(address in each for each in (*loaded, *self.reserved))
 
     def memory(self) -> bytes:
         return _memory(self.image)

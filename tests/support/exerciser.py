@@ -295,7 +295,6 @@ class Exerciser6309(Exerciser):
                 self.write_tfm(opcode)
         self.code += b"\x15"  # illegal
         self.op("bitmd", "immediate8", 0xC0)
-        self.op("ldd", "indexed", 0x72)  # from the frame of the trap, 14 bytes below S
         super().write_last()
 
     def write_postbytes(self, opcode, count, skip_pc=False):

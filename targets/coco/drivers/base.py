@@ -108,17 +108,14 @@ class CocoDriver(Driver[S, CocoProgram]):
 
     def call(self, program: CocoProgram, call: Call) -> Outcome:
         outcome, returned = self.attempt(program, call)
-        error = failure(returned, must_return=call.entry is not None)
+        error = failure(returned, must_return=call.entry is not None or program.is_routine)
         if error:
             raise error
         return outcome
 
     def attempt(self, program: CocoProgram, call: Call, script: Script = NO_SCRIPT) -> tuple[Outcome, Return]:
         """Call one routine, however it ends: by default the timed one, between the untimed ones."""
-        if call.entry is not None:
-            address = program.address(call.entry)
-        else:
-            address = program.image.entry if program.owns_bench_run else program.timed_entry
+        address = program.timed_entry if call.entry is None else program.address(call.entry)
         registers, more = registers_of(call.registers, self.computer.cpu)
         until = None if call.until is None else program.address(call.until)
         script = replace(script, until=until, keys=call.keys, stack=bytes(call.stack), registers=more)
@@ -152,7 +149,7 @@ class CocoDriver(Driver[S, CocoProgram]):
         for _ in range(request.repeats):
             output = bytearray()
             for calls in self.each_piece(program, request):
-                calls.append(_ended(self.timed(program, request), "bench_run" in program.symbols))
+                calls.append(_ended(self.timed(program, request), program.is_routine))
                 timed.append(calls[-1])
                 calls += map(_ended, self._untimed(program, "bench_finish", request.timeout))
                 notes |= {note: None for each in calls for note in each.breaches}

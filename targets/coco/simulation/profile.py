@@ -1,10 +1,14 @@
 """From the processor's tally to a profile that follows calls."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import cache
+from operator import add
 from typing import TYPE_CHECKING, Any
 
-from retrobench.harness.model.profile import Profile, Site
+from retrobench.harness.model.profile import Calls, Profile, Site
 from retrobench.targets.coco.program import CocoProgram, describe
+from retrobench.targets.coco.simulation.debugging import instruction_at
 
 if TYPE_CHECKING:
     from retrobench.targets.coco.simulation.machine import SimulatedMachine
@@ -12,11 +16,11 @@ if TYPE_CHECKING:
 
 
 class Tally:
+    """`spent` and `calls` are as the processor keeps them."""
+
     def __init__(self) -> None:
-        self.spent: dict[tuple[int, int], Sequence[int]] = {}  # routine, instruction: cycles, runs, taken
-        self.calls: dict[
-            tuple[int, int, int], Sequence[int]
-        ] = {}  # caller, site, callee: count, cycles, runs
+        self.spent: dict[tuple[int, int], Sequence[int]] = {}
+        self.calls: dict[tuple[int, int, int], Sequence[int]] = {}
         self.notes: Sequence[str] = ()
 
     def add(self, cpu: "Simulator") -> None:
@@ -28,16 +32,24 @@ class Tally:
 
 
 def _add(totals: dict[Any, Sequence[int]], more: Mapping[Any, Sequence[int]]) -> None:
-    for key, (first, second, third) in more.items():
-        old = totals.get(key, (0, 0, 0))
-        totals[key] = old[0] + first, old[1] + second, old[2] + third
+    for key, figures in more.items():
+        totals[key] = list(map(add, totals[key], figures)) if key in totals else figures
 
 
 def profile_of(program: CocoProgram, tally: Tally, machine: "SimulatedMachine") -> Profile:
-    costs = {}
-    for (routine, at), (cycles, runs, _taken) in tally.spent.items():
-        place, _, source = program.lines.get(at, "").partition("  ")
-        file, _, line = place.rpartition(":")
-        name = program.labels.get(routine) or describe(program.labels, routine)
-        costs[Site(at, name, file, int(line or 0), source)] = cycles, runs
-    return Profile(("cycles", "instructions"), costs)
+    @cache
+    def name(routine: int) -> str:
+        return program.labels.get(routine) or describe(program.labels, routine)
+
+    def site(routine: int, at: int) -> Site:
+        file, line = program.instructions.get(at, ("", 0))
+        source = program.lines.get(at, "").partition("  ")[2]
+        return Site(at, name(routine), str(file), line, source, instruction_at(machine, at))
+
+    costs = {site(*key): (cycles, runs) for key, (cycles, runs, _) in tally.spent.items()}
+    totals = Counter({name(program.timed_entry): sum(cycles for cycles, _ in costs.values())})
+    calls = []
+    for (caller, at, callee), (count, cycles, instructions, outermost) in tally.calls.items():
+        calls.append(Calls(site(caller, at), site(callee, callee), count, (cycles, instructions)))
+        totals[name(callee)] += outermost
+    return Profile(("cycles", "instructions"), costs, calls, totals=totals, notes=tally.notes)

@@ -26,6 +26,7 @@ _WORDS = {
     hardware.BASIC_GONE: "is interrupted with BASIC's handler mapped out, and under BASIC would crash",
 }
 _GUESSES = (state.READ_UNSET, state.READ_UNKNOWN, state.READ_EXPOSED, hardware.READ_WRITE_ONLY)
+_ONCE = (state.WRONG_PAGE, hardware.BASIC_GONE)
 _SPOILERS = (state.BAD_STACK, hardware.UNEVEN_CLOCK)
 
 
@@ -50,11 +51,11 @@ def remarks(machine: "SimulatedMachine", notices: Iterable[tuple[int, int, int]]
         zeroed = basic.ZEROED <= address < (0xFE00 if all_ram else 0x8000)  # by the job contract
         hint = kind == state.WRONG_PAGE or (kind == state.READ_UNSET and zeroed)
         counts[kind, hint] += 1
-        if counts[kind, hint] > (1 if kind == hardware.BASIC_GONE else MOST_OF_A_KIND):
+        if counts[kind, hint] > (1 if kind in _ONCE else MOST_OF_A_KIND):
             continue
         words = _WORDS[kind].format(
             address=address,
-            place=machine.describe(address),
+            place=machine.describe(address) if program and program.holds(address) else f"${address:04X}",
             device=device_name(address),
             page=address >> 8,
             assumed=program.direct_pages.get(at, 0) if program else 0,

@@ -41,13 +41,15 @@ def leave(cpu: Cpu) -> None:
 
 
 def count_call(cpu: Cpu, depth: int) -> None:
+    """The count, the cycles, the instructions, and the cycles of calls that were not recursive."""
     key = (cpu.frame_routine[depth - 1], cpu.frame_site[depth], cpu.frame_routine[depth])
-    count, cycles, instructions = cpu.calls.get(key, (0, 0, 0))
-    cpu.calls[key] = [
-        count + 1,
-        cycles + cpu.cycles - cpu.frame_cycles[depth],
-        instructions + cpu.instructions - cpu.frame_instructions[depth],
-    ]
+    spent = outermost = cpu.cycles - cpu.frame_cycles[depth]
+    for outer in range(depth):
+        if cpu.frame_routine[outer] == cpu.frame_routine[depth]:
+            outermost = 0
+    count, cycles, instructions, once = cpu.calls.get(key, (0, 0, 0, 0))
+    instructions += cpu.instructions - cpu.frame_instructions[depth]
+    cpu.calls[key] = [count + 1, cycles + spent, instructions, once + outermost]
 
 
 def charge(cpu: Cpu, routine: int, at: int, cycles: int, runs: int, taken: int) -> None:

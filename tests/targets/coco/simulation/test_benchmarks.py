@@ -1,5 +1,7 @@
 """A benchmark's labels, input, output and profile on coco-sim."""
 
+from collections import Counter
+
 import pytest
 
 from retrobench.harness.errors import BuildFailed, Crashed
@@ -75,3 +77,48 @@ def test_each_repeat_does_the_same_work(build):
 def test_sizes(build):
     program = build("lda 1000,x|rts|fcb 1,2|rmb 10").program
     assert (program.code_bytes, program.data_bytes) == (5, 12)
+
+
+def profiled(build, lines):
+    """By routine, its own cycles and its total; and the profile."""
+    routine = build(lines)
+    profile = routine.driver.profile(routine.program, Request())
+    own = Counter()
+    for site, (cycles, _) in profile.costs.items():
+        own[site.function] += cycles
+    return {name: (own[name], profile.totals[name]) for name in own}, profile
+
+
+def test_a_profile_follows_calls_and_not_labels(build):
+    routines, profile = profiled(
+        build, "bsr helper|bra work|helper: rts|work: ldb #10|loop: decb|bne loop|rts"
+    )
+    assert routines == {"start": (67, 72), "helper": (5, 5)}
+    (calls,) = profile.calls
+    assert (calls.site.instruction, calls.count, calls.costs) == ("bsr helper", 1, (5, 1))
+
+
+def test_a_recursion_is_counted_once(build):
+    routines, _ = profiled(build, "ldb #3|bsr down|rts|down: decb|beq up|bsr down|up: rts")
+    assert routines == {"start": (14, 58), "down": (44, 44)}
+
+
+@pytest.mark.parametrize(
+    ("way_back", "cycles"), [("puls pc", 7), ("puls x|jmp ,x", 10), ("bsr inner|inner: leas 2,s|rts", 17)]
+)
+def test_other_ways_to_return(build, way_back, cycles):
+    routines, _ = profiled(build, f"bsr sub|mul|rts|sub: {way_back}")
+    assert (routines["start"], routines["sub"][1]) == ((23, 23 + cycles), cycles)
+
+
+@pytest.mark.parametrize(("ending", "note"), [("spin: bra spin", "for ever"), ("fcb $15", "illegal")])
+def test_a_profile_up_to_any_stop(build, ending, note):
+    routines, profile = profiled(build, f"bsr sub|sub: mul|{ending}")
+    assert routines == {"start": (7, 18), "sub": (11, 11)}
+    assert note in profile.notes[0]
+
+
+def test_a_handler_is_a_routine_of_its_own(build):
+    routines, _ = profiled(build, "ldx #irq|stx $10d|sync|rts|irq: lda $ff02|rti")
+    assert routines["$010C"] == (19 + 4 + 5 + 15, 43)
+    assert routines["start"][1] == routines["start"][0] + 43

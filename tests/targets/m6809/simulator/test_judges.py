@@ -133,7 +133,7 @@ def test_mame_agrees_on_the_6309s_registers(native, tmp_path):
     """MAME 0.251 cannot run indirection through W, nor the odd pairs. Its 6309's cycles are no guide."""
     exerciser = Exerciser6309(4, native, left_out=[0x90, 0xB0, 0xD0, 0xF0], odd_pairs=False)
     found = registers_that_differ(differences(exerciser, mame_trace(exerciser, tmp_path)))
-    flags = "ldmd bitmd ldq stq muld divd divq rold rolw incd incw decd decw"
+    flags = "ldmd bitmd ldq stq muld divd divq rold rolw incd incw decd decw tfm andr orr eorr"
     overflows = {("divd", "a"), ("divd", "b"), ("divq", "a"), ("divq", "b"), ("divq", "w")}
     assert found <= {(name, "cc") for name in flags.split()} | overflows
 

@@ -23,6 +23,8 @@ COMMANDS = (
     "bisect",
     "profile",
     "exec",
+    "tune",
+    "explain",
     "init",
 )
 

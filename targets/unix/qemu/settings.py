@@ -19,7 +19,7 @@ class QemuSettings(TargetSettings):
     # The memory behind the 604e model. docs/604e-model.md gives the sources.
     l2_kb: Annotated[int, Field(ge=0, le=65536)] = 1024
     l2_cycles: Latency = 13
-    memory_cycles: Latency = 99
+    memory_cycles: Latency = 50
 
     @model_validator(mode="after")
     def _only_for_the_model(self) -> Self:

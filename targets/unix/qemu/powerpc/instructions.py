@@ -140,7 +140,7 @@ FLOAT_TRANSFERS = (
     kinds.STORE_DOUBLE,
     kinds.STORE_LOW_WORD,
 )
-CACHE_HINTS = (54, 86, 246, 278, 854)  # dcbst dcbf dcbtst dcbt eieio
+CACHE_HINTS = (54, 86, 854)  # dcbst dcbf eieio
 MULTIPLY_ADDS = {28: SUBTRACTS, 29: 0, 30: SUBTRACTS | NEGATES, 31: NEGATES}
 FLOAT_MOVES = {40: NEGATES, 72: 0, 136: ABSOLUTE | NEGATES, 264: ABSOLUTE}  # fneg fmr fnabs fabs
 
@@ -278,6 +278,8 @@ def _opcode_31(word: int) -> Instruction:
         return _plain(Action(kinds.READ_CONDITIONS, d, CR, CR + 7), MOVE_FROM)
     if extended == 144:  # mtcrf
         return _plain(Action(kinds.WRITE_CONDITIONS, a=d, mode=word >> 12 & 255), Cost(SIMPLE, 2))
+    if extended in (246, 278):  # dcbtst and dcbt fetch a line as a store does, without waiting for it
+        return _plain(Action(kinds.TOUCH_LINE, NOWHERE, a or ZERO, b), STORE)
     if extended in CACHE_HINTS:
         return Instruction([], Needs(STORE, (a or ZERO, b, ZERO)))
     if extended == 598:  # sync

@@ -46,6 +46,7 @@ STORE_LOW_WORD = _next()
 STORE_REVERSED = _next()
 STORE_MULTIPLE = _next()
 ZERO_LINE = _next()
+TOUCH_LINE = _next()
 FLOAT_ADD = _next()  # the mode holds SINGLE, SUBTRACTS and NEGATES
 FLOAT_MULTIPLY = _next()
 FLOAT_DIVIDE = _next()

@@ -30,6 +30,10 @@ LOOPS = {
     "more instructions than one block holds": ("lwz 5,0(3);" * 200, 200),
     "16 KiB stay in the cache": ("addi 7,7,32; andi. 7,7,0x3fff; lwzx 5,3,7", 2 + 512 * 11 / PASSES),
     "64 KiB miss every time": ("addi 7,7,32; andi. 7,7,0xffff; lwzx 5,3,7", 13),
+    "a line that is asked for early arrives during a divide": (
+        "addi 7,7,32; andi. 7,7,0xffff; addi 8,7,64; dcbt 3,8; lwzx 5,3,7; divw 5,5,6",
+        19,
+    ),
     "four ways": ("lwz 5,0(3); lwz 5,8192(3); lwz 5,16384(3); lwz 5,24576(3)", 4),
     "a fifth line in one set": (
         "lwz 5,0(3); lwz 5,8192(3); lwz 5,16384(3); lwz 5,24576(3); lwz 5,-8192(3)",

@@ -246,6 +246,9 @@ def execute(block: cython.pointer[Block], action: cython.pointer[Action]) -> uin
         ):
             if not other_access(action, address):
                 break
+        elif kind == kinds.TOUCH_LINE:
+            if program.pages[address // PAGE] & READABLE:
+                use_data(address, action.number)
         elif kind == kinds.FLOAT_ADD:
             b: cython.double = cpu.f[action.b].value
             deliver(action, cpu.f[action.a].value + (-b if action.mode & SUBTRACTS else b))

@@ -1,0 +1,1 @@
+"""The time of one load, by the size of the data."""

@@ -4,6 +4,7 @@
 #ifdef PACKED
 
 enum { VALUES = 256 };
+enum { AHEAD = 88 }; /* bytes: the end of this line of pixels, and two of the 604e's cache lines */
 
 /* A tally has two fields, so that one addition counts both. From bit 16 up is a quarter of the row's
    largest lifted weight, rounded up; below is its lift, which is no larger than that weight. So rows whose
@@ -31,7 +32,6 @@ static void pack_row(Pixel *pixel, int place)
     }
     for (unit = 0; unit < HIDDEN; unit++)
         pixel->pair[unit / 2] |= (unsigned int)(model.w1[unit][place] - lowest) << (unit % 2 * 16);
-    pixel->lift = -lowest;
     pixel->tally = (((highest - lowest + 3) / 4) << 16) - lowest;
 }
 
@@ -69,6 +69,13 @@ void prepare_bundling(void)
     }                                                               \
     CHAIN_WORD(k + 1) CHAIN_WORD(k + 2) CHAIN_WORD(k + 3) CHAIN_WORD(k + 4) CHAIN_WORD(k + 5)
 
+/* Ask for a cache line before it is needed. It does no harm to ask for one past the image's end. */
+#if defined(__GNUC__) && (defined(_ARCH_PPC) || defined(__PPC__))
+#define PREFETCH(base, offset) __asm__ __volatile__("dcbt %0,%1" : : "b"(base), "r"(offset))
+#else
+#define PREFETCH(base, offset) (void)0
+#endif
+
 /* Chain the inked pixels by brightness. The chains are listed after `used`; returns the last of them. */
 static unsigned int *chain_pixels(const unsigned int *word, unsigned int *used)
 {
@@ -76,7 +83,10 @@ static unsigned int *chain_pixels(const unsigned int *word, unsigned int *used)
     unsigned int four, offset;
 
     do {
-        CHAIN_LINE(0) CHAIN_LINE(SIDE / 4)
+        PREFETCH(word, AHEAD);
+        CHAIN_LINE(0)
+        PREFETCH(word, AHEAD + SIDE);
+        CHAIN_LINE(SIDE / 4)
         word += 2 * SIDE / 4;
     } while ((line += 2 * SIDE) != end);
     return used;
@@ -99,8 +109,9 @@ unsigned int bundle_pixels(const Image *image, Pixel **bundles)
         unsigned int offset = *++used, value = offset / sizeof(Pixel *);
         Pixel *first = CHAIN(offset), *last = first, *next = first->next;
         CHAIN(offset) = end;
+        PREFETCH(first, 0); /* the start of its weights, which chaining did not touch */
         if (IS_END(next)) { /* most are alone */
-            CLOSE(singles, first->lift);
+            CLOSE(singles, LIFT(first->tally));
             continue;
         }
         for (;;) {

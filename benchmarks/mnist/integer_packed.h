@@ -20,7 +20,6 @@ enum { PAIRS = HIDDEN / 2, LARGEST_BUNDLE = 6 };
 
 typedef struct Pixel {
     unsigned int pair[PAIRS]; /* an even unit's lifted weight, with the next unit's above it */
-    unsigned int lift;
     int tally;          /* how much of a bundle it fills */
     struct Pixel *next; /* in its chain or list */
     unsigned int value; /* its brightness, if it is the first of a bundle */

@@ -43,9 +43,15 @@ static int next_random(void)
     return (int)random_state;
 }
 
-static short saturate(int value)
+/* At -O2, GCC 2.95 inlines a function only if it is told to. */
+#ifdef __GNUC__
+__inline__
+#endif
+static int saturate(int value)
 {
-    return (short)(value > 32767 ? 32767 : value < -32768 ? -32768 : value);
+    if ((unsigned)value + 32768 > 65535) /* one comparison, for both ends */
+        value = (value >> 31) ^ 32767;
+    return value;
 }
 
 /* The first token, from `first` on, with the largest share. */

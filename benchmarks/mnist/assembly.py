@@ -68,9 +68,10 @@ def _digit(model: Quantised, digit: int) -> bytes:
 
 
 def _pairs_from_the_middle() -> Integers:
-    """MNIST centres each digit, and digits are taller than they are wide."""
+    """MNIST centres each digit, and digits are taller than they are wide and lean to the right."""
     rows, columns = np.divmod(np.arange(0, PIXELS, 2), SIDE)
-    distances = (3 * (2 * rows - 28)) ** 2 + (4 * (2 * columns + 1 - 28)) ** 2
+    down, across = 2 * rows - SIDE, 2 * columns + 1 - SIDE
+    distances = (7 * down) ** 2 + (10 * across + down) ** 2
     return np.argsort(distances, kind="stable")
 
 

@@ -20,11 +20,11 @@ shift_left macro
         endc
         endm
 
-; Put byte \1 of a hidden value, and any after it, from the sum into the planes.  In: X = its place in the first.
+; Put byte \1 of a hidden value, and any after it, from the sum into the planes.  In: X is just past its first.
 put_low_bytes macro
         ifgt    PLANES-(\1)
         lda     TOP+\1,u
-        sta     (\1)*PLANE_SIZE,x
+        sta     (\1)*PLANE_SIZE-1,x
         put_low_bytes \1+1
         endc
         endm
@@ -58,8 +58,8 @@ unit@   lda     SUM,u
 positive@
         ldd     TOP,u
         shift_left 8-SHIFT%8
-known@  sta     ,x
-        stb     PLANE_SIZE,x
+known@  sta     ,x+
+        stb     PLANE_SIZE-1,x
         put_low_bytes 2
         ldd     BIAS,u
         std     SUM,u
@@ -68,7 +68,6 @@ known@  sta     ,x
         ldd     BIAS+4,u
         std     SUM+4,u
         leau    UNIT_SIZE,u
-        leax    1,x
         cmpx    #hidden+HIDDEN
         bne     unit@
         rts

@@ -1,7 +1,12 @@
 ; Running a pass's code once for each unit. It leaves the total as 256 Y + X, where Y is signed.
 ; A pass's levels count 255 times at most, so neither register overflows.
 
-; In: U = the code; `sixteenths`, as `pass` takes it.  Uses DP.
+; Where each unit's turn can start, as the offset of the branch that goes there.
+UNLESS_HOPELESS equ unless_hopeless-turns
+WITH_PAGE equ   with_page-turns
+WITHOUT_PAGE equ without_page-turns
+
+; In: U = the code; `turn` = one of the above.  Uses DP.
 run_code
         stu     code
         ldd     #0
@@ -10,52 +15,60 @@ run_code
         ldx     #overflow
         pshs    x
         ldu     first_unit
-        bra     unit
+        bra     first_turn
 
-; Add B to the sum's last byte, and keep A and the carry for later.
+; Add the low byte of D to the sum's last, and what it carries to A.
 add_last_byte macro
         addb    LAST,u
         stb     LAST,u
         adca    #0
-        sta     carried
         endm
 
 ; The passes leave for these two, which add the total to the sum.
 low_done
         tfr     x,d
         add_last_byte
+        leay    a,y             ; A is 15 at most
         tfr     y,d
-        bra     add_rest
+        ora     #0              ; TSTA, for which XRoar would count a cycle more
+        bpl     positive
+        bra     negative
 high_done
         tfr     x,d
         times_16
         addd    #0
 bright_low equ  *-2
         add_last_byte
+        sta     carried
         tfr     y,d
         times_16
         addd    #0
 bright_high equ *-2
-add_rest
         addd    #0
 carried equ     *-1
-        bpl     positive@
+        bpl     positive
+negative
         add_negative LAST-2
         bra     next_unit
-positive@
+positive
         add_positive LAST-2
 next_unit
         leau    >0,u
 record_size equ *-2
+first_turn
         cmpu    #0
 records_end equ *-2
-        beq     done@
-unit    ldb     #0
-sixteenths equ  *-1
-        beq     run@
+        bne     turns
+turn    equ     *-1
+turns   puls    x,pc
+
+; Pass over a unit whose sum is negative, and sure to stay so.
+unless_hopeless
         lda     SUM,u
-        bmi     run@
-        lda     SLOPE,u         ; the sum is negative: pass over the unit if it is sure to stay so
+        bmi     with_page
+        lda     SLOPE,u
+        ldb     #0              ; a sixteenth of the sum of the pixels' levels, rounded up
+sixteenths equ  *-1
         mul
         lsra
         rorb
@@ -68,14 +81,15 @@ sixteenths equ  *-1
         addd    MARGIN,u
         addd    LAST-3,u
         bcc     next_unit
-run@    lda     PAGE,u
+with_page
+        lda     PAGE,u
         tfr     a,dp
+without_page
         ldd     #0
         ldx     #0
         ldy     #0
         jmp     >0
 code    equ     *-2
-done@   puls    x,pc
 
 ; The running sum overflowed. Move it 32,768 towards 0, which is as far as can be from the next overflow. What
 ; the total will now miss, 32,768 times the level that follows the call, goes straight into the unit's sum.
@@ -93,10 +107,9 @@ overflow
         add_positive LAST-2
         puls    d,x,pc
 down@   ldx     4,s
-        lda     ,x+
+        ldd     #0
+        suba    ,x+             ; sets the carry, which becomes the sign
         stx     4,s
-        clrb
-        nega                    ; sets the carry, which becomes the sign
         rora
         rorb
         add_negative LAST-2

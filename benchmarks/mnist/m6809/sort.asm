@@ -9,8 +9,7 @@ RESERVE equ     3*31+14+2*(2*LINK+MOST_CODE)+2
 cursor  rmb     2               ; the pixels from here on are done
 finished
         rmb     1               ; $FF if that is all of them, else 0
-first   rmb     1               ; of a pair
-pixel   rmb     1
+pair    rmb     2
 load    rmb     2               ; twice the sum of the low pass's levels
 doubles rmb     1               ; how many pixels are in both passes
 
@@ -20,7 +19,7 @@ low_lists
         rmb     2*16
 high_lists
         rmb     2*31
-high_lists_end
+LISTS_SIZE equ  *-lists
 
 ; Multiply D by 16.
 times_16 macro
@@ -47,13 +46,19 @@ link    macro
         stu     ,x
         endm
 
-; Put a pixel into its lists.  In: B = the pixel, not 0; Y = its slot.  Uses D and X.
+; Put pixel \1 of <pair into its lists.  In: B = the pixel, not 0; Y = its slot.  Uses D and X.
 sort_pixel macro
-        cmpb    #BRIGHT
-        bhs     bright@
-        stb     <pixel
-        andb    #$0F
-        beq     high@
+        cmpb    #0
+most_dim\1 equ   *-1
+        bls     dim@
+        aslb
+        find    high_lists+2*15-(2*BRIGHT-256)
+        link
+        bra     done@
+even@   ldb     <pair+\1
+        bra     high@
+dim@    andb    #$0F
+        beq     even@
         aslb
         find    low_lists
         addb    <load+1
@@ -61,20 +66,14 @@ sort_pixel macro
         bcc     low@
         inc     <load
 low@    link
-        ldb     <pixel
+        ldb     <pair+\1
         andb    #$F0
         beq     done@
         inc     <doubles
-level@  lsrb
+high@   lsrb
         lsrb
         lsrb
         find    high_lists
-        link
-        bra     done@
-high@   ldb     <pixel
-        bra     level@
-bright@ aslb
-        find    high_lists+2*15-(2*BRIGHT-256)
         link
 done@
         endm
@@ -87,7 +86,7 @@ sort    ldd     #0
         sta     <finished
         ldx     #0
         leay    ,x
-        ldu     #high_lists_end
+        ldu     #lists+LISTS_SIZE
 clear@  pshu    d,x,y
         pshu    d,x,y
         pshu    d,x,y
@@ -130,14 +129,14 @@ blank@  ldd     ,--x
         ldy     slots-bytes,x
         beq     ended@
         stx     <cursor
-        sta     <first
+        std     <pair
         tstb
         beq     first@
-        sort_pixel
-first@  ldb     <first
+        sort_pixel 1
+first@  ldb     <pair
         beq     next@
         leay    -2,y
-        sort_pixel
+        sort_pixel 0
 next@   ldx     <cursor
 safe@   cmpu    #0
         lbhs    blank@

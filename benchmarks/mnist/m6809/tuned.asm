@@ -16,7 +16,7 @@
 ; More of a hidden unit's record. The weights of the most often inked pixels are in a page of their own, for
 ; direct addressing. The next lie within 128 bytes of the record's address, and the rest after those.
 PAGE    equ     0
-MARGIN  equ     1               ; the low pass adds less than 65,536 * MARGIN + 256 * SLOPE * <load
+MARGIN  equ     1               ; the low pass adds less than 65,536 * MARGIN + 256 * SLOPE * its pixels' levels
 SLOPE   equ     15
 
 BRIGHT  equ     240
@@ -28,8 +28,12 @@ variables
         setdp   variables/256
 first_unit
         rmb     2
-rectified
-        rmb     1               ; not 0 if negative sums will count as 0
+usual_turn
+        rmb     1
+last_turn
+        rmb     1
+high_end
+        rmb     2               ; of the high pass's lists that are in use
 code_end
         rmb     2
         include "sort.asm"
@@ -41,7 +45,7 @@ enter   macro
         endm
 
 ; Add to each of a layer's sums the products of its weights with some bytes.
-; In: X = the end of the bytes; U = the first record; Y = the end of the records; D = a record's size.
+; In: X = the end of the bytes; U = the first record; Y = the end of the records; D = a record's size; `choose`.
 weigh   std     record_size
         sty     records_end
         enter
@@ -49,20 +53,21 @@ weigh   std     record_size
         stx     <cursor
 batch@  jsr     sort
         stu     <code_end
-        clra
+        lda     <usual_turn
         ldb     #16
         ldu     #high_lists
-        ldx     #high_lists_end
+        ldx     <high_end
         ldy     #high_done
         bsr     pass
-        clra
-        ldb     <rectified
-        andb    <finished       ; a later batch could still raise a sum
-        beq     low@
         ldd     <load
         times_16
         rora
         inca
+        sta     sixteenths
+        lda     <last_turn
+        ldb     <finished
+        bne     low@
+        lda     <usual_turn     ; a later batch could still raise any sum
 low@    ldb     #1
         ldu     #low_lists
         ldx     #high_lists
@@ -73,8 +78,8 @@ low@    ldb     #1
         rts
 
 ; Write and run one pass.  In: U and X = the start and end of its lists; Y = where its code leaves for;
-; B = its lowest level; A = a sixteenth of the sum of its pixels' levels, rounded up, or 0 to pass over no unit.
-pass    sta     sixteenths
+; A = where each unit's turn starts; B = the lowest level.
+pass    sta     turn
         stb     level_step
         stu     list
 empty@  ldd     ,--x
@@ -87,9 +92,22 @@ empty@  ldd     ,--x
 done@   rts
 
         setdp   0               ; DP has other work from here on
+
+; Set the highest byte that goes through both passes, the number of the high pass's last list, and where a unit's
+; turn starts as a rule and in the very last pass.  Uses D.
+choose  macro
+        lda     #\1
+        sta     most_dim0
+        sta     most_dim1
+        ldd     #high_lists+2*\2+2
+        std     high_end
+        lda     #\3
+        ldb     #\4
+        std     usual_turn
+        endm
+
 weigh_image
-        lda     #$FF
-        sta     rectified
+        choose  BRIGHT-1,30,WITH_PAGE,UNLESS_HOPELESS
         ldx     #bench_input+PIXELS
         ldu     #units
         ldy     #units+HIDDEN*UNIT_SIZE
@@ -97,8 +115,9 @@ weigh_image
         jmp     weigh
 
 ; In: X = the plane; U = the first digit's record, as network.asm gives it.
+; Few of these bytes are bright, so levels of their own would cost more than they save.
 weigh_plane
-        clr     rectified
+        choose  255,15,WITHOUT_PAGE,WITHOUT_PAGE
         leax    HIDDEN,x
         leay    DIGITS*DIGIT_SIZE,u
         ldd     #DIGIT_SIZE

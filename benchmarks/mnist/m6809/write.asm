@@ -32,7 +32,7 @@ write_code
         pshs    x
         ldx     #high_lists+2*15
         bsr     write_levels
-        ldx     #bright_done_end
+        ldx     #bright_done+BRIGHT_DONE_SIZE
 copy@   ldd     ,--x
         pshu    d
         cmpx    #bright_done
@@ -43,16 +43,18 @@ copy@   ldd     ,--x
 
 ; Write the levels after `list`, up to the one whose list is at X.  In and out: U = the code; Y = AT_S and a level.
 write_levels
-        stx     last_list
-        ldx     list
-level@  leay    <0,y
+        tfr     x,d
+        stb     last_list
+        ldb     list+1          ; the lists are all in one page
+level@  addb    #2
+        stb     list+1
+        leay    <0,y
 level_step equ  *-1
-        leax    2,x
-        stx     list
         ldb     #OP_ABX
         ldx     #OP_LEAY
         pshu    b,x
-        ldx     [list]
+        ldx     >0
+list    equ     *-2
         beq     written@
 link@   ldd     #OP_BVC*256+3
         pshu    d,dp,y
@@ -67,10 +69,9 @@ near@   ldb     #OP_ADDD
         pshu    b
 next@   ldx     ,x
         bne     link@
-written@ ldx    #0
-list    equ     *-2
-        cmpx    #0
-last_list equ   *-2
+written@ ldb    list+1
+        cmpb    #0
+last_list equ   *-1
         bne     level@
         rts
 
@@ -80,4 +81,4 @@ bright_done
         sty     >bright_high
         ldx     #0
         ldy     #0
-bright_done_end
+BRIGHT_DONE_SIZE equ *-bright_done

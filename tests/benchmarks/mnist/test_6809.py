@@ -41,7 +41,7 @@ def unlabelled(pixels):
 
 def test_tuned_meets_its_goal_on_the_bundled_images():
     _, sample = run_exactly(TUNED, MODEL, DIGITS)
-    assert sample.cycles <= 223_000 * len(DIGITS)
+    assert sample.cycles <= 150_000 * len(DIGITS)
 
 
 @pytest.mark.parametrize("variant", [PLAIN, TUNED])

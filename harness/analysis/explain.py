@@ -8,7 +8,7 @@ from typing import Literal
 from retrobench.harness.analysis.explain_builds import Contestant, Result
 from retrobench.harness.analysis.explain_patterns import pattern
 from retrobench.harness.config.lab import Lab
-from retrobench.harness.errors import CellError, Mismatch, TimedOut
+from retrobench.harness.errors import CellError, TimedOut
 from retrobench.harness.execution import verify
 from retrobench.harness.execution.judge import Judge, Produced
 from retrobench.harness.execution.plan import Cell, attached_elsewhere, fits
@@ -64,8 +64,10 @@ def explain(lab: Lab, cell: Cell) -> Iterator[Fact]:
     trial, result = subject.trial, subject.result
     if isinstance(result, TimedOut):  # each of a dozen more builds might take as long
         raise result
-    if isinstance(trial.error, Mismatch) and isinstance(result, Produced) and not trial.judge.fault(result):
-        raise trial.error  # the answer is right, and something else is not
+    if trial.error and isinstance(result, Produced):
+        lacks_a_file = len(result.files) < len(cell.benchmark.config.outputs)
+        if lacks_a_file or not trial.judge.fault(result):  # the mismatch is not in the answer's values
+            raise trial.error
     answer, difference = None, str(trial.error) if trial.error else None
     if not trial.error and isinstance(result, Produced):
         answer = trial.judge.answer(result)

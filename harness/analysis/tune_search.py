@@ -53,9 +53,8 @@ class FlagSearch:
 
     def _climb(self, waiting: deque[Choice]) -> None:
         while True:
-            for_pruning = (
-                sum(len(each.flags) for each in self.best) + 1
-            )  # a build a flag, and one for the next
+            flags = sum(len(each.flags) for each in self.best)
+            for_pruning = flags + flags // 4 + 1  # a build for each flag, and a few to ask again
             room = min(ROUND, self._left - for_pruning)
             rivals: dict[Chosen, Choice] = {}
             while waiting and len(rivals) < room:
@@ -77,14 +76,26 @@ class FlagSearch:
     def _prune(self) -> None:
         """Drop each flag that the best does as well without. The losses may not add up to a gain's worth."""
         speed = 1.0
-        for group, flag in reversed([(each.group, flag) for each in self.best for flag in each.flags]):
-            rest = _without(self.best, group, flag)
-            if rest == self.best or (self._left <= 0 and rest not in self._built):
-                continue
-            (gain,) = self._compare([rest])
-            if gain and not self._pays(1 / (speed * gain)):
-                self._leaders.append(rest)
-                speed = min(speed * gain, 1)
+        waiting = deque(reversed([(each.group, flag) for each in self.best for flag in each.flags]))
+        while waiting:
+            rivals: dict[Chosen, tuple[str, str]] = {}
+            while waiting and len(rivals) < max(1, min(ROUND, self._left - len(waiting))):
+                named = waiting.popleft()
+                rival = _without(self.best, *named)
+                if rival != self.best and (rival in self._built or len(rivals) < self._left):
+                    rivals[rival] = named
+            if not rivals:
+                return
+            gains = dict(zip(rivals, self._compare(list(rivals)), strict=True))
+            needless = {
+                each: gain for each, gain in gains.items() if gain and not self._pays(1 / speed / gain)
+            }
+            if needless:
+                dropped = next(iter(needless))
+                self._leaders.append(dropped)
+                speed = min(speed * needless.pop(dropped), 1)
+                # Two flags may each stand in for the other, or one need the other, so those are asked again.
+                waiting.extendleft(rivals[each] for each in rivals if each in needless or not gains[each])
 
     def _compare(self, rivals: Sequence[Chosen]) -> Sequence[float | None]:
         self._built.update(rivals)

@@ -24,6 +24,7 @@ class Variant(Table):
     binary: str | None = None  # with neither, a ready-built program
     args: list[str] = []  # for a program with its own main
     files: list[str] = []  # data that it opens from its working folder
+    env: dict[str, str] = {}  # its environment, beyond the little that every program gets
     peek: list[str] = []  # ADDR:LEN stretches of memory that are the output, where no label says so
     flags: list[str] = []
     libs: list[str] = []

@@ -19,7 +19,7 @@ CALL = "retrobench-call"  # in the log, the line that begins each one
 PRELUDE = """RETROBENCH_OWN=$1 RETROBENCH_COPY=$2 RETROBENCH_PATH=$PATH PATH=$1/tools:$PATH
 export RETROBENCH_OWN RETROBENCH_COPY RETROBENCH_PATH PATH
 unset MAKEFLAGS MFLAGS MAKELEVEL CDPATH
-cd "$3" && mkdir "$1/calls" || exit
+cd "$3" && rm -rf "$1/calls" "$1/notes" && mkdir "$1/calls" "$1/notes" || exit
 shift 3
 """
 STAND_IN = f"""#!/bin/sh
@@ -57,7 +57,10 @@ def has_commands(variant: Variant) -> bool:
 
 
 def stand_in(body: str) -> str:
-    """A script that notes its call, and then runs `body` with the usual PATH. $here is its folder."""
+    """A script that notes its call, and then runs `body` with the usual PATH. $here is its folder.
+
+    It may keep files in $RETROBENCH_OWN/notes, which each try at the build finds empty.
+    """
     return f"{STAND_IN}{body}\n"
 
 
@@ -82,7 +85,10 @@ def run_commands(
     scripts = {f"tools/{name}": text for name, text in tools.items()} | {"build": script}
     folder.put({f"{folder.own}/{name}": os.fsencode(text) for name, text in scripts.items()})
 
-    result = folder.run(["sh", f"{folder.own}/build", folder.own, folder.root, folder.home])
+    argv = ["sh", f"{folder.own}/build", folder.own, folder.root, folder.home]
+    result = folder.run(argv)
+    while folder.widen():
+        result = folder.run(argv)
     log = require_success(_with_plain_paths(result, folder), shown)
     inputs = folder.files_read()
     data = folder.read(binary)

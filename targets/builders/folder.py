@@ -3,6 +3,7 @@
 import contextlib
 import os
 import posixpath
+import shutil
 import subprocess
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -13,7 +14,14 @@ from retrobench.harness.errors import BuildFailed, Unreachable
 from retrobench.harness.model.job import Job
 from retrobench.harness.system import process
 from retrobench.targets.builders.leftovers import leftovers
-from retrobench.targets.builders.project import Project, content_of, gather
+from retrobench.targets.builders.project import (
+    Project,
+    add_reached,
+    content_of,
+    gather,
+    is_never_copied,
+    top_of,
+)
 from retrobench.targets.scratch import scratch_folder
 
 BUILD_SECONDS = 900
@@ -45,6 +53,10 @@ class BuildFolder(ABC):
         """The user's files whose copies may have been read so far."""
         return list(self.project.files)
 
+    def widen(self) -> bool:
+        """If a build reached for something that the copy lacks, start a new copy that has it."""
+        return False
+
     def copy_of(self, path: Path) -> str:
         return posixpath.normpath(f"{self.root}/{path.relative_to(self.top)}")
 
@@ -61,22 +73,38 @@ class BuildFolder(ABC):
 
 
 class LocalFolder(BuildFolder):
-    """Mirrors this machine's file system, with copies of the project's files and links to all else."""
+    """Mirrors this machine's file system around the benchmark's folder.
 
-    def __init__(self, scratch: Path, project: Project, job: Job, left_out: Collection[Path]) -> None:
+    For a compiler, which only reads, the mirror is made of links to the user's files. For commands, it holds
+    copies of the project's files, and a tripwire for each of their neighbours. That is a link to nowhere, so
+    nothing can be written through it, and its access time shows whether the build tried to follow it.
+    """
+
+    def __init__(self, scratch: Path, project: Project, job: Job, copying: bool) -> None:
         super().__init__(str(scratch), Path("/"), project)
-        generated = {
-            Path(os.path.normpath(project.home / name)): data for name, data in job.generated.items()
-        }
-        self._copied = [path for path in project.files if path not in left_out and path not in generated]
-        try:
-            Path(self.own).mkdir()
-            self._lay_out({*generated, *left_out})
-            for path in self._copied:
-                self._copy(path)
-            self.put({self.copy_of(path): data for path, data in generated.items()})
-        except OSError as error:
-            raise Unreachable(f"{scratch}: {error.strerror}. Make room there, or set TMPDIR.") from None
+        self._job = job
+        self._copying = copying
+        self._copied: list[Path] = []
+        self._tripwires: list[Path] = []
+        self._linked: set[Path] = set()  # reached for, and too large to copy
+        Path(self.own).mkdir()
+        self._guarded = copying and _keeps_access_times(Path(self.own))
+        if copying and not self._guarded:
+            add_reached(project, top_of(project.home))
+            for path in top_of(project.home).iterdir():
+                add_reached(project, path)
+        self._fill()
+
+    def widen(self) -> bool:
+        reached = [path for path in self._tripwires if _was_read(Path(self.copy_of(path)))]
+        if not reached:
+            return False
+        for path in reached:
+            add_reached(self.project, path)
+        self._linked.update(path for path in reached if path not in self.project)
+        shutil.rmtree(self.root)
+        self._fill()
+        return True
 
     def run(self, argv: Sequence[str], cwd: str = "") -> CompletedProcess[bytes]:
         # Compilers write the date and $PWD into programs. With these, the same sources give the same bytes.
@@ -103,18 +131,33 @@ class LocalFolder(BuildFolder):
             return None
 
     def files_read(self) -> Collection[Path]:
-        read = []
-        for path in self._copied:
-            copy = Path(self.copy_of(path))
-            if not copy.exists() or copy.stat().st_atime > 0:
-                read.append(path)
-        return read or self._copied  # some file systems keep no access times
+        if not self._guarded:
+            return [path for path in self._copied if path.is_relative_to(self.project.home)]
+        return [path for path in self._copied if _was_read(Path(self.copy_of(path)))]
 
     def original(self, name: str, cwd: str = "") -> Path | None:
         path = Path(self.absolute(name, cwd))
         if path.is_relative_to(Path(self.root).parent):
             return super().original(name, cwd)
         return path.resolve() if os.path.isfile(path) else None  # noqa: PTH113
+
+    def _fill(self) -> None:
+        project = self.project
+        left_out = leftovers(project, self._job) if self._copying else set()
+        generated = {
+            Path(os.path.normpath(project.home / name)): data for name, data in self._job.generated.items()
+        }
+        self._copied = [path for path in project.files if path not in left_out and path not in generated]
+        self._tripwires = []
+        try:
+            self._lay_out({*generated, *left_out})
+            for path in self._copied:
+                self._copy(path)
+            self.put({self.copy_of(path): data for path, data in generated.items()})
+        except OSError as error:
+            raise Unreachable(
+                f"{error.filename}: {error.strerror}. Make room there, or set TMPDIR."
+            ) from None
 
     def _lay_out(self, absent: set[Path]) -> None:
         """Make the folders, with a link for each entry that is neither copied nor to be absent."""
@@ -129,10 +172,17 @@ class LocalFolder(BuildFolder):
             copy = Path(self.copy_of(folder))
             copy.mkdir()
             for path in entries:
-                if path in folders or path in absent or path in project.files:
-                    continue
-                destination = self.copy_of(project.links[path]) if path in project.links else path
-                (copy / path.name).symlink_to(destination)
+                if not (path in folders or path in absent or path in project.files):
+                    self._link(path, copy / path.name)
+
+    def _link(self, path: Path, link: Path) -> None:
+        if path in self.project.links:
+            link.symlink_to(self.copy_of(self.project.links[path]))
+        elif self._guarded and path not in self._linked and not is_never_copied(path):
+            _set_tripwire(link)
+            self._tripwires.append(path)
+        else:
+            link.symlink_to(path)
 
     def _copy(self, path: Path) -> None:
         copy, status = Path(self.copy_of(path)), path.stat()
@@ -141,16 +191,32 @@ class LocalFolder(BuildFolder):
         os.utime(copy, ns=(0, status.st_mtime_ns))  # reading it will move its access time
 
 
+def _set_tripwire(link: Path) -> None:
+    link.symlink_to(f"{os.devnull}/nowhere")
+    os.utime(link, (0, 1), follow_symlinks=False)
+
+
+def _was_read(path: Path) -> bool:
+    """Or removed. Its access time was set to 0."""
+    return not os.path.lexists(path) or path.lstat().st_atime > 0
+
+
+def _keeps_access_times(folder: Path) -> bool:
+    _set_tripwire(folder / "trial")
+    os.access(folder / "trial", os.F_OK)
+    return _was_read(folder / "trial")
+
+
 @contextlib.contextmanager
 def local_copy(job: Job, flags: Sequence[str] = ()) -> Iterator[BuildFolder]:
     """For commands that may write anywhere in the project. File times are kept, and leftovers left out."""
     project = gather(job, flags)
     with scratch_folder() as scratch:
-        yield LocalFolder(scratch, project, job, leftovers(project, job))
+        yield LocalFolder(scratch, project, job, copying=True)
 
 
 @contextlib.contextmanager
 def local_view(job: Job) -> Iterator[BuildFolder]:
     """For a compiler, which only reads the user's files: nothing is copied."""
     with scratch_folder() as scratch:
-        yield LocalFolder(scratch, Project(job.folder.resolve()), job, ())
+        yield LocalFolder(scratch, Project(job.folder.resolve()), job, copying=False)

@@ -1,6 +1,7 @@
-"""The files that go into a build's private copy: the benchmark's whole folder, and what it points to.
+"""The files that a build's private copy starts with: the benchmark's whole folder, and what it points to.
 
-Nothing is cached by this list. On this machine, whatever is not copied can still be read, through a link.
+Nothing is cached by this list, and it need not be complete: `LocalFolder` notices a build that reaches
+further, and `add_possible_settings` serves a target.
 """
 
 import codecs
@@ -44,9 +45,7 @@ def gather(job: Job, flags: Sequence[str] = ()) -> Project:
     project = Project(job.folder.resolve())
     # These are never copied whole. Above the project, only bench.toml or a Makefile there asks for that.
     private = {Path.home(), *Path.home().parents}
-    above = {
-        folder for folder in _top_of(project.home).parents if not os.access(folder / "Makefile", os.F_OK)
-    }
+    above = {folder for folder in top_of(project.home).parents if not os.access(folder / "Makefile", os.F_OK)}
     waiting = _add(project, project.home)
     for path in _named_by(job, flags, project.home):
         waiting += _add_neighbour(project, path, private if os.path.isdir(path) else private | above)  # noqa: PTH112
@@ -58,6 +57,44 @@ def gather(job: Job, flags: Sequence[str] = ()) -> Project:
             for named in _spelled_in(path):
                 waiting += _add_neighbour(project, named, private | above)
     return project
+
+
+def add_reached(project: Project, path: Path) -> None:
+    """Add something that a build reached for. Of a folder that is too large, add only the folder itself."""
+    _add_first(project, [path], {Path.home(), *Path.home().parents})
+    if path not in project and path.is_dir():
+        project.folders.add(path)
+
+
+def add_possible_settings(project: Project) -> None:
+    """Add what a build could look for and quietly do without, from anywhere in the lab or checkout.
+
+    That is every Makefile, and each file whose name stands in a recipe, a script or a __has_include.
+    """
+    names: set[str] = set()
+    has_recipe = False
+    for path in project.files:
+        if RECIPE.fullmatch(path.name) or path.suffix == ".sh" or path.name == "configure":
+            has_recipe = True
+            names.update(re.findall(r"[\w.+-]+", content_of(path).decode(errors="replace")))
+        elif CODE.fullmatch(path.name):
+            names.update(
+                re.findall(r"__has_include.*?([\w.+-]+)[>\"]", content_of(path).decode(errors="replace"))
+            )
+    if not names:
+        return
+    for folder, inner, files in os.walk(top_of(project.home)):
+        inner[:] = [name for name in inner if not is_never_copied(Path(folder, name))]
+        for name in files:
+            if name in names or (has_recipe and RECIPE.fullmatch(name)):
+                _add_first(project, [Path(folder, name)], set())
+                _add_first(project, [Path(folder, name).resolve()], set())
+
+
+def is_never_copied(path: Path) -> bool:
+    return (
+        path.name in NEVER_COPIED or os.access(path / "pyvenv.cfg", os.F_OK) or not os.access(path, os.R_OK)
+    )
 
 
 def content_of(path: Path, old_tools: bool = False) -> bytes:
@@ -98,7 +135,7 @@ def _spelled_in(path: Path) -> list[Path]:
     return [path.parent / name for name in sorted(names)]
 
 
-def _top_of(home: Path) -> Path:
+def top_of(home: Path) -> Path:
     """The nearest folder upward that holds a lab or a git checkout."""
     for folder in (home, *home.parents):
         if (folder / "lab.toml").exists() or (folder / ".git").exists():
@@ -133,14 +170,14 @@ def _add(project: Project, start: Path) -> list[Path]:
     new, size, waiting = Project(project.home), sum(project.files.values()), [start]
     while waiting:
         path = waiting.pop()
-        if path in project or path.name in NEVER_COPIED or not os.access(path, os.R_OK):
+        if path in project or is_never_copied(path):
             continue
         if path.is_symlink():
             new.links[path] = path.resolve()
         elif path.is_file():
             new.files[path] = path.stat().st_size
             size += new.files[path]
-        elif path.is_dir() and not os.access(path / "pyvenv.cfg", os.F_OK):
+        elif path.is_dir():
             new.folders.add(path)
             waiting += path.iterdir()
         if size > SIZE_LIMIT or len(project.files) + len(new.files) > COUNT_LIMIT:

@@ -10,7 +10,7 @@ from retrobench.harness.errors import Crashed, TimedOut
 from retrobench.harness.system.files import replace_file
 from retrobench.targets.scratch import scratch_folder
 from retrobench.targets.unix import outputs
-from retrobench.targets.unix.program import OWN, PROGRAM, UnixProgram, folders_for
+from retrobench.targets.unix.program import OWN, PROGRAM, UnixProgram
 from retrobench.targets.unix.workspace import Workspace
 
 
@@ -39,15 +39,15 @@ def run_here(program: UnixProgram, emulator: Sequence[str], timeout: float) -> i
 def run_there(program: UnixProgram, workspace: Workspace, fetch: Sequence[str], timeout: float) -> int:
     """The input is sent before the program starts, and its output comes when it has ended."""
     typed = b"" if sys.stdin is None or sys.stdin.isatty() else sys.stdin.buffer.read()
-    files = {**program.files, **folders_for(program, fetch), f"{program.home}/{OWN}/input": typed}
-    outputs.put_fresh(workspace, "exec", files, program.home, fetch)
-    folder = f"exec/{program.home}"
+    folder = outputs.FreshFolder(workspace, "exec", program, fetch)
+    folder.put()
+    workspace.put(folder.home, {f"{OWN}/input": typed})
     argv = ["sh", "-c", f'exec "$@" <{OWN}/input', "sh", *program.starter, PROGRAM, *program.args]
-    result = workspace.run(argv, folder, timeout)
+    result = workspace.run(argv, folder.home, timeout)
     for stream, printed in ((sys.stdout, result.stdout), (sys.stderr, result.stderr)):
         stream.buffer.write(printed)
         stream.buffer.flush()
-    fetched = outputs.fetch(workspace, folder, fetch)
+    fetched = folder.fetch()
     for name, content in fetched.items():
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         replace_file(Path(name), content)

@@ -140,22 +140,18 @@ class UnixDriver(Driver[S, UnixProgram]):
         """Run the program once, under an emulator, in a fresh copy of its folder and with no launcher."""
         token = ending.new_token()
         arguments = program.args if program.plain else runtime_arguments(token, request)
-        files = {**program.files, **folders_for(program, request.outputs)}
-        outputs.put_fresh(self.workspace, token, files, program.home, request.outputs)
-        home = posixpath.normpath(f"{token}/{program.home}")
+        folder = outputs.FreshFolder(self.workspace, token, program, request.outputs)
+        folder.put()
         argv = [*program.starter, *emulator, PROGRAM, *arguments]
-        ended = self._watch(program, argv, request, token, home)
-        fetched = outputs.fetch(self.workspace, home, request.outputs)
-        others = outputs.unnamed(outputs.new_files(self.workspace, token, files), program, request.outputs)
-        self.workspace.run(["rm", "-rf", token], ".", outputs.SECONDS)
-        sample = (
-            Sample(ended.stdout, log=text(ended.stderr))
-            if program.plain
-            else take_report(ended, token).sample()
-        )
-        outputs.require(
-            [name for name in request.outputs if name not in fetched], others, sample.output, sample.log
-        )
+        ended = self._watch(program, argv, request, token, folder.home)
+        fetched, others = folder.fetch(), folder.unnamed_files()
+        folder.remove()
+        if program.plain:
+            sample = Sample(ended.stdout, log=text(ended.stderr))
+        else:
+            sample = take_report(ended, token).sample()
+        missing = [name for name in request.outputs if name not in fetched]
+        outputs.require(missing, others, sample.output, sample.log)
         return replace(sample, files=fetched, unnamed_files=others)
 
     def run_attached(self, job: Job, toolchain: Toolchain, fetch: Sequence[str], timeout: float) -> int:

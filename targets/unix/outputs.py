@@ -2,38 +2,63 @@
 
 import os
 import posixpath
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 from retrobench.harness.errors import Crashed
 from retrobench.harness.model.job import Sample
-from retrobench.targets.unix.program import UnixProgram
+from retrobench.targets.unix.program import UnixProgram, folders_for
 from retrobench.targets.unix.runtime_report import RuntimeReport
 from retrobench.targets.unix.workspace import Workspace
 
 SECONDS = 300
 # Data that is an output too is made old first, so that it counts only if the program writes it.
-MAKE_OLD = 'for name do [ ! -f "./$name" ] || touch -t 200001010000 "./$name"; done'
-IF_WRITTEN = '[ -n "$(find "./$0" -type f -mtime -9)" ] && exec cat "./$0"'
+MAKE_OLD = ["touch", "-t", "200001010000"]
+IF_WRITTEN = '[ -n "$(find "$0" -type f -mtime -9)" ] && exec cat "$0"'
 
 
-def put_fresh(
-    workspace: Workspace, folder: str, files: Mapping[str, bytes], home: str, outputs: Sequence[str]
-) -> None:
-    workspace.put(folder, files)
-    if outputs:
-        workspace.run(["sh", "-c", MAKE_OLD, "sh", *outputs], f"{folder}/{home}", SECONDS)
+@dataclass(frozen=True)
+class FreshFolder:
+    """A copy of a program's folder for one run without the launcher."""
 
+    workspace: Workspace
+    name: str
+    program: UnixProgram
+    outputs: Sequence[str]
 
-def fetch(workspace: Workspace, folder: str, outputs: Sequence[str]) -> dict[str, bytes]:
-    """Those that the program wrote in a folder that `put_fresh` made."""
-    results = {name: workspace.run(["sh", "-c", IF_WRITTEN, name], folder, SECONDS) for name in outputs}
-    return {name: result.stdout for name, result in results.items() if result.returncode == 0}
+    @property
+    def home(self) -> str:
+        return posixpath.normpath(f"{self.name}/{self.program.home}")
 
+    @property
+    def _files(self) -> dict[str, bytes]:
+        return {**self.program.files, **folders_for(self.program, self.outputs)}
 
-def new_files(workspace: Workspace, folder: str, shipped: Collection[str]) -> list[str]:
-    listed = workspace.run(["find", ".", "-type", "f", "-print"], folder, SECONDS).stdout
-    return [name for name in map(posixpath.normpath, os.fsdecode(listed).splitlines()) if name not in shipped]
+    def put(self) -> None:
+        self.workspace.put(self.name, self._files)
+        for name in filter(self._is_data, self.outputs):
+            self.workspace.run([*MAKE_OLD, f"./{name}"], self.home, SECONDS)
+
+    def fetch(self) -> dict[str, bytes]:
+        """Those of the outputs that the program wrote."""
+        fetched = {}
+        for name in self.outputs:
+            reader = ["sh", "-c", IF_WRITTEN] if self._is_data(name) else ["cat"]
+            result = self.workspace.run([*reader, f"./{name}"], self.home, SECONDS)
+            if result.returncode == 0:
+                fetched[name] = result.stdout
+        return fetched
+
+    def unnamed_files(self) -> list[str]:
+        listed = self.workspace.run(["find", ".", "-type", "f", "-print"], self.name, SECONDS).stdout
+        new = set(map(posixpath.normpath, os.fsdecode(listed).splitlines())) - set(self._files)
+        return unnamed(new, self.program, self.outputs)
+
+    def remove(self) -> None:
+        self.workspace.run(["rm", "-rf", self.name], ".", SECONDS)
+
+    def _is_data(self, name: str) -> bool:
+        return posixpath.normpath(f"{self.program.home}/{name}") in self.program.files
 
 
 def unnamed(written: Iterable[str], program: UnixProgram, outputs: Sequence[str]) -> list[str]:

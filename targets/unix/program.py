@@ -18,7 +18,7 @@ from retrobench.targets.unix.builders.libraries import LinkedBinary, libraries_b
 
 OWN = "retrobench"  # the folder, beside the data, of the program and its shared libraries
 PROGRAM = f"./{OWN}/program"
-ENVIRONMENT = {"PATH": "/usr/bin:/bin", "TZ": "UTC0"}  # all of it, on every target
+ENVIRONMENT = {"PATH": "/usr/bin:/bin", "TZ": "UTC0"}  # on every target, with the variant's `env`
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,7 @@ def program_of(job: Job, toolchain: Toolchain, binary: Binary) -> UnixProgram:
             placed[Path(os.path.normpath(folder / (name if "/" in name else f"{OWN}/{name}")))] = content
     top = Path(os.path.commonpath([folder, *placed]))
     files = {str(path.relative_to(top)): placed[path] for path in sorted(placed)}
+    search = ":".join(filter(None, [OWN, job.variant.env.get("LD_LIBRARY_PATH")]))
     parts = [binary.data, *libraries.values()]
     sizes = [executable.sizes(part) for part in parts]
     return UnixProgram(
@@ -70,7 +71,7 @@ def program_of(job: Job, toolchain: Toolchain, binary: Binary) -> UnixProgram:
         files=files,
         files_digest=digest(part for pair in files.items() for part in pair),
         home=str(folder.relative_to(top)),
-        environment=ENVIRONMENT | ({"LD_LIBRARY_PATH": OWN} if libraries else {}),
+        environment=ENVIRONMENT | job.variant.env | ({"LD_LIBRARY_PATH": search} if libraries else {}),
         toolchain=toolchain,
         job=job,
     )

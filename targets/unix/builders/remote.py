@@ -16,7 +16,15 @@ from retrobench.targets.builders.commands import has_commands
 from retrobench.targets.builders.failures import require_success
 from retrobench.targets.builders.folder import BUILD_SECONDS, BuildFolder
 from retrobench.targets.builders.leftovers import leftovers
-from retrobench.targets.builders.project import CODE, RECIPE, Project, content_of, gather, words_of_recipe
+from retrobench.targets.builders.project import (
+    CODE,
+    RECIPE,
+    Project,
+    add_possible_settings,
+    content_of,
+    gather,
+    words_of_recipe,
+)
 from retrobench.targets.unix.workspace import Workspace
 
 FOLDER = "build"  # always the same, since a compiler may write its path into the program
@@ -59,6 +67,7 @@ class TargetFolder(BuildFolder):
 def target_copy(workspace: Workspace, job: Job, flags: Sequence[str]) -> Iterator[BuildFolder]:
     """If the build fails, the next one, or the workspace's `close`, tidies up."""
     project = gather(job, flags)
+    add_possible_settings(project)
     left_out = _not_needed(project, job, flags) | (
         leftovers(project, job) if has_commands(job.variant) else set()
     )

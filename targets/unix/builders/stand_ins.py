@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from retrobench.targets.builders.commands import stand_in
 from retrobench.targets.builders.folder import BuildFolder
+from retrobench.targets.builders.project import top_of
 from retrobench.targets.unix.builders import words
 from retrobench.targets.unix.builders.compilers import Compiler
 from retrobench.targets.unix.builders.toolchain import CToolchain
@@ -16,8 +17,8 @@ from retrobench.targets.unix.builders.toolchain import CToolchain
 C_NAMES = ["cc", "gcc", "clang", "c89", "c99", "xlc"]
 CXX_NAMES = ["c++", "g++", "clang++", "xlC"]
 BINARY_TOOLS = ["ar", "ranlib", "strip", "objcopy", "as", "ld", "nm"]
-LINKED = "linked"  # in the lab's folder: the checksum of each program that the toolchain linked
-OTHERS = "others"  # and each command of a GCC or clang that was called past the stand-ins
+LINKED = "notes/linked"  # in the lab's folder: the checksum of each program that the toolchain linked
+OTHERS = "notes/others"  # and each command of a GCC or clang that was called past the stand-ins
 
 UNWATCHED = "unset COMPILER_PATH CC_PRINT_OPTIONS\n"
 
@@ -38,6 +39,10 @@ for word do
     set -- "$@" "$word"
     previous=$word
 done
+case $product in "$RETROBENCH_COPY"/*) ;; {project}/*)
+    echo "error: the build would write $product, among your own files. Name it by a relative path." >&2
+    exit 1
+esac
 case $step in
 link) {program} "$@" {linking} || exit ;;
 library) exec {program} "$@" {library} ;;
@@ -74,6 +79,7 @@ def tools_for(
             linking=shlex.join([*flags, *libs]),
             library=shlex.join(word for word in [*flags, *libs] if word != "-static"),
             linked=LINKED,
+            project=shlex.quote(str(top_of(folder.project.home))),
         )
         for name in names:
             scripts[name] = stand_in(script if literal else f'{UNWATCHED}exec {name} "$@"')

@@ -10,6 +10,8 @@
 #define RESTORED 946684800L /* the time that each restored file has, so that any write shows */
 #define MOST_NAMES 1000     /* to report */
 
+static time_t last_restored;
+
 static void fail_on(const char *name)
 {
     perror(name);
@@ -25,10 +27,30 @@ char *bench_join(const char *folder, const char *name)
     return path;
 }
 
-int bench_was_written(const char *name)
+static int same_content(const char *one, const char *other)
 {
-    struct stat file;
-    return stat(name, &file) == 0 && S_ISREG(file.st_mode) && file.st_mtime != RESTORED;
+    static char pieces[2][16384];
+    int first = open(one, O_RDONLY), second = open(other, O_RDONLY);
+    long count, same;
+    do {
+        count = (long)read(first, pieces[0], sizeof pieces[0]);
+        same = count >= 0 && (long)read(second, pieces[1], sizeof pieces[1]) == count
+            && memcmp(pieces[0], pieces[1], (size_t)count) == 0;
+    } while (same && count > 0);
+    close(first);
+    close(second);
+    return (int)same;
+}
+
+/* A program may set a file's time, as compressors do. It cannot hide that something changed lately. */
+int bench_was_written(const char *shipped, const char *work)
+{
+    struct stat is, was;
+    if (lstat(work, &is) != 0)
+        return 0;
+    if (lstat(shipped, &was) != 0 || is.st_mtime != RESTORED || is.st_size != was.st_size)
+        return 1;
+    return is.st_ctime >= last_restored - 1 && !same_content(shipped, work);
 }
 
 static void tell(const char *kind, const char *name, int telling)
@@ -122,7 +144,7 @@ static void copy_changed(const char *shipped, const char *work, int telling)
             free(from);
             free(to);
         }
-    } else if (!is_there || is.st_mtime != RESTORED || is.st_size != was.st_size) {
+    } else if (!is_there || bench_was_written(shipped, work)) {
         tell("changed", work, telling);
         copy(shipped, work);
     }
@@ -132,4 +154,5 @@ void bench_restore(const char *shipped, const char *work, int telling)
 {
     remove_new(shipped, work, telling);
     copy_changed(shipped, work, telling);
+    last_restored = time(NULL);
 }

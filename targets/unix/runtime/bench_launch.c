@@ -18,6 +18,7 @@ enum { TOKEN = 1, REPEATS, SECONDS, SHIPPED, WORK, HOME, OUTPUTS };
 
 static volatile pid_t child;
 static volatile int left_running;
+static char *home, *shipped_home;
 static int lifeline[2]; /* a pipe that every descendant of the program holds open */
 
 /* Takes a signal and dies of it, so that the shell can give the lab its name. */
@@ -57,9 +58,9 @@ static void watch_orphans(void)
     sigaction(SIGCHLD, &action, NULL);
 }
 
-/* Takes a folder and a command, runs it once on the whole input, and gives its wait status.
+/* Takes a command, runs it once on the whole input, and gives its wait status.
  * Its standard output replaces `output`, if there is one. */
-static int run_once(const char *home, char **command, bench_buffer *output)
+static int run_once(char **command, bench_buffer *output)
 {
     int ends[2], status = 0;
     sigset_t ending, before;
@@ -129,11 +130,12 @@ static void report_difference(const bench_buffer *first, const bench_buffer *lat
 }
 
 /* Takes an output file and, after the first repeat, its first content. Gives 0 if it is missing or differs. */
-static int take_file(const char *home, const char *name, bench_buffer *first, int is_first)
+static int take_file(const char *name, bench_buffer *first, int is_first)
 {
     static bench_buffer later;
-    char *path = bench_join(home, name);
-    int file = bench_was_written(path) ? open(path, O_RDONLY) : -1;
+    char *shipped = bench_join(shipped_home, name), *path = bench_join(home, name);
+    int file = bench_was_written(shipped, path) ? open(path, O_RDONLY) : -1;
+    free(shipped);
     free(path);
     if (file < 0) {
         bench_report_part("missing", name, "", 0);
@@ -165,7 +167,6 @@ int main(int argc, char **argv)
     unsigned long repeats, done = 0;
     double tick, cpu, wall = 0, start;
     int status, outputs = 0, at, alike = 1;
-    char *home;
 
     while (OUTPUTS + outputs < argc && strcmp(argv[OUTPUTS + outputs], "--") != 0)
         outputs++;
@@ -174,6 +175,7 @@ int main(int argc, char **argv)
         bench_fail("This is retrobench's launcher. Run it with: lab run");
     repeats = strtoul(argv[REPEATS], NULL, 10);
     home = bench_join(argv[WORK], argv[HOME]);
+    shipped_home = bench_join(argv[SHIPPED], argv[HOME]);
     bench_restore(argv[SHIPPED], argv[WORK], 0);
     watch_orphans();
     signal(SIGALRM, time_out);
@@ -184,7 +186,7 @@ int main(int argc, char **argv)
     do {
         output = done == 0 ? &first : &later;
         start = bench_wall_seconds();
-        status = run_once(home, argv + OUTPUTS + outputs + 1, repeats ? output : NULL);
+        status = run_once(argv + OUTPUTS + outputs + 1, repeats ? output : NULL);
         wall += bench_wall_seconds() - start;
         if (status != 0)
             fail_alike(argv[TOKEN], status, output);
@@ -195,7 +197,7 @@ int main(int argc, char **argv)
         else
             report_difference(&first, &later);
         for (at = 0; at < outputs; at++)
-            alike &= take_file(home, argv[OUTPUTS + at], &files[at], done == 0);
+            alike &= take_file(argv[OUTPUTS + at], &files[at], done == 0);
         bench_restore(argv[SHIPPED], argv[WORK], 1);
     } while (++done < repeats && alike);
 

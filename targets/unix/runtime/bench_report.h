@@ -61,8 +61,8 @@ void bench_compare_passes(double tick, double wall);
 /* bench_folder.c, for the launcher. Takes the folder as it was shipped and the one that programs run in,
  * and makes the second like the first. If `telling`, it reports the files that were new or changed. */
 void bench_restore(const char *shipped, const char *work, int telling);
-/* Takes a file's name, and gives 1 if a program has written it since it was last restored. */
-int bench_was_written(const char *name);
+/* Takes one file's names in those two folders. Gives 1 if a program has written it since the last restoring. */
+int bench_was_written(const char *shipped, const char *work);
 /* Takes a folder and a name, and gives their path, from malloc. */
 char *bench_join(const char *folder, const char *name);
 

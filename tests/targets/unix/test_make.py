@@ -105,6 +105,40 @@ def test_optional_settings_are_read(anywhere, name):
     assert anywhere.run({}, **MAKE).output == b"2"
 
 
+def test_settings_by_a_computed_path_are_read(anywhere):
+    makefile = "TOP := $(dir $(CURDIR))\n-include $(TOP)etc/site.mk\nit:\n\t$(CC) $(SITE) -o it main.c work.c"
+    write(anywhere.folder.parent, {"lab.toml": "", "etc/site.mk": "SITE = -DLAB=2\n"})
+    anywhere.folder = anywhere.folder.with_name("it")
+    assert anywhere.run(PARTS | {"Makefile": makefile}, **MAKE).output == b"2"
+
+
+@pytest.mark.parametrize("access_times", [True, False])
+def test_a_folder_by_a_computed_path_is_built_in_the_copy(host, monkeypatch, access_times):
+    if not access_times:
+        monkeypatch.setattr("retrobench.targets.builders.folder._keeps_access_times", lambda _: False)
+    recipe = "echo >$(LIB)/stamp; $(MAKE) -C $(LIB) work.o && $(CC) -o it main.c $(LIB)/work.o"
+    host.folder = host.folder.with_name("it")
+    files = {"main.c": PARTS["main.c"], "../lib/work.c": PARTS["work.c"], "../lab.toml": ""}
+    write(host.folder, files | {"Makefile": f"LIB = $(dir $(CURDIR))lib\nit:\n\t{recipe}"})
+    by_hand(host, "make")
+    before = state_of(host.folder.parent)
+    assert host.run({}, defines={"LAB": 7}, **MAKE).output == b"7"
+    assert state_of(host.folder.parent) == before
+
+
+def test_the_users_own_objects_are_neither_linked_nor_written_by_full_path(host):
+    host.folder = host.folder.with_name("it")
+    makefile = f"it: {host.folder}/work.o\n\t$(CC) -o it main.c $^"
+    with pytest.raises(BuildFailed, match="among your own files"):
+        host.build(PARTS | {"Makefile": makefile}, **MAKE)
+    by_hand(host, "make")
+    with pytest.raises(BuildFailed, match="another compiler made"):
+        host.build({}, **MAKE)
+    by_hand(host, "ar rc libwork.a work.o")
+    with pytest.raises(BuildFailed, match="an earlier build made"):
+        host.build({"Makefile": makefile.replace("work.o", "libwork.a")}, **MAKE)
+
+
 def test_the_environment_applies_and_is_recorded(host, monkeypatch):
     monkeypatch.setenv("CFLAGS", "-DLAB=3")
     program = host.build(PARTS | {"Makefile": "it:\n\t$(CC) $(CFLAGS) -o it main.c work.c"}, **MAKE)

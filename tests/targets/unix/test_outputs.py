@@ -30,6 +30,16 @@ def test_data_that_is_rewritten_may_be_an_output(either):
     assert either.run(files, files=["table"], outputs=["table"], repeats=2).files == {"table": b"\0\xff"}
 
 
+def test_a_program_may_give_a_file_the_time_of_its_data(either):
+    body = """struct stat was; struct utimbuf times; stat("table", &was);
+    printf("%c", getc(fopen("table", "r")));
+    times.actime = times.modtime = was.st_mtime; save("out"); save("table");
+    utime("out", &times); utime("table", &times);"""
+    files = {"main.c": plain(body, f"#include <sys/stat.h>\n#include <utime.h>\n{SAVE}"), "table": "12"}
+    sample = either.run(files, files=["table"], outputs=["out"], repeats=3)
+    assert (sample.files, sample.output, list(sample.other_outputs)) == ({"out": b"\0\xff"}, b"1", [])
+
+
 def test_every_repeat_must_write_the_same(host):
     with pytest.raises(Crashed, match="pid came out differently") as failure:
         host.run(plain('fprintf(fopen("pid", "w"), "%d", getpid());'), outputs=["pid"], repeats=2)

@@ -128,3 +128,4 @@ def test_every_target_gives_the_same_environment(either, monkeypatch):
     monkeypatch.setenv("LANG", "de_DE.UTF-8")
     source = plain("char **each; for (each = environ; *each; each++) puts(*each);", "extern char **environ;")
     assert sorted(either.run(source).output.split()) == [b"PATH=/usr/bin:/bin", b"TZ=UTC0"]
+    assert b"THREADS=2 $x\n" in either.run(source, env={"THREADS": "2 $x"}).output

@@ -1,0 +1,76 @@
+"""Refusing a project's own build if any of the program went round the toolchain."""
+
+import os
+from collections.abc import Sequence
+from pathlib import PurePath
+
+from retrobench.harness.errors import BuildFailed
+from retrobench.harness.model.job import Job
+from retrobench.targets.builders.commands import Made, ToolCall
+from retrobench.targets.builders.folder import BuildFolder
+from retrobench.targets.builders.leftovers import leftovers
+from retrobench.targets.unix.builders import stand_ins, words
+
+USE_CC = "Have the build compile and link with $(CC) and $(CXX), or with plain gcc and g++."
+
+
+def refuse_other_compilers(job: Job, made: Made, calls: Sequence[ToolCall], folder: BuildFolder) -> None:
+    """The row will name the toolchain, so all of the program must have gone through it."""
+    cause = (
+        _called_by_path(folder)
+        or _not_linked(job, made, calls, folder)
+        or _not_compiled(made, calls, folder)
+        or _left_over(job, calls, folder)
+    )
+    if cause:
+        raise BuildFailed(f"{cause}, so the toolchain did not apply. {USE_CC}", log=made.log)
+
+
+def _called_by_path(folder: BuildFolder) -> str | None:
+    names = {path.name for path in folder.project.files}
+    for line in os.fsdecode(folder.read(f"{folder.own}/{stand_ins.OTHERS}") or b"").splitlines():
+        command = line.replace('"', "").split()
+        sources = [PurePath(word).name for word in command if words.is_c(word)]
+        if "-E" not in command and sources and (sources[0] in names or "conftest" not in sources[0]):
+            return f"the build compiled {sources[0]} with {command[0]}"
+    return None
+
+
+def _not_linked(job: Job, made: Made, calls: Sequence[ToolCall], folder: BuildFolder) -> str | None:
+    binary = str(job.variant.binary)
+    if not any(words.is_source(name) for call in calls for name in words.files_in(call.args)):
+        return "the build never called $(CC) or $(CXX) on a source"
+    finishing = [*calls, *(call for call in made.calls if call.tool in ("strip", "objcopy", "ld"))]
+    if PurePath(binary).name in {PurePath(word).name for call in finishing for word in call.args}:
+        return None
+    checksum = folder.run(["sh", "-c", 'cksum <"$0"', binary]).stdout
+    if checksum in (folder.read(f"{folder.own}/{stand_ins.LINKED}") or b"").splitlines(keepends=True):
+        return None
+    return f"{binary} is not a file that $(CC) or $(CXX) linked"
+
+
+def _not_compiled(made: Made, calls: Sequence[ToolCall], folder: BuildFolder) -> str | None:
+    """This finds compilers other than GCC and clang too: an object whose source the toolchain never saw."""
+    compiled = set()
+    for call in calls:
+        sources = list(filter(words.is_source, words.files_in(call.args)))
+        if sources:
+            compiled |= {PurePath(name).stem for name in sources + words.values_of("-o", call.args)}
+    compiled |= {path.stem for path in folder.project.files if path.suffix in (".s", ".S", ".asm")}
+    unseen = {path.stem: path.name for path in folder.project.files if words.is_c(path.name)}
+    for call in made.calls:
+        for name in map(PurePath, words.files_in(call.args)):
+            if name.suffix == ".o" and name.stem in unseen and name.stem not in compiled:
+                return f"another compiler made {name.name} from {unseen[name.stem]}"
+    return None
+
+
+def _left_over(job: Job, calls: Sequence[ToolCall], folder: BuildFolder) -> str | None:
+    """A full path leads past the private copy, to whatever an earlier build left there."""
+    stale = leftovers(folder.project, job)
+    for call in calls:
+        for name in words.files_in(call.args):
+            is_users = name.startswith("/") and not name.startswith((folder.root, "/usr/", "/lib"))
+            if is_users and folder.original(name) and (name.endswith(".o") or folder.original(name) in stale):
+                return f"the build links {name}, which an earlier build made"
+    return None

@@ -1,12 +1,6 @@
 ; The benchmark's three routines. The including program supplies `guess`, and the places
 ; `guesses` (3 bytes for each example) and `bench_output`.
 
-; Every call arrives with DP at 0.
-enter   macro
-        lda     #page/256
-        tfr     a,dp
-        endm
-
 ; Run \1 and return. A 6309 runs it in native mode, and is left as it was found.
 finish_with macro
         ifdef   HD6309

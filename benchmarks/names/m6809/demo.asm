@@ -15,7 +15,7 @@ KEY_ROWS equ    $FF00           ; PIA 0: a low bit for a key that is down; bit 7
 KEY_COLUMNS equ $FF02
 
         include "layout.asm"
-        include "step.asm"
+        include "training.asm"
         include "model.asm"
         include "draw.asm"
 

@@ -31,6 +31,12 @@ test_a  macro
         ora     #0
         endm
 
+; Put DP on `page`.  Uses A.
+enter   macro
+        lda     #page/256
+        tfr     a,dp
+        endm
+
 page
         setdp   page/256
 

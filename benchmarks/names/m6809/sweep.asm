@@ -45,20 +45,6 @@ same@
         endc
         endm
 
-; Sweep, and leave for `swept`.  In: `back` is clear.
-start_sweep macro
-        ldy     #0
-        ldu     #records
-        jmp     <sweep
-        endm
-
-; Add to `back` what the sweep left in registers.  Uses D.
-gather_back macro
-        tfr     y,d
-        addd    <back0
-        std     <back0
-        endm
-
 ; Apply one small share.  In: A = the share - 1; U = its record; Y = lane 0's sum.  Uses D and X.
 sweep_small
         adda    #ROW1/256
@@ -72,6 +58,7 @@ row     equ     *-2
         each_lane_and_bias nudge_small
 sweep_next
         leau    RECORD,u
+; Enter here.  In: U = records; Y = 0.  Leaves for `swept`.
 sweep   lda     #0
 sweep_scale equ *-1
         ldb     MASS,u

@@ -1,7 +1,7 @@
 ; names, as fast as can be.
 
         include "layout.asm"
-        include "step.asm"
+        include "training.asm"
         include "model.asm"
         include "draw.asm"
         include "bench.asm"

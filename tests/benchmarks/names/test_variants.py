@@ -46,7 +46,7 @@ def test_tuned_meets_its_goal_within_the_ram_that_basic_leaves():
 
 def test_tuned_6309_meets_its_goal():
     _, sample = run_exactly("coco3-sim", "tuned-6309")
-    assert sample.cycles <= 8_160_000
+    assert sample.cycles <= 7_000_000
 
 
 def test_the_defaults_with_inference(run):

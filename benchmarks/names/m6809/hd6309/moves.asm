@@ -21,9 +21,38 @@ adopt_token macro
         each_lane adopt_lane
         endm
 
+; Add \2, which is 1 or -1, to the high byte of lane \1, or go to \3 if it is then outside -64..63.  Uses D.
+; T(w) and T(w - 1) differ by w.
+move_by_one macro
+        ldb     HIGH+\1,u
+        addb    #\2
+        aslb
+        bvs     \3
+        stb     OPERAND\1,u
+        asrb
+        stb     HIGH+\1,u
+        stb     WEIGHT\1,u
+        ifgt    \2
+        negb
+        else
+        incb
+        endc
+        sex
+        addd    CONSTANT,u
+        std     CONSTANT,u
+        endm
+
 ; move\1: add A to the high byte of lane \1, and patch the token's code.  Uses Q and X.
 move_lane macro
-move\1  ldb     HIGH+\1,u
+up\1    move_by_one \1,1,far\1
+        rts
+down\1  move_by_one \1,-1,far\1
+        rts
+move\1  cmpa    #1
+        beq     up\1
+        cmpa    #-1
+        beq     down\1
+far\1   ldb     HIGH+\1,u
         addr    b,a
         bvc     fits@
         lda     #$7F            ; saturate: the carry is set if both were negative
@@ -71,18 +100,24 @@ full@   lda     HIGH+BIAS,u
 ; carry\1: the sweep's subtraction overflowed, upwards if it borrowed.  In and out: Q = four low bytes.  Keeps X.
 carry_lane macro
 carry\1 stq     LOW+\1/4*4,u
-        lda     #-1
-        bcc     down@
-        nega
-down@
         ifeq    \1-BIAS
+        lda     #-1             ; a share only lowers it
         jsr     >moveBIAS
         else
-        pshs    x
-        jsr     >move\1
-        puls    x
-        endc
+        bcc     down@
+        move_by_one \1,1,far_up\1
         ldq     LOW+\1/4*4,u
+        rts
+far_up\1 lda    #1
+        bra     far@
+far_down\1 lda  #-1
+far@    pshs    x
+        jsr     >far\1
+        puls    x
+        bra     moved@
+down@   move_by_one \1,-1,far_down\1
+        endc
+moved@  ldq     LOW+\1/4*4,u
         rts
         endm
 

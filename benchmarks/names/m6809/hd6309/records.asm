@@ -50,6 +50,14 @@ blame_small macro
         endc
         endm
 
+go_nudge macro
+        ifeq    NUMBER+1-TOKENS
+        jmp     nudge_last
+        else
+        jmp     nudge
+        endc
+        endm
+
 ; Token \1's record.
 record  macro
 NUMBER  set     \1
@@ -75,14 +83,14 @@ NUMBER  set     \1
         ldu     #low@
         each_lane blame_small
         ifgt    WIDTH-3
-        jmp     nudge
+        go_nudge
         place   LOW,0
 low@    rmb     8
         else
         ldq     #0
         place   LOW,4
 low@    equ     *-4
-        jmp     nudge
+        go_nudge
         endc
 next@
         endm

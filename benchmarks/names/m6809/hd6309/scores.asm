@@ -65,8 +65,7 @@ floor@  leay    -MASS_CODE_SIZE,y
         stx     ,y
 high@   decb
         bne     floor@
-        ldd     #masses_end-1
-        subr    u,d
+        tfr     u,v
         bra     weigh_masses
 
 ; The last token's code comes here.
@@ -74,12 +73,11 @@ scored  tfr     v,x
         leax    -1,x            ; with every score 0, no record was pushed
         cmpx    #masses_end-1-masses
         lbhs    rescore
-        ldd     #masses_end-1
-        subr    v,d
 
-; In: D + score = its place in `masses`.
+; In: V = the best score.
 weigh_masses
-        tfr     d,u
+        ldu     #masses_end-1
+        subr    v,u
         ldx     #0
 mass_code
         each_token mass_token

@@ -7,32 +7,12 @@ back\1  rmb     2
         endm
 
         each_lane back_lane
+third   rmb     2               ; the sweep's part of lane 2, once X is needed
 
+OP_LDA  equ     $86             ; immediate
+OP_RTS  equ     $39
+LAST    equ     records_end-RECORD
 TALLY   equ     products/256-1  ; what each record adds to `tally`, besides its share
-
-; Sweep, and leave for `swept`.  In: `back` is clear; D = 0.
-start_sweep macro
-        tfr     d,y
-        tfr     d,v
-        ldx     #0
-        ldu     #records-RECORD
-        jmp     <sweep
-        endm
-
-; Add register \1 to lane \2 of `back`, if there is one.  Uses D.
-gather  macro
-        ifgt    WIDTH-\2
-        ldd     <back\2
-        addr    \1,d
-        std     <back\2
-        endc
-        endm
-
-; Add to `back` what the sweep left in registers.  Uses D.
-gather_back macro
-        gather  y,0
-        gather  v,1
-        endm
 
 ; Update the low byte of lane \1. Four lanes go through Q together.
 nudge_small macro
@@ -60,11 +40,12 @@ same@
         endc
         endm
 
-; A token's code comes here, with Q = its low bytes if they fit.
+; A token's code comes to one of these, with Q = its low bytes if they fit.
+nudge_last
+        eim     #OP_LDA^OP_RTS,>sweep
 nudge   each_lane_and_bias nudge_small
-; In: U = the record before the next one to sweep.
+; Sweep the tokens after the record at U.  In: the first instruction, with the scale.  Out: DP is anywhere.
 sweep   lda     #0
-sweep_scale equ *-1
         ldb     RECORD+MASS,u
         mul
         adca    #-1
@@ -78,19 +59,20 @@ tally   equ     *-1
         sta     >tally
         jmp     RECORD+BLAME,u
 rare@   leau    RECORD,u
-        ldb     #page/256
-        tfr     b,dp
-        tfr     a,b
-        adda    #TALLY+1
-        adda    <tally
-        sta     <tally
-        incb
+        inca
         bne     large@
-        cmpu    #records_end
+        lda     >tally
+        adda    #TALLY
+        sta     >tally
+swept@  cmpu    #LAST
         bne     sweep
-        gather  x,2
-        jmp     swept
-large@  pshs    x
+        rts
+large@  tfr     a,b
+        adda    #TALLY
+        adda    >tally
+        sta     >tally
+        enter
+        pshs    x
         jsr     lower
         puls    x
-        bra     sweep
+        bra     swept@

@@ -35,6 +35,11 @@ def inline(function: Function) -> Function:
     return function
 
 
+def unlikely(condition: object) -> object:
+    """Marks a condition that is seldom true."""
+    return condition
+
+
 def compiled(
     name: str, files: Sequence[Path], also: Sequence[Path] = (), constants: Mapping[str, object] = {}
 ) -> Path:

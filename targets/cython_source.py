@@ -7,7 +7,7 @@ A module that imports `cython` makes its own declarations. The others get these:
 - `int`, `bool` and `float` in annotations are C's 64-bit integer, boolean and double. Locals are inferred.
 - A class is a C struct. Its fields are what `__init__` assigns; `array("H", ...)` is a C array, of zeros.
 - A function is a C function, as is a method that is named `_*` or `on_*`. Python cannot call these,
-  and they must not raise. `@inline` copies a function into its callers.
+  and they must not raise. `@inline` copies a function into its callers, and `unlikely` moves a case aside.
 - `//` and `%` are for numbers that are not negative.
 """
 
@@ -78,11 +78,25 @@ class _Literals(ast.NodeTransformer):
         return self.generic_visit(node)
 
     def _literal(self, node: ast.Name | ast.Attribute, value: object) -> ast.expr:
-        return ast.Constant(value) if type(value) is int and isinstance(node.ctx, ast.Load) else node
+        if type(value) is not int or not isinstance(node.ctx, ast.Load):
+            return node
+        return self._number(value)
+
+    def _number(self, value: int) -> ast.expr:
+        return ast.Constant(value)
 
 
 class _Declarer(_Literals):
     in_class = False
+
+    def _number(self, value: int) -> ast.expr:
+        large = abs(value) >> 31  # Cython would make it a Python object
+        return _expression(f"cython.cast(cython.longlong, {value})") if large else ast.Constant(value)
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        if ast.unparse(node.func) == "unlikely":
+            node.func = _expression("cython.unlikely")
+        return self.generic_visit(node)
 
     def visit_Assign(self, node: ast.Assign) -> ast.AST | None:
         names = [each.id for each in ast.walk(node.targets[0]) if isinstance(each, ast.Name)]

@@ -1,6 +1,6 @@
 """From what the processor noticed to sentences."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -42,7 +42,7 @@ class Remarks(NamedTuple):
 def remarks(machine: "SimulatedMachine", notices: Iterable[tuple[int, int, int]]) -> Remarks:
     said, program = Remarks([], [], [], []), machine.program
     all_ram = bool(program and program.all_ram)
-    counts: Counter[tuple[int, bool]] = Counter()
+    counts: dict[tuple[int, bool], int] = defaultdict(int)
     for kind, at, address in notices:
         if (kind == hardware.BASIC_GONE and all_ram) or (
             kind == state.READ_UNKNOWN and _copied(machine, address)

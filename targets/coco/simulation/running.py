@@ -126,7 +126,7 @@ class Running:
             report=debugging.report(machine, self.first_instruction) if stop == "crash" else "",
             hints=said.hints,
             spoiled=said.spoiled,
-            rom_calls=self.stand_ins.calls,
+            rom_calls=dict(self.stand_ins.calls),
             writes=debugging.watched_writes(machine, self.first_cycle) if cpu.write_count else (),
         )
 

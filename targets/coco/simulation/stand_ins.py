@@ -1,6 +1,6 @@
 """Our own CHROUT, POLCAT and interrupt handler. They take no cycles, and the remarks say so."""
 
-from collections import Counter
+from collections import defaultdict
 from typing import TYPE_CHECKING
 
 from retrobench.harness.errors import UsageError
@@ -35,7 +35,7 @@ class StandIns:
         self.machine, self.cpu, self.hardware = machine, machine.cpu, machine.hardware
         self.keys = keys.replace("\r\n", "\r").replace("\n", "\r")
         self.matrix_keys = [_matrix_key(key) for key in self.keys]
-        self.calls: Counter[str] = Counter()
+        self.calls: dict[str, int] = defaultdict(int)
         self.found_no_key = False  # in the last call
         self.refusal = ""
         self._printed = bytearray()

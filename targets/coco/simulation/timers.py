@@ -118,6 +118,10 @@ class Timers(Devices):
             return
         self.ticks += (cycles - self.counted) * self.rate
         self.counted = cycles
+        if self.ticks >= min(self.next_line, self.next_field, self.next_timer):
+            self._raise_flags()
+
+    def _raise_flags(self) -> None:
         events = 0
         if self.ticks >= self.next_line:
             self.next_line = next_after(self.ticks, LINE, self.next_line % LINE)
@@ -131,9 +135,9 @@ class Timers(Devices):
             period = self._timer_period()
             self.next_timer = next_after(self.ticks, period, self.next_timer % period) if period else NEVER
             events |= BY_TIMER
-        if events:
-            self.chips[PENDING] |= events & self.chips[GIME_IRQ]
-            self.chips[PENDING + 1] |= events & self.chips[GIME_FIRQ]
+        self.chips[PENDING] |= events & self.chips[GIME_IRQ]
+        self.chips[PENDING + 1] |= events & self.chips[GIME_FIRQ]
+        if self.counted >= self.cpu.next_event:  # only then can a line change
             self._signal()
 
     def _gime_sources(self, place: int) -> int:

@@ -1,6 +1,6 @@
 """Running instructions."""
 
-from retrobench.targets.compiled import inline
+from retrobench.targets.compiled import inline, unlikely
 from retrobench.targets.m6809.opcodes import LONG_BRANCH_TAKEN
 from retrobench.targets.m6809.simulator import decoding as op
 from retrobench.targets.m6809.simulator.arithmetic import (
@@ -119,19 +119,19 @@ def follow(cpu: Cpu) -> None:
 def run_instructions(cpu: Cpu) -> None:
     while cpu.cycles < cpu.deadline:
         at, before = cpu.pc, cpu.cycles
-        if at == cpu.until:
+        if unlikely(at == cpu.until):
             halt(cpu, AT_UNTIL)
             return
         cpu.at = at
         row: int = cpu.cells[cell_of(cpu, at)]
-        if row & (UNSET | DEVICE | EXPOSED):
+        if unlikely(row & (UNSET | DEVICE | EXPOSED)):
             if row & (UNSET | DEVICE):
                 halt(cpu, NO_CODE)
                 return
             row = read_marked(cpu, at, row)
         row &= 0xFF
         cpu.pc = at + 1 & 0xFFFF
-        if row == 0x10 or row == 0x11:
+        if unlikely(row >> 1 == 0x08):  # $10 or $11
             row = row - 0x0F << 8 | fetch(cpu, 8)
         cpu.cycles = before + cpu.costs[cpu.timing + row]
         cpu.instructions += 1
@@ -142,7 +142,7 @@ def run_instructions(cpu: Cpu) -> None:
             return
         cpu.last_run[2 * at] = cpu.cycles
         cpu.last_run[2 * at + 1] = cpu.instructions
-        if cpu.r[S] != cpu.exposed_s:
+        if unlikely(cpu.r[S] != cpu.exposed_s):
             expose(cpu)
 
 
@@ -187,7 +187,7 @@ def locate_6309(cpu: Cpu, mode: int) -> int:
 def direct(cpu: Cpu) -> int:
     address = cpu.dp << 8 | fetch(cpu, 8)
     assumed: int = cpu.direct_pages[cpu.at]
-    if assumed and assumed != cpu.dp + 1:
+    if unlikely(assumed and assumed != cpu.dp + 1):
         notice(cpu, WRONG_PAGE, address)
     return address
 

@@ -1,6 +1,6 @@
 """Reading and writing memory. An address is always cut to 16 bits first, so none can leave the cells."""
 
-from retrobench.targets.compiled import inline
+from retrobench.targets.compiled import inline, unlikely
 from retrobench.targets.m6809.simulator.state import (
     BAD_STACK,
     CLOCK,
@@ -37,7 +37,7 @@ def cell_of(cpu: Cpu, address: int) -> int:
 @inline
 def read(cpu: Cpu, address: int) -> int:
     cell: int = cpu.cells[cell_of(cpu, address)]
-    if cell & MARKS_FOR_READS:
+    if unlikely(cell & MARKS_FOR_READS):
         return read_marked(cpu, address & 0xFFFF, cell)
     return cell & 0xFF
 
@@ -69,7 +69,7 @@ def store(cpu: Cpu, index: int, cell: int) -> None:
 @inline
 def write(cpu: Cpu, address: int, value: int) -> None:
     index = cell_of(cpu, address)
-    if cpu.cells[index] & MARKS_FOR_WRITES:
+    if unlikely(cpu.cells[index] & MARKS_FOR_WRITES):
         write_marked(cpu, address & 0xFFFF, index, value)
     else:
         store(cpu, index, value | USED)
@@ -125,12 +125,14 @@ def fetch(cpu: Cpu, bits: int) -> int:
     return read_sized(cpu, address, bits)
 
 
+@inline
 def push(cpu: Cpu, stack: int, bits: int, value: int) -> None:
     top = cpu.r[stack] - (bits >> 3) & 0xFFFF
     cpu.r[stack] = top
     write_sized(cpu, top, bits, value)
 
 
+@inline
 def pull(cpu: Cpu, stack: int, bits: int) -> int:
     top = cpu.r[stack]
     cpu.r[stack] = top + (bits >> 3) & 0xFFFF

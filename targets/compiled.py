@@ -47,8 +47,8 @@ def compiled(
 
     A .pxd among them can be cimported. `also` names the other files whose constants they use.
     """
-    sources = [Path(__file__), HERE / "cython_source.py", *files, *also]
-    key = cache.digest([repr(constants), *(file.read_bytes() for file in sources)])[:24]
+    sources = [Path(__file__), Path(__file__).with_name("cython_source.py"), *files, *also]
+    key = _key(sources, constants)
     file_name = f"{name}-{key}{importlib.machinery.EXTENSION_SUFFIXES[0]}"
     beside, cached = HERE / "__pycache__" / file_name, cache.root() / "compiled" / file_name
     for path in (beside, cached):
@@ -59,9 +59,15 @@ def compiled(
     path = beside if os.access(beside.parent if beside.parent.exists() else HERE, os.W_OK) else cached
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(path.with_name(f"{name}.lock")):
+        with (
+            FileLock(path.with_name(f"{name}.lock")),
+            tempfile.TemporaryDirectory(dir=path.parent) as scratch,
+        ):
             if not path.is_file():
-                _compile(name, files, constants, path)
+                built = _compile(name, files, constants, Path(scratch))
+                if _key(sources, constants) != key:
+                    raise CannotCompile("its sources changed meanwhile. Run the command again.")
+                built.rename(path)
     except OSError as error:
         raise CannotCompile(f"{error}. Set XDG_CACHE_HOME to a folder that can be written.") from None
     return path
@@ -83,27 +89,32 @@ def host_compiler() -> str:
     return compiler
 
 
-def _compile(name: str, files: Sequence[Path], constants: Mapping[str, object], path: Path) -> None:
-    import sysconfig
+def _key(sources: Sequence[Path], constants: Mapping[str, object]) -> str:
+    return cache.digest([repr(constants), *(file.read_bytes() for file in sources)])[:24]
 
-    from retrobench.targets.cython_source import joined
+
+def _compile(name: str, files: Sequence[Path], constants: Mapping[str, object], folder: Path) -> Path:
+    """A new process joins the sources, since this one may have imported older constants from them."""
+    import pickle
+    import sysconfig
 
     compiler = host_compiler()
     headers = Path(sysconfig.get_path("include"))
     if not (headers / "Python.h").is_file():
         raise CannotCompile(f"{headers}/Python.h is missing. Install it: apt install python3-dev")
-    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-        for file in files:
-            if file.suffix == ".pxd":
-                shutil.copy(file, scratch)
-        modules = [file for file in files if file.suffix == ".py"]
-        Path(scratch, f"{name}.py").write_text(joined(modules, constants), encoding="utf-8")
-        steps = [
-            [sys.executable, "-m", "cython", "-3", f"{name}.py"],
-            [compiler, *C_FLAGS, ALWAYS_INLINE, f"-I{headers}", f"{name}.c", "-o", "built.so", "-lm"],
-        ]
-        for argv in steps:
-            done = subprocess.run(argv, cwd=scratch, capture_output=True, text=True, errors="replace")
-            if done.returncode:
-                raise CannotCompile(f"`{shlex.join(argv)}` failed:\n{done.stderr[-3000:]}")
-        Path(scratch, "built.so").rename(path)
+    for file in files:
+        if file.suffix == ".pxd":
+            shutil.copy(file, folder)
+    modules = [file.absolute() for file in files if file.suffix == ".py"]
+    (folder / "parts").write_bytes(pickle.dumps((modules, dict(constants))))
+    steps = [
+        [sys.executable, "-m", f"{__package__}.cython_source", "parts", f"{name}.py"],
+        [sys.executable, "-m", "cython", "-3", f"{name}.py"],
+        [compiler, *C_FLAGS, ALWAYS_INLINE, f"-I{headers}", f"{name}.c", "-o", "built.so", "-lm"],
+    ]
+    env = os.environ | {"PYTHONPATH": os.pathsep.join(str(Path(each).absolute()) for each in sys.path)}
+    for argv in steps:
+        done = subprocess.run(argv, cwd=folder, env=env, capture_output=True, text=True, errors="replace")
+        if done.returncode:
+            raise CannotCompile(f"`{shlex.join(argv)}` failed:\n{done.stderr[-3000:]}")
+    return folder / "built.so"

@@ -13,7 +13,9 @@ A module that imports `cython` makes its own declarations. The others get these:
 
 import ast
 import importlib
+import pickle
 import re
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -150,3 +152,7 @@ class _Declarer(_Literals):
         node.returns = _expression("cython.void") if returns_nothing else _c_type(node.returns)
         node.decorator_list = [_expression("cython.cfunc")] + [_expression("cython.inline")] * inline
         return node
+
+
+if __name__ == "__main__":
+    Path(sys.argv[2]).write_text(joined(*pickle.loads(Path(sys.argv[1]).read_bytes())), encoding="utf-8")

@@ -47,13 +47,15 @@ def registers_of(given: Mapping[str, int], cpu: str) -> tuple[Registers, dict[st
 
 
 def failure(returned: Return, must_return: bool = True) -> CellError | None:
-    """A whole program may end by waiting for ever; a routine may not."""
+    """A whole program may end in SWI, or by waiting for ever; a routine may not."""
     if returned.stop == "crash":
         error = Crashed(returned.ending, log=returned.report)
         error.add_note(returned.report)
         return error
     if returned.stop == "timeout":
         return TimedOut(returned.ending)
+    if must_return and returned.stop == "swi":
+        return Crashed(f"{returned.ending} A routine should return: end it in RTS.")
     if must_return and returned.stop in ("idle", "key"):
         return TimedOut(f"{returned.ending} So it would never return: check that loop's way out.")
     return None

@@ -152,7 +152,7 @@ class CocoDriver(Driver[S, CocoProgram]):
                 calls.append(_ended(self.timed(program, request), program.is_routine))
                 timed.append(calls[-1])
                 calls += map(_ended, self._untimed(program, "bench_finish", request.timeout))
-                notes |= {note: None for each in calls for note in each.breaches}
+                notes |= {note: None for each in calls for note in (*each.breaches, each.ending) if note}
                 output += self._output(program, "".join(each.console for each in calls))
             outputs.append(bytes(output))
         cycles = _total([each.cycles for each in timed])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from retrobench.harness.errors import CellError, Crashed, Unreachable
 from retrobench.harness.model.job import Call, Finding, Request, Sample
@@ -12,12 +13,13 @@ from retrobench.targets.coco.drivers.base import CocoDriver
 from retrobench.targets.coco.machine import Registers, Return, Script
 from retrobench.targets.coco.program import CocoProgram
 from retrobench.targets.coco.settings import CocoSettings
-from retrobench.targets.coco.simulation.coverage import Coverage
 from retrobench.targets.coco.simulation.engine import engine
 from retrobench.targets.coco.simulation.machine import NOISES, SimulatedMachine
 from retrobench.targets.coco.simulation.profile import Tally, profile_of
-from retrobench.targets.coco.simulation.quick_caller import QuickCaller
 from retrobench.targets.coco.sweep import Caller
+
+if TYPE_CHECKING:
+    from retrobench.targets.coco.simulation.coverage import Coverage
 
 VERSION = 2  # of the simulated machine: raise it when a program's count would change
 
@@ -29,7 +31,7 @@ class SimulatedDriver(CocoDriver[CocoSettings]):
     loads_anywhere = True
 
     _machine: SimulatedMachine | None = None
-    _coverage: Coverage | None = None
+    _coverage: "Coverage | None" = None
 
     @property
     def machine(self) -> str:
@@ -68,6 +70,8 @@ class SimulatedDriver(CocoDriver[CocoSettings]):
         return self.opened.call(address, registers, timeout, script)
 
     def caller(self, program: CocoProgram, call: Call) -> Caller:
+        from retrobench.targets.coco.simulation.quick_caller import QuickCaller  # `lab time` starts sooner
+
         self.load(program, call.memory, call.keep)
         return QuickCaller(self.opened, program, replace(call, memory={}, keep=True), self.call)
 
@@ -109,6 +113,8 @@ class SimulatedDriver(CocoDriver[CocoSettings]):
         return tally
 
     def cover(self) -> Callable[[], Sequence[str]]:
+        from retrobench.targets.coco.simulation.coverage import Coverage
+
         coverage = self._coverage = Coverage()
 
         def report() -> Sequence[str]:

@@ -138,6 +138,8 @@ def test_a_long_wait_is_not_idle(build, lines):
 def test_a_routine_that_idles_has_failed(build):
     with pytest.raises(TimedOut, match=r"for ever at \$3001 \(spin.*never return"):
         build("nop|spin: bra spin").call("start", timeout=1e9)
+    with pytest.raises(Crashed, match="SWI"):
+        build("swi").call("start")
 
 
 def test_a_runaway_stops_at_its_time_out(build):

@@ -133,3 +133,11 @@ def test_it_does_the_same_uncompiled(computer):
     quick, plain = SimulatedMachine(computer), SimulatedMachine(computer, parts=uncompiled())
     for seed in range(2):
         assert list(wild_calls(quick, seed, 4, 0.005)) == list(wild_calls(plain, seed, 4, 0.005))
+
+
+def test_tfm_goes_on_after_each_interrupt(build3):
+    hook = "ldx #irq|stx $10d|ldx #$4000|clr ,x|inc ,x|leay 1,x|ldw #$3000"
+    outcome = build3(
+        f"sta $ffd8|{hook}|tfm x+,y+|lda $7000|ldb n|rts|irq: inc n|lda $ff02|rti|n: fcb 0"
+    ).call()
+    assert (outcome.registers["d"], outcome.registers["w"]) == (0x0102, 0)

@@ -34,7 +34,7 @@ def transfer(model: int, baud: int) -> None:
     settings = MameSettings.model_validate({"driver": "mame", "model": model, "link": "serial"})
     with contextlib.closing(RealTimeMame("mame", settings)) as driver:
         driver.open()
-        coco = driver.opened
+        coco = driver.opened.link
         there = SIZE / seconds(lambda: coco.write(contract.RAM.start, data))
         back = SIZE / seconds(lambda: coco.read(contract.RAM.start, SIZE))
     print(

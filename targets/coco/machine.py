@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 
 from retrobench.harness.model.job import Stop
 from retrobench.targets.coco.contract import ENTRY_CC
+from retrobench.targets.coco.program import CocoProgram
 
 
 class Computer(NamedTuple):
@@ -68,12 +69,12 @@ class Machine(Protocol):
     @property
     def clock_hz(self) -> float: ...
 
-    def clear(self) -> None:
+    def clear(self, program: CocoProgram) -> None:
         """Zero the job's RAM and stack and blank the screen, so that no job sees what the last one left."""
 
     def write(self, address: int, data: bytes) -> None: ...
 
     def read(self, address: int, length: int) -> bytes: ...
 
-    def call(self, address: int, registers: Registers, timeout: float) -> Return:
+    def call(self, address: int, registers: Registers, timeout: float, script: Script) -> Return:
         """Call a subroutine for up to `timeout` seconds of a real CoCo. A failure may raise a `CellError`."""

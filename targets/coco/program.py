@@ -11,7 +11,7 @@ from retrobench.harness.model.builder import Binary
 from retrobench.harness.model.job import Address, Program
 from retrobench.harness.model.spelling import suggest
 from retrobench.targets.coco.builders.binary import CocoBinary
-from retrobench.targets.coco.contract import ALL_RAM, RAM, SCREEN
+from retrobench.targets.coco.contract import ALL_RAM, RAM
 from retrobench.targets.m6809 import decb
 from retrobench.targets.m6809.decb import Image
 from retrobench.targets.m6809.disassembler import LONGEST, size_of
@@ -170,18 +170,6 @@ def describe(labels: Mapping[int, str], address: int) -> str:
 
 def span(addresses: range) -> str:
     return f"${addresses.start:04X}-${addresses.stop - 1:04X}"
-
-
-def misplaced(address: int, length: int) -> str | None:
-    """Why a real CoCo cannot take these bytes, if it cannot."""
-    if not length or any(address in area and address + length <= area.stop for area in (RAM, SCREEN)):
-        return None
-    harm = "overwrite the agent, its stack or BASIC's variables" if address < RAM.start else "run into ROM"
-    how = "" if address else f": a source with no org starts at 0, so begin it with `org ${RAM.start:04X}`"
-    return (
-        f"loading {span(range(address, address + length))} would {harm}. "
-        f"Keep the program and its data within {span(RAM)}{how}"
-    )
 
 
 def parse_stretch(text: str) -> Stretch:

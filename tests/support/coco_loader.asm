@@ -1,11 +1,13 @@
 ; A stand-in for HDB-DOS: it reads the second file of drive 0 over DriveWire, and starts it as the agent.
 ; Like HDB-DOS it uses READEX and leaves a CoCo 3 at the fast clock. It takes the file's granules to be in order.
+; It reads again only after a wrong checksum, eight times at most, and gives up for good if a read times out.
 
 ticks   equ     $20
 request equ     $21             ; operation, drive, three bytes of sector number
 sum     equ     $26
 status  equ     $28
 buffer  equ     $29
+tries   equ     $2B
 
         ifeq    BAUD
         org     $C000
@@ -36,24 +38,21 @@ buffer  equ     $29
 next    bsr     read
         ldd     <request+3
         incb
-        cmpx    #AGENT+$A00
+        cmpx    #AGENT+$600
         blo     next
         jmp     AGENT
 
-; Read a sector, until it works.  In: D = its number; X = buffer.  Out: X = the buffer's end.
+; Read a sector.  In: D = its number; X = buffer.  Out: X = the buffer's end.
 read    std     <request+3
         stx     <buffer
-        bra     ask
-retry   ldx     #0              ; long enough for the server to drop the request
-wait    leax    -1,x
-        bne     wait
+        lda     #8
+        sta     <tries
 ask     ldx     #request
         ldy     #5
         jsr     send
         ldx     <buffer
         ldy     #256
-        jsr     receive
-        bcs     retry
+        bsr     hear
         pshs    x
         ldd     #0
 add     addb    ,-x
@@ -66,11 +65,31 @@ add     addb    ,-x
         jsr     send
         ldx     #status
         leay    1,y
-        jsr     receive
+        bsr     hear
         puls    x
-        bcs     retry
-        tst     <status
-        bne     retry
-        rts
+        lda     <status
+        beq     heard
+        cmpa    #$F3
+        bne     give_up
+        dec     <tries
+        bne     ask
+give_up bra     give_up
+
+; Receive, with HDB-DOS's patience of about 1.4 s for the first byte.  In: X = buffer; Y = count.
+hear    lda     #5
+        pshs    a,x
+listen_on
+        jsr     receive
+        bcc     whole
+        cmpx    1,s
+        bne     give_up
+        ifeq    BAUD            ; on the Becker port it waits for ever
+        bra     listen_on
+        endc
+        dec     ,s
+        bne     listen_on
+        bra     give_up
+whole   leas    3,s
+heard   rts
 
         include "link.inc"

@@ -1,4 +1,5 @@
 ; The resident agent. It answers the host's requests for ever, and never returns to BASIC.
+; It only moves memory and calls routines: the host sends it runner.asm to run and time a job.
 ; protocol.py describes the frames; firmware.py defines BAUD, the addresses and the protocol's constants.
 ; Interrupts are masked at all times, except while a job runs.
 
@@ -6,13 +7,10 @@ PIA0    equ     $FF00
 PIA1    equ     $FF20
 FLOPPY  equ     $FF40           ; the motors, the drive selects, and the gates of NMI and HALT
 SAM     equ     $FFC0
-VECTORS equ     $0100           ; six jumps: SWI3, SWI2, SWI, NMI, IRQ, FIRQ
-IRQJUMP equ     $010C
 WARM    equ     $71             ; unless this is $55, the reset button makes a cold start
 BLANK   equ     $60             ; a space on the screen
 
-DISPLAY equ     AGENT_END-$600  ; the agent's own screen, so that a job's screen holds only what it wrote
-GLOBALS equ     AGENT_END-$200  ; the stack above them takes the first blow when a job's stack overflows
+OWN_STACK equ   GLOBALS+256
 
         org     GLOBALS
 request
@@ -20,7 +18,7 @@ r_seq   rmb     2
 r_op    rmb     1
 r_addr  rmb     2
 r_size  rmb     2
-r_data  rmb     2               ; the CRC of the data that follow a WRITE
+r_data  rmb     2               ; the CRC of the data that follow a WRITE, or the byte for FILL and POKE
         rmb     2               ; the CRC of all the above
 request_end
 reply   rmb     1               ; MARK
@@ -31,23 +29,6 @@ check   rmb     2
 stop    rmb     2               ; where crc ends
 spare   rmb     1               ; and how many bytes it takes one at a time
 ticks   rmb     1               ; the link's remaining patience
-watch   rmb     1               ; PIA 0's control B: which edge of the field pulse interrupts
-pulse   rmb     2               ; how long on_irq waits for the pulse's other edge
-job_s   rmb     2
-
-; What the host writes before a CALL, and reads after it. counting.py has the same layout.
-order
-entry   rmb     12              ; CC, A, B, DP, X, Y, U, PC
-report
-fields  rmb     3               ; counts down to the time-out
-exit    rmb     12
-ending  rmb     1
-late    rmb     1               ; not 0 if an interrupt came at the wrong time
-control rmb     2               ; PIA 0's two control registers, as the job left them
-jump    rmb     3               ; IRQJUMP, likewise
-polls   rmb     2*EDGES
-polls_end
-own_crc rmb     2
 globals_end
 
         org     AGENT
@@ -55,25 +36,26 @@ globals_end
 
 start   orcc    #$50
         clr     >WARM           ; so that reset runs AUTOEXEC.BAS, which loads the agent afresh
-        clr     FLOPPY          ; BASIC's IRQ, which would stop the motor after LOADM, never runs again
-        lds     #AGENT_END
+        ldx     #0
+
+; An agent elsewhere in memory hands over to this one.  In: X = the number of the request that said so.
+moved   lds     #OWN_STACK
         lda     #GLOBALS/256
         tfr     a,dp
-        ldx     #GLOBALS
-wipe    clr     ,x+
-        cmpx    #globals_end
-        bne     wipe
+        stx     <seq
         lda     #MARK
         sta     <reply
-        lda     #$35
-        sta     <watch
         jsr     set_up
-        jsr     measure_pulse
+        ifne    DISPLAY-SCREEN
         ldx     #DISPLAY
-        jsr     blank
+        lda     #BLANK
+blank   sta     ,x+
+        cmpx    #DISPLAY+512
+        bne     blank
         ldx     #DISPLAY+32*5+8
         ldu     #title
         jsr     print
+        endc
 
 ; Say which request was the last to be carried out. After each silence this is the agent's beacon.
 ready   ldu     #is_ready
@@ -118,8 +100,10 @@ sign    ldx     #check
         lda     <r_op
         cmpa    #WRITE
         beq     write
-        cmpa    #CLEAR
-        beq     clear
+        cmpa    #FILL
+        beq     fill_in
+        cmpa    #POKE
+        beq     poke
         cmpa    #CALL
         lbeq    call
 again   lda     <r_op           ; only a READ is safe to do twice
@@ -127,8 +111,13 @@ again   lda     <r_op           ; only a READ is safe to do twice
         bne     refuse
         ldd     <r_seq
         std     <seq
-        ldd     <r_size
-        bra     answer
+        ldx     <r_addr
+        cmpx    #WHERE
+        bne     read
+        ldx     #own_address
+        stx     <r_addr
+read    ldd     <r_size
+        jmp     answer
 
 ; Let the rest of a bad request go by, so that its data are never taken for a request.
 refuse  ldu     #is_noisy
@@ -152,29 +141,44 @@ accept  ldd     <r_seq
         std     <seq
         jmp     done
 
-clear   ldu     #is_loading
+fill_in ldu     #is_loading
         bsr     show
-        ldx     #SCREEN
-        bsr     blank
-        ldu     #RAM_END
-        ldd     #0
-        ldx     #0
-zero    pshu    d,x
-        pshu    d,x
-        cmpu    #AGENT_END
-        bne     zero
+        ldx     <r_addr
+        ldd     <r_size         ; a multiple of 8
+        leau    d,x
+        lda     <r_data+1
+        tfr     a,b
+        tfr     d,x
+        tfr     d,y
+eight   pshu    d,x,y
+        pshu    d
+        cmpu    <r_addr
+        bne     eight
         bra     accept
 
-; Blank a screen.  In: X = its address.  Uses A, B, X.
-blank   ldd     #BLANK*256
-blank1  sta     ,x+
-        sta     ,x+
-        decb
-        bne     blank1
-        rts
+poke    lda     <r_data+1
+        sta     [r_addr]
+        bra     accept
+
+; The routine may use every register, and come back by a jump to `called`.
+call    ldu     #is_running
+        bsr     show
+        ldx     <r_seq
+        jsr     [r_addr]
+called  lds     #OWN_STACK
+        lda     #GLOBALS/256
+        tfr     a,dp
+        bsr     set_up
+        ldd     <r_seq
+        std     <seq
+        jmp     ready
 
 ; Show the agent's state, or print at X.  In: U = text in capitals, closed by 0.  Uses A, X, U.
-show    ldx     #DISPLAY+32*8+12
+show
+        ifeq    DISPLAY-SCREEN  ; away from home, it shows the job's screen
+        rts
+        endc
+        ldx     #DISPLAY+32*8+12
 print   lda     ,u+
         beq     printed
         ora     #$40            ; dark on green
@@ -182,8 +186,9 @@ print   lda     ,u+
         bra     print
 printed rts
 
-; Put the PIAs, the video, the clock and the vectors as the agent needs them.  Uses A, B, X.
-set_up  ldx     #PIA1
+; Put the floppy, PIA 1, the video and the clock as the agent needs them.  Uses A, B, X.
+set_up  clr     FLOPPY          ; BASIC's IRQ, which would stop the motor after LOADM, never runs again
+        ldx     #PIA1
         ldd     #$3402          ; no FIRQ from the serial socket or the cartridge, and no sound
         sta     1,x
         stb     ,x              ; the serial output rests high, before it becomes an output
@@ -210,24 +215,6 @@ sam_on  cmpx    #SAM+20
         bne     sam_bit
         sta     $FFD6           ; the normal clock: HDB-DOS leaves a CoCo 3 at the fast one
         sta     $FFD8
-        ldx     #VECTORS
-vector  lda     #$7E            ; JMP
-        sta     ,x+
-        ldd     #on_trap
-        std     ,x++
-        cmpx    #VECTORS+18
-        bne     vector
-        ldd     #on_irq
-        std     IRQJUMP+1
-
-; Leave the video field as the only source of interrupts, without clearing its flag.  Uses A.
-only_fields
-        lda     #$34
-        sta     PIA0+1
-        lda     >watch
-        sta     PIA0+3
-        clr     $FF92           ; a CoCo 3's own sources; CLR also reads, which acknowledges them
-        clr     $FF93
         rts
 
 ; Take the byte at X+ into the CRC whose high half is in \1 and low half in \2. They change places.
@@ -268,9 +255,10 @@ crc_end cmpx    <stop
         bne     crc_eight
         rts
 
-        include "count.inc"
         include "link.inc"
 
+own_address
+        fdb     AGENT
 title   fcn     "RETROBENCH AGENT"
 is_ready
         fcn     " READY "
@@ -284,5 +272,8 @@ crc_high
         includebin "crc_high.raw"
 crc_low includebin "crc_low.raw"
 code_end
+        ifgt    code_end-GLOBALS
+        error   the agent has outgrown its room
+        endc
 
         end     start

@@ -1,16 +1,13 @@
 """The agent, assembled: as a program, on a disk, and in the ROM that boots an emulator."""
 
 import binascii
-import pickle
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from retrobench.harness.system import cache
-from retrobench.targets import m6809
-from retrobench.targets.coco import agent as agent_package
 from retrobench.targets.coco import contract
-from retrobench.targets.coco.agent import counting, protocol
+from retrobench.targets.coco.agent import protocol
 from retrobench.targets.coco.link import disk
 from retrobench.targets.m6809 import decb
 
@@ -22,18 +19,19 @@ AUTOEXEC = b'10 LOADM"AGENT":EXEC\r'
 ROM = range(0x8000, 0x10000)
 SWI = 0x3F
 
+HOME = contract.AGENT.start  # where it is loaded, and returns to whenever the job allows
+GLOBALS, RUNNER, SIZE = 0x600, 0x700, 0xA00  # its parts, counted from its address
+DISPLAY = contract.AGENT.stop - len(contract.SCREEN)  # at home it has a screen of its own
+
+# BASIC's CHROUT begins by calling the first. The boot ROM's POLCAT calls the second likewise.
+PRINT_HOOK, POLL_HOOK = 0x0167, 0x016A
+
 CONSTANTS = {
-    "AGENT": contract.AGENT.start,
-    "AGENT_END": contract.AGENT.stop,
-    "RAM": contract.RAM.start,
-    "RAM_END": contract.RAM.stop,
+    "AGENT": HOME,
     "SCREEN": contract.SCREEN.start,
-    "EDGES": counting.EDGES,
-    "MARK": protocol.MARK,
-    "READ": protocol.READ,
-    "WRITE": protocol.WRITE,
-    "CLEAR": protocol.CLEAR,
-    "CALL": protocol.CALL,
+    "PRINT_HOOK": PRINT_HOOK,
+    "POLL_HOOK": POLL_HOOK,
+    **{name: getattr(protocol, name) for name in ("MARK", "READ", "WRITE", "FILL", "CALL", "POKE", "WHERE")},
 }
 
 
@@ -43,17 +41,29 @@ class Firmware(NamedTuple):
 
     @property
     def code(self) -> bytes:
-        """The agent is one segment, at the start of its range."""
+        """The agent is one segment, and so is the runner."""
         return self.image.segments[0].data
 
 
-def agent(baud: int) -> Firmware:
+@lru_cache(maxsize=16)
+def agent(baud: int, address: int = HOME) -> Firmware:
     table = [binascii.crc_hqx(bytes([index & 0xFF]), 0) for index in range(-128, 128)]
     generated = {
         "crc_high.raw": bytes(value >> 8 for value in table),
         "crc_low.raw": bytes(value & 0xFF for value in table),
     }
-    return _assembled("agent.asm", {"BAUD": baud // 100}, generated)
+    defines = {
+        "BAUD": baud // 100,
+        "AGENT": address,
+        "GLOBALS": address + GLOBALS,
+        "DISPLAY": DISPLAY if address == HOME else contract.SCREEN.start,
+    }
+    return assembled("agent.asm", defines, generated)
+
+
+def extent(address: int, size: int = SIZE) -> range:
+    """The addresses that it takes up. At home they include its screen."""
+    return contract.AGENT if address == HOME else range(address, address + size)
 
 
 def agent_bin(baud: int) -> bytes:
@@ -73,7 +83,7 @@ def agent_disk(baud: int) -> bytes:
 def boot_rom(baud: int, *, model: int, pal: bool, cartridge: bool) -> bytes:
     """All of $8000-$FFFF, from which each machine's ROM files are cut."""
     defines = {"MODEL": model, "PAL": int(pal), "CARTRIDGE": int(cartridge)}
-    return as_rom(_assembled("boot.asm", defines, {"agent.raw": agent(baud).code}).image)
+    return as_rom(assembled("boot.asm", defines, {"agent.raw": agent(baud).code}).image)
 
 
 def as_rom(image: decb.Image) -> bytes:
@@ -83,15 +93,8 @@ def as_rom(image: decb.Image) -> bytes:
     return bytes(rom)
 
 
-def _assembled(name: str, defines: Mapping[str, int], generated: Mapping[str, bytes]) -> Firmware:
-    defines = {**CONSTANTS, **defines}
+def assembled(name: str, defines: Mapping[str, int], generated: Mapping[str, bytes]) -> Firmware:
+    from retrobench.targets.m6809.assembler import assemble  # a lab that only lists its targets does without
 
-    def fill(folder: Path) -> None:
-        from retrobench.targets.m6809.assembler import assemble  # most runs start sooner without it
-
-        assembly = assemble(HERE / name, defines=defines, generated=generated)
-        (folder / "built").write_bytes(pickle.dumps(Firmware(assembly.image, dict(assembly.symbols))))
-
-    key = [name, repr((defines, generated)), cache.code_of(agent_package), cache.code_of(m6809)]
-    firmware: Firmware = pickle.loads((cache.cached(key, fill) / "built").read_bytes())
-    return firmware
+    assembly = assemble(HERE / name, defines={**CONSTANTS, **defines}, generated=generated)
+    return Firmware(assembly.image, assembly.symbols)

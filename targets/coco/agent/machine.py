@@ -1,173 +1,190 @@
-"""A CoCo that is running the agent."""
+"""A CoCo that is running the agent: each call is scouted, given what it needs, run and counted."""
 
 import contextlib
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
-from retrobench.harness.errors import CellError, Crashed, TimedOut, Unreachable, UsageError
+from retrobench.harness.errors import Crashed, TimedOut, Unreachable, UsageError
 from retrobench.targets.coco import contract
-from retrobench.targets.coco.agent import counting, protocol
-from retrobench.targets.coco.agent.counting import CallReport, Ending, Stopwatch
-from retrobench.targets.coco.agent.firmware import Firmware
+from retrobench.targets.coco.agent import ending, firmware, hooks, hosting, protocol, runner
+from retrobench.targets.coco.agent.clocks import SecondClock
+from retrobench.targets.coco.agent.counting import NoCount
+from retrobench.targets.coco.agent.hosting import Hosting
+from retrobench.targets.coco.agent.identify import computer_of, has_basic
+from retrobench.targets.coco.agent.memory import JobMemory
+from retrobench.targets.coco.agent.resident import Resident
+from retrobench.targets.coco.agent.runner import CallReport, Order
+from retrobench.targets.coco.agent.scout import Scout, Scouted, cannot
+from retrobench.targets.coco.agent.stopwatch import TOLERANCE, Stopwatch
+from retrobench.targets.coco.calls import NO_SCRIPT
 from retrobench.targets.coco.link.line import Upset
-from retrobench.targets.coco.machine import Registers, Return
+from retrobench.targets.coco.machine import Registers, Return, Script
+from retrobench.targets.coco.program import CocoProgram, span
+from retrobench.targets.coco.settings import CocoSettings
+from retrobench.targets.coco.simulation import basic
 
-NTSC_LINES, PAL_LINES = range(260, 266), range(310, 316)
-PORTS = range(0xFF00, 0xFFE0)
-
-KNOWN_LOOPS, CHECKED_LOOPS = 12_000, 5_003  # of the routine `known`, to calibrate and then to check
-CALIBRATION_FIELDS = 60  # their time-out
-TOLERANCE = 2  # cycles by which that check may be off, for MAME's sake
+IO_PAGE = range(0xFF00, 0xFFE0)
 SLOWNESS = 1.05  # how long a second of the CoCo's may last on the line's clock
-
-
-class WrongAgent(Unreachable):
-    """An agent answers, but its code is not the one expected."""
+# On the Becker port the agent's interrupt is heard throughout a job, unless the job masks it. If the
+# simulator could not follow a job, it may be silent for this share of its time-out.
+SILENT_SHARE = 0.08
 
 
 class AgentMachine:
     """Checks the agent and calibrates its count on creation. Once `lost`, it must be started afresh."""
 
-    def __init__(self, link: protocol.AgentLink, firmware: Firmware) -> None:
-        self.link = link
-        self.lost = False
-        self._firmware = firmware
-        self._check_agent_and_ram()
-        self.is_coco3 = link.read(0xFFFC, 1) == b"\xfe"  # only there does NMI lead to page $FE
-        self._stopwatch, self.self_check_error = self._calibrate()
-        self.cycles_error: Callable[[int], int | None] = lambda _: (
-            TOLERANCE if self.self_check_error else None
-        )
-        self.clock_hz = contract.PAL_HZ if self.is_pal else contract.NTSC_HZ
+    def __init__(self, link: protocol.AgentLink, baud: int, clock: SecondClock, keys: CocoSettings) -> None:
+        self.link, self.lost = link, False
+        self.resident = Resident(link, baud, clock)
+        self.identity = self.resident.identity
+        self.computer = computer_of(self.identity, keys)
+        self._has_basic = has_basic(link, self.identity, self.resident.address)
+        self._memory = JobMemory(self.resident)
+        self._scout = Scout(self.computer, self._has_basic)
+        self.stopwatch = Stopwatch(self.resident, hosting.tidy(self.identity), self._scout.phase)
+        hertz = contract.PAL_HZ if self.stopwatch.is_pal else contract.NTSC_HZ
+        self.clock_hz = hertz * (2 if keys.fast else 1)
+        unsure = TOLERANCE if self.stopwatch.self_check_error else 0
+        self.drift: Callable[[int, int], int] = lambda _cycles, _clock_changes: unsure
+        for address, data in basic.variables(self.computer.model).items():  # the boot ROM sets none of them
+            if address < contract.SCREEN.start and address != basic.IRQ_JUMP:
+                self.resident.write(self.resident.base + address, data)
+        self.clear()
 
-    @property
-    def field(self) -> int:
-        return self._stopwatch.empty.field
-
-    @property
-    def is_pal(self) -> bool:
-        return self.field // counting.LINE in PAL_LINES
-
-    def clear(self) -> None:
+    def clear(self, program: CocoProgram | None = None) -> None:
+        self._scout.clear(program)
+        self._under_swi = range(0)
         with self._lost_on_failure():
-            self.link.clear()
+            self._memory.clear()
 
     def write(self, address: int, data: bytes) -> None:
+        self._scout.write(address, data)
         with self._lost_on_failure():
-            self.link.write(address, data)
+            for start, offsets in self._scout.physical(address, len(data)):
+                if start is not None:  # what it writes to the chips is set before each call
+                    self._memory.write(start, data[offsets.start : offsets.stop])
 
     def read(self, address: int, length: int) -> bytes:
-        for name, span in {"the agent's own memory": contract.AGENT, "the I/O page": PORTS}.items():
-            if max(address, span.start) < min(address + length, span.stop):
+        forbidden = {"the I/O page": IO_PAGE, "the registers that the closing SWI stacked": self._under_swi}
+        if self._scout.is_blind:
+            forbidden["the agent's own memory"] = firmware.extent(self.resident.address)
+        for name, area in forbidden.items():
+            if max(address, area.start) < min(address + length, area.stop):
                 raise UsageError(
-                    f"{length} bytes at ${address:04X} reach into {name}, "
-                    f"${span.start:04X}-${span[-1]:04X}, which changes as it is read. Peek elsewhere."
+                    f"{length} bytes at ${address:04X} reach into {name}, {span(area)}. Peek elsewhere."
                 )
+        data = b""
         with self._lost_on_failure():
-            return self.link.read(address, length)
+            for start, offsets in self._scout.physical(address, length):
+                if start is None:
+                    data += self.resident.read_rom(address + offsets.start, len(offsets))
+                    continue
+                for held, piece in self._memory.pieces(start, len(offsets)):
+                    if held or self._scout.is_blind:
+                        data += self.resident.read(piece.start, len(piece))
+                    else:  # the job has never touched it
+                        data += self._scout.simulator.cpu.physical(piece.start, len(piece))
+        return data
 
-    def call(self, address: int, registers: Registers, timeout: float) -> Return:
-        most_fields = self._stopwatch.fields(timeout * self.clock_hz)
-        seconds = most_fields * self.field / self.clock_hz * SLOWNESS
+    def call(self, address: int, registers: Registers, timeout: float, script: Script = NO_SCRIPT) -> Return:
+        if script.trace or script.watch or script.most_cycles is not None:
+            raise UsageError("Only the simulator can trace a program or watch its memory. Use -t coco-sim.")
+        seen = self._scout.run(address, registers, timeout, script)
+        how = hosting.plan(seen, script, self.resident, self._has_basic, self.stopwatch.is_pal)
+        order = self._order(address, registers, timeout, script, seen, how)
         with self._lost_on_failure():
-            report = self._report(address, registers, most_fields, seconds)
-            if report is None:
-                raise TimedOut(
-                    f"The program had not returned after {timeout:g} s, and the agent could not stop it: "
-                    "it crashed or hung with IRQ masked, or the line failed. "
-                    "Run it on coco-sim to see, or allow more with --timeout."
-                )
-            if report.agent_crc != protocol.crc(self._firmware.code):
-                raise Crashed("The program wrote over the agent. Run it on coco-sim to see where.")
-        if report.ending == Ending.EXPIRED:
-            raise TimedOut(
-                f"The program had not returned after {timeout:g} s, and was stopped at ${report.pc:04X}. "
-                "Look for an endless loop there, or allow more with --timeout."
-            )
-        if report.ending != Ending.RETURNED:
-            raise Crashed(_trapped(report.pc - 1))
-        spoilers = self._stopwatch.spoilers(report)
-        if spoilers:
-            breach = f"The routine at ${address:04X} spoiled its count: {', and '.join(spoilers)}."
-            return Return(report.registers, None, breaches=[f"{breach} Use coco-sim for such code."])
-        cycles = self._stopwatch.cycles(report)
-        return Return(report.registers, cycles, self.cycles_error(cycles))
+            self._memory.arrange(how.agent, seen.pages, seen.image)
+            self._memory.write(self._scout.simulator.cpu.cell(seen.s + 2), script.stack)
+            report, clock_span = self._run(seen, how, order, timeout)
+        failure = ending.failure_of(report, seen, timeout)
+        if failure:
+            raise failure
+        self._under_swi = range(report.s - 14, report.s) if seen.swi else range(0)
+        with self._lost_on_failure():
+            printed = self.link.read(self.resident.buffers + len(order.keys), report.printed)
+            result = ending.uncounted(report, seen, printed, self.identity.cpu)
+            return self._counted(result, seen, how, order, report, clock_span)
 
-    def _report(
-        self, address: int, registers: Registers, most_fields: int, seconds: float
-    ) -> CallReport | None:
-        """None if the agent was not heard from again."""
-        symbols = self._firmware.symbols
-        self.link.write(symbols["order"], counting.order(address, registers, most_fields))
+    def _order(
+        self, address: int, registers: Registers, timeout: float, script: Script, seen: Scouted, how: Hosting
+    ) -> Order:
+        more = script.registers
+        polls = seen.returned.rom_calls.get("POLCAT", 0) - self._scout.simulator.hardware.typed
+        if polls > 0xFFFF and not seen.blind:
+            raise cannot("count more than 65,535 calls of POLCAT that find no key")
+        return Order(
+            address=address,
+            s=seen.s,
+            registers=registers,
+            w=more.get("w", more.get("e", 0) << 8 | more.get("f", 0)),
+            v=more.get("v", 0),
+            md=seen.before.md & 3,
+            control=how.control,
+            settings=how.settings,
+            most_fields=int(min(timeout * SLOWNESS / self.stopwatch.rate.field + 2, runner.MOST_FIELDS)),
+            keys=how.keys,
+            room_for_text=how.room_for_text,
+            idle_polls=polls if seen.stops_in_polcat else 0xFFFF,
+        )
+
+    def _run(
+        self, seen: Scouted, how: Hosting, order: Order, timeout: float
+    ) -> tuple[CallReport, float | None]:
+        resident, stopwatch = self.resident, self.stopwatch
+        expected = seen.returned.seconds or 0
+        if seen.blind:
+            seconds = timeout * SLOWNESS
+            silence = seconds * (SILENT_SHARE if resident.baud == firmware.BECKER else 1)
+        else:
+            seconds = silence = 2 * expected + 1  # an emulator's instructions may take longer
+        if not (how.expected and how.expected.all_taken):
+            stopwatch.prepare(expected)
+        delay = stopwatch.delay(how.shape)
+        if seen.uses_timer:
+            self._memory.write(resident.base + basic.TIMER, seen.image[resident.base + basic.TIMER :][:2])
         try:
-            self.link.call(seconds)
+            with resident.patched(hooks.for_job(resident, seen, how, self._scout.fresh)):
+                report, arrivals = resident.run(how.shape, order, delay, max(seconds, timeout), silence)
         except protocol.Silence:
-            return None
+            raise TimedOut(
+                "The program did not return in its time, and the agent could not stop it: it crashed or "
+                "hung with IRQ masked, or the line failed. Look for a wait on a device that is not there, "
+                "or allow more with --timeout."
+            ) from None
         except Upset as error:
             raise Crashed(
-                "The program restarted the CoCo, upset the agent or crashed the emulator. "
-                "Run it on coco-sim to see how.",
+                "The program restarted the CoCo, upset the agent or crashed the emulator; or reset was "
+                "pressed. Run it on coco-sim to see what it does.",
                 log=error.log,
             ) from None
-        return CallReport.parse(self.link.read(symbols["report"], counting.REPORT.size), most_fields)
+        return report, stopwatch.span(arrivals, report.interrupts / 60 if seen.blind else expected)
 
-    def _check_agent_and_ram(self) -> None:
-        if not is_running(self.link, self._firmware):
-            raise WrongAgent(
-                "the agent on the CoCo is damaged, or from another version. Press reset to load it afresh; "
-                "if it comes from an SD card, first write it again with `lab agent`."
-            )
-        places = [contract.RAM[-2], contract.RAM[-2] - 0x4000]  # with 16K, the first is empty or a mirror
-        for address in places:
-            self.link.write(address, address.to_bytes(2))
-        if any(self.link.read(address, 2) != address.to_bytes(2) for address in places):
-            raise Unreachable("this CoCo has no RAM of its own at $7FFF. Use one with at least 32K.")
-
-    def _calibrate(self) -> tuple[Stopwatch, int]:
-        """Also gives the cycles by which it then miscounts a routine of known length."""
-        empty, known = self._own("empty", 0), self._own("known", KNOWN_LOOPS)
-        stopwatch = Stopwatch.calibrate(empty, known, 8 * KNOWN_LOOPS + 5)
-        checked = self._own("known", CHECKED_LOOPS)
-        error = stopwatch.cycles(checked) - (8 * CHECKED_LOOPS + 5)
-        usual = empty.field // counting.LINE in (*NTSC_LINES, *PAL_LINES)
-        if abs(error) > TOLERANCE or not usual or stopwatch.spoilers(known) or stopwatch.spoilers(checked):
-            raise Unreachable(
-                f"the agent cannot count on this machine: a video field lasts {empty.field} cycles, and a "
-                f"routine of known length came out {error:+} cycles off. Remove any accelerator, and any "
-                "cartridge that interrupts; a 6309 must be in its 6809 mode."
-            )
-        return stopwatch, error
-
-    def _own(self, routine: str, loops: int) -> CallReport:
-        report = self._report(self._firmware.symbols[routine], Registers(x=loops), CALIBRATION_FIELDS, 0)
-        if report is None:
-            raise Unreachable("the agent fell silent while it timed the video field. Press reset and retry.")
-        return report
+    def _counted(
+        self,
+        result: Return,
+        seen: Scouted,
+        how: Hosting,
+        order: Order,
+        report: CallReport,
+        span: float | None,
+    ) -> Return:
+        try:
+            hosting.require_steady_video(seen, self.stopwatch.is_pal)
+            count = self.stopwatch.count(how.shape, order, report, span, how.expected)
+        except NoCount as cause:
+            refusal = f"The routine at ${order.address:04X} gets no count: {cause}."
+            return replace(result, breaches=[refusal, *result.breaches])
+        return replace(
+            result,
+            cycles=count.cycles,
+            cycles_error=count.error + self.drift(count.cycles, seen.clock_changes) or None,
+            seconds=count.duration / self.clock_hz * (2 if self.computer.fast else 1),
+        )
 
     @contextlib.contextmanager
     def _lost_on_failure(self) -> Iterator[None]:
         try:
             yield
-        except CellError:
+        except (Unreachable, Crashed, TimedOut):
             self.lost = True
             raise
-
-
-def is_running(link: protocol.AgentLink, firmware: Firmware) -> bool:
-    return link.read(contract.AGENT.start, len(firmware.code)) == firmware.code
-
-
-def _trapped(address: int) -> str:
-    if address in (contract.RAM.stop, contract.RAM.stop + 1):  # zeros are an instruction of two bytes
-        return (
-            f"The program ran off the end of RAM, to ${address:04X}. "
-            "Look for a missing RTS, or run it on coco-sim to see where it was lost."
-        )
-    if address >= contract.RAM.stop:
-        return (
-            f"The program went into BASIC's ROM, at ${address:04X}, and no ROM is loaded here. "
-            "Do without it, or name your own ROMs in lab.toml."
-        )
-    return (
-        f"The program met a SWI, or an interrupt that it has no handler for, near ${address & 0xFFFF:04X}. "
-        "End it with RTS."
-    )

@@ -1,8 +1,14 @@
 ; A bare CoCo's vectors and reset code, which runs on into whatever follows this file.
 ; Interrupts take the way that they do under Tandy's ROMs: to $0100, on a CoCo 3 by way of $FEEE.
 
-        org     $A000           ; BASIC's table of routines, each led to a trap
-        fdb     $A010,$A012,$A014,$A016,$A018,$A01A,$A01C
+        org     $A000           ; BASIC's table of routines: POLCAT, CHROUT, and five that lead to a trap
+        fdb     $A1CB,$A282,$A014,$A016,$A018,$A01A,$A01C
+        org     $A1C1           ; POLCAT, before Color BASIC 1.2
+        jsr     POLL_HOOK
+        org     $A1CB
+        jsr     POLL_HOOK
+        org     $A282
+        jsr     PRINT_HOOK
 
         ifeq    MODEL-3
         org     $FEEE
@@ -12,10 +18,12 @@
         lbra    $010C
         lbra    $0106
         lbra    $0109
-        org     $FFF2
+        org     $FFF0
+        fdb     $0000           ; the 6309's trap
         fdb     $FEEE,$FEF1,$FEF4,$FEF7,$FEFA,$FEFD,reset
         else
-        org     $BFF2
+        org     $BFF0
+        fdb     $0000
         fdb     $0100,$0103,$010F,$010C,$0106,$0109,reset
         endc
 

@@ -10,9 +10,9 @@ from retrobench.harness.errors import Unreachable
 from retrobench.harness.model.driver import S
 from retrobench.harness.model.job import Finding
 from retrobench.harness.model.settings import Toolchain
-from retrobench.targets.coco import contract
 from retrobench.targets.coco.agent.machine import AgentMachine
 from retrobench.targets.coco.drivers.base import CocoDriver
+from retrobench.targets.coco.machine import Computer
 
 TRIAL_BYTES = 4096
 
@@ -33,6 +33,11 @@ class AgentDriver(CocoDriver[S]):
         """Get the agent back after it was lost, or fail quickly."""
 
     @property
+    def computer(self) -> Computer:
+        """Once it is open, what the machine says it is."""
+        return self._agent.computer if self._agent else super().computer
+
+    @property
     def opened(self) -> AgentMachine:
         if self._agent is None:
             raise Unreachable(f"{self.name} is not open. Open it first.")
@@ -50,7 +55,7 @@ class AgentDriver(CocoDriver[S]):
     def _adopt(self, agent: AgentMachine) -> None:
         if self.settings.clock_mhz:
             agent.clock_hz = self.settings.clock_mhz * 1e6
-        self._agent = agent
+        self._agent, self.loaded = agent, None
 
     def close(self) -> None:
         with self._closing:
@@ -66,13 +71,26 @@ class AgentDriver(CocoDriver[S]):
 
 
 def _findings(agent: AgentMachine) -> Iterator[Finding]:
-    model, video = "CoCo 3" if agent.is_coco3 else "CoCo 1 or 2", "PAL" if agent.is_pal else "NTSC"
-    yield Finding("agent", True, f"answers on a {model}, {video}, at {agent.clock_hz / 1e6:.3f} MHz")
-    verdict = f"{agent.self_check_error:+} off" if agent.self_check_error else "exactly"
-    yield Finding("cycles", True, f"{agent.field:,} in a video field; a known routine was counted {verdict}")
+    stopwatch, resident = agent.stopwatch, agent.resident
+    video = "PAL" if stopwatch.is_pal else "NTSC"
+    yield Finding("agent", True, f"answers on a {agent.identity}, {video}, at {agent.clock_hz / 1e6:.3f} MHz")
+    verdict = f"{stopwatch.self_check_error:+} off" if stopwatch.self_check_error else "exactly"
+    yield Finding(
+        "cycles", True, f"{stopwatch.field:,} in a video field; a known routine was counted {verdict}"
+    )
+    if stopwatch.rate.works:
+        yield Finding("second clock", True, "steady, so jobs that mask interrupts can be counted")
+    else:
+        yield Finding(
+            "second clock",
+            True,
+            "unsteady, so only jobs that leave interrupts alone can be counted. For the others, put the "
+            "serial adapter in low-latency mode, on a port of this computer.",
+        )
     pattern = random.randbytes(TRIAL_BYTES)
-    agent.write(contract.RAM.start, pattern)
-    if agent.read(contract.RAM.start, TRIAL_BYTES) == pattern:
+    start = resident.base + (0x4000 if resident.address not in range(0x3000, 0x5000) else 0x6000)
+    resident.write(start, pattern)
+    if resident.read(start, TRIAL_BYTES) == pattern:
         yield Finding("link", True, f"{TRIAL_BYTES:,} bytes there and back, {agent.link.retries} retries")
     else:
         yield Finding("link", False, "bytes that arrived intact were read back changed. Test the CoCo's RAM.")

@@ -16,7 +16,7 @@ from retrobench.targets.coco import builders
 from retrobench.targets.coco.calls import NO_SCRIPT, failure, outcome_of, registers_of
 from retrobench.targets.coco.machine import Computer, Machine, Registers, Return, Script
 from retrobench.targets.coco.pieces import pieces
-from retrobench.targets.coco.program import CocoProgram, misplaced, parse_stretch, program_of
+from retrobench.targets.coco.program import CocoProgram, parse_stretch, program_of
 from retrobench.targets.coco.settings import CocoSettings
 from retrobench.targets.coco.sweep import Caller, sweep
 
@@ -28,7 +28,6 @@ class CocoDriver(Driver[S, CocoProgram]):
 
     family = "coco"
     exact = True
-    loads_anywhere = False  # there is no agent to overwrite
     loaded: CocoProgram | None = None  # the program that is in memory
 
     @property
@@ -69,20 +68,14 @@ class CocoDriver(Driver[S, CocoProgram]):
                 program.address(place, length)
         except UsageError as error:
             raise BuildFailed(f"{job.variant.binary or job.variant.sources[0]}: {error}") from None
-        self._admit(program.image.segments)
         return program
-
-    # A machine that can do more than `Machine` asks for extends the next three.
 
     def clear(self, program: CocoProgram) -> None:
         """Get the machine ready to take this program."""
-        self.opened.clear()
+        self.opened.clear(program)
 
     def enter(self, address: int, registers: Registers, timeout: float, script: Script = NO_SCRIPT) -> Return:
-        for name, value in vars(script).items():
-            if value != getattr(NO_SCRIPT, name):
-                raise UsageError(f"{self.name} does not offer `{name}` in a call. Use coco-sim for that.")
-        return self.opened.call(address, registers, timeout)
+        return self.opened.call(address, registers, timeout, script)
 
     def caller(self, program: CocoProgram, call: Call) -> Caller:
         """For a sweep."""
@@ -99,7 +92,6 @@ class CocoDriver(Driver[S, CocoProgram]):
             )
         if not keep:
             segments[:0] = program.image.segments
-        self._admit(segments)
         if not keep:
             self.clear(program)
             self.loaded = program
@@ -190,12 +182,6 @@ class CocoDriver(Driver[S, CocoProgram]):
         if returned.seconds is None and returned.cycles is not None:
             return returned.cycles / self.opened.clock_hz
         return returned.seconds
-
-    def _admit(self, segments: Sequence[tuple[int, bytes]]) -> None:
-        for address, data in () if self.loads_anywhere else segments:
-            reason = misplaced(address, len(data))
-            if reason:
-                raise BuildFailed(f"The program was not sent: {reason}.")
 
     def _untimed(self, program: CocoProgram, label: str, timeout: float) -> list[Return]:
         return [self.enter(program.symbols[label], ENTRY, timeout)] if label in program.symbols else []

@@ -2,17 +2,20 @@
 
 import contextlib
 import os
+import re
 import shutil
 import socket
 import tempfile
 from abc import abstractmethod
+from functools import cache
 from pathlib import Path
 from typing import ClassVar, Literal, NamedTuple, Self, TypeVar
 
 from pydantic import model_validator
 
 from retrobench.harness.errors import Unreachable
-from retrobench.harness.model.settings import FilePath, TargetSettings, Toolchain
+from retrobench.harness.model.settings import FilePath, Toolchain
+from retrobench.harness.system import process
 from retrobench.harness.system.files import expand_home
 from retrobench.targets.coco import contract
 from retrobench.targets.coco.agent import firmware
@@ -20,19 +23,17 @@ from retrobench.targets.coco.agent.contact import Listener
 from retrobench.targets.coco.agent.machine import AgentMachine
 from retrobench.targets.coco.agent.protocol import LARGEST_BLOCK, AgentLink
 from retrobench.targets.coco.drivers.agent import AgentDriver
+from retrobench.targets.coco.link.emulator_clocks import EmulatorClock
 from retrobench.targets.coco.link.emulator_process import START_UP, EmulatorLine
+from retrobench.targets.coco.settings import CocoSettings
 
 K8 = 8192
 LOOPBACK = "127.0.0.1"
-# On the Becker port the agent's interrupt is heard throughout a job, unless the job masks it. Such a job,
-# which can have no count, gets this much of the emulator's CPU time for each second of its time-out.
-MASKED_SHARE = 0.08
 
 
-class EmulatorSettings(TargetSettings):
+class EmulatorSettings(CocoSettings):
     toolchains: list[str] = ["builtin"]
     program: str | None = None  # the emulator, where it is not on PATH under its usual name
-    model: Literal[1, 2, 3] = 2
     video: Literal["ntsc", "pal"] = "ntsc"
     rom: FilePath | None = None  # Color BASIC, or all of a CoCo 3's
     extended_rom: FilePath | None = None
@@ -66,6 +67,7 @@ class EmulatorDriver(AgentDriver[E]):
 
     title: ClassVar[str]  # in lower case, the program's name
     how_to_get: ClassVar[str]
+    version_option: ClassVar[str]
     largest_block: ClassVar[int] = LARGEST_BLOCK
 
     @property
@@ -76,12 +78,25 @@ class EmulatorDriver(AgentDriver[E]):
     def arguments(self, folder: Path, roms: Roms, port: int) -> list[str]:
         """Write its files into `folder`, where it will run. It must connect to `port` on this machine."""
 
+    @abstractmethod
+    def _new_clock(self, folder: Path) -> tuple[EmulatorClock, list[str]]:
+        """The emulator's own clock, and the arguments that it needs."""
+
     def _listen(self) -> socket.socket:
         return socket.create_server((LOOPBACK, 0))
 
     @property
     def machine(self) -> str:
-        return f"CoCo {self.settings.model} {self.settings.video.upper()} on {self.title}"
+        """The keys that differ from the model's usual ones come after its name."""
+        kind = self.computer
+        extras = ["6309"] if kind.cpu == "6309" else []
+        extras += [f"{kind.ram_kb}K"] if kind.ram_kb not in (64, 512) else []
+        extras += ["1.79 MHz"] if kind.fast else []
+        return " ".join([f"CoCo {kind.model}", self.settings.video.upper(), *extras, "on", self.title])
+
+    @property
+    def emulator(self) -> str:
+        return f"{self.title} {_version(str(self.program), self.version_option)}, {self.computer}"
 
     @property
     def program(self) -> str | None:
@@ -122,25 +137,31 @@ class EmulatorDriver(AgentDriver[E]):
         # The folder can go once the CoCo is running: then not even SIGKILL leaves it behind.
         with self._listen() as listener, tempfile.TemporaryDirectory(prefix="retrobench-") as folder:
             arguments = self.arguments(Path(folder), roms, listener.getsockname()[1])
-            line = EmulatorLine([str(self.program), *arguments], Path(folder), listener)
+            clock, for_clock = self._new_clock(Path(folder))
+            line = EmulatorLine([str(self.program), *arguments, *for_clock], Path(folder), listener)
             self._held.enter_context(contextlib.closing(line))
+            clock.attach(self._held)
         number = Listener(line, firmware.agent_disk(self.baud)).beacon(START_UP)
         if number is None:
             raise Unreachable(
                 f"{self.title} started, but the agent did not. "
                 "Check that cartridge_rom is HDB-DOS for this link and baud rate, or remove it."
             )
-        link = AgentLink(
-            line, number, self.largest_block, MASKED_SHARE if self.baud == firmware.BECKER else 1
-        )
-        agent = AgentMachine(link, firmware.agent(self.baud))
+        agent = AgentMachine(AgentLink(line, number, self.largest_block), self.baud, clock, self.settings)
         if self.settings.video == "pal":  # MAME gives its PAL CoCo 3 the field of an NTSC one
-            agent.clock_hz = contract.PAL_HZ
+            agent.clock_hz = contract.PAL_HZ * (2 if self.settings.fast else 1)
         return agent
 
     def _recover(self) -> AgentMachine:
         self._held.close()
         return self._connect()
+
+
+@cache
+def _version(program: str, option: str) -> str:
+    said = process.run([program, option], timeout=START_UP).stdout.decode(errors="replace")
+    found = re.search(r"\d+\.\d[\w.]*", said)
+    return found[0] if found else "of an unknown version"
 
 
 def _owners(path: Path, size: int) -> bytes:

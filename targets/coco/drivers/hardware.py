@@ -6,20 +6,25 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import get_args
 
 from pydantic import Field, PositiveFloat
 
 from retrobench.harness.errors import Unreachable
-from retrobench.harness.model.settings import TargetSettings
+from retrobench.harness.model.job import Request, Sample
 from retrobench.harness.system import process
 from retrobench.harness.system.locks import lock_machine
 from retrobench.targets.coco.agent import firmware
+from retrobench.targets.coco.agent.clocks import HostClock
 from retrobench.targets.coco.agent.contact import Listener
-from retrobench.targets.coco.agent.machine import AgentMachine, WrongAgent, is_running
+from retrobench.targets.coco.agent.identify import WrongAgent, find_agent
+from retrobench.targets.coco.agent.machine import AgentMachine
 from retrobench.targets.coco.agent.protocol import AgentLink
 from retrobench.targets.coco.drivers.agent import AgentDriver
 from retrobench.targets.coco.link.line import SerialLine, last_words
+from retrobench.targets.coco.program import CocoProgram
+from retrobench.targets.coco.settings import CocoSettings
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +34,7 @@ POWER_CYCLE_TIMEOUT = 120
 START_IT = "Switch the CoCo off and on, or type DOS at its prompt"
 
 
-class HardwareSettings(TargetSettings):
+class HardwareSettings(CocoSettings):
     toolchains: list[str] = ["builtin"]
     port: str = Field(min_length=1)  # a device, or a pyserial URL
     baud: firmware.Baud = 57600
@@ -44,11 +49,16 @@ class HardwareDriver(AgentDriver[HardwareSettings]):
     remote = True
 
     _line: SerialLine
-    _given_up: str | None = None  # why not even a power cycle helped
+    _given_up: str | None = None  # why waiting, or a power cycle, did not bring the agent back
 
     @property
     def machine(self) -> str:
         return self.settings.machine or self.name
+
+    def run(self, program: CocoProgram, request: Request) -> Sample:
+        sample, agent = super().run(program, request), self.opened
+        found = f"It ran on a {agent.identity}, at {agent.clock_hz / 1e6:.3f} MHz."
+        return replace(sample, notes=[*sample.notes, found])
 
     def _connect(self) -> AgentMachine:
         port = self.settings.port
@@ -69,17 +79,23 @@ class HardwareDriver(AgentDriver[HardwareSettings]):
         agent = self._answering(listener)
         if agent:
             return agent
-        if self._given_up or not self.settings.power_cycle:
-            raise Unreachable(
-                self._given_up
-                or "the agent has been gone since an earlier job. Press the CoCo's reset during the next "
-                "run, or set power_cycle in lab.toml to have that done for you."
-            )
+        if self._given_up:
+            raise Unreachable(self._given_up)
         try:
-            return self._power_cycled(listener)
+            return self._power_cycled(listener) if self.settings.power_cycle else self._after_reset(listener)
         except Unreachable as error:
             self._given_up = str(error)
             raise
+
+    def _after_reset(self, listener: Listener) -> AgentMachine:
+        log.warning("%s: waiting %g s for the agent. Press the CoCo's reset.", self.name, self.settings.wait)
+        number = listener.beacon(self.settings.wait)
+        if number is None:
+            raise Unreachable(
+                "the agent has been gone since an earlier job. Press the CoCo's reset during the next "
+                "run, or set power_cycle in lab.toml to have that done for you."
+            )
+        return self._attach(number)
 
     def _listener(self) -> Listener:
         while self._line.read(0):  # what has piled up since the last conversation
@@ -88,13 +104,18 @@ class HardwareDriver(AgentDriver[HardwareSettings]):
 
     def _attach(self, number: int) -> AgentMachine:
         link = AgentLink(self._line, number)
+        link.serve_disk = self._serve_after_reset
         try:
-            return AgentMachine(link, firmware.agent(self.settings.baud))
+            return AgentMachine(link, self.settings.baud, HostClock(), self.settings)
         except WrongAgent:  # behind socket://, the far end sets the rate, so any agent is heard
-            advice = self._wrong_baud(lambda baud: is_running(link, firmware.agent(baud)))
+            advice = self._wrong_baud(lambda baud: find_agent(link, baud) is not None)
             if advice:
                 raise Unreachable(advice) from None
             raise
+
+    def _serve_after_reset(self, request: bytes) -> None:
+        """The job is lost, but the next one finds the agent."""
+        Listener(self._line, firmware.agent_disk(self.settings.baud)).beacon(self.settings.wait, request)
 
     def _answering(self, listener: Listener) -> AgentMachine | None:
         """The agent, if a sound one is running already."""
@@ -132,6 +153,13 @@ class HardwareDriver(AgentDriver[HardwareSettings]):
 
     def _why_no_agent(self, listener: Listener) -> str:
         port, baud = self.settings.port, self.settings.baud
+        if listener.server.absent:
+            drive, sector = listener.server.absent
+            return (
+                f"the cable works, but the CoCo asks for sector {sector} of DriveWire's drive {drive}, "
+                "and only the first disk of drive 0 is here. Type DRIVE #0, DRIVE 0 and DOS, under an "
+                "HDB-DOS that has no sector offset."
+            )
         if listener.server.sectors_read:
             return (
                 f"the CoCo read {listener.server.sectors_read} sectors of the disk, but the agent did not "

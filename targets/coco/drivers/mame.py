@@ -11,8 +11,11 @@ from pydantic import model_validator
 
 from retrobench.harness.errors import Unreachable
 from retrobench.targets.coco.agent import firmware
+from retrobench.targets.coco.agent.clocks import MARK_PORT
+from retrobench.targets.coco.agent.counting import LINE
 from retrobench.targets.coco.agent.machine import AgentMachine
 from retrobench.targets.coco.drivers.emulator import LOOPBACK, EmulatorDriver, EmulatorSettings, Roms
+from retrobench.targets.coco.link.emulator_clocks import MameClock
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +29,7 @@ MACHINES = {
     (3, "ntsc"): ("coco3", "coco3.rom"),
     (3, "pal"): ("coco3p", "coco3p.rom"),
 }
+WITH_6309 = "h"  # after the name of an NTSC one
 USUAL_BAUD = {1: 38400, 2: 57600, 3: 115200}
 BAUD_CODES = {38400: 11, 57600: 12, 115200: 13}
 
@@ -41,6 +45,8 @@ class MameSettings(EmulatorSettings):
     def _exists_in_mame(self) -> Self:
         if (self.model, self.video) not in MACHINES:
             raise ValueError("MAME's only PAL CoCo is the CoCo 3. Set model = 3, or use XRoar.")
+        if self.cpu == "6309" and self.video == "pal":
+            raise ValueError("MAME has no PAL CoCo with a 6309. Remove video, or use XRoar.")
         if self.baud and self.link != "serial":
             raise ValueError('the Becker port has no baud rate. Set link = "serial", or remove baud.')
         if self.baud == 115200 and self.model != 3:
@@ -51,6 +57,7 @@ class MameSettings(EmulatorSettings):
 class MameDriver(EmulatorDriver[MameSettings]):
     Settings = MameSettings
     title = "MAME"
+    version_option = "-version"
     how_to_get = "Get it with: sudo apt install mame"
 
     @property
@@ -61,6 +68,7 @@ class MameDriver(EmulatorDriver[MameSettings]):
 
     def arguments(self, folder: Path, roms: Roms, port: int) -> list[str]:
         name, *files = MACHINES[self.settings.model, self.settings.video]
+        name += WITH_6309 if self.computer.cpu == "6309" else ""
         (folder / name).mkdir()
         for file, data in zip(files, (roms.basic, roms.extended), strict=False):
             (folder / name / file).write_bytes(data)
@@ -76,21 +84,25 @@ class MameDriver(EmulatorDriver[MameSettings]):
         return [
             *[name, "-noreadconfig", "-rompath", ".", "-cfg_directory", ".", "-skip_gameinfo"],
             *["-video", "none", "-sound", "none", "-nothrottle", "-ext", "fdcv11" if roms.cartridge else ""],
-            *link,
+            *["-ramsize", f"{self.computer.ram_kb}K", *link],
         ]
+
+    def _new_clock(self, folder: Path) -> tuple[MameClock, list[str]]:
+        clock = MameClock(MARK_PORT)
+        return clock, clock.arguments(folder, self._held)
 
     def _connect(self) -> AgentMachine:
         agent = super()._connect()
-        agent.cycles_error = drift
+        agent.drift = drift
         return agent
 
     def _listen(self) -> socket.socket:
         return _queue_for(BECKER_PORT) if self.settings.link == "becker" else super()._listen()
 
 
-def drift(cycles: int) -> int:
-    """MAME's video and CPU clocks are rounded apart, by up to 1 ppm plus 2 cycles."""
-    return cycles // 1_000_000 + 2
+def drift(cycles: int, clock_changes: int) -> int:
+    """MAME's video and CPU clocks are rounded apart, and a change of clock may be a scan line out of step."""
+    return cycles // 1_000_000 + 2 + 2 * LINE * clock_changes
 
 
 def _queue_for(port: int) -> socket.socket:

@@ -10,7 +10,7 @@ from retrobench.harness.model.profile import Profile
 from retrobench.harness.model.settings import Toolchain
 from retrobench.targets.coco.calls import NO_SCRIPT
 from retrobench.targets.coco.drivers.base import CocoDriver
-from retrobench.targets.coco.machine import Registers, Return, Script
+from retrobench.targets.coco.machine import Script
 from retrobench.targets.coco.program import CocoProgram
 from retrobench.targets.coco.settings import CocoSettings
 from retrobench.targets.coco.simulation.engine import engine
@@ -28,7 +28,6 @@ class SimulatedDriver(CocoDriver[CocoSettings]):
     Settings = CocoSettings
     timing = "counted"
     parallel = True
-    loads_anywhere = True
 
     _machine: SimulatedMachine | None = None
     _coverage: "Coverage | None" = None
@@ -65,9 +64,6 @@ class SimulatedDriver(CocoDriver[CocoSettings]):
     def clear(self, program: CocoProgram) -> None:
         self._note_coverage()
         self.opened.clear(program)
-
-    def enter(self, address: int, registers: Registers, timeout: float, script: Script = NO_SCRIPT) -> Return:
-        return self.opened.call(address, registers, timeout, script)
 
     def caller(self, program: CocoProgram, call: Call) -> Caller:
         from retrobench.targets.coco.simulation.quick_caller import QuickCaller  # `lab time` starts sooner

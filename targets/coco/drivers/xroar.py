@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
+from retrobench.targets.coco.agent.clocks import MARK_PORT
 from retrobench.targets.coco.agent.protocol import OVERHEAD
 from retrobench.targets.coco.drivers.emulator import LOOPBACK, EmulatorDriver, EmulatorSettings, Roms
+from retrobench.targets.coco.link.emulator_clocks import XroarClock
 
 MACHINES = {
     "ntsc": {1: "cocous", 2: "coco2bus", 3: "coco3"},
@@ -14,6 +16,7 @@ MACHINES = {
 class XroarDriver(EmulatorDriver[EmulatorSettings]):
     Settings = EmulatorSettings
     title = "XRoar"
+    version_option = "--version"
     how_to_get = "Build it from https://www.6809.org.uk/xroar/, or use coco-mame."
     largest_block = 256 - OVERHEAD  # version 1.5 hangs on longer bursts
 
@@ -29,7 +32,12 @@ class XroarDriver(EmulatorDriver[EmulatorSettings]):
         return [
             *["-no-c", "-ui", "null", "-ao", "null", "-no-ratelimit"],
             *["-machine", MACHINES[self.settings.video][self.settings.model], *basic],
+            *["-machine-cpu", self.computer.cpu, "-ram", str(self.computer.ram_kb)],
             *["-cart", "becker", "-cart-type", "rsdos", "-cart-becker"],
             *(rom("cart-rom", roms.cartridge) if roms.cartridge else []),
             *["-machine-cart", "becker", "-becker-ip", LOOPBACK, "-becker-port", str(port)],
         ]
+
+    def _new_clock(self, folder: Path) -> tuple[XroarClock, list[str]]:
+        clock = XroarClock(MARK_PORT)
+        return clock, clock.arguments(LOOPBACK)

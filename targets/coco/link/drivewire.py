@@ -36,6 +36,8 @@ class Server:
         self.disk = bytearray(disk)
         self.sectors_sent = 0
         self.sectors_read = 0  # with a checksum that the CoCo confirmed
+        self.visited: set[int] = set()  # the places of those sectors
+        self.absent: tuple[int, int] | None = None  # the last drive and sector asked for that is not here
         self._heard = bytearray()
         self._reply = bytearray()
         self.drop_request()
@@ -75,7 +77,9 @@ class Server:
         self.sectors_sent += status == OK
         if (yield 2) != checksum(sector) and status == OK:
             status = BAD_CHECKSUM
-        self.sectors_read += status == OK
+        if status == OK:
+            self.sectors_read += 1
+            self.visited.add(place.start)
         self._reply.append(status)
 
     def _read(self) -> Steps:
@@ -117,5 +121,8 @@ class Server:
     def _find(self, request: bytes, beyond_the_end: int) -> tuple[int, slice]:
         """The status for a drive and sector number, and the sector's place in the disk."""
         drive, start = request[0], int.from_bytes(request[1:]) * SECTOR
-        status = NOT_READY if drive else beyond_the_end if start >= len(self.disk) else OK
+        status = OK
+        if drive or start >= len(self.disk):
+            status = NOT_READY if drive else beyond_the_end
+            self.absent = drive, start // SECTOR
         return status, slice(start, start + SECTOR)

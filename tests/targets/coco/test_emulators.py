@@ -26,6 +26,7 @@ from tests.support.tools import LAB, ROOT, lab, need
 pytestmark = pytest.mark.emulator
 
 both = pytest.mark.parametrize("name", EMULATORS)
+HANG = "lda $FF68;orcc #$50;bra *"  # the simulator stops at that device, so the job is sent
 
 
 def children_of(pid):
@@ -69,6 +70,7 @@ def test_names_is_bit_exact_and_counted_as_on_the_simulator(name, variant, tmp_p
     rows = {row["target"]: row for row in rows_of(tmp_path, "names")}
     simulated, emulated = rows["coco-sim"], rows[f"coco-{name}"]
     assert (emulated["bit_exact"], emulated["timing"]) == ("true", "counted")
+    assert emulated["emulator"].lower().startswith(f"{name} {'0' if name == 'mame' else '1'}.")
     if name == "mame":
         assert abs(int(emulated["cycles"]) - int(simulated["cycles"])) <= int(emulated["cycles_error"])
     else:
@@ -88,13 +90,13 @@ def test_lab_check(name, tmp_path):
     need(name)
     done = lab("check", "-t", f"coco-{name}", cwd=tmp_path)
     assert done.returncode == 0
-    assert "CoCo 1 or 2, NTSC, at 0.895 MHz" in done.stdout
+    assert "64K CoCo 1 or 2 with a 6809, NTSC, at 0.895 MHz" in done.stdout
 
 
 @both
 def test_it_dies_with_a_killed_lab(name, tmp_path):
     need(name)
-    (tmp_path / "hang.asm").write_text(" org $3000\nstart orcc #$50\n bra *\n end start\n")
+    (tmp_path / "hang.asm").write_text(" org $3000\nstart lda $FF68\n orcc #$50\n bra *\n end start\n")
     with subprocess.Popen([LAB, "time", "hang.asm", "-t", f"coco-{name}"], cwd=tmp_path) as parent:
         try:
             wait_until(lambda: children_of(parent.pid))
@@ -121,19 +123,19 @@ def test_it_rests_between_jobs_and_comes_back_after_dying(name):
 def test_a_job_that_hangs_with_irq_masked_costs_only_its_own_cell():
     with emulator("mame") as driver:
         with pytest.raises(TimedOut, match="could not stop it"):
-            run(driver, "orcc #$50;bra *", timeout=0.1)
+            run(driver, HANG, timeout=0.1)
         assert works(driver)
 
 
 @both
 def test_only_a_job_that_masks_irq_is_given_up_for_its_silence(name, monkeypatch):
-    monkeypatch.setattr("retrobench.targets.coco.drivers.emulator.MASKED_SHARE", 0)
-    long = "ldy #80;wait: leax -1,x;bne wait;leay -1,y;bne wait;rts"  # 47 s of a CoCo
+    monkeypatch.setattr("retrobench.targets.coco.agent.machine.SILENT_SHARE", 0)
+    long = "lda $FF68;ldy #80;wait: leax -1,x;bne wait;leay -1,y;bne wait;rts"  # 47 s of a CoCo
     with emulator(name) as driver:
         monkeypatch.setattr(protocol, "PATIENCE", 0.5)
         assert run(driver, long, timeout=1000).cycles > 40_000_000
         with pytest.raises(TimedOut, match="--timeout"):
-            run(driver, "orcc #$50;bra *", timeout=1e5)
+            run(driver, HANG, timeout=1e5)
 
 
 def test_it_outlives_the_thread_that_opened_it():
@@ -168,7 +170,9 @@ def stand_in_roms(folder):
     reset = (firmware.HERE / "reset.inc").read_text()
     code = " ldd $C000\n cmpd #$444B\n lbeq $C002\n bra *\n org $8000\n lda #77\n rts\n"
     (folder / "basic.asm").write_text(reset + code)
-    rom = firmware.as_rom(assemble(folder / "basic.asm", defines={"MODEL": 2}).image)
+    rom = firmware.as_rom(
+        assemble(folder / "basic.asm", defines={"MODEL": 2, "PRINT_HOOK": 0x0167, "POLL_HOOK": 0x8000}).image
+    )
     (folder / "extended.rom").write_bytes(rom[:8192])
     (folder / "basic.rom").write_bytes(rom[8192:16384])
     return {"rom": folder / "basic.rom", "extended_rom": folder / "extended.rom"}
@@ -178,6 +182,8 @@ def stand_in_roms(folder):
 def test_the_owners_roms_are_used(name, tmp_path):
     with emulator(name, **stand_in_roms(tmp_path)) as driver:
         assert run(driver, "jmp $8000").registers["a"] == 77
+        echo = "jsr [$A000];jsr [$A002];rts"  # their POLCAT would give 77
+        assert run(driver, echo, keys="Z").console == "Z"
 
 
 @both
@@ -211,6 +217,7 @@ def test_an_emulator_that_is_missing_or_broken(name, tmp_path):
     ("settings", "cause"),
     [
         ({"video": "pal"}, "only PAL"),
+        ({"model": 3, "video": "pal", "cpu": "6309"}, "no PAL CoCo with a 6309"),
         ({"baud": 57600}, "no baud rate"),
         ({"link": "serial", "baud": 115200}, "fast clock"),
         ({"rom": "a"}, "Extended BASIC"),

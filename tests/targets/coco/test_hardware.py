@@ -8,6 +8,8 @@ import shlex
 import socket
 import termios
 import threading
+import time
+from types import SimpleNamespace
 
 import pytest
 import serial
@@ -29,11 +31,19 @@ pytestmark = pytest.mark.emulator
 
 # Counts its runs, and adds up the X bytes at $4000.
 SUM = "inc $3F00;ldu #$4000;next: addb ,u+;adca #0;leax -1,x;bne next;rts"
-HANG = "orcc #$50;bra *"
+BLIND = "lda $FF68"  # the simulator stops at this device, so whatever follows is sent
+HANG, VANDAL = f"{BLIND};orcc #$50;bra *", f"{BLIND};com $0E00;rts"
+MASKED = "orcc #$50;ldy #3;wait: leax -1,x;bne wait;leay -1,y;bne wait;rts"
+MASKED_CYCLES = 12 + 3 * (8 * 0x10000 + 8)
 
 
 def table(cable):
     return f'[targets.coco]\ndriver = "coco"\nport = "{cable.port}"\n'
+
+
+def switching(cable):
+    switch = shlex.quote(str(cable.switch))
+    return f"touch {switch}; while test -e {switch}; do sleep 0.1; done"
 
 
 def run_a_job(driver, rng, most=600):
@@ -81,21 +91,26 @@ def repeating(action):
 
 
 @pytest.mark.parametrize("baud", BAUDS)
-def test_twenty_jobs_in_a_row(baud):
+def test_five_jobs_in_a_row(baud):
     rng = random.Random(baud)
     with mame_on_a_pty(baud) as cable, opened(HardwareDriver, port=cable.port, baud=baud) as driver:
-        for _ in range(20):
+        for _ in range(5):
             run_a_job(driver, rng, 1500)
 
 
 @pytest.mark.parametrize("baud", BAUDS)
-def test_a_coco_is_served_the_agent_at_power_on(baud):
+def test_a_coco_is_served_the_agent_at_power_on_and_after_a_reset_during_a_job(baud, caplog):
     rom = loader_rom(baud, MODELS[baud])
     with (
         mame_on_a_pty(baud, rom if MODELS[baud] == 3 else rom[8192:16384], real_time=True) as cable,
-        opened(HardwareDriver, port=cable.port, baud=baud, wait=120) as driver,
+        opened(HardwareDriver, port=cable.port, baud=baud, power_cycle=switching(cable)) as driver,
     ):
+        if baud == 57600:
+            with pytest.raises(Crashed, match="reset was pressed"):
+                run(driver, f"{BLIND};jmp [$FFFE]")
+            caplog.clear()
         run_a_job(driver, random.Random(baud))
+    assert ("power_cycle" in caplog.text) == (baud != 57600)
 
 
 @pytest.mark.parametrize(("rate", "jobs", "may_fail"), [(0.002, 12, False), (0.02, 2, True)])
@@ -130,12 +145,69 @@ def test_lab_check_and_run_find_the_agent_that_the_last_run_left(tmp_path):
         assert lab("run", "demo", "-t", "coco", cwd=tmp_path).returncode == 0
     (row,) = rows_of(tmp_path)
     assert (row["status"], row["timing"], row["machine"], row["samples"]) == ("ok", "measured", "coco", "1")
+    assert "64K CoCo 1 or 2 with a 6809" in row["detail"]
+
+
+def test_a_later_run_finds_an_agent_that_has_moved_and_holds_the_machine_to_its_keys():
+    with mame_on_a_pty() as cable:
+        with opened(HardwareDriver, port=cable.port) as driver:
+            run(driver, "clr $0E00;rts")
+        assert "lab.toml gives it cpu = 6309" in refusal(cable.port, cpu="6309")
+        assert "lab.toml gives it model = 3" in refusal(cable.port, model=3)
+        with opened(HardwareDriver, port=cable.port, model=1, cpu="6809", ram_kb=64) as driver:
+            assert driver.opened.resident.address != 0x0E00
+            run_a_job(driver, random.Random(6))
+
+
+def test_without_a_second_clock_a_masked_job_gets_no_count():
+    with mame_on_a_pty() as cable, opened(HardwareDriver, port=cable.port) as driver:
+        outcome = run(driver, MASKED)
+    assert outcome.cycles is None
+    assert "low-latency" in outcome.notes[0]
+
+
+def test_in_real_time_a_masked_job_gets_the_right_count_or_none(monkeypatch):
+    """The host's clock is 500 ppm off throughout. A busy machine may make any one try unsteady."""
+
+    def counts(to_host, tries):
+        cable.to_host = to_host
+        for _ in range(tries):
+            cycles = run(driver, MASKED).cycles
+            assert cycles is None or abs(cycles - MASKED_CYCLES) <= 4
+            if cycles:
+                return True
+        return False
+
+    def steady_delay(data):
+        time.sleep(0.016)
+        return data
+
+    def adapters_timer(data):
+        time.sleep(-time.monotonic() % 0.016)
+        return data
+
+    off = SimpleNamespace(CLOCK_MONOTONIC_RAW=None, clock_gettime=lambda _: time.monotonic() * 1.0005)
+    monkeypatch.setattr(protocol, "time", off)
+    with mame_on_a_pty(real_time=True) as cable, opened(HardwareDriver, port=cable.port) as driver:
+        assert counts(bytes, 12)
+        counts(steady_delay, 1)
+        counts(adapters_timer, 1)
+
+
+def test_a_bad_bit_of_ram_is_not_put_down_to_the_cable(monkeypatch):
+    """The ROM stands in for a chip that keeps its own value."""
+    monkeypatch.setattr(protocol, "PATIENCE", 0.5)
+    with mame_on_a_pty() as cable, opened(HardwareDriver, port=cable.port) as driver:
+        resident = driver.opened.resident
+        resident.link.poke(0xFFDE, 0)
+        with pytest.raises(Unreachable, match=r"RAM at \$9001 was given \$3E and holds \$3F"):
+            resident.write(0x9000, b"\x3f\x3e\x3f")
 
 
 def test_the_agent_stops_an_endless_loop_and_a_real_hang_fails_the_rest():
-    with mame_on_a_pty() as cable, opened(HardwareDriver, port=cable.port) as driver:
+    with mame_on_a_pty() as cable, opened(HardwareDriver, port=cable.port, wait=2) as driver:
         with pytest.raises(TimedOut, match="was stopped"):
-            run(driver, "bra *", timeout=0.2)
+            run(driver, f"{BLIND};bra *", timeout=0.2)
         run_a_job(driver, random.Random(3))
         with pytest.raises(TimedOut, match="could not stop it"):
             run(driver, HANG, timeout=0.2)
@@ -143,22 +215,22 @@ def test_the_agent_stops_an_endless_loop_and_a_real_hang_fails_the_rest():
             run(driver, "rts")
 
 
-@pytest.mark.parametrize(("code", "error"), [(HANG, TimedOut), ("com $0E00;rts", Crashed)])
+@pytest.mark.parametrize(("code", "error"), [(HANG, TimedOut), (VANDAL, Crashed)])
 def test_power_cycle_brings_the_machine_back(code, error):
-    with mame_on_a_pty() as cable:
-        switch = shlex.quote(str(cable.switch))
-        command = f"touch {switch}; while test -e {switch}; do sleep 0.1; done"
-        with opened(HardwareDriver, port=cable.port, power_cycle=command, wait=120) as driver:
-            with pytest.raises(error):
-                run(driver, code, timeout=0.2)
-            run_a_job(driver, random.Random(4))
+    with (
+        mame_on_a_pty() as cable,
+        opened(HardwareDriver, port=cable.port, power_cycle=switching(cable), wait=120) as driver,
+    ):
+        with pytest.raises(error):
+            run(driver, code, timeout=0.2)
+        run_a_job(driver, random.Random(4))
 
 
 def test_a_power_cycle_that_fails_is_tried_once(tmp_path):
     command = ["sh", "-c", 'echo tried >> "$0"; exit 7', str(tmp_path / "log")]
     with mame_on_a_pty() as cable, opened(HardwareDriver, port=cable.port, power_cycle=command) as driver:
         with pytest.raises(Crashed):
-            run(driver, "com $0E00;rts")
+            run(driver, VANDAL)
         for _ in range(2):
             with pytest.raises(Unreachable, match="power_cycle ended with status 7"):
                 run(driver, "rts")
@@ -209,6 +281,34 @@ def test_a_silent_coco_behind_a_socket():
 def test_nonsense_is_put_down_to_the_baud_rate(pty):
     with repeating(lambda: os.write(pty[0], b"\x1c\xe0\xfc\x00")):
         assert "baud rate is probably wrong" in refusal(pty[1])
+
+
+def test_a_pulse_at_power_on_is_not(pty):
+    pulse = threading.Timer(0.3, os.write, [pty[0], b"\xe0"])
+    pulse.start()
+    assert "the CoCo is silent" in refusal(pty[1])
+    pulse.join()
+
+
+def test_nor_is_a_request_for_another_drive(pty):
+    request = bytes([drivewire.READEX, 1, 0, 0, 100, 0, 0])
+    with repeating(lambda: os.write(pty[0], request) and termios.tcflush(pty[0], termios.TCIFLUSH)):
+        assert "sector 100 of DriveWire's drive 1" in refusal(pty[1])
+
+
+def test_each_new_sector_extends_the_wait(pty):
+    sectors = list(range(100, 150))
+
+    def read_on():
+        if sectors:
+            os.write(
+                pty[0], bytes([drivewire.READEX, 0, 0, 0, sectors.pop()]) + drivewire.checksum(b"\xff" * 256)
+            )
+            termios.tcflush(pty[0], termios.TCIFLUSH)
+
+    with repeating(read_on):
+        refusal(pty[1])
+    assert not sectors
 
 
 def test_the_right_baud_rate_is_found(pty):

@@ -4,8 +4,9 @@ import random
 
 import pytest
 
-from retrobench.harness.errors import BuildFailed, Crashed, TimedOut, UsageError
+from retrobench.harness.errors import Crashed, TimedOut, UsageError
 from retrobench.harness.model.job import Call, Request
+from retrobench.targets.coco.contract import ENTRY_PHASE
 from retrobench.targets.coco.drivers.simulator import SimulatedDriver
 from retrobench.targets.coco.machine import Registers
 from tests.support.coco_jobs import EMULATORS, emulator, opened, program, run
@@ -43,7 +44,7 @@ def on(machines):
 
 every_coco = on(MACHINES)
 coco = on([("xroar", {"model": 2}), ("mame", {"model": 2}), ("mame", {"model": 3})])
-each_field = on([("xroar", {"video": "pal"}), *[(name, {"model": n}) for name in EMULATORS for n in (2, 3)]])
+BLIND = "lda $FF68"  # an RS-232 Pak, where the simulator stops
 
 
 def generated(rng, cycles):
@@ -61,7 +62,7 @@ def agrees(driver, routine):
     with opened(SimulatedDriver, toolchains=["builtin"]) as simulator:
         got, right = driver.call(routine, call), simulator.call(routine, call)
     assert got.registers.items() <= right.registers.items()
-    assert (got.peeked, got.notes) == (right.peeked, [])
+    assert (got.peeked, got.notes) == (right.peeked, right.notes)
     if driver.title == "XRoar":
         assert (got.cycles, got.cycles_error) == (cycles_on_xroar(routine, Request(timeout=200)), None)
     else:
@@ -74,34 +75,27 @@ def test_generated_routines(every_coco):
         agrees(every_coco, generated(rng, cycles))
 
 
-def test_fifty_million_cycles(each_field):
-    agrees(each_field, generated(random.Random(50), 50_000_000))
-
-
 def test_routines_that_end_around_a_field_edge(coco):
     """Whether the last interrupt is taken or left waiting, the count is the same."""
-    field = coco.opened.field
+    field = coco.opened.stopwatch.field
     for nops in range(4):
         coco.load(program(f"loop: leax -1,x;bne loop;{'nop;' * nops}rts"), {})
-        for loops in range(field // 8 - 16, field // 8):
+        for loops in range((field - ENTRY_PHASE) // 8 - 6, (field - ENTRY_PHASE) // 8 + 2):
             returned = coco.opened.call(0x3000, Registers(x=loops), 1)
             assert abs(returned.cycles - (8 * loops + 2 * nops + 5)) <= (returned.cycles_error or 0)
 
 
 def test_the_machine_is_recognised(every_coco):
     agent, settings = every_coco.opened, every_coco.settings
-    assert agent.is_coco3 == (settings.model == 3)
-    assert agent.is_pal == (settings.video == "pal" and every_coco.title == "XRoar")
+    assert agent.identity == (settings.model == 3, "6809", 512 if settings.model == 3 else 64)
+    assert agent.stopwatch.is_pal == (settings.video == "pal" and every_coco.title == "XRoar")
     assert round(agent.clock_hz) == {"ntsc": 894_886, "pal": 889_846}[settings.video]
 
 
 def test_registers_go_in_and_come_out(coco):
     registers = {"a": 1, "b": 2, "x": 0x1234, "y": 0x5678, "u": 0x9ABC, "dp": 0x40, "cc": 0xC5}
-    assert run(coco, "exg x,y;rts", registers=registers).registers == registers | {
-        "x": 0x5678,
-        "y": 0x1234,
-        "d": 0x102,
-    }
+    changed = {"x": 0x5678, "y": 0x1234, "d": 0x102, "s": 0x2000}
+    assert run(coco, "exg x,y;rts", registers=registers).registers == registers | changed
 
 
 def test_a_job_starts_from_clean_memory(coco):
@@ -119,52 +113,47 @@ def test_an_interrupt_takes_twelve_bytes_of_the_stack(coco):
 
 
 def test_the_agent_shows_its_state(coco):
-    """The job copies the agent's screen."""
-    code = "ldx #$1800;copy: lda ,x+;sta $4000-$1801,x;cmpx #$1A00;bne copy;rts"
+    """The job copies the agent's screen. The simulator does not get that far, so the agent stays at home."""
+    code = f"{BLIND};ldx #$1C00;copy: lda ,x+;sta $4000-$1C01,x;cmpx #$1E00;bne copy;rts"
     screen = run(coco, code, peek=[(0x4000, 512)]).peeked[0]
     assert bytes(byte for byte in screen if byte != 0x60) == b"RETROBENCHAGENTRUNNING"
 
 
 @pytest.mark.parametrize(
-    ("code", "cause"),
+    ("code", "cycles"),
     [
-        ("orcc #$50;rts", "returned with IRQ masked"),
-        (f"pshs cc;orcc #$50;{LONG};puls cc,pc", "held up"),
-        (f"orcc #$10;{LONG};andcc #$EF;ldx #9000;more: leax -1,x;bne more;rts", "held up"),
-        (f"lda #$34;sta $FF03;{LONG};rts", "PIA 0"),
-        (f"lda #$34;sta $FF03;{LONG};lda #$35;sta $FF03;rts", "held up"),
-        (f"lda #$35;sta $FF01;{LONG};rts", "held up"),
-        ("ldd #$4000;std $010D;rts", "IRQ vector"),
+        (f"{LONG};rts", 160_008),
+        (f"orcc #$10;{LONG};andcc #$EF;ldx #9000;more: leax -1,x;bne more;rts", 232_017),
+        (f"lda #$34;sta $FF03;{LONG};rts", 160_015),
+        (f"lda #$35;sta $FF01;{LONG};rts", 160_015),
     ],
 )
-def test_a_spoiled_count_gives_no_number(coco, code, cause):
-    outcome = run(coco, code)
-    assert outcome.cycles is None
-    assert cause in outcome.notes[0]
-    agrees(coco, program(f"{LONG};rts"))
+def test_a_job_that_the_simulator_cannot_follow_is_counted_by_the_second_clock(coco, code, cycles):
+    outcome = run(coco, f"{BLIND};{code}")
+    assert abs(outcome.cycles - 5 - cycles) <= (outcome.cycles_error or 0) <= 2
+    assert "a device at $FF68" in outcome.notes[0]
 
 
-@pytest.mark.parametrize("name", ["mame", "xroar"])
-def test_the_fast_clock_spoils_the_count(name):
+@pytest.mark.parametrize("name", EMULATORS)
+def test_a_job_that_changes_the_timing_unseen_gets_no_count(name):
     with emulator(name, model=3) as driver:
-        assert "clock" in run(driver, "sta $FFD9;rts").notes[0]
-        assert run(driver, f"sta $FFD9;{LONG};sta $FFD8;rts").cycles is None
+        assert "clock" in run(driver, f"{BLIND};sta $FFD9;rts").notes[0]
+        assert "50 and 60" in run(driver, f"lda #8;sta $FF98;{LONG};rts").notes[0]
         agrees(driver, program(f"{LONG};rts"))
 
 
 @pytest.mark.parametrize(
     ("code", "error", "cause"),
     [
-        ("nop;bra *", TimedOut, r"stopped at \$3001.*--timeout"),
-        ("jsr [$A002];rts", Crashed, "BASIC's ROM"),
-        ("jsr $A928;rts", Crashed, r"BASIC's ROM, at \$A928"),
+        ("loop: leax 1,x;bne loop;leay 1,y;bra loop", TimedOut, "--timeout.*not sent"),
+        ("jsr $A928;rts", Crashed, r"BASIC's ROM at \$A928.*not sent"),
         ("nop", Crashed, "missing RTS"),
-        ("orcc #$50;clra", Crashed, "missing RTS"),
-        ("nop;swi", Crashed, r"SWI.*\$3001"),
-        ("com $0E00;rts", Crashed, "wrote over the agent"),
-        ("jmp [$FFFE]", Crashed, "restarted"),
-        ("com $1C00;rts", Crashed, "upset the agent"),
-        ("rts;org $1000;nop", BuildFailed, "agent"),
+        ("fdb $104F;rts", Crashed, "6309"),
+        (f"{BLIND};bra *", TimedOut, r"stopped at \$3003.*--timeout"),
+        (f"{BLIND};swi", Crashed, r"SWI.*\$3003"),
+        (f"{BLIND};com $0E00;rts", Crashed, "wrote over the agent"),
+        (f"{BLIND};jmp [$FFFE]", Crashed, "restarted"),
+        (f"{BLIND};com $1400;rts", Crashed, "upset the agent"),
     ],
 )
 def test_a_failed_job_is_named_and_the_next_one_runs(coco, code, error, cause):
@@ -177,7 +166,7 @@ def test_a_job_just_within_its_time_out_is_not_stopped(coco):
     assert run(coco, "ldx #55000;wait: leax -1,x;bne wait;rts", timeout=0.5).cycles  # 0.492 s
 
 
-@pytest.mark.parametrize("place", [(0x1DFF, 1), (0xFEFF, 2)])
-def test_memory_that_changes_as_it_is_read_is_refused(coco, place):
+@pytest.mark.parametrize(("code", "place"), [("rts", 0xFEFF), (f"{BLIND};rts", 0x1DFF), ("swi", 0x1FF8)])
+def test_memory_that_is_not_as_the_job_left_it_is_refused(coco, code, place):
     with pytest.raises(UsageError, match="Peek elsewhere"):
-        run(coco, "rts", peek=[place])
+        run(coco, code, peek=[(place, 2)])

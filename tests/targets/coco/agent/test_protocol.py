@@ -58,7 +58,7 @@ def test_noise_gives_the_right_bytes_or_an_error_and_no_second_call(seed, rate, 
     try:
         link.write(0x3000, data)
         assert model.memory[0x3000:][:1500] == data
-        link.call(1)
+        link.call(0x3000, 1)
         assert model.calls == 1
         assert link.read(0x3000, 1500) == data
     except Unreachable:
@@ -68,16 +68,25 @@ def test_noise_gives_the_right_bytes_or_an_error_and_no_second_call(seed, rate, 
 
 def test_an_agent_that_does_not_hear_is_told_from_one_that_is_silent():
     with pytest.raises(Unreachable, match="pin 2"):
-        AgentLink(Model(to_coco=lambda data: b""), 0).clear()
+        AgentLink(Model(to_coco=lambda data: b""), 0).poke(0, 0)
     with pytest.raises(protocol.Silence):
-        AgentLink(Model(to_host=lambda data: b""), 0).clear()
+        AgentLink(Model(to_host=lambda data: b""), 0).poke(0, 0)
 
 
 def test_a_restarted_agent_is_not_given_the_rest_of_a_job():
     model = Model(0)
     with pytest.raises(Upset):
-        AgentLink(model, 7).call(1)
+        AgentLink(model, 7).call(0x3000, 1)
     assert model.calls == 0
+
+
+def test_a_reset_during_a_job_is_served_its_sector():
+    model, served = Model(to_host=lambda data: b"\xfc\xd2\0\0\1\x33"), []
+    link = AgentLink(model, 0)
+    link.serve_disk = served.append
+    with pytest.raises(Upset):
+        link.call(0x3000, 1)
+    assert served == [b"\xd2\0\0\1\x33"]
 
 
 @given(st.binary(max_size=40), st.integers(0, 0xFFFF), st.binary(max_size=5))

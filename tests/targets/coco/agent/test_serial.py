@@ -97,7 +97,7 @@ def test_the_crc(length):
 
 def test_the_agent_first_stops_what_basic_left_running():
     """A floppy's motor, and the PIAs' FIRQ from the cartridge and the serial socket."""
-    set_up_done = firmware.agent(57600).symbols["measure_pulse"]
+    set_up_done = firmware.agent(57600).symbols["ready"]
     for cpu in steps(57600, "start"):
         if not cpu.instructions:
             cpu.load(0xFF20, b"\xff" * 0x21)

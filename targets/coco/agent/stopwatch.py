@@ -65,6 +65,8 @@ class Stopwatch:
 
     def prepare(self, seconds: float) -> None:
         """Compare the second clock with the video for long enough to be sure of a job of this length."""
+        if not self.rate.works:  # the line may have become steady since
+            self._run_own(self._plain, "empty")
         if not self.rate.works:
             return
         wanted = self.rate.wanted(seconds + 1)

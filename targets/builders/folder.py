@@ -13,7 +13,7 @@ from subprocess import CompletedProcess
 from retrobench.harness.errors import BuildFailed, Unreachable
 from retrobench.harness.model.job import Job
 from retrobench.harness.system import process
-from retrobench.targets.builders.leftovers import leftovers
+from retrobench.targets.builders.leftovers import leftovers, time_in_copy
 from retrobench.targets.builders.project import (
     Project,
     add_reached,
@@ -185,10 +185,10 @@ class LocalFolder(BuildFolder):
             link.symlink_to(path)
 
     def _copy(self, path: Path) -> None:
-        copy, status = Path(self.copy_of(path)), path.stat()
+        copy = Path(self.copy_of(path))
         copy.write_bytes(content_of(path))
-        copy.chmod(status.st_mode & 0o777 | 0o600)
-        os.utime(copy, ns=(0, status.st_mtime_ns))  # reading it will move its access time
+        copy.chmod(path.stat().st_mode & 0o777 | 0o600)
+        os.utime(copy, ns=(0, time_in_copy(path)))  # reading it will move its access time
 
 
 def _set_tripwire(link: Path) -> None:

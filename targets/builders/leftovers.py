@@ -5,13 +5,14 @@ import re
 from pathlib import Path
 
 from retrobench.harness.model.job import Job
-from retrobench.targets.builders.project import Project
+from retrobench.targets.builders.project import RECIPE, Project
 
 OBJECTS = {".o", ".obj", ".lo", ".gch", ".pch"}
 SOURCES = {".c", ".cc", ".cpp", ".cxx", ".c++", ".C", ".S", ".s", ".asm", ".y", ".l"}
 SETTINGS = {"CMakeCache.txt", "config.cache"}  # each holds an earlier compiler's answers
 COMPILED = (b"\x7fELF", b"!<arch>\n", b"!<thin>\n", b"<bigaf>\n", b"\x01\xdf", b"LWAR")
-SOURCE_INSIDE = re.compile(rb"(?<![\w+-])([\w+-]{1,200})\.(?:[cCsSo]|cc|cpp|cxx)[\0/]")
+SOURCE_INSIDE = re.compile(rb"(?<![\w.+-])([\w.+-]{1,200})\.(?:[cCsSo]|cc|cpp|cxx)[\0/]")
+GOAL = re.compile(rb"([\w.+-]{1,200})[ \t]*:(?!=)")
 COMPILERS_MARK = re.compile(rb'^\s*\.ident\s+"(GCC|.*clang version)', re.MULTILINE)
 
 
@@ -22,6 +23,8 @@ def leftovers(project: Project, job: Job) -> set[Path]:
     """
     stems = {path.stem for path in project.files if path.suffix in SOURCES}
     compiled_stems = {path.stem for path in project.files if path.suffix in SOURCES - {".s", ".S"}}
+    recipes = b"\n".join(path.read_bytes() for path in project.files if RECIPE.fullmatch(path.name))
+    goals = set(GOAL.findall(recipes))
     found = set()
     for path in project.files:
         if path.suffix in OBJECTS or path.name in SETTINGS or "CMakeFiles" in path.parts:
@@ -29,7 +32,12 @@ def leftovers(project: Project, job: Job) -> set[Path]:
         elif path.suffix == ".s":
             if path.stem in compiled_stems and COMPILERS_MARK.search(path.read_bytes()):
                 found.add(path)
-        elif _made_from(path) & stems:
+        elif path.suffix in (".i", ".ii"):
+            if path.stem in compiled_stems and path.read_bytes().startswith(
+                b"# "
+            ):  # a preprocessor's line mark
+                found.add(path)
+        elif _is_compiled(path) and (_made_from(path) & stems or os.fsencode(path.name) in goals):
             found.add(path)
     found -= {Path(os.path.normpath(project.home / name)) for name in job.variant.libs}
     binary = project.home / str(job.variant.binary)
@@ -37,9 +45,17 @@ def leftovers(project: Project, job: Job) -> set[Path]:
     return found | {link for link, destination in project.links.items() if destination in found}
 
 
+def time_in_copy(path: Path) -> int:
+    """In nanoseconds. A compiled file that stays is the oldest of all, so any rule for it builds it again."""
+    return 10**9 if _is_compiled(path) else path.stat().st_mtime_ns
+
+
+def _is_compiled(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(8).startswith(COMPILED)
+
+
 def _made_from(path: Path) -> set[str]:
     """The stems of the sources and objects that a library or a program names inside itself."""
-    with path.open("rb") as file:
-        if not file.read(8).startswith(COMPILED):
-            return set()
-        return {os.fsdecode(stem) for stem in SOURCE_INSIDE.findall(file.read())}
+    names = map(os.fsdecode, SOURCE_INSIDE.findall(path.read_bytes()))
+    return {stem for name in names for stem in (name, Path(name).stem)}  # CMake makes work.c.o

@@ -43,12 +43,14 @@ def program_of(job: Job, toolchain: Toolchain, binary: Binary) -> UnixProgram:
     if job.variant.args and binary.uses_runtime:
         raise BuildFailed("args are for a program with its own main. With bench.h, use defines or the input.")
     if isinstance(binary, LinkedBinary):
-        libraries = binary.libraries
+        libraries, data_files = binary.libraries, binary.data_files
     else:
-        libraries = libraries_beside(binary.data, job.folder / str(job.variant.binary))
+        libraries, data_files = libraries_beside(binary.data, job.folder / str(job.variant.binary)), {}
     folder = Path(os.path.normpath(job.folder.absolute()))
-    data = _read_all(_data_files(folder, job.variant.files))
-    placed = {folder / PROGRAM: binary.data, **data}
+    made = {Path(os.path.normpath(folder / name)): content for name, content in data_files.items()}
+    covered = {*made, *(parent for path in made for parent in path.parents)}
+    data = _read_all(path for path in _data_files(folder, job.variant.files) if path not in covered)
+    placed = {folder / PROGRAM: binary.data, **data, **made}
     for name, content in libraries.items():
         if not name.startswith("/"):  # the loader takes a name with a slash in it as a path
             placed[Path(os.path.normpath(folder / (name if "/" in name else f"{OWN}/{name}")))] = content

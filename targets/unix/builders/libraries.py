@@ -20,6 +20,7 @@ LinkCommand = tuple[str, Sequence[str]]  # the folder that a link command ran in
 @dataclass(frozen=True)
 class LinkedBinary(Binary):
     libraries: Mapping[str, bytes] = field(default_factory=dict)  # shared ones, by the name it asks for
+    data_files: Mapping[str, bytes] = field(default_factory=dict)  # of the variant's `files`, those it made
 
 
 def linked_inputs(link: LinkCommand, folder: BuildFolder) -> list[Path]:

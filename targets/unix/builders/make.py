@@ -1,6 +1,8 @@
 """Building a C or C++ project with its own Makefile, configure or CMake. Such a build is never cached."""
 
 import contextlib
+import os
+import posixpath
 import re
 import shlex
 from collections.abc import Iterator, Sequence
@@ -53,6 +55,7 @@ class MakeBuilder:
             calls = [call for call in made.calls if call.tool not in others]
             refuse_other_compilers(job, made, calls, folder)
 
+            data_files = _data_made(job, folder)
             units = list(self._units(calls, flags, folder))
             links = [
                 (call.cwd, [*call.args, *flags, *libs])
@@ -72,6 +75,7 @@ class MakeBuilder:
                 f"{shown} ({made.shown})",
                 inputs=sorted(inputs),
                 unused_defines=unused_defines(job.defines, units, folder),
+                data_files=data_files,
                 libraries=shared_libraries(made.data, _own_link_first(links, job), folder),
             )
 
@@ -88,7 +92,7 @@ class MakeBuilder:
                 if (
                     unit not in seen
                     and "/CMakeFiles/" not in f"{call.cwd}/{source}"
-                    and folder.read(source, call.cwd)
+                    and _put_back(unit, folder)
                 ):
                     seen.add(unit)
                     with contextlib.suppress(BuildFailed):  # a trial that failed then as well
@@ -100,3 +104,23 @@ def _own_link_first(links: Sequence[tuple[str, list[str]]], job: Job) -> list[tu
     return sorted(
         links, key=lambda link: name not in [PurePath(each).name for each in words.values_of("-o", link[1])]
     )
+
+
+def _put_back(unit: Unit, folder: BuildFolder) -> bool:
+    """Is the source there? If the build removed it, its stand-in's copy takes its place."""
+    if folder.read(unit.source, unit.cwd) is not None:
+        return True
+    source = posixpath.normpath(folder.absolute(unit.source, unit.cwd))
+    kept = folder.read(f"{folder.own}/{stand_ins.KEPT}{source}")
+    if kept is not None:
+        folder.put({source: kept})
+    return kept is not None
+
+
+def _data_made(job: Job, folder: BuildFolder) -> dict[str, bytes]:
+    """Those of the variant's `files` that the build wrote. The user's own copies may be stale, or absent."""
+    names = [f"./{name}" for name in job.variant.files if not name.startswith("/")]
+    if not names:
+        return {}
+    found = folder.run(["find", *names, "-type", "f", "-newer", f"{folder.own}/build", "-print"]).stdout
+    return {name: folder.read(name) or b"" for name in os.fsdecode(found).splitlines()}

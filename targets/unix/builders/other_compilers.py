@@ -38,7 +38,8 @@ def _called_by_path(folder: BuildFolder) -> str | None:
 
 def _not_linked(job: Job, made: Made, calls: Sequence[ToolCall], folder: BuildFolder) -> str | None:
     binary = str(job.variant.binary)
-    if not any(words.is_source(name) for call in calls for name in words.files_in(call.args)):
+    given = [word for call in calls for word in call.args]
+    if not any(words.is_source(word) or word.endswith((".i", ".ii")) or word == "-" for word in given):
         return "the build never called $(CC) or $(CXX) on a source"
     finishing = [*calls, *(call for call in made.calls if call.tool in ("strip", "objcopy", "ld"))]
     if PurePath(binary).name in {PurePath(word).name for call in finishing for word in call.args}:

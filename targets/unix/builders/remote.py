@@ -15,7 +15,7 @@ from retrobench.harness.model.job import Job
 from retrobench.targets.builders.commands import has_commands
 from retrobench.targets.builders.failures import require_success
 from retrobench.targets.builders.folder import BUILD_SECONDS, BuildFolder
-from retrobench.targets.builders.leftovers import leftovers
+from retrobench.targets.builders.leftovers import leftovers, time_in_copy
 from retrobench.targets.builders.project import (
     CODE,
     RECIPE,
@@ -98,7 +98,7 @@ def _not_needed(project: Project, job: Job, flags: Sequence[str]) -> set[Path]:
 
 def _archive(project: Project, contents: Mapping[Path, bytes], top: Path) -> bytes:
     """Times keep their order but lie in 1970, so that the target's clock, however wrong, is later."""
-    times = {path: path.stat().st_mtime_ns for path in project.files}
+    times = {path: time_in_copy(path) for path in project.files}
     ranks = {time: rank for rank, time in enumerate(sorted(set(times.values())), start=1)}
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w", format=tarfile.USTAR_FORMAT) as archive:

@@ -18,6 +18,7 @@ C_NAMES = ["cc", "gcc", "clang", "c89", "c99", "xlc"]
 CXX_NAMES = ["c++", "g++", "clang++", "xlC"]
 BINARY_TOOLS = ["ar", "ranlib", "strip", "objcopy", "as", "ld", "nm"]
 LINKED = "notes/linked"  # in the lab's folder: the checksum of each program that the toolchain linked
+KEPT = "notes/sources"  # a copy of each source that it compiled, since make removes some that it made
 OTHERS = "notes/others"  # and each command of a GCC or clang that was called past the stand-ins
 
 UNWATCHED = "unset COMPILER_PATH CC_PRINT_OPTIONS\n"
@@ -36,6 +37,10 @@ for word do
     *) [ $step != ask ] || step=link ;;
     esac
     case $word in "$here"/*) word=./${{word#"$here"/}} ;; esac
+    case $word in -* | /* | conftest.*) ;; *.c | *.cc | *.cpp | *.cxx)
+        kept=$RETROBENCH_OWN/{kept}$here/$word
+        [ ! -f "$word" ] || {{ mkdir -p "${{kept%/*}}" && cp -f "$word" "$kept"; }}
+    esac
     set -- "$@" "$word"
     previous=$word
 done
@@ -79,6 +84,7 @@ def tools_for(
             linking=shlex.join([*flags, *libs]),
             library=shlex.join(word for word in [*flags, *libs] if word != "-static"),
             linked=LINKED,
+            kept=KEPT,
             project=shlex.quote(str(top_of(folder.project.home))),
         )
         for name in names:

@@ -80,6 +80,30 @@ def test_what_an_earlier_make_compiled_is_built_again_and_the_users_files_stay(a
     assert state_of(anywhere.folder.parent) == before
 
 
+@pytest.mark.parametrize("goal", ["libwork.so:", "$(LIB): work.c"])
+def test_a_stripped_library_is_built_again_too(anywhere, goal):
+    makefile = "LIB = libwork.so\nit: $(LIB)\n\t$(CC) -o it main.c -L. -lwork\n"
+    write(anywhere.folder, PARTS | {"Makefile": f"{makefile}{goal}\n\t$(CC) -s -shared -fPIC -o $@ work.c"})
+    by_hand(anywhere, "make")
+    assert anywhere.run({}, defines={"LAB": 7}, **MAKE).output == b"7"
+
+
+def test_data_that_the_build_makes_is_the_builds(anywhere):
+    files = {
+        "main.c": plain('system("cat table new/table");'),
+        "table": "stale",
+        "Makefile": "it:\n\t$(CC) -o it main.c; mkdir new; echo 1 >table; echo 2 >new/table",
+    }
+    assert anywhere.run(files, files=["table", "new"], **MAKE).output == b"1\n2\n"
+
+
+def test_a_source_that_make_removes_may_not_override_a_define(anywhere):
+    files = {"work.in": "#undef LAB\n" + PARTS["work.c"], "main.c": PARTS["main.c"]}
+    files["Makefile"] = "it: work.o\n\t$(CC) -o it main.c work.o\n%.c: %.in\n\tcp $< $@"
+    with pytest.raises(BuildFailed, match="#ifndef LAB"):
+        anywhere.build(files, defines={"LAB": 7}, **MAKE)
+
+
 def test_a_library_without_sources_is_kept(anywhere):
     write(anywhere.folder, PARTS | {"Makefile": "it:\n\t$(CC) -o it main.c -L. -lwork", "notes": ""})
     by_hand(anywhere, "gcc -DLAB=4 -c work.c && ar rc libwork.a work.o && rm work.?")

@@ -89,6 +89,15 @@ def host_compiler() -> str:
     return compiler
 
 
+def python_headers() -> Path:
+    import sysconfig
+
+    headers = Path(sysconfig.get_path("include"))
+    if not (headers / "Python.h").is_file():
+        raise CannotCompile(f"{headers}/Python.h is missing. Install it: apt install python3-dev")
+    return headers
+
+
 def _key(sources: Sequence[Path], constants: Mapping[str, object]) -> str:
     return cache.digest([repr(constants), *(file.read_bytes() for file in sources)])[:24]
 
@@ -96,12 +105,9 @@ def _key(sources: Sequence[Path], constants: Mapping[str, object]) -> str:
 def _compile(name: str, files: Sequence[Path], constants: Mapping[str, object], folder: Path) -> Path:
     """A new process joins the sources, since this one may have imported older constants from them."""
     import pickle
-    import sysconfig
 
     compiler = host_compiler()
-    headers = Path(sysconfig.get_path("include"))
-    if not (headers / "Python.h").is_file():
-        raise CannotCompile(f"{headers}/Python.h is missing. Install it: apt install python3-dev")
+    headers = python_headers()
     for file in files:
         if file.suffix == ".pxd":
             shutil.copy(file, folder)

@@ -54,11 +54,9 @@ class QemuDriver(UnixDriver[QemuSettings]):
     def missing(self, toolchain: Toolchain) -> str | None:
         try:
             self._qemu()
-            if self.settings.modelled:
-                model.compiled_core()
         except Unreachable as error:
             return str(error)
-        return super().missing(toolchain)
+        return (model.missing() if self.settings.modelled else None) or super().missing(toolchain)
 
     def connect(self) -> Workspace:
         self._qemu()

@@ -10,12 +10,13 @@ from pathlib import Path
 from types import ModuleType, SimpleNamespace
 
 from retrobench.harness.errors import Unreachable
-from retrobench.targets.compiled import CannotCompile, compiled, host_compiler
+from retrobench.targets.compiled import CannotCompile, compiled, host_compiler, python_headers
 from retrobench.targets.unix.qemu.powerpc import constants, core, kinds
 from retrobench.targets.unix.qemu.settings import QemuSettings
 
 # Raise it with any change that can alter a program's counts, so that its history starts a new level.
 VERSION = 2
+CANNOT_COMPILE = "the 604e model has to be compiled here, and {}"
 START = "import sys; sys.path.append(sys.argv.pop(1)); from powerpc.process import main; main()"
 # The tests vary these, to show that they change no count.
 SHORT_CUTS = {"most_steps": constants.MOST_STEPS, "translating": "when it pays"}
@@ -39,6 +40,16 @@ def name(settings: QemuSettings) -> str:
     return f"retrobench 604e model {VERSION} ({memory})"
 
 
+def missing() -> str | None:
+    """What it takes to compile the model, if that is not installed."""
+    try:
+        host_compiler()
+        python_headers()
+    except CannotCompile as error:
+        return CANNOT_COMPILE.format(error)
+    return None
+
+
 @cache
 def compiled_core() -> Path:
     folder = Path(core.__file__).parent
@@ -47,7 +58,7 @@ def compiled_core() -> Path:
     try:
         return compiled(core.NAME, files, constants=numbers)
     except CannotCompile as error:
-        raise Unreachable(f"the 604e model has to be compiled here, and {error}") from None
+        raise Unreachable(CANNOT_COMPILE.format(error)) from None
 
 
 def command(settings: QemuSettings, folder: Path, whole: bool, libraries: str, profiling: bool) -> list[str]:

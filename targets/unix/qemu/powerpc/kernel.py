@@ -72,8 +72,7 @@ class Kernel:
 
     @serves(359)
     def getrandom(self, address: int, size: int) -> int:
-        self._memory.write(address, self.random(size))
-        return size
+        return self._memory.give(address, self.random(size))
 
     @serves(122)
     def uname(self, address: int) -> None:

@@ -15,6 +15,7 @@ HEADER = struct.Struct(">16sHHIIIIIHHHHHH")
 SEGMENT, SECTION, SYMBOL = struct.Struct(">8I"), struct.Struct(">10I"), struct.Struct(">IIIBBH")
 POWERPC, SHARED_OBJECT, LOADABLE, INTERPRETER, SYMBOL_TABLE = 20, 3, 1, 3, 2
 PROGRAM_BASE, INTERPRETER_BASE = 0x00400000, 0x40000000  # for those that can be anywhere
+STACK_GAP = 128 << 20  # below the stack, so that an overflow is a crash even with a large frame
 HAS_FPU = 0x08000000
 
 
@@ -73,7 +74,7 @@ def build_stack(
     size: int,
 ) -> int:
     """Gives the stack pointer."""
-    memory.protect(STACK_TOP - size - PAGE, PAGE, 0)  # a guard
+    memory.protect(STACK_TOP - size - STACK_GAP, STACK_GAP, 0)
     memory.protect(STACK_TOP - size, size, READABLE | WRITABLE | EXECUTABLE)
     top = STACK_TOP - 8
     pointers: list[int] = []

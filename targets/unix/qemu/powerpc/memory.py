@@ -74,6 +74,11 @@ class Memory:
         self.check(address, len(content), WRITABLE)
         self.place(address, content)
 
+    def give(self, address: int, content: bytes) -> int:
+        """Write, and give the length, as `read` and its like do."""
+        self.write(address, content)
+        return len(content)
+
     def place(self, address: int, content: bytes) -> None:
         """Write, whatever the pages' rights."""
         self.bytes[address : address + len(content)] = content

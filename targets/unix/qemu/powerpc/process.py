@@ -16,6 +16,7 @@ from .kernel import Kernel
 from .loader import INTERPRETER_BASE, PROGRAM_BASE, Image, build_stack
 from .machine import Machine
 from .mapping import Mappings
+from .paths import Paths
 from .serving import table_of
 from .signals import Signals
 from .stops import Exited, Killed, Unserved
@@ -30,14 +31,15 @@ class Process:
         self._machine = machine
         memory, stack_size = machine.memory, orders["stack_size"]
         kernel = Kernel(machine, stack_size)
-        files = Files(memory, argv[0], os.fsencode(orders["root"]), kernel.random)
+        paths = Paths(memory, argv[0], os.fsencode(orders["root"]))
         self.program = Image(memory, argv[0], PROGRAM_BASE)
         interpreter = None
         if self.program.interpreter:
-            interpreter = Image(memory, files.find(self.program.interpreter), INTERPRETER_BASE)
+            interpreter = Image(memory, paths.find(self.program.interpreter), INTERPRETER_BASE)
         self._signals = Signals(machine)
         self._translator = Translator(machine, orders["assembler"], orders["folder"], orders["translating"])
-        self._calls = table_of(kernel, files, self._signals, Mappings(machine, self.program.end))
+        files, mappings = Files(memory, paths, kernel.random), Mappings(machine, self.program.end)
+        self._calls = table_of(kernel, paths, files, mappings, self._signals)
 
         with open("/proc/self/environ", "rb") as file:  # as it was before Python added to it
             environment = file.read().split(b"\0")[:-1]

@@ -10,7 +10,7 @@ from tests.support.unix import benchmark, machine, plain
 
 pytestmark = pytest.mark.emulator
 
-NAMES = "assert dirent errno fcntl fenv math setjmp string sys/mman sys/socket sys/stat sys/time"
+NAMES = "assert dirent errno fcntl fenv math setjmp string sys/mman sys/socket sys/stat sys/time sys/uio"
 HEADERS = "".join(f"#include <{name}.h>\n" for name in NAMES.split())
 HANDLER = "volatile int got; void note(int number) { got += number; }"
 PROGRAMS = {
@@ -22,6 +22,11 @@ PROGRAMS = {
         printf("%.5s ", (char *)mmap(0, 5, PROT_READ, MAP_PRIVATE, open("d/b", O_RDONLY), 0));
         printf("%d ", rmdir("d") ? errno : 0); remove("d/b"); printf("%d ", rmdir("d"));
         printf("%d %d", fputs("x", tmpfile()) > 0, write(1, 0, 1) < 0 ? errno : 0);""",
+    "older calls": """struct stat64 about; char text[8] = "";
+        struct iovec parts[] = {{text, 1}, {text + 1, 3}};
+        int file = open(argv[0], O_RDONLY); syscall(197, file, &about); readv(file, parts, 2);
+        printf("%s %o %lld ", text, about.st_mode, (long long)about.st_size);
+        syscall(195, "/dev/null", &about); printf("%o %llx", about.st_mode, (long long)about.st_rdev);""",
     "memory": """unsigned size, sum = 0; char *grown = 0;
         for (size = 1000; size < 9000000; size *= 3) {
             char *zeros = calloc(size, 1);
@@ -53,7 +58,7 @@ PROGRAMS = {
 @pytest.mark.parametrize("body", PROGRAMS.values(), ids=PROGRAMS)
 def test_a_program_prints_what_it_prints_under_qemu(ppc, short_cuts, body):
     short_cuts(translating="soon")
-    program = ppc.build(plain(body, HEADERS + HANDLER))
+    program = ppc.build(plain(body, HEADERS + HANDLER), flags=["-D_GNU_SOURCE"])
     sample = ppc.driver.run(program, Request())
     assert sample.cycles, sample.notes
     assert sample.output == ppc.driver.run_under(program, Request(), ppc.driver.emulator()).output != b""
@@ -124,6 +129,12 @@ def test_a_crash_says_where_and_keeps_the_program(ppc, statement, words):
         ppc.driver.run(program, Request())
     assert source.splitlines()[int(re.search(words, str(caught.value))[1]) - 1] == statement
     assert caught.value.files["program"] == program.binary
+
+
+def test_a_stack_that_overflows_is_a_crash(ppc):
+    top = "int deep(char *at) { char big[999999]; big[0] = *at; return deep(big) + big[1]; }"
+    with pytest.raises(Crashed, match="SIGSEGV in deep"):
+        ppc.run(plain("deep(calloc(1, 200 << 20));", top))
 
 
 def test_a_crash_in_translated_code_says_where(ppc, short_cuts):

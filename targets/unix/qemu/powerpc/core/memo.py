@@ -13,7 +13,7 @@ Step = cython.struct(
     block=cython.pointer[Block],
     events=ulonglong,
     key=ulonglong,  # for translated code: see `count_block`
-    followers=cython.p_void[4],  # the steps that last followed it: see `next_step`
+    followers=cython.p_void[5],  # the steps that last followed it: see `next_step`
     cycles=uint,
     before=uint,  # the numbers of two states
     after=uint,
@@ -72,7 +72,7 @@ def new_step(
     step.block, step.events, step.before, step.after = block, events, before, after
     step.key, step.number = 0, memo.step_count
     n: uint
-    for n in range(4):
+    for n in range(5):
         step.followers[n] = memo.steps  # which has no block, so it is never the right guess
     memo.step_count += 1
     return step
@@ -137,9 +137,9 @@ def next_step(
     """The step for what ran after `last`. Any other step may be forgotten.
 
     It is quick when the program does what it did the last time that it came the same way: by a jump or
-    not, and to a block whose branch was guessed wrongly or not.
+    not, and to a block whose branch was guessed wrongly or not; or to a block with a miss.
     """
-    way: uint = 2 * jumped + (events >> WRONG_GUESS_EVENT)
+    way: uint = 4 if events << 1 else 2 * jumped + (events >> WRONG_GUESS_EVENT)
     guess: cython.pointer[Step] = cast(cython.pointer[Step], last.followers[way])
     if guess.block == block and guess.events == events:
         return guess

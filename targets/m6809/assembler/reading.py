@@ -24,7 +24,7 @@ def predefine(state: AssemblerState, defines: Mapping[str, int | str]) -> None:
         text = as_source(value) if isinstance(value, str) else f"{value:d}"
         state.statement = SourceLine(f"-D {name}={value}", 0, "")
         try:
-            _check_label(as_source(name))
+            _check_label(as_source(name).lstrip("0123456789") or "_")  # ifdef can ask for one such as 6309
             _check_length(text)
             state.define(name, Operand(state, text).last_expression(), "variable")
         except Problem as problem:

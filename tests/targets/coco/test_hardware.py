@@ -197,9 +197,8 @@ def test_in_real_time_a_masked_job_gets_the_right_count_or_none(monkeypatch):
     assert counted
 
 
-def test_a_bad_bit_of_ram_is_not_put_down_to_the_cable(monkeypatch):
+def test_a_bad_bit_of_ram_is_not_put_down_to_the_cable():
     """The ROM stands in for a chip that keeps its own value."""
-    monkeypatch.setattr(protocol, "PATIENCE", 0.5)
     with mame_on_a_pty() as cable, opened(HardwareDriver, port=cable.port) as driver:
         resident = driver.opened.resident
         resident.link.poke(0xFFDE, 0)

@@ -175,6 +175,10 @@ def test_defines_that_no_line_looked_at_are_named():
     assert assemble_text(source, defines=dict.fromkeys("ABCD", 1)).unused_defines == ["C", "D"]
 
 
+def test_a_define_may_be_named_as_a_number():
+    assert assemble_text(" ifdef 6309\n nop\n endc\n", defines={"6309": 1}).raw() == b"\x12"
+
+
 def test_the_date_directives_have_their_usual_sizes():
     assert [line.size for line in assemble_text(" dts\n dtb\n").lines] == [24, 6]
 

@@ -81,13 +81,15 @@ class FieldRate:
         needed = min(needed, LONGEST_COMPARISON)
         return needed if needed > 1.1 * self._compared else 0
 
-    def read(self, span: float | None) -> FieldReading | None:
-        """None if there is no reading, or one that is too far from a whole number of fields."""
+    def read(self, span: float | None, as_a_check: bool = False) -> FieldReading | None:
+        """None if there is no reading, or one that is too far from a whole number of fields.
+
+        One in doubt will do as a check, but otherwise only when no comparison could remove the doubt."""
         if span is None or not self.works:
             return None
         fields, uncertainty = round(span / self.field), self.uncertainty(span)
         if uncertainty > MOST_FOR_CERTAINTY * self.field:
-            could_be_certain = self.wanted(span) > 0
+            could_be_certain = self.wanted(span) > 0 and not as_a_check
             return None if could_be_certain else FieldReading(fields, round(uncertainty / self.field + 0.5))
         if abs(span - fields * self.field) > min(self.field / 4, uncertainty):
             return None

@@ -137,8 +137,6 @@ class AgentMachine:
             silence = seconds * (SILENT_SHARE if resident.baud == firmware.BECKER else 1)
         else:
             seconds = silence = 2 * expected + 1  # an emulator's instructions may take longer
-        if not (how.expected and how.expected.all_taken):
-            stopwatch.prepare(expected)
         delay = stopwatch.delay(how.shape)
         if seen.uses_timer:
             self._memory.write(resident.base + basic.TIMER, seen.image[resident.base + basic.TIMER :][:2])

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from retrobench.harness.errors import Unreachable
 from retrobench.targets.coco import contract
 from retrobench.targets.coco.agent import counting, hooks, protocol
-from retrobench.targets.coco.agent.clocks import Arrivals, FieldRate
+from retrobench.targets.coco.agent.clocks import Arrivals, FieldRate, FieldReading
 from retrobench.targets.coco.agent.counting import Expected, NoCount, Witnesses
 from retrobench.targets.coco.agent.firmware import Firmware
 from retrobench.targets.coco.agent.resident import Resident
@@ -63,18 +63,6 @@ class Stopwatch:
         assert self._rate  # it is None only during the first run
         return self._rate
 
-    def prepare(self, seconds: float) -> None:
-        """Compare the second clock with the video for long enough to be sure of a job of this length."""
-        if not self.rate.works:  # the line may have become steady since
-            self._run_own(self._plain, "empty")
-        if not self.rate.works:
-            return
-        wanted = self.rate.wanted(seconds + 1)
-        if wanted > 5:
-            log.warning("Comparing the CoCo's clock with this computer's for %.0f s, once.", wanted)
-        if wanted:
-            self._run_own(self._plain, "linger", Registers(y=math.ceil(wanted / LINGER)), seconds=wanted + 1)
-
     def span(self, arrivals: Arrivals, seconds: float) -> float | None:
         """Take the second clock's reading. It must be taken after every run."""
         return self._resident.clock.span(arrivals, self._rate.field if self._rate else 1 / 60, seconds)
@@ -91,18 +79,8 @@ class Stopwatch:
         stand_ins = self._stand_ins(shape, report, bool(expected and expected.stops_in_polcat))
         within = report.polls.remainder - nothing.polls.remainder + _nothing(shape) - interrupts - stand_ins
         slow, fast = (expected.slow, expected.fast) if expected else (0, 0)
-        reading = self.rate.read(span)
-        if reading:
-            reading = reading._replace(fields=reading.fields - self._resident.clock.marks - EDGES_AROUND)
-        fields = counting.whole_fields(
-            Witnesses(
-                clock=reading,
-                clock_is_exact=bool(self._resident.clock.port),
-                interrupts=report.interrupts,
-                all_taken=bool(expected and expected.all_taken),
-                simulated=(slow * shape.weight(False) + fast - within) / field if expected else None,
-            )
-        )
+        simulated = (slow * shape.weight(False) + fast - within) / field if expected else None
+        fields = self._fields(report, span, bool(expected and expected.all_taken), simulated)
         counted = fields.fields * field + within
         if counted < 0:
             raise NoCount("it came out shorter than nothing, so it must have changed the video's timing")
@@ -126,6 +104,32 @@ class Stopwatch:
         else:
             cycles, error = (counted + fast) // 2, error + fast // 2 + 1
         return Count(cycles, error, counted / 2 if shape.count_fast else counted)
+
+    def _fields(
+        self, report: CallReport, span: float | None, all_taken: bool, simulated: float | None
+    ) -> FieldReading:
+        clock = self._resident.clock
+        around = clock.marks + EDGES_AROUND
+        if span and not all_taken:
+            self._compare_clocks(span)
+        reading = self.rate.read(span, as_a_check=all_taken)
+        if reading:
+            reading = reading._replace(fields=reading.fields - around)
+        seen = Witnesses(reading, bool(clock.port), report.interrupts, all_taken, simulated)
+        fields = counting.whole_fields(seen)
+        if all_taken:
+            self.rate.learn(fields.fields + around, span)
+        return fields
+
+    def _compare_clocks(self, span: float) -> None:
+        """Time known fields for long enough to be sure of this span."""
+        if not self.rate.works:  # the line may have become steady since
+            self._run_own(self._plain, "empty")
+        wanted = self.rate.wanted(span) if self.rate.works else 0
+        if wanted > 5:
+            log.warning("Comparing the CoCo's clock with this computer's for %.0f s, once.", wanted)
+        if wanted:
+            self._run_own(self._plain, "linger", Registers(y=math.ceil(wanted / LINGER)), seconds=wanted + 1)
 
     def interrupt_cost(self, shape: Shape) -> int:
         known = self._own(shape, "known", Registers(x=KNOWN_LOOPS))

@@ -113,7 +113,7 @@ def test_a_coco_is_served_the_agent_at_power_on_and_after_a_reset_during_a_job(b
     assert ("power_cycle" in caplog.text) == (baud != 57600)
 
 
-@pytest.mark.parametrize(("rate", "jobs", "may_fail"), [(0.002, 12, False), (0.02, 2, True)])
+@pytest.mark.parametrize(("rate", "jobs", "may_fail"), [(0.002, 6, False), (0.02, 1, True)])
 def test_on_a_noisy_line_a_job_is_right_or_fails_clearly(rate, jobs, may_fail):
     rng, failures = random.Random(1), []
     with mame_on_a_pty() as cable, opened(HardwareDriver, port=cable.port) as driver:

@@ -4,7 +4,7 @@ import contextlib
 
 import pytest
 
-from retrobench.harness.errors import BuildFailed, Unreachable
+from retrobench.harness.errors import BuildFailed, Crashed, Unreachable
 from retrobench.harness.model.job import Call
 from retrobench.targets.coco.drivers.mame import MameDriver
 from retrobench.targets.coco.drivers.simulator import SimulatedDriver
@@ -125,6 +125,13 @@ def test_native_mode(coco3, ending, departure):
 )
 def test_a_job_that_waits_under_basics_interrupt_is_counted_within_its_error(coco2, code):
     compare(coco2, code, most_error=1000)
+
+
+def test_a_6309s_trap_comes_back_to_the_agent(coco3):
+    """The simulator stops at the device, so the division is sent."""
+    with pytest.raises(Crashed, match="no handler for"):
+        run(coco3[0], "pragma 6309;lda $FF68;divd #0;rts")
+    compare(coco3, "mul;rts")
 
 
 def test_the_agent_moves_to_upper_ram_and_back(coco2):

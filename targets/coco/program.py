@@ -77,10 +77,8 @@ class CocoProgram(Program):
         name, sign, offset = (each.strip() for each in [*re.split(r"([-+])", place, maxsplit=1), "", ""][:3])
         value = self._symbol(name)
         digits = re.fullmatch(r"(\$|0x|&h)?([0-9a-f]{1,4})", name, re.I)
-        if value is None and digits:
-            alike = name.lower() in map(str.lower, self.symbols)
-            if digits[1] or name[0].isdigit() or not (alike or (self.symbols and name.isalpha())):
-                value = int(digits[2], 16)
+        if value is None and digits and name.lower() not in map(str.lower, self.symbols):
+            value = int(digits[2], 16)
         if value is None:
             advice = f"For the address, write ${name}. " if digits else ""
             advice += suggest(name, self.symbols) if self.symbols else "A binary has none without its map."
@@ -177,6 +175,6 @@ def parse_stretch(text: str) -> Stretch:
     match = re.fullmatch(r"\s*([^:\s][^:]*?)\s*:\s*([0-9]{1,5})\s*", text)
     if not match:
         raise UsageError(
-            f"Cannot peek {text!r}. Give a hexadecimal address or a label, and a decimal length: 3F00:16."
+            f"{text!r} is not PLACE:LEN. Give a label or a hexadecimal address, and a length: 3F00:16."
         )
     return match[1], int(match[2])

@@ -1,5 +1,6 @@
 """The keys of lab.toml that say which CoCo a target is."""
 
+import re
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, model_validator
@@ -10,9 +11,14 @@ from retrobench.targets.coco.machine import Computer
 RAM_SIZES = {1: [64], 2: [64], 3: [512, 128]}  # by model; the first is the default
 
 
+def _chip(name: object) -> str:
+    """Also by a part number, such as MC68B09E or HD63C09."""
+    return re.sub(r"(?i)^(?:mc|hd)?(6[38])[abc]?09e?$", r"\g<1>09", str(name))
+
+
 class CocoSettings(TargetSettings):
     model: Literal[1, 2, 3] = 2
-    cpu: Annotated[Literal["6809", "6309"], BeforeValidator(str)] | None = None
+    cpu: Annotated[Literal["6809", "6309"], BeforeValidator(_chip)] | None = None
     ram_kb: int | None = None
     fast: bool = False  # a CoCo 3's 1.79 MHz clock
 

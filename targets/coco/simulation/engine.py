@@ -24,7 +24,7 @@ class Engine(NamedTuple):
 
 @cache
 def engine() -> Engine:
-    files = [*simulator.COMPILED, HERE / "timers.py", HERE / "hardware.py"]
+    files = [*simulator.COMPILED, HERE / "timers.py", HERE / "pias.py", HERE / "hardware.py"]
     constants = [*simulator.TABLES, HERE / "basic.py", HERE.parent / "contract.py"]
     try:
         module = compiled.load(NAME, compiled.compiled(NAME, files, constants))

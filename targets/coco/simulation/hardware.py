@@ -1,8 +1,9 @@
-"""A CoCo's chips: the two PIAs, the SAM and a CoCo 3's GIME. This is compiled with the processor."""
+"""A CoCo's memory map and I/O page, with the SAM and the GIME. This is compiled with the processor."""
 
 from array import array
 
 from retrobench.targets.coco.simulation import basic
+from retrobench.targets.coco.simulation.pias import Pias
 from retrobench.targets.coco.simulation.timers import (
     FAST,
     GIME_FIRQ,
@@ -10,11 +11,8 @@ from retrobench.targets.coco.simulation.timers import (
     GIME_IRQ,
     GIME_TIMER,
     PIA_CONTROL,
-    PIA_DATA,
-    PIA_DIRECTION,
     PIA_FLAG,
     SAM,
-    Timers,
 )  # fmt: skip
 from retrobench.targets.m6809.simulator.memory import cell_of, store
 from retrobench.targets.m6809.simulator.state import (
@@ -39,11 +37,9 @@ IO_PAGE = 0xFF00
 GIME_TASK, MMU, PALETTE = 0x91, 0xA0, 0xB0
 MMU_ON, PINNED = 0x40, 0x08  # bits of GIME_INIT
 ALL_RAM, PAGE_1, HALF_FAST = 0x8000, 0x0400, 0x0800  # bits of SAM
-SHIFT = 0x40  # in a key's code, above its row and column
-KEY_FIELDS = 3  # for which a key is up, then down
 
 
-class Hardware(Timers):
+class Hardware(Pias):
     """Physical memory is the RAM, then 32K of ROM, then the I/O page."""
 
     def __init__(self) -> None:
@@ -52,12 +48,6 @@ class Hardware(Timers):
         self.accesses = array("B", [0] * 0x100)  # in the I/O page: 1 if read, 2 if written
         self.clock_changes = 0  # in this call
         self.refused = 0  # the address that stopped the run
-        self.keys: list[int] = []  # to be typed
-        self.key_count = 0
-        self.typed = 0
-        self.key_down = False
-        self.key_change = -1  # the time from which it is pressed or released
-        self.keyboard_seen = -1  # the processor's `instructions` when it last scanned
 
     def switch_on(self, model: int, ram: int, fast: bool) -> None:
         """As Disk BASIC leaves the chips, with nothing known about the memory."""
@@ -88,9 +78,7 @@ class Hardware(Timers):
 
     def start(self, keys: list[int]) -> None:
         """Every call starts at the same point of a field."""
-        self.keys, self.key_count = keys, len(keys)
-        self.clock_changes = 0
-        self.typed, self.key_down, self.key_change = 0, False, -1
+        self._start_typing(keys)
         for place in range(0x100):
             self.accesses[place] = 0
         self._start_clocks()
@@ -160,41 +148,6 @@ class Hardware(Timers):
         notice(self.cpu, READ_WRITE_ONLY, address)
         return self.chips[place] ^ self.cpu.noise
 
-    def _read_pia(self, port: int, control: bool) -> int:
-        """Ports 0 and 1 are PIA 0's A and B."""
-        if control:
-            self.cpu.time_seen = self.cpu.instructions
-            return self.chips[PIA_CONTROL + port]
-        outputs = self.chips[PIA_DIRECTION + port]
-        if not self.chips[PIA_CONTROL + port] & 4:
-            return outputs
-        if self.chips[PIA_CONTROL + port] & PIA_FLAG:
-            self.chips[PIA_CONTROL + port] &= ~PIA_FLAG
-            self._signal()
-        inputs = 0xFF
-        if port == 0:  # bit 7 compares a joystick, which is centred, with the DAC
-            inputs = self._key_rows() | (0x80 if self.chips[PIA_DATA + 2] < 0x84 else 0)
-        return self.chips[PIA_DATA + port] & outputs | inputs & ~outputs
-
-    def _key_rows(self) -> int:
-        """Keys go up and down only while the program is scanning, so it misses none."""
-        columns = ~self.chips[PIA_DATA + 1] & 0xFF
-        if not columns:
-            return 0x7F
-        self.keyboard_seen = self.cpu.instructions
-        if self.ticks >= self.key_change and self.typed < self.key_count:
-            if self.key_change >= 0:
-                self.typed += 1 if self.key_down else 0
-                self.key_down = not self.key_down
-            self.key_change = self.ticks + KEY_FIELDS * self.field
-        if not self.key_down or self.typed >= self.key_count:
-            return 0x7F
-        key: int = self.keys[self.typed]
-        rows = (columns >> (key & 7) & 1) << (key >> 3 & 7)
-        if key & SHIFT and columns & 0x80:
-            rows |= 0x40
-        return 0x7F & ~rows
-
     def on_write(self, address: int, value: int) -> None:
         place = address & 0xFF
         self.accesses[place] |= 2
@@ -209,15 +162,6 @@ class Hardware(Timers):
             self._refuse(address)  # a disk command, or a CoCo 3's timer or MMU
         elif place != 0x40:  # which stops the disk's motor
             notice(self.cpu, WROTE_NO_DEVICE, address)
-
-    def _write_pia(self, port: int, control: bool, value: int) -> None:
-        if control:
-            self.chips[PIA_CONTROL + port] = self.chips[PIA_CONTROL + port] & PIA_FLAG | value & 0x3F
-            self._plan_edges()
-        elif self.chips[PIA_CONTROL + port] & 4:
-            self.chips[PIA_DATA + port] = value
-        else:
-            self.chips[PIA_DIRECTION + port] = value
 
     def _write_sam(self, bit: int, on: bool) -> None:
         if bit == FAST and on != (self.chips[SAM] & FAST != 0):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from retrobench.harness.errors import UsageError
 from retrobench.targets.coco.contract import SCREEN
 from retrobench.targets.coco.simulation import basic
-from retrobench.targets.coco.simulation.hardware import SHIFT
+from retrobench.targets.coco.simulation.pias import SHIFT
 
 if TYPE_CHECKING:
     from retrobench.targets.coco.simulation.machine import SimulatedMachine

@@ -7,6 +7,6 @@ are meant to be compiled together: `targets/cython_source.py` says what they may
 from pathlib import Path
 
 _HERE = Path(__file__).parent
-_PARTS = ["state", "memory", "arithmetic", "flow", "instructions", "hitachi", "interpreter", "simulator"]
-COMPILED = [_HERE / f"{name}.py" for name in _PARTS]
+_PARTS = "state memory addressing arithmetic flow instructions hitachi interpreter simulator"
+COMPILED = [_HERE / f"{name}.py" for name in _PARTS.split()]
 TABLES = [_HERE / "decoding.py", _HERE.parent / "opcodes.py"]  # their constants are compiled in

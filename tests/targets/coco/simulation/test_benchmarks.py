@@ -46,9 +46,10 @@ def test_what_it_prints_is_its_output(build):
 
 def test_a_label_is_never_read_as_an_address(build):
     assert build("rts|acc: fdb $1234", peek=["acc:2", "$3000:1"]).run().output == b"\x12\x34\x39"
-    for typed in ("ACC", "face"):
-        with pytest.raises(BuildFailed, match=rf"no symbol {typed}. For the address, write \${typed}"):
-            build("rts|acc: fdb $1234", peek=[f"{typed}:2"])
+    with pytest.raises(BuildFailed, match=r"no symbol ACC. For the address, write \$ACC"):
+        build("rts|acc: fdb $1234", peek=["ACC:2"])
+    with pytest.raises(Crashed, match=r"\$0ACE-\$0ACF includes bytes that the program has not set"):
+        build("rts|acc: fdb $1234", peek=["ace:2"]).run()
 
 
 @pytest.mark.parametrize(

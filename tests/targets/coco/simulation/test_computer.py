@@ -6,6 +6,7 @@ import pytest
 
 from retrobench.targets.coco.contract import ENTRY_PHASE, NTSC_HZ
 from retrobench.targets.coco.machine import Computer, Registers, Script
+from retrobench.targets.coco.settings import CocoSettings
 from retrobench.targets.coco.simulation.engine import engine, uncompiled
 from retrobench.targets.coco.simulation.machine import SimulatedMachine
 from retrobench.targets.m6809.opcodes import OPCODES_6309
@@ -141,3 +142,14 @@ def test_tfm_goes_on_after_each_interrupt(build3):
         f"sta $ffd8|{hook}|tfm x+,y+|lda $7000|ldb n|rts|irq: inc n|lda $ff02|rti|n: fcb 0"
     ).call()
     assert (outcome.registers["d"], outcome.registers["w"]) == (0x0102, 0)
+
+
+def test_the_keys_of_a_target():
+    def computer(**keys):
+        return CocoSettings(driver="coco-sim", toolchains=["builtin"], **keys).computer
+
+    assert computer(cpu="MC68B09E") == Computer(2, "6809", 64, False)
+    assert computer(model=3, cpu=6309, fast=True) == Computer(3, "6309", 512, True)
+    for keys in ({"fast": True}, {"ram_kb": 512}, {"cpu": "z80"}):
+        with pytest.raises(ValueError):
+            computer(**keys)

@@ -81,6 +81,12 @@ def _scale(section: Section) -> Axis:
     return log_axis([*own, *(each.ops_per_sec for each, _ in section.published)])
 
 
-def _charts(section: Section) -> list[charts.Chart]:
-    kinds = (charts.sweeps, charts.compilers, charts.sizes)
-    return [chart for kind in kinds for chart in kind(section, section.cells)]
+def _charts(section: Section) -> list[list[charts.Chart]]:
+    """A row for each kind. Compilers are compared at the lab's own parameters; the curves show the rest."""
+    usual = [cell for cell in section.cells if cell.role in ("required", "optional")]
+    compilers = list(charts.compilers(section, usual)) or list(charts.compilers(section, section.cells))
+    return [
+        list(charts.sweeps(section, section.cells)),
+        compilers,
+        list(charts.sizes(section, section.cells)),
+    ]

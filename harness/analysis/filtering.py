@@ -59,6 +59,10 @@ def values_of(params: str) -> dict[str, str]:
     return dict(word.split("=", 1) for word in words if "=" in word)
 
 
+def settings_of(params: str) -> list[str]:
+    return [f"{name}={value}" for name, value in values_of(params).items()]
+
+
 def number_in(text: str) -> float | None:
     try:
         number = float(text)

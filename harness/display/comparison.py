@@ -8,7 +8,7 @@ import click
 
 from retrobench.harness.analysis.arrays import SILENT
 from retrobench.harness.analysis.comparison import Comparison, Side
-from retrobench.harness.analysis.filtering import params_order
+from retrobench.harness.analysis.filtering import params_order, settings_of
 from retrobench.harness.analysis.state import UNCOMPARED
 from retrobench.harness.display import document
 from retrobench.harness.display.document import DocumentPart, Grid, ListItem
@@ -57,17 +57,26 @@ def _as_json(comparison: Comparison) -> dict[str, object]:
 
 
 def _parts(comparisons: Sequence[Comparison]) -> Iterator[DocumentPart]:
-    for title, alike in grouped(sorted(comparisons, key=_order), _title).items():
-        tones = [TONES.get(each.verdict, "plain") for each in alike]
-        grid = Grid([_line(each) for each in alike], ("old", "new"), ("old", "interval", "new"), tones)
-        notes: dict[str, list[str]] = {}
-        for each in alike:
-            for note in _notes(each):
-                notes.setdefault(note, []).append(f"{_both(each, 'variant')} ({_both(each, 'toolchain')})")
-        yield DocumentPart(
-            title, [ListItem(f"{', '.join(own)}:", [note]) for note, own in notes.items()], grid
-        )
+    for alike in grouped(sorted(comparisons, key=_order), _title).values():
+        yield _table(alike)
     yield _summary(comparisons)
+
+
+def _table(alike: Sequence[Comparison]) -> DocumentPart:
+    """The parameters that all share go in the title, and a swept one beside the variant."""
+    settings = [settings_of(each.new.series.key.params) for each in alike]
+    shared = [word for word in settings[0] if all(word in other for other in settings)]
+    lines = []
+    notes: dict[str, list[str]] = {}
+    for comparison, own in zip(alike, settings, strict=True):
+        variant = " ".join([_both(comparison, "variant"), *(word for word in own if word not in shared)])
+        lines.append(_line(comparison, variant))
+        for note in _notes(comparison):
+            notes.setdefault(note, []).append(f"{variant} ({_both(comparison, 'toolchain')})")
+    tones = [TONES.get(each.verdict, "plain") for each in alike]
+    items = [ListItem(f"{', '.join(cells)}:", [note]) for note, cells in notes.items()]
+    grid = Grid(lines, ("old", "new"), ("old", "interval", "new"), tones)
+    return DocumentPart(_title(alike[0], " ".join(shared)), items, grid)
 
 
 def _summary(comparisons: Sequence[Comparison]) -> DocumentPart:
@@ -88,11 +97,11 @@ def _summary(comparisons: Sequence[Comparison]) -> DocumentPart:
     return DocumentPart(f"{title}.", items)
 
 
-def _line(comparison: Comparison) -> dict[str, str]:
+def _line(comparison: Comparison, variant: str) -> dict[str, str]:
     measure = comparison.measure
     old, new = amounts(comparison.before, comparison.after, measure) if measure else ("", "")
     return {
-        "variant": _both(comparison, "variant"),
+        "variant": variant,
         "toolchain": _both(comparison, "toolchain"),
         "answer": answer(comparison.new.row),
         "old": old,
@@ -106,15 +115,16 @@ def _line(comparison: Comparison) -> dict[str, str]:
 
 def _order(comparison: Comparison) -> tuple[object, ...]:
     key = comparison.new.series.key
-    return key.benchmark, params_order(key.params), key.target
+    return key.benchmark, key.target, params_order(key.params)
 
 
-def _title(comparison: Comparison) -> str:
+def _title(comparison: Comparison, params: str = "") -> str:
     key, sides = comparison.new.series.key, (comparison.old, comparison.new)
     timing = _arrow(*(side.text("timing") for side in sides))
     kind = f": {timing}, per {comparison.old.text('unit') or comparison.new.text('unit') or 'op'}"
     where = f"{_both(comparison, 'target')} ({_both(comparison, 'machine')})"
-    return f"{key.benchmark} ({key.params}) on {where}{kind if timing else ''}"
+    what = f"{key.benchmark} ({params})" if params else key.benchmark
+    return f"{what} on {where}{kind if timing else ''}"
 
 
 def _both(comparison: Comparison, field: str) -> str:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from retrobench.harness.analysis.comparison import Comparison, Side, compare
-from retrobench.harness.analysis.filtering import Filter, params_order, values_of
+from retrobench.harness.analysis.filtering import Filter, params_order, settings_of
 from retrobench.harness.analysis.scope import Scope
 from retrobench.harness.analysis.state import CellState, LabState
 from retrobench.harness.config.bench_file import BenchFile, Published
@@ -27,12 +27,12 @@ class Section:
     @cached_property
     def params(self) -> list[str]:
         """The parameters that all its cells share, as KEY=VALUE."""
-        first, *rest = (_settings(cell) for cell in self.cells or self.retired)
+        first, *rest = (settings_of(cell.key.params) for cell in self.cells or self.retired)
         return [word for word in first if all(word in other for other in rest)]
 
     def label(self, cell: CellState, without: str = "") -> str:
         """The variant, and the parameters that tell it from the others."""
-        words = [word for word in _settings(cell) if word not in self.params]
+        words = [word for word in settings_of(cell.key.params) if word not in self.params]
         return " ".join([cell.key.variant, *(word for word in words if not word.startswith(f"{without}="))])
 
     def title(self, machine: MachineKey) -> str:
@@ -153,10 +153,6 @@ def _config(scope: Scope, name: str) -> tuple[BenchFile | None, str]:
         return scope.lab.benchmark(name).config, ""
     except UsageError as error:
         return None, f"These are its results from before it stopped loading. {error}"
-
-
-def _settings(cell: CellState) -> list[str]:
-    return [f"{name}={value}" for name, value in values_of(cell.key.params).items()]
 
 
 def _rank(cell: CellState) -> tuple[object, ...]:

@@ -196,3 +196,10 @@ def test_a_new_answer_from_a_reference_target_shows_in_its_followers(tmp_path, v
     rows = [counted(night, 100, reference_sha256=f"{night:064}") for night in nights(2)]
     assert report_on(tmp_path, rows, source + "\n").headline.tone == ("bad" if status else "good")
     assert verdicts(rows) == (["same"], status)
+
+
+def test_a_sweep_is_one_table_in_order(compare):
+    rows = [counted(night, 5, params=f"kib={kib} seed=1") for night in range(2) for kib in (16, 256, 4)]
+    title, _, *lines = compare(rows).stdout.split("\n\n")[0].splitlines()
+    assert title.startswith("sum (seed=1) on coco-sim")
+    assert [line.split()[1] for line in lines] == ["kib=4", "kib=16", "kib=256"]

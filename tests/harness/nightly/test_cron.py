@@ -61,7 +61,8 @@ def test_it_never_overlaps_itself(tmp_path):
 
 
 def test_it_goes_on_past_a_missing_machine_and_a_broken_benchmark(tmp_path):
-    gone = '[targets.gone]\ndriver = "coco-sim"\ntoolchains = ["lost"]\n[toolchains.lost]\ncc = "/no/lwasm"\n'
+    gone = '[targets.gone]\ndriver = "coco"\ntoolchains = ["builtin"]\nbaud = 57600\n'
+    gone += f'port = "{tmp_path}/no-port"\n'
     away = '[targets.away]\ndriver = "coco-sim"\ntoolchains = ["builtin"]\nattached_to = "elsewhere"\n'
     adder_lab(tmp_path, gone + away + NIGHTLY + 'targets = ["gone", "away", "coco-sim"]')
     write(tmp_path, {"benchmarks/broken/bench.toml": "["})

@@ -258,89 +258,9 @@ one_edge
         lda     PIA0+2
         rts
 
-; The host runs the next few as jobs, to measure what the runner itself adds.
-
-; Nothing but the job's ending: its last mode, its last clock, and its last instruction.
-nothing
-        ifne    ENTRY_NATIVE-END_NATIVE
-        ldmd    #END_NATIVE
-        endc
-        ifne    ENTRY_FAST-END_FAST
-        clock   END_FAST
-        endc
-        ifgt    END_SWI-1
-        fcb     $0E+END_SWI     ; the prefix of SWI2 or SWI3
-        endc
-        ifne    END_SWI
-        swi
-        endc
-empty   rts
-
-; 8 * X + 5 cycles.
-known   leax    -1,x
-        bne     known
-        rts
-
-; About half a second for each of Y.
-linger  bsr     known
-        leay    -1,y
-        bne     linger
-        rts
-
-; Out: D = a sum that is one less for each cycle that this starts later in its field.
-phase   orcc    #$50
-        jsr     poll_edges
-        ldx     #polls+2
-        ldd     #0
-add_up  addd    ,x++
-        cmpx    #polls_end-2
-        bne     add_up
-        rts
-
+        include "calibration.inc"
         ifne    CONSOLE
-; Call the ROM's routine at U, X times: 15 * X + 5 cycles of this one's own.
-calling jsr     ,u
-        leax    -1,x
-        bne     calling
-        rts
-
-; These two stand in for CHROUT and POLCAT. Each is called by the first instruction of the ROM's routine,
-; returns past it, and takes the same time whatever it finds.
-
-; In: A = a character.  Uses nothing.
-on_print
-        leas    2,s
-        pshs    cc,x
-        ldx     text
-        cmpx    text_end
-        beq     full
-        sta     ,x+
-        stx     text
-        puls    cc,x,pc
-full    swi
-
-; Out: A = a key, or 0; N and Z to match.
-on_poll leas    2,s
-        pshs    cc,x
-        ldx     key
-        cmpx    keys_end
-        beq     no_key
-        lda     ,x+
-        stx     key
-        brn     *               ; with these, both ways take as long
-        nop
-        nop
-        bra     polled
-no_key  ldx     idle
-        beq     waiting
-        leax    -1,x
-        stx     idle
-        clra
-polled  puls    cc,x
-        tsta
-        rts
-waiting puls    cc,x
-        swi
+        include "console.inc"
         endc
 
 tidy    includebin "tidy.raw"

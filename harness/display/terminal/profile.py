@@ -11,6 +11,7 @@ from rich.text import Text
 from retrobench.harness.model.profile import Profile, Site
 
 Place = tuple[str, ...]  # the words that name it, one for each heading
+MOST_CALLERS = 3  # of one function; --callgrind has them all
 LEAST_CAUSE = 0.1  # of a place's cycles, for a cause to be named beside it
 
 
@@ -79,11 +80,16 @@ def _places(profile: Profile, view: str, top: int) -> Table:
     return table
 
 
-def _totals(profile: Profile) -> dict[str, int]:
-    """Each function's cost with that of all that it calls."""
+def _own_costs(profile: Profile) -> Counter[str]:
     own: Counter[str] = Counter()
     for site, costs in profile.costs.items():
         own[site.function] += costs[0]
+    return own
+
+
+def _totals(profile: Profile) -> dict[str, int]:
+    """Each function's cost with that of all that it calls."""
+    own = _own_costs(profile)
     totals = Counter(own)
     for calls in profile.calls:
         if calls.site.function != calls.callee.function:
@@ -107,14 +113,18 @@ def _causes(profile: Profile) -> Table:
 
 
 def _callers(profile: Profile, top: int) -> Table:
-    total = sum(costs[0] for costs in profile.costs.values())
+    """The main callers of each function, in the order of the functions' own costs."""
+    own = _own_costs(profile)
     ranked = _ranked(
         ((calls.callee.function, calls.site.function, _line(calls.site)), (calls.costs[0], calls.count))
         for calls in profile.calls
     )
     table = _table([f"{profile.columns[0]} inside", "calls", "share"], ["function", "called by", "at"])
-    for place, (inside, count) in ranked[:top]:
-        table.add_row(f"{inside:,}", f"{count:,}", _share(inside, total), *map(Text, place))
+    shown: Counter[str] = Counter()
+    for place, (inside, count) in sorted(ranked, key=lambda row: -own[row[0][0]]):
+        shown[place[0]] += 1
+        if shown[place[0]] <= MOST_CALLERS and table.row_count < top:
+            table.add_row(f"{inside:,}", f"{count:,}", _share(inside, own.total()), *map(Text, place))
     return table
 
 

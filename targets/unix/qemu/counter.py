@@ -21,7 +21,7 @@ class NoPlugin(Exception):
     """Why the plugin cannot be used."""
 
 
-class NoCount(Exception):
+class Uncountable(Exception):
     """The run stands, with its answer, but this is why it has no figures."""
 
 
@@ -55,10 +55,10 @@ def _built(version: int) -> Path:
 def read_counts(log: str) -> Counter[str]:
     """Instructions, by function."""
     if not log.endswith("end\n"):
-        raise NoCount(SPAWNED)
+        raise Uncountable(SPAWNED)
     counts: Counter[str] = Counter()
     for instructions, function in re.findall(r"^block (\d+) (.*)$", log, re.MULTILINE):
         counts[function or "(no symbol)"] += int(instructions)
     if not counts:
-        raise NoCount(NO_SYMBOLS)
+        raise Uncountable(NO_SYMBOLS)
     return counts

@@ -1,39 +1,26 @@
 """A program under qemu-user, or on the 604e model."""
 
 import contextlib
-import logging
 import os
-import re
-import shutil
-import sys
-import tempfile
-import time
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 
 from retrobench.harness.errors import BuildFailed, Crashed, Unreachable, UsageError
 from retrobench.harness.model.job import Request, Sample
 from retrobench.harness.model.profile import Profile, Site
 from retrobench.harness.model.settings import Toolchain
-from retrobench.harness.system import process
-from retrobench.harness.system.files import expand_home
 from retrobench.targets.unix.driver import UnixDriver
 from retrobench.targets.unix.program import UnixProgram
-from retrobench.targets.unix.qemu import counter, findings, mffs, model, sites
-from retrobench.targets.unix.qemu.counter import NoCount, NoPlugin
+from retrobench.targets.unix.qemu import counter, findings, model, sites
+from retrobench.targets.unix.qemu.counter import Uncountable
 from retrobench.targets.unix.qemu.powerpc.stops import SPAWNS
-from retrobench.targets.unix.qemu.settings import STACK, QemuSettings
-from retrobench.targets.unix.qemu.trace import LOG_ITEMS, SLOWDOWN, Trace, following
+from retrobench.targets.unix.qemu.settings import QemuSettings
+from retrobench.targets.unix.qemu.user_mode import Qemu, scratch
 from retrobench.targets.unix.workspace import LocalWorkspace, Workspace
 
-log = logging.getLogger(__name__)
-
-PYTHON = [sys.executable, "-I", "-S"]
-STEADY = Path(__file__).with_name("steady.py")
 NO_KERNEL = "the kernel's work, such as starting the process, is not counted."
+NO_CYCLES = "no modelled cycles, because the program {}."
 OTHER_CODE = "There are no source lines, because -g changes this build's code. Put -g in the variant's flags."
 
 
@@ -51,19 +38,23 @@ class QemuDriver(UnixDriver[QemuSettings]):
     def machine(self) -> str:
         return " ".join(filter(None, (Path(self.settings.qemu).name, self.settings.cpu)))
 
+    @property
+    def _qemu(self) -> Qemu:
+        return Qemu(self.name, self.settings, self._answer)
+
     def missing(self, toolchain: Toolchain) -> str | None:
         try:
-            self._qemu()
+            self._qemu.path()
         except Unreachable as error:
             return str(error)
         return (model.missing() if self.settings.modelled else None) or super().missing(toolchain)
 
     def connect(self) -> Workspace:
-        self._qemu()
+        self._qemu.path()
         return LocalWorkspace()
 
     def emulator(self) -> list[str]:
-        return self._guarded(self._command(os.environ.get("QEMU_LD_PREFIX", "")))
+        return self._qemu.uncounted(os.environ.get("QEMU_LD_PREFIX", ""))
 
     def run(self, program: UnixProgram, request: Request) -> Sample:
         try:
@@ -83,35 +74,35 @@ class QemuDriver(UnixDriver[QemuSettings]):
         )
 
     def profile(self, program: UnixProgram, request: Request) -> Profile:
-        notes = []
         try:
-            if self.settings.modelled:
-                try:
-                    _, report = self._on_model(program, request, profiling=True)
-                    with self._with_lines(program) as (file, same_code):
-                        return findings.profile_of(
-                            report, file, program.job.folder, [OTHER_CODE] * (not same_code)
-                        )
-                except NotModelled as reason:
-                    notes = [f"There are no modelled cycles, because the program {reason}."]
-            _, counts = self._counted(program, request)
-        except NoCount as reason:
+            if not self.settings.modelled:
+                return self._profile_by_function(program, request, [])
+            try:
+                _, report = self._on_model(program, request, profiling=True)
+            except NotModelled as reason:
+                return self._profile_by_function(program, request, [NO_CYCLES.format(reason)])
+        except Uncountable as reason:
             raise UsageError(f"{self.name} cannot profile this: {reason}") from None
-        return Profile(
-            ["instructions"], {Site(0, name): [count] for name, count in counts.items()}, notes=notes
-        )
+        with self._with_lines(program) as (file, same_code):
+            return findings.profile_of(report, file, program.job.folder, [] if same_code else [OTHER_CODE])
+
+    def _profile_by_function(self, program: UnixProgram, request: Request, notes: Sequence[str]) -> Profile:
+        _, counts = self._qemu.counted(program, request)
+        costs = {Site(0, function): [count] for function, count in counts.items()}
+        return Profile(["instructions"], costs, notes=notes)
 
     def _run(self, program: UnixProgram, request: Request) -> Sample:
+        """With as many figures as can be had: cycles, or else instructions, or else none."""
         notes = []
         try:
             if self.settings.modelled:
                 try:
                     return self._on_model(program, request)[0]
                 except NotModelled as reason:
-                    notes = [f"no modelled cycles, because the program {reason}."]
-            sample, _ = self._counted(program, request)
-        except NoCount as reason:
-            sample = self._answer(program, request, self._guarded(self._command(self._libraries(program))))
+                    notes = [NO_CYCLES.format(reason)]
+            sample, _ = self._qemu.counted(program, request)
+        except Uncountable as reason:
+            sample = self._answer(program, request, self._qemu.uncounted(self._qemu.libraries(program)))
             notes = [f"not counted: {reason}"]
         return replace(sample, notes=[*notes, *sample.notes])
 
@@ -119,8 +110,8 @@ class QemuDriver(UnixDriver[QemuSettings]):
         self, program: UnixProgram, request: Request, profiling: bool = False
     ) -> tuple[Sample, model.ModelReport]:
         settings = self.settings
-        with _scratch() as folder:
-            command = model.command(settings, folder, program.plain, self._libraries(program), profiling)
+        with scratch() as folder:
+            command = model.command(settings, folder, program.plain, self._qemu.libraries(program), profiling)
             try:
                 sample = self._answer(program, request, command)
             except Crashed as error:
@@ -128,9 +119,9 @@ class QemuDriver(UnixDriver[QemuSettings]):
                     raise self._placed(error, program, model.read_report(folder).trace) from None
             report = model.read_report(folder)
         if report.unserved:
-            raise NoCount(counter.SPAWNED) if report.unserved == SPAWNS else NotModelled(report.unserved)
+            raise Uncountable(counter.SPAWNED) if report.unserved == SPAWNS else NotModelled(report.unserved)
         if not report.instructions:
-            raise NoCount(counter.NO_SYMBOLS)
+            raise Uncountable(counter.NO_SYMBOLS)
         counted = replace(
             sample,
             cycles=report.cycles,
@@ -167,105 +158,11 @@ class QemuDriver(UnixDriver[QemuSettings]):
                 twin = binary
             same_code = sites.code_of(twin) == sites.code_of(binary)
             binary = twin if same_code else binary
-        with _scratch() as folder:
+        with scratch() as folder:
             (folder / "program").write_bytes(binary)
             yield folder / "program", same_code
-
-    def _counted(self, program: UnixProgram, request: Request) -> tuple[Sample, Counter[str]]:
-        """Under QEMU itself, which gives instructions alone."""
-        sample, counts, steady = self._count_once(program, request)
-        if not steady and self._count_once(program, request)[1] != counts:
-            raise NoCount("the program's count differs from run to run, and its clock cannot be fixed here.")
-        return replace(sample, instructions=counts.total(), emulator=_version(self._qemu())), counts
-
-    def _count_once(self, program: UnixProgram, request: Request) -> tuple[Sample, Counter[str], bool]:
-        """The last result says whether the clock, the pid and random bytes could be made up."""
-        qemu = self._command(self._libraries(program))
-        with _scratch() as folder:
-            steady, logged = [*PYTHON, str(STEADY), str(folder), *qemu], folder / "log"
-            try:
-                plugin = counter.as_option(counter.plugin_for(self._qemu())) + ",whole=on" * program.plain
-                # QEMU reads symbols only when it logs.
-                options = ["-plugin", plugin, "-d", "plugin", "-D", str(logged)]
-                sample = self._answer(program, request, self._guarded([*steady, *options]))
-                text = logged.read_text(errors="replace")
-            except NoPlugin as reason:
-                sample, text = self._from_log(program, request, steady, logged)
-                sample = replace(sample, notes=[f"counted from QEMU's log, which is slow, because {reason}"])
-            except Crashed:  # a run in real time has the last word
-                raise NoCount("the program fails when its clock and pid are made up.") from None
-            if (folder / "interrupted").exists():
-                raise NoCount("a timer interrupts the program, at another point in each run.")
-            return sample, counter.read_counts(text), not (folder / "untraced").exists()
-
-    def _from_log(
-        self, program: UnixProgram, request: Request, command: Sequence[str], pipe: Path
-    ) -> tuple[Sample, str]:
-        start = time.monotonic()
-        # At full speed first, so that a hang is stopped on time.
-        self._answer(program, request, self._guarded(command))
-        if time.monotonic() - start > 1:
-            log.warning("%s: counting without the plugin, which may take minutes or hours.", self.name)
-        trace, patient = Trace(whole=program.plain), replace(request, timeout=request.timeout * SLOWDOWN)
-        with following(pipe, trace):
-            sample = self._answer(
-                program, patient, self._guarded([*command, "-d", LOG_ITEMS, "-D", str(pipe)])
-            )
-        return sample, trace.log()
 
     def _answer(self, program: UnixProgram, request: Request, emulator: Sequence[str]) -> Sample:
         """What the program gives, without the times that it took here, which are no machine's speed."""
         sample = self.run_under(program, request, emulator)
         return replace(sample, seconds=None, tick=0, wall_seconds=None, load=None, peak_memory_bytes=None)
-
-    def _qemu(self) -> str:
-        path = shutil.which(expand_home(self.settings.qemu))
-        if not path:
-            raise Unreachable(
-                f"{self.settings.qemu} is not installed. Get it with: sudo apt install qemu-user"
-            )
-        return str(Path(path).absolute())
-
-    def _command(self, libraries: str) -> list[str]:
-        """-s and -seed put the stack and its random bytes in the same state in every run."""
-        cpu = ["-cpu", self.settings.cpu] if self.settings.cpu else []
-        root = ["-L", libraries] if libraries else []
-        return [self._qemu(), *cpu, "-s", STACK, "-seed", "1", *root, *self.settings.qemu_args]
-
-    def _guarded(self, command: Sequence[str]) -> list[str]:
-        """Takes all of QEMU's command but the program."""
-        faulty = mffs.FAULTY.match(_version(self._qemu()))
-        return [*PYTHON, mffs.__file__, str(len(command)), *command] if faulty else list(command)
-
-    def _libraries(self, program: UnixProgram) -> str:
-        """The folder that stands for / when a program that is not static looks for its libraries."""
-        named = self.settings.values_of("-L")
-        if named:
-            return named[-1]
-        loader = re.search(rb"(/lib\w*/ld[\w.-]*)\0", program.binary[:4096])
-        if not loader:
-            return ""
-        return os.environ.get("QEMU_LD_PREFIX") or _toolchain_root(program.toolchain, os.fsdecode(loader[1]))
-
-
-def _toolchain_root(toolchain: Toolchain, loader: str) -> str:
-    """A cross-compiler knows where its own C library's loader is."""
-    cc = shutil.which(expand_home(toolchain.cc or ""))
-    if not cc:
-        return ""
-    asked = process.run([cc, *toolchain.flags, f"-print-file-name={Path(loader).name}"], timeout=60)
-    found = Path(os.fsdecode(asked.stdout.strip()))
-    return str(found.parent.resolve().parent) if found.is_absolute() else ""
-
-
-@cache
-def _version(qemu: str) -> str:
-    """Such as "qemu-arm 7.2.22"."""
-    found = re.match(rb"(\S+) version (\S+)", process.run([qemu, "--version"], timeout=60).stdout)
-    return os.fsdecode(b" ".join(found.groups())) if found else Path(qemu).name
-
-
-@contextlib.contextmanager
-def _scratch() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="retrobench-") as name:
-        yield Path(name).resolve()

@@ -6,14 +6,14 @@ from typing import Any
 from . import kinds
 from .constants import EXECUTABLE, LONGEST_BLOCK, PAGE, STARTS_TIMING, STOPS_TIMING
 from .instructions import Action, decode
-from .memory import Memory
+from .memory import AddressSpace
 
 # `actions` are each paired with their instruction's number, and `handle` is the core's name for the block.
 DecodedBlock = namedtuple("DecodedBlock", "address number count traits actions code handle")
 
 
 class Blocks:
-    def __init__(self, core: Any, memory: Memory) -> None:
+    def __init__(self, core: Any, memory: AddressSpace) -> None:
         self._core, self._memory = core, memory
         self.starts_timing = self.stops_timing = range(0)
         self.made: list[DecodedBlock] = []

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from .constants import WRITABLE
 from .instructions import signed
-from .memory import Memory, failure
+from .memory import AddressSpace, failure
 from .paths import HERE, Paths
 from .serving import serves
 from .stops import Unserved
@@ -18,7 +18,7 @@ OPEN_FLAGS = {0o40000: os.O_DIRECTORY, 0o100000: os.O_NOFOLLOW, 0o20000000: os.O
 
 
 class Files:
-    def __init__(self, memory: Memory, paths: Paths, random: Callable[[int], bytes]) -> None:
+    def __init__(self, memory: AddressSpace, paths: Paths, random: Callable[[int], bytes]) -> None:
         self._memory, self._paths, self._random = memory, paths, random
         self._random_files: set[int] = set()
 

@@ -45,7 +45,7 @@ Needs = namedtuple(
     defaults=((ZERO, ZERO, ZERO), ZERO, (NOWHERE, NOWHERE), NOWHERE),
 )
 # A relative branch's constant is still to be added to its address. `ending` is 0 unless it ends a block.
-Instruction = namedtuple("Instruction", "actions needs ending relative", defaults=(0, False))
+PowerInstruction = namedtuple("PowerInstruction", "actions needs ending relative", defaults=(0, False))
 
 QUICK = Cost(SIMPLE, 1)
 CARRIED = Cost(SIMPLE, 1, 0, SERIALISED)
@@ -156,7 +156,7 @@ def signed(value: int, bits: int = 32) -> int:
 
 
 @cache
-def decode(word: int) -> Instruction:
+def decode(word: int) -> PowerInstruction:
     primary, d, a, b, extended = split(word)
     if primary in IMMEDIATE:
         return _integer(word, *IMMEDIATE[primary], records=primary in RECORDING_IMMEDIATE)
@@ -165,13 +165,13 @@ def decode(word: int) -> Instruction:
     if primary in (46, 47):  # lmw and stmw move a word a cycle
         kind, traits = (kinds.LOAD_MULTIPLE, LOADS) if primary == 46 else (kinds.STORE_MULTIPLE, 0)
         needs = Needs(Cost(LOAD_STORE, 34 - d, 32 - d, traits), (a or ZERO, ZERO, ZERO))
-        return Instruction([Action(kind, d, a or ZERO, c=NOWHERE, value=signed(word, 16))], needs)
+        return PowerInstruction([Action(kind, d, a or ZERO, c=NOWHERE, value=signed(word, 16))], needs)
     if primary in (20, 21, 23):
         return _rotation(word)
     if primary in (16, 18) or (primary == 19 and extended in (16, 528)):
         return _branch(word)
     if primary == 19 and extended == 150:  # isync
-        return Instruction([], Needs(CARRIED))
+        return PowerInstruction([], Needs(CARRIED))
     if primary == 19 and extended == 0:  # mcrf
         return _plain(Action(kinds.ADD, CR + d // 4, CR + a // 4), Cost(CONDITION_UNIT, 2))
     if primary == 19 and extended in CONDITION_OPERATIONS:
@@ -184,15 +184,15 @@ def decode(word: int) -> Instruction:
     return _special(Needs(QUICK))
 
 
-def _special(needs: Needs) -> Instruction:
-    return Instruction([Action(kinds.ASK_PYTHON)], needs, ASKS)
+def _special(needs: Needs) -> PowerInstruction:
+    return PowerInstruction([Action(kinds.ASK_PYTHON)], needs, ASKS)
 
 
-def _plain(action: Action, cost: Cost, records: int = 0, also_reads: int = ZERO) -> Instruction:
+def _plain(action: Action, cost: Cost, records: int = 0, also_reads: int = ZERO) -> PowerInstruction:
     """One action. With `records`, its result is also compared with zero."""
     actions = [action, Action(kinds.COMPARE, CR, action.d)] if records else [action]
     writes = (action.d, CR if records else NOWHERE)
-    return Instruction(actions, Needs(cost, (action.a, action.b, also_reads), ZERO, writes))
+    return PowerInstruction(actions, Needs(cost, (action.a, action.b, also_reads), ZERO, writes))
 
 
 def _fields(word: int, names: str) -> tuple[int, int, int, int]:
@@ -206,23 +206,27 @@ def _fields(word: int, names: str) -> tuple[int, int, int, int]:
     return registers[result], registers[first], ZERO, values[second] if second in values else int(second)
 
 
-def _integer(word: int, kind: int, names: str, cost: Cost, records: int) -> Instruction:
+def _integer(word: int, kind: int, names: str, cost: Cost, records: int) -> PowerInstruction:
     d, a, b, value = _fields(word, names)
     if cost is CARRIED:
         return _plain(Action(kind, d, a, b, CARRY, 0, value), cost, records)
     return _plain(Action(kind, d, a, b, ZERO, int(kind == kinds.SUBTRACT_CARRYING), value), cost, records)
 
 
-def _transfer(word: int, kind: int, cost: Cost, mode: int = 0, *, indexed: bool, updates: int) -> Instruction:
+def _transfer(
+    word: int, kind: int, cost: Cost, mode: int = 0, *, indexed: bool, updates: int
+) -> PowerInstruction:
     _, d, a, b, _ = split(word)
     data = FPR + d if kind in FLOAT_TRANSFERS else d
     index, offset = (b, 0) if indexed else (ZERO, signed(word, 16))
     action = Action(kind, data, a or ZERO, index, a if updates else NOWHERE, mode, offset)
     stored, loaded = (data, NOWHERE) if cost is STORE else (ZERO, data)
-    return Instruction([action], Needs(cost, (action.a, index, ZERO), stored, (loaded, NOWHERE), action.c))
+    return PowerInstruction(
+        [action], Needs(cost, (action.a, index, ZERO), stored, (loaded, NOWHERE), action.c)
+    )
 
 
-def _rotation(word: int) -> Instruction:
+def _rotation(word: int) -> PowerInstruction:
     primary, d, a, b, _ = split(word)
     first, last = word >> 6 & 31, word >> 1 & 31
     mask = 0xFFFFFFFF >> first ^ 0x7FFFFFFF >> last
@@ -235,7 +239,7 @@ def _rotation(word: int) -> Instruction:
     return _plain(Action(kinds.ROTATE, a, d, c=b, value=mask), QUICK, word & 1)
 
 
-def _branch(word: int) -> Instruction:
+def _branch(word: int) -> PowerInstruction:
     primary, options, bit, _, extended = split(word)
     target, offset = ZERO, signed(word & ~3, 26 if primary == 18 else 16)
     if primary == 19:
@@ -252,10 +256,10 @@ def _branch(word: int) -> Instruction:
     ending |= CALLS if link == LR else RETURNS * (target == LR)
     action = Action(kind, link, tested, target, 8 >> bit % 4, options, offset)
     needs = Needs(JUMP, (tested, counter, target), ZERO, (CTR if counter == CTR else NOWHERE, link))
-    return Instruction([action], needs, ending, relative=primary != 19 and not word & 2)
+    return PowerInstruction([action], needs, ending, relative=primary != 19 and not word & 2)
 
 
-def _opcode_31(word: int) -> Instruction:
+def _opcode_31(word: int) -> PowerInstruction:
     _, d, a, b, extended = split(word)
     plain_form = 32 + extended // 32  # the indexed loads and stores are in the order of the plain ones
     if extended in REGISTER:
@@ -281,9 +285,9 @@ def _opcode_31(word: int) -> Instruction:
     if extended in (246, 278):  # dcbtst and dcbt fetch a line as a store does, without waiting for it
         return _plain(Action(kinds.TOUCH_LINE, NOWHERE, a or ZERO, b), STORE)
     if extended in CACHE_HINTS:
-        return Instruction([], Needs(STORE, (a or ZERO, b, ZERO)))
+        return PowerInstruction([], Needs(STORE, (a or ZERO, b, ZERO)))
     if extended == 598:  # sync
-        return Instruction([], Needs(Cost(LOAD_STORE, 35, 0, SERIALISED)))
+        return PowerInstruction([], Needs(Cost(LOAD_STORE, 35, 0, SERIALISED)))
     if extended in (597, 725):  # lswi and stswi move a word a cycle
         words = ((b or 32) + 3) // 4
         return _special(Needs(Cost(LOAD_STORE, 2 + words, words), (a or ZERO, ZERO, ZERO)))
@@ -292,7 +296,7 @@ def _opcode_31(word: int) -> Instruction:
     return _special(Needs(QUICK))
 
 
-def _floating(word: int) -> Instruction:
+def _floating(word: int) -> PowerInstruction:
     primary, d, a, b, extended = split(word)
     d, a, b, c = FPR + d, FPR + a, FPR + b, FPR + (word >> 6 & 31)
     single, short = SINGLE * (primary == 59), extended % 32

@@ -3,7 +3,7 @@
 import errno
 import os
 
-from .machine import Machine
+from .machine import PowerMachine
 from .memory import failure
 from .serving import EPOCH, PID, serves
 from .stops import SPAWNS, Exited, Unserved
@@ -15,7 +15,7 @@ FUTEX_WAKE = 1
 
 
 class Kernel:
-    def __init__(self, machine: Machine, stack_size: int) -> None:
+    def __init__(self, machine: PowerMachine, stack_size: int) -> None:
         self._machine, self._memory = machine, machine.memory
         self._limits = {STACK_LIMIT: stack_size, FILES_LIMIT: 1024}
         self._seed = 1

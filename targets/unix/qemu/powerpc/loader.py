@@ -8,7 +8,7 @@ import struct
 from collections.abc import Iterator, Sequence
 
 from .constants import EXECUTABLE, LINE, PAGE, READABLE, WRITABLE
-from .memory import STACK_TOP, Memory, whole_pages
+from .memory import STACK_TOP, AddressSpace, whole_pages
 from .stops import Unserved
 
 HEADER = struct.Struct(">16sHHIIIIIHHHHHH")
@@ -19,10 +19,10 @@ STACK_GAP = 128 << 20  # below the stack, so that an overflow is a crash even wi
 HAS_FPU = 0x08000000
 
 
-class Image:
+class ElfImage:
     """A program or its dynamic loader, once it is in memory."""
 
-    def __init__(self, memory: Memory, path: bytes, base: int) -> None:
+    def __init__(self, memory: AddressSpace, path: bytes, base: int) -> None:
         try:
             with open(path, "rb") as file:
                 self._file = file.read()
@@ -66,9 +66,9 @@ class Image:
 
 
 def build_stack(
-    memory: Memory,
-    program: Image,
-    interpreter: Image | None,
+    memory: AddressSpace,
+    program: ElfImage,
+    interpreter: ElfImage | None,
     argv: Sequence[bytes],
     environment: Sequence[bytes],
     size: int,

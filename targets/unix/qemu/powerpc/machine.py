@@ -3,13 +3,13 @@
 from typing import Any
 
 from .blocks import Blocks
-from .memory import Memory
+from .memory import AddressSpace
 
 
-class Machine:
+class PowerMachine:
     def __init__(self, core: Any, hertz: int) -> None:
         self.core = core  # compiled from core/machine.py
-        self.memory = Memory()
+        self.memory = AddressSpace()
         core.set_memory(self.memory.bytes, self.memory.pages, self.memory.touched)
         self.state: memoryview = core.registers()
         self.r = self.state.cast("I")

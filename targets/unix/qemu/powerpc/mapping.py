@@ -5,7 +5,7 @@ import os
 
 from .constants import MAPPED, PAGE, READABLE, WRITABLE
 from .instructions import signed
-from .machine import Machine
+from .machine import PowerMachine
 from .memory import STACK_TOP, failure, whole_pages
 from .serving import serves
 from .stops import Unserved
@@ -15,7 +15,7 @@ MAY_MOVE, DONT_NEED = 1, 4
 
 
 class Mappings:
-    def __init__(self, machine: Machine, heap: int) -> None:
+    def __init__(self, machine: PowerMachine, heap: int) -> None:
         self._machine, self._memory = machine, machine.memory
         self._heap = self._break = heap
 

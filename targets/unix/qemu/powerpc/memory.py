@@ -20,7 +20,7 @@ def failure(number: int) -> OSError:
     return OSError(number, "")
 
 
-class Memory:
+class AddressSpace:
     def __init__(self) -> None:
         flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | MAP_NORESERVE
         self.bytes = mmap.mmap(-1, SIZE + PAGE, flags)  # an access may run over the last page's end

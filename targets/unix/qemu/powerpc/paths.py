@@ -6,7 +6,7 @@ import stat
 import struct
 
 from .instructions import signed
-from .memory import Memory, failure
+from .memory import AddressSpace, failure
 from .serving import EPOCH, serves
 
 HERE = -100 % 2**32  # AT_FDCWD
@@ -15,7 +15,7 @@ BLOCK = 4096  # stdio sizes its buffers by it, so it must not depend on this mac
 
 
 class Paths:
-    def __init__(self, memory: Memory, program: bytes, root: bytes) -> None:
+    def __init__(self, memory: AddressSpace, program: bytes, root: bytes) -> None:
         self._memory, self._root = memory, root
         self._program = os.path.realpath(program)
         self._inodes: dict[tuple[int, int], int] = {}  # numbered as they are met

@@ -13,8 +13,8 @@ from .constants import ASKED, BAD_ADDRESS, CR, DEADLINE, INTERPRETED_ENOUGH, LR,
 from .core import NAME
 from .files import Files
 from .kernel import Kernel
-from .loader import INTERPRETER_BASE, PROGRAM_BASE, Image, build_stack
-from .machine import Machine
+from .loader import INTERPRETER_BASE, PROGRAM_BASE, ElfImage, build_stack
+from .machine import PowerMachine
 from .mapping import Mappings
 from .paths import Paths
 from .serving import table_of
@@ -27,15 +27,15 @@ DEEPEST_TRACE = 32
 
 
 class Process:
-    def __init__(self, machine: Machine, orders: dict[str, Any], argv: list[bytes]) -> None:
+    def __init__(self, machine: PowerMachine, orders: dict[str, Any], argv: list[bytes]) -> None:
         self._machine = machine
         memory, stack_size = machine.memory, orders["stack_size"]
         kernel = Kernel(machine, stack_size)
         paths = Paths(memory, argv[0], os.fsencode(orders["root"]))
-        self.program = Image(memory, argv[0], PROGRAM_BASE)
+        self.program = ElfImage(memory, argv[0], PROGRAM_BASE)
         interpreter = None
         if self.program.interpreter:
-            interpreter = Image(memory, paths.find(self.program.interpreter), INTERPRETER_BASE)
+            interpreter = ElfImage(memory, paths.find(self.program.interpreter), INTERPRETER_BASE)
         self._signals = Signals(machine)
         self._translator = Translator(machine, orders["assembler"], orders["folder"], orders["translating"])
         files, mappings = Files(memory, paths, kernel.random), Mappings(machine, self.program.end)
@@ -138,7 +138,7 @@ def main() -> None:
     report: dict[str, Any] = {}
     status = killer = 0
     try:
-        machine = Machine(core, orders["hertz"])
+        machine = PowerMachine(core, orders["hertz"])
         process = Process(machine, orders, [os.fsencode(word) for word in sys.argv[2:]])
         process.run()
     except Exited as ending:

@@ -4,7 +4,7 @@ import signal
 import time
 
 from .constants import LR, NEVER, PC
-from .machine import Machine
+from .machine import PowerMachine
 from .serving import PID, serves
 from .stops import Killed, Unserved
 
@@ -15,7 +15,7 @@ RETURN_ADDRESS = 0xFFFFF000  # where no code can be: a handler that arrives here
 
 
 class Signals:
-    def __init__(self, machine: Machine) -> None:
+    def __init__(self, machine: PowerMachine) -> None:
         self._machine, self._memory = machine, machine.memory
         self._actions: dict[int, tuple[int, ...]] = {}  # a handler, flags, a restorer and a mask of two words
         self._blocked = 0  # bit 0 is signal 1

@@ -4,7 +4,7 @@ import signal
 
 from .constants import CARRY, CR, LINE, SUMMARY, XER
 from .instructions import signed, split
-from .machine import Machine
+from .machine import PowerMachine
 from .stops import Unserved
 
 VERSION_604E = 0x00090204
@@ -13,7 +13,7 @@ CYCLES_A_TICK = 16  # the time base moves every four cycles of the bus
 OVERFLOW = 1 << 30  # in XER
 
 
-def execute(machine: Machine, word: int) -> int | None:
+def execute(machine: PowerMachine, word: int) -> int | None:
     """Gives the signal that the instruction raises, if it does."""
     primary, d, a, b, extended = split(word)
     r, special = machine.r, b << 5 | a
@@ -53,7 +53,7 @@ def _traps(conditions: int, x: int, y: int) -> bool:
     return any(conditions >> bit & 1 and holds[bit] for bit in range(5))
 
 
-def _move_string(machine: Machine, first: int, address: int, size: int, stores: bool) -> None:
+def _move_string(machine: PowerMachine, first: int, address: int, size: int, stores: bool) -> None:
     for offset in range(0, size, 4):
         register, length = (first + offset // 4) % 32, min(4, size - offset)
         if stores:

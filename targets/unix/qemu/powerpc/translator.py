@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from .blocks import DecodedBlock
 from .constants import ASKS, NEVER, STARTS_TIMING, STOPS_TIMING
-from .machine import Machine
+from .machine import PowerMachine
 
 CHECK_EVERY = 2_000_000  # interpreted instructions
 BUSY = 1_000  # runs of a block, below which it is left out
@@ -18,7 +18,7 @@ STARTING_COST, INSTRUCTION_COST = 4_000_000, 4_000
 
 
 class Translator:
-    def __init__(self, machine: Machine, compiler: Sequence[str], folder: str, when: str) -> None:
+    def __init__(self, machine: PowerMachine, compiler: Sequence[str], folder: str, when: str) -> None:
         """`compiler` is a command. `when` is "when it pays" or, for the tests, "soon" or "never"."""
         self._machine, self._compiler, self._folder = machine, compiler, folder
         self._eager = when == "soon"
@@ -63,5 +63,7 @@ class Translator:
         from . import x86_64
 
         with open(x86_64.__file__.removesuffix(".py") + ".s") as shared, open("/proc/cpuinfo") as about:
-            writer = x86_64.Writer(blocks, self._machine.core.layout(), can_fuse=" fma " in about.read(4096))
+            writer = x86_64.AssemblyWriter(
+                blocks, self._machine.core.layout(), can_fuse=" fma " in about.read(4096)
+            )
             return "".join(f"{line}\n" for line in writer.lines(shared.read())).encode()

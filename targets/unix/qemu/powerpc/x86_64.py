@@ -109,7 +109,7 @@ test rax, rax; jz leave; cmp esi, [rax + BLOCK_ADDRESS]; jne leave
 mov rax, [rax + BLOCK_ENTRY]; test rax, rax; jz leave; jmp rax"""
 
 
-class Writer:
+class AssemblyWriter:
     def __init__(self, blocks: Sequence[DecodedBlock], layout: dict[str, int], can_fuse: bool) -> None:
         self._blocks, self._layout, self._can_fuse = blocks, layout, can_fuse
         self._starts = {block.address for block in blocks}

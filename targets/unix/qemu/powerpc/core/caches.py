@@ -19,13 +19,13 @@ from ..constants import (
 )
 from .state import Block, program
 
-History = cython.struct(
+Recent = cython.struct(
     data=uint[SETS * WAYS],  # in each set, the line last used is first
     code=uint[SETS * WAYS],
     taken=uchar[BRANCH_ENTRIES],  # 0 to 3; from 2 up, the branch is expected to be taken
     targets=uint[BRANCH_ENTRIES],
 )
-history = cython.declare(History)
+history = cython.declare(Recent)
 
 Outside = cython.struct(
     lines=cython.p_uint,  # of the level 2 cache, which is direct-mapped

@@ -9,25 +9,25 @@ from ..constants import CALLS, COLUMNS, CYCLES, DEEPEST_CALL, RETURNS
 from .memo import Step, memo
 from .state import Block, cpu
 
-Routine = cython.struct(depth=uint, cycles=ulonglong)  # as in an Edge, for the calls from all blocks
+Callee = cython.struct(depth=uint, cycles=ulonglong)  # as in an Edge, for the calls from all blocks
 routines = cython.declare(dict, {})  # the address of each one's struct, by its own
 
 # All the calls from one block to one routine.
 Edge = cython.struct(
     callee=uint,
-    routine=cython.pointer[Routine],
+    routine=cython.pointer[Callee],
     depth=uint,  # how many have not yet returned
     count=ulonglong,
     spent=ulonglong[COLUMNS],  # inside them, with a recursion counted once
     sibling=cython.p_void,  # the next routine that the block has called
 )
-Frame = cython.struct(
+OpenCall = cython.struct(
     edge=cython.pointer[Edge],
     return_address=uint,
     stack_pointer=uint,
     spent_before=ulonglong[COLUMNS],
 )
-CallStack = cython.struct(frames=Frame[DEEPEST_CALL], depth=uint, spent=ulonglong[COLUMNS])
+CallStack = cython.struct(frames=OpenCall[DEEPEST_CALL], depth=uint, spent=ulonglong[COLUMNS])
 stack = cython.declare(CallStack)
 
 
@@ -41,11 +41,11 @@ def enter_call(block: cython.pointer[Block], callee: uint) -> cython.void:
         edge.callee, edge.sibling = callee, block.calls
         block.calls = edge
         if callee not in routines:
-            routines[callee] = cast(cython.size_t, calloc(1, cython.sizeof(Routine)))
-        edge.routine = cast(cython.pointer[Routine], cast(cython.size_t, routines[callee]))
+            routines[callee] = cast(cython.size_t, calloc(1, cython.sizeof(Callee)))
+        edge.routine = cast(cython.pointer[Callee], cast(cython.size_t, routines[callee]))
     edge.count += 1
     if stack.depth < DEEPEST_CALL:
-        frame: cython.pointer[Frame] = stack.frames + stack.depth
+        frame: cython.pointer[OpenCall] = stack.frames + stack.depth
         frame.edge, frame.return_address, frame.stack_pointer = edge, block.end, cpu.r[1]
         memcpy(frame.spent_before, stack.spent, cython.sizeof(stack.spent))
         stack.depth += 1
@@ -56,7 +56,7 @@ def enter_call(block: cython.pointer[Block], callee: uint) -> cython.void:
 @cython.cfunc
 def leave_call() -> cython.void:
     stack.depth -= 1
-    frame: cython.pointer[Frame] = stack.frames + stack.depth
+    frame: cython.pointer[OpenCall] = stack.frames + stack.depth
     frame.edge.depth -= 1
     frame.edge.routine.depth -= 1
     if frame.edge.routine.depth == 0:
@@ -79,7 +79,7 @@ def follow(step: cython.pointer[Step], went: uint) -> cython.void:
         enter_call(step.block, went)
     unwinding: cython.bint = False  # a longjmp or an exception leaves several calls at once
     while step.block.traits & RETURNS and stack.depth:
-        frame: cython.pointer[Frame] = stack.frames + stack.depth - 1
+        frame: cython.pointer[OpenCall] = stack.frames + stack.depth - 1
         if frame.stack_pointer >= cpu.r[1]:
             if frame.stack_pointer == cpu.r[1] and (unwinding or frame.return_address == went):
                 leave_call()

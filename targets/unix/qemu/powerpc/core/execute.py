@@ -21,7 +21,7 @@ from ..constants import (
 )
 from .caches import use_data
 from .floating import compare_floats, deliver, multiply_add, narrow, other_float, widen
-from .state import Action, Block, cpu, program
+from .state import Block, CoreAction, cpu, program
 
 
 @cython.cfunc
@@ -51,7 +51,7 @@ def compared(x: longlong, y: longlong) -> uint:
 
 @cython.cfunc
 @cython.inline
-def refused(action: cython.pointer[Action], address: uint, right: uint) -> bint:
+def refused(action: cython.pointer[CoreAction], address: uint, right: uint) -> bint:
     """Say whether the page lacks this right. If it has it, take the address through the cache."""
     if not program.pages[address // PAGE] & right:
         program.faulted = True
@@ -61,7 +61,7 @@ def refused(action: cython.pointer[Action], address: uint, right: uint) -> bint:
 
 
 @cython.cfunc
-def other_access(action: cython.pointer[Action], address: uint) -> bint:
+def other_access(action: cython.pointer[CoreAction], address: uint) -> bint:
     """The rarer loads and stores. Says whether the address was allowed."""
     kind: uint = action.kind
     at: p_uchar = program.memory + address
@@ -93,7 +93,7 @@ def other_access(action: cython.pointer[Action], address: uint) -> bint:
 
 
 @cython.cfunc
-def other_integer(action: cython.pointer[Action], x: uint, y: uint) -> uint:
+def other_integer(action: cython.pointer[CoreAction], x: uint, y: uint) -> uint:
     """The result of one of the rarer operations on registers."""
     kind: uint = action.kind
     result: uint = 0
@@ -129,7 +129,7 @@ def other_integer(action: cython.pointer[Action], x: uint, y: uint) -> uint:
 
 
 @cython.cfunc
-def execute(block: cython.pointer[Block], action: cython.pointer[Action]) -> uint:
+def execute(block: cython.pointer[Block], action: cython.pointer[CoreAction]) -> uint:
     """Do actions up to a branch. Gives the address to go on from, or that of an instruction at fault."""
     r: cython.p_uint = cpu.r
     memory: p_uchar = program.memory

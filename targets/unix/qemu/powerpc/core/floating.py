@@ -19,7 +19,7 @@ from ..constants import (
     SINGLE,
     SUBTRACTS,
 )
-from .state import Action, Double, Single, cpu
+from .state import CoreAction, Double, Single, cpu
 
 
 @cython.cfunc
@@ -53,7 +53,7 @@ def write_status(value: uint, mask: uint) -> cython.void:
 
 
 @cython.cfunc
-def not_a_number(action: cython.pointer[Action]) -> ulonglong:
+def not_a_number(action: cython.pointer[CoreAction]) -> ulonglong:
     """The bits of a result that is a NaN: the first operand that is one, made quiet, or else a new one."""
     bits: ulonglong = cast(ulonglong, 0x7FF) << 52
     operand: uint
@@ -66,7 +66,7 @@ def not_a_number(action: cython.pointer[Action]) -> ulonglong:
 
 @cython.cfunc
 @cython.inline
-def deliver(action: cython.pointer[Action], result: double) -> cython.void:
+def deliver(action: cython.pointer[CoreAction], result: double) -> cython.void:
     if action.mode & SINGLE:
         result = cast(cython.float, result)
     if result != result:
@@ -77,7 +77,7 @@ def deliver(action: cython.pointer[Action], result: double) -> cython.void:
 
 @cython.cfunc
 @cython.inline
-def multiply_add(action: cython.pointer[Action]) -> double:
+def multiply_add(action: cython.pointer[CoreAction]) -> double:
     a: double = cpu.f[action.a].value
     c: double = cpu.f[action.c].value
     b: double = -cpu.f[action.b].value if action.mode & SUBTRACTS else cpu.f[action.b].value
@@ -94,7 +94,7 @@ def multiply_add(action: cython.pointer[Action]) -> double:
 
 @cython.cfunc
 @cython.inline
-def compare_floats(action: cython.pointer[Action]) -> uint:
+def compare_floats(action: cython.pointer[CoreAction]) -> uint:
     a: double = cpu.f[action.a].value
     b: double = cpu.f[action.b].value
     if a == a and b == b:
@@ -141,7 +141,7 @@ def to_integer(value: double, truncates: cython.bint) -> cython.longlong:
 
 
 @cython.cfunc
-def other_float(action: cython.pointer[Action]) -> cython.void:
+def other_float(action: cython.pointer[CoreAction]) -> cython.void:
     word: uint = action.value
     extended: uint = word >> 1 & 1023
     b: double = cpu.f[action.b].value

@@ -34,9 +34,9 @@ from .execute import execute
 from .floating import collect_exceptions, set_rounding
 from .memo import Step, memo, next_step, share_out_cycles, start_again
 from .pipeline import Pipeline
-from .state import Action, Block, Needs, cpu, program
+from .state import Block, CoreAction, CoreNeeds, cpu, program
 
-Counter = cython.struct(
+Totals = cython.struct(
     step=cython.pointer[Step],  # the last
     jumped=uint,  # whether it ended in a jump
     cycles=ulonglong,  # these two run on outside the timed part
@@ -48,7 +48,7 @@ Counter = cython.struct(
     interpreted=ulonglong,  # instructions, since Python last thought about translating
     translated=host.Translation,
 )
-counter = cython.declare(Counter)
+counter = cython.declare(Totals)
 table = cython.declare(cython.p_void[BLOCK_SLOTS])
 held = cython.declare(cython.Py_buffer)
 
@@ -73,19 +73,19 @@ def registers() -> object:
 
 def add_block(address: uint, serial: uint, traits: uint, actions: list, all_needs: list) -> int:
     """Takes each action with its instruction's number. Gives the block's handle."""
-    size: cython.size_t = cython.sizeof(Block) + len(actions) * cython.sizeof(Action)
+    size: cython.size_t = cython.sizeof(Block) + len(actions) * cython.sizeof(CoreAction)
     block: cython.pointer[Block] = cast(cython.pointer[Block], calloc(1, size))
     block.address, block.count, block.traits = address, len(all_needs), traits
     block.end, block.number = address + 4 * block.count, serial
-    block.needs = cast(cython.pointer[Needs], calloc(block.count, cython.sizeof(Needs)))
+    block.needs = cast(cython.pointer[CoreNeeds], calloc(block.count, cython.sizeof(CoreNeeds)))
     if counter.profiling:
         block.spent = cast(cython.pointer[ulonglong], calloc(block.count * COLUMNS, cython.sizeof(ulonglong)))
-    a: cython.pointer[Action] = block.actions
+    a: cython.pointer[CoreAction] = block.actions
     for row, number in actions:
         a.kind, a.d, a.a, a.b, a.c, a.mode = row[0], row[1], row[2], row[3], row[4], row[5]
         a.value, a.number = cast(cython.longlong, row[6]), number
         a += 1
-    needs: cython.pointer[Needs] = block.needs
+    needs: cython.pointer[CoreNeeds] = block.needs
     for cost, reads, stored, writes, updates in all_needs:
         needs.unit, needs.latency, needs.blocks, needs.traits = cost[0], cost[1], cost[2], cost[3]
         needs.reads[0], needs.reads[1], needs.reads[2] = reads[0], reads[1], reads[2]

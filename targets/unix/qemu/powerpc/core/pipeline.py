@@ -39,7 +39,7 @@ from ..constants import (
     WRONG_GUESS_EVENT,
 )
 from .caches import outside
-from .state import Block, Needs
+from .state import Block, CoreNeeds
 
 # Times count from the cycle in which the last instruction was dispatched, and the past is forgotten.
 # So a loop comes back to the same state, and what follows a state can be remembered.
@@ -70,14 +70,14 @@ def push(times: p_short, length: uint, time: cython.int) -> cython.void:
 
 @cython.cfunc
 @cython.inline
-def renames(needs: cython.pointer[Needs], first: uint) -> uint:
+def renames(needs: cython.pointer[CoreNeeds], first: uint) -> uint:
     """The rename buffers that it takes in the file of registers that begins at `first`."""
     return (needs.writes[0] - first < 32) + (needs.updates - first < 32)
 
 
 @cython.cfunc
 def dispatch_time(
-    p: cython.pointer[Pipeline], needs: cython.pointer[Needs], unit: uint, now: cython.int
+    p: cython.pointer[Pipeline], needs: cython.pointer[CoreNeeds], unit: uint, now: cython.int
 ) -> cython.int:
     """The first cycle, from `now`, in which the instruction can be dispatched to this unit."""
     slots: uint = 1 << BRANCH_UNIT | 1 << CONDITION_UNIT if unit >= BRANCH_UNIT else 1 << unit
@@ -92,7 +92,7 @@ def dispatch_time(
 
 
 @cython.cfunc
-def simple_unit(p: cython.pointer[Pipeline], needs: cython.pointer[Needs], now: cython.int) -> uint:
+def simple_unit(p: cython.pointer[Pipeline], needs: cython.pointer[CoreNeeds], now: cython.int) -> uint:
     """The simple integer unit that can take the instruction first or, failing that, start it first."""
     first: cython.int = dispatch_time(p, needs, SIMPLE, now)
     second: cython.int = dispatch_time(p, needs, SECOND_SIMPLE, now)
@@ -103,7 +103,7 @@ def simple_unit(p: cython.pointer[Pipeline], needs: cython.pointer[Needs], now: 
 
 @cython.cfunc
 def pass_through(
-    at: cython.pointer[Times], needs: cython.pointer[Needs], unit: uint, now: cython.int, level: uint
+    at: cython.pointer[Times], needs: cython.pointer[CoreNeeds], unit: uint, now: cython.int, level: uint
 ) -> Passage:
     """Start an instruction that was dispatched at `now`, and whose data is at this level."""
     operands: cython.int = max(at.ready[needs.reads[0]], at.ready[needs.reads[1]], at.ready[needs.reads[2]])
@@ -137,7 +137,7 @@ def pass_through(
 
 
 @cython.cfunc
-def complete(at: cython.pointer[Times], needs: cython.pointer[Needs], done: cython.int) -> cython.void:
+def complete(at: cython.pointer[Times], needs: cython.pointer[CoreNeeds], done: cython.int) -> cython.void:
     """Complete an instruction in program order, and say when its rename buffers are free again."""
     retired: cython.int = max(done + 1, at.retired[0], at.retired[WIDTH - 1] + 1)
     push(at.retired, REORDER_ENTRIES, retired)
@@ -187,7 +187,7 @@ def schedule(
     now: cython.int = 0
     n: uint
     for n in range(block.count):
-        needs: cython.pointer[Needs] = block.needs + n
+        needs: cython.pointer[CoreNeeds] = block.needs + n
         before: cython.int = charged_until(at)
         offset: uint = block.address % LINE + 4 * n
         level: uint = events >> FETCH_EVENTS + 2 * (offset // LINE) & 3

@@ -9,7 +9,7 @@ Double = cython.union(value=double, bits=ulonglong)
 Single = cython.union(value=cython.float, bits=uint)
 
 # One step of an instruction; constants.py says what the fields mean for each kind.
-Action = cython.struct(
+CoreAction = cython.struct(
     kind=uchar,
     d=uchar,
     a=uchar,
@@ -21,7 +21,7 @@ Action = cython.struct(
 )
 
 # What an instruction needs of the pipeline.
-Needs = cython.struct(
+CoreNeeds = cython.struct(
     unit=uchar,
     latency=uchar,  # cycles from its start until its results can be used
     blocks=uchar,
@@ -45,18 +45,18 @@ Block = cython.struct(
     same_slot=cython.p_void,  # the next block in its slot of the table
     calls=cython.p_void,  # for a profile: the first routine that it has called
     spent=cython.pointer[ulonglong],  # for a profile: COLUMNS figures for each instruction
-    needs=cython.pointer[Needs],
-    actions=Action[1],  # as many as it takes
+    needs=cython.pointer[CoreNeeds],
+    actions=CoreAction[1],  # as many as it takes
 )
 
-Processor = cython.struct(r=uint[REGISTERS], f=Double[OPERANDS])
-cpu = cython.declare(Processor)
+RegisterFile = cython.struct(r=uint[REGISTERS], f=Double[OPERANDS])
+cpu = cython.declare(RegisterFile)
 
-Program = cython.struct(
+Guest = cython.struct(
     memory=cython.p_uchar,  # all 4 GiB
     pages=cython.p_uchar,  # READABLE and WRITABLE, for each page
     touched=cython.p_uchar,  # 1 for each page that has been used
     events=ulonglong,  # of the block that is running
     faulted=cython.bint,
 )
-program = cython.declare(Program)
+program = cython.declare(Guest)

@@ -9,15 +9,15 @@ from .caches import history, outside
 from .execute import execute
 from .machine import count_block, counter, table
 from .memo import Step
-from .state import Action, Block, cpu, program
+from .state import Block, CoreAction, cpu, program
 
 lone = cython.declare(Block)
 
 
 @cython.cfunc
-def perform(action: cython.pointer[Action]) -> cython.bint:
+def perform(action: cython.pointer[CoreAction]) -> cython.bint:
     """Interpret one action, which is no branch. Says whether it was at fault."""
-    pair = cython.declare(Action[2])
+    pair = cython.declare(CoreAction[2])
     pair[0] = pair[1] = action[0]
     pair[1].kind = kinds.ASK_PYTHON
     execute(cython.address(lone), pair)
@@ -65,7 +65,7 @@ def layout() -> dict:
         "BLOCK_ADDRESS": offset(cython.address(lone.address), cython.address(lone)),
         "BLOCK_ENTRY": offset(cython.address(lone.entry), cython.address(lone)),
         "BLOCK_ACTIONS": offset(lone.actions, cython.address(lone)),
-        "ACTION_SIZE": cython.sizeof(Action),
+        "ACTION_SIZE": cython.sizeof(CoreAction),
         "PERFORM_FUNCTION": cast(size_t, cast(cython.p_void, perform)),
         "COUNT_FUNCTION": cast(size_t, cast(cython.p_void, count_block)),
     }

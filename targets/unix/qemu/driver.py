@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from retrobench.harness.errors import BuildFailed, Crashed, Unreachable, UsageError
+from retrobench.harness.errors import BuildFailed, CellError, Crashed, Unreachable, UsageError
 from retrobench.harness.model.job import Request, Sample
 from retrobench.harness.model.profile import Profile, Site
 from retrobench.harness.model.settings import Toolchain
@@ -114,9 +114,12 @@ class QemuDriver(UnixDriver[QemuSettings]):
             command = model.command(settings, folder, program.plain, self._qemu.libraries(program), profiling)
             try:
                 sample = self._answer(program, request, command)
-            except Crashed as error:
-                if not model.read_report(folder).unserved:
-                    raise self._placed(error, program, model.read_report(folder).trace) from None
+            except CellError as error:
+                report = model.read_report(folder)
+                if report.trace:
+                    raise self._placed(error, program, report.trace) from None
+                if not report.unserved:  # else it only stopped early, to leave the program to QEMU
+                    raise
             report = model.read_report(folder)
         if report.unserved:
             raise Uncountable(counter.SPAWNED) if report.unserved == SPAWNS else NotModelled(report.unserved)
@@ -132,10 +135,8 @@ class QemuDriver(UnixDriver[QemuSettings]):
         )
         return counted, report
 
-    def _placed(self, error: Crashed, program: UnixProgram, trace: Sequence[int]) -> Crashed:
+    def _placed(self, error: CellError, program: UnixProgram, trace: Sequence[int]) -> Crashed:
         """The same crash, saying where it happened."""
-        if not trace:
-            return error
         try:
             with self._with_lines(program) as (file, _):
                 place = findings.place_of_crash(trace, file, program.job.folder)

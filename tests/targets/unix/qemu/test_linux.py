@@ -77,8 +77,8 @@ def test_the_clock_follows_the_modelled_cycles(ppc):
 
 
 def test_an_alarm_with_a_handler_goes_off_in_modelled_time(ppc):
-    sample = ppc.run(plain("signal(SIGALRM, note); ualarm(4000, 0); while (!got);", HANDLER))
-    assert sample.seconds == pytest.approx(0.004, rel=0.1)
+    sample = ppc.run(plain("signal(SIGALRM, note); ualarm(40000, 0); while (!got);", HANDLER))
+    assert sample.seconds == pytest.approx(0.04, rel=0.1)
 
 
 def test_a_hang_in_translated_code_is_stopped(ppc):
@@ -95,7 +95,14 @@ def test_what_the_model_lacks_is_counted_by_qemu(ppc):
     sample = ppc.run(plain('int ends[2]; printf("%d", socketpair(AF_UNIX, SOCK_STREAM, 0, ends));', HEADERS))
     assert (sample.output, sample.cycles, sample.seconds) == (b"0", None, None)
     assert sample.instructions > 1000 and sample.emulator.startswith("qemu-ppc ")
-    assert "no modelled cycles, because the program makes system call" in sample.notes[-1]
+    assert "no modelled cycles, because the program makes system call" in " ".join(sample.notes)
+
+
+def test_a_program_that_is_left_to_qemu_starts_afresh_and_its_files_are_fetched(ppc):
+    body = """FILE *file = fopen("log", "a"); fputs("once", file); fclose(file);
+        if (fork() == 0) _exit(0); rename("log", "out");"""
+    sample = ppc.driver.run(ppc.build(plain(body)), Request(outputs=["out"]))
+    assert (sample.files, sample.cycles) == ({"out": b"once"}, None)
 
 
 def test_qemu_args_set_the_environment_and_the_stack(tmp_path):

@@ -18,9 +18,12 @@ __attribute__((noinline)) void work(int n) { while (n--) sprintf(text, "%d %g", 
 REFUSE = """case "$*" in *-plugin*) echo "qemu: unknown option 'plugin'" >&2; exit 1;; esac"""
 
 
+def wrapped(name, path, first=""):
+    return script(path, f'{first}\nexec {need("env")} -i {need(MACHINES[name][1])} "$@"')
+
+
 def without_plugins(name, folder):
-    qemu = script(folder / "qemu", f'{REFUSE}\nexec {need("env")} -i {need(MACHINES[name][1])} "$@"')
-    return machine(name, folder, qemu=qemu)
+    return machine(name, folder, qemu=wrapped(name, folder / "qemu", REFUSE))
 
 
 @pytest.mark.parametrize("name", ["m68k", "arm"])
@@ -34,7 +37,8 @@ def test_the_log_gives_what_the_plugin_gives(name, source, tmp_path):
         program, request = target.build(source), Request(repeats=2)
         return target.driver.run(program, request), target.driver.profile(program, request)
 
-    with machine(name, tmp_path) as one, without_plugins(name, tmp_path) as other:
+    usual = wrapped(name, tmp_path / "usual")  # the same environment, and so the same count
+    with machine(name, tmp_path, qemu=usual) as one, without_plugins(name, tmp_path) as other:
         (expected, expected_profile), (sample, profile) = count(one), count(other)
     assert (sample.output, sample.instructions) == (expected.output, expected.instructions)
     assert profile == expected_profile

@@ -64,7 +64,7 @@ def command(
     candidates = [pick("toolchain", toolchain, toolchains, target)] if toolchain else [*toolchains.values()]
     files = [*put, *(name for name in args if not name.startswith("/") and os.path.isfile(name))]  # noqa: PTH113
     variant = Variant(sources=[program], args=list(args), files=files)
-    if driver.accepts(variant, candidates[0]):
+    if _is_text(program) and driver.accepts(variant, candidates[0]):
         chosen = next((each for each in candidates if not driver.missing(each)), candidates[0])
         reason = driver.missing(chosen)
         if reason:
@@ -72,3 +72,8 @@ def command(
     else:
         chosen, variant = candidates[0], Variant(binary=program, args=list(args), files=files)
     return driver.run_attached(Job(Path.cwd(), variant), chosen, get, timeout)
+
+
+def _is_text(name: str) -> bool:
+    with Path(name).open("rb") as file:
+        return b"\0" not in file.read(1024)

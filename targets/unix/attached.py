@@ -21,6 +21,8 @@ def run_file_here(argv: Sequence[str], timeout: float, libraries: Path | None = 
         status = subprocess.run(argv, env=environment, timeout=timeout, check=False).returncode
     except subprocess.TimeoutExpired:
         raise TimedOut(f"It was stopped after {timeout:g} s. If it needs longer, raise --timeout.") from None
+    except PermissionError:
+        raise Crashed(f"{argv[0]} is not executable. If it is a program, run chmod +x on it.") from None
     except OSError as error:
         raise Crashed(f"{argv[0]} cannot start: {error.strerror}. Was it built for this target?") from None
     return status if status >= 0 else 128 - status

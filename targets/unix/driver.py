@@ -8,9 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import ClassVar
-
-from filelock import BaseFileLock
+from typing import TYPE_CHECKING, ClassVar
 
 from retrobench.harness.errors import BuildFailed, CellError, TimedOut, Unreachable
 from retrobench.harness.model.builder import Binary, Builder
@@ -19,17 +17,18 @@ from retrobench.harness.model.driver import Driver, S
 from retrobench.harness.model.job import Finding, Job, Request, Sample, Timing
 from retrobench.harness.model.settings import Toolchain
 from retrobench.harness.system.cache import digest
-from retrobench.harness.system.locks import lock_machine
 from retrobench.targets.ready_built import ReadyBuilt
 from retrobench.targets.unix import attached, checks, ending, installation, outputs, same_work
-from retrobench.targets.unix.builders.c import SourceBuilder, build_launcher
 from retrobench.targets.unix.builders.compilers import Compiler
-from retrobench.targets.unix.builders.make import MakeBuilder
-from retrobench.targets.unix.builders.toolchain import CToolchain
 from retrobench.targets.unix.dialects import dialect_of
 from retrobench.targets.unix.program import PROGRAM, UnixProgram, folders_for, program_of
 from retrobench.targets.unix.runtime_report import RuntimeReport, runtime_arguments, take_report
 from retrobench.targets.unix.workspace import Workspace, text
+
+if TYPE_CHECKING:  # locks and builders are imported on first use, since `lab exec` of a program needs neither
+    from filelock import BaseFileLock
+
+    from retrobench.targets.unix.builders.toolchain import CToolchain
 
 
 class UnixDriver(Driver[S, UnixProgram]):
@@ -65,6 +64,8 @@ class UnixDriver(Driver[S, UnixProgram]):
 
     def open(self) -> None:
         if self.timing == "measured":
+            from retrobench.harness.system.locks import lock_machine
+
             self._lock = lock_machine(self.machine)
         try:
             self._workspace = self.connect()
@@ -83,6 +84,9 @@ class UnixDriver(Driver[S, UnixProgram]):
                 lock.release()
 
     def builders(self, toolchain: Toolchain) -> Sequence[Builder]:
+        from retrobench.targets.unix.builders.c import SourceBuilder
+        from retrobench.targets.unix.builders.make import MakeBuilder
+
         tools = self._in_use(toolchain)
         return [ReadyBuilt(), MakeBuilder(tools), SourceBuilder(tools)]
 
@@ -191,6 +195,8 @@ class UnixDriver(Driver[S, UnixProgram]):
         self, program: UnixProgram, request: Request, repeats: int, arguments: Sequence[str]
     ) -> tuple[RuntimeReport, Sample]:
         """Run the program through runtime/bench_launch.c, which explains its arguments."""
+        from retrobench.targets.unix.builders.c import build_launcher
+
         key = repr(program.toolchain)
         if key not in self._launchers:
             self._launchers[key] = build_launcher(self._in_use(program.toolchain))
@@ -234,6 +240,8 @@ class UnixDriver(Driver[S, UnixProgram]):
                 f"{late} If it needs longer, raise the timeout.", log=error.log, output=error.output
             ) from None
 
-    def _in_use(self, toolchain: Toolchain) -> CToolchain:
+    def _in_use(self, toolchain: Toolchain) -> "CToolchain":
+        from retrobench.targets.unix.builders.toolchain import CToolchain
+
         target = (lambda: self.workspace) if toolchain.builds_on == "target" else None
         return self._toolchains.setdefault(repr(toolchain), CToolchain(toolchain, target))

@@ -2,9 +2,11 @@
 
 import os
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path, PurePath
+from typing import TypeVar
 
 from retrobench.harness.errors import BuildFailed
 from retrobench.harness.model.job import Job
@@ -16,7 +18,10 @@ from retrobench.targets.unix.builders.defines import unused_defines
 from retrobench.targets.unix.builders.libraries import LinkedBinary, linked_inputs, shared_libraries
 from retrobench.targets.unix.builders.objects import ObjectCompiler
 from retrobench.targets.unix.builders.toolchain import CToolchain, settings_in_force
-from retrobench.targets.unix.builders.units import Unit, preprocessed
+from retrobench.targets.unix.builders.units import Preprocessed, Unit, preprocessed
+
+A = TypeVar("A")
+B = TypeVar("B")
 
 RUNTIME = Path(__file__).parent.with_name("runtime")
 OWN = ".retrobench"  # the folder, beside the sources, of the files that the lab adds
@@ -48,15 +53,15 @@ class SourceBuilder:
         compilers = [tools.identify(tools.compiler_for(name), folder) for name in sources]
         searching = [*flags, "-I.", f"-I{OWN}", *libs]
 
-        def unit(source: str) -> Unit:
-            return Unit(tools.compiler_for(source), searching, source)
+        def read(source: str) -> Preprocessed:
+            return preprocessed(Unit(tools.compiler_for(source), searching, source), folder)
 
-        units = [preprocessed(unit(source), folder) for source in sources]
+        units = self._for_each(read, sources)
         unused = unused_defines(job.defines, units, folder)
         inputs = {path for each in units for path in each.inputs}
         uses_runtime = job.folder != RUNTIME and any(FROM_BENCH_H in each.text for each in units)
         if uses_runtime:
-            units += [preprocessed(unit(source), folder) for source in RUNTIME_SOURCES]
+            units += self._for_each(read, RUNTIME_SOURCES)
             names = [*names, *RUNTIME_SOURCES]
         elif "-lm" not in libs:
             libs.append("-lm")
@@ -64,8 +69,7 @@ class SourceBuilder:
         caching = tools.is_here and all(each.dialect in ("gcc", "clang") for each in compilers)
         compiler = ObjectCompiler(folder, caching)
         objects = {each.unit.source: f"{OWN}/{number}.o" for number, each in enumerate(units)}
-        for each in units:
-            compiler.compile(each, objects[each.unit.source])
+        self._for_each(lambda each: compiler.compile(each, objects[each.unit.source]), units)
 
         linker = tools.cxx if any(map(words.is_cxx, sources)) else tools.cc
         linked = [name for name in names if PurePath(name).suffix not in HEADERS]
@@ -80,6 +84,13 @@ class SourceBuilder:
             unused_defines=unused,
             libraries=shared_libraries(program, [("", link)], folder),
         )
+
+    def _for_each(self, step: Callable[[A], B], items: Sequence[A]) -> list[B]:
+        """On every core of this machine. A target takes one command at a time."""
+        if not self.toolchain.is_here:
+            return [step(item) for item in items]
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            return list(pool.map(step, items))
 
 
 def build_launcher(toolchain: CToolchain) -> bytes:

@@ -9,9 +9,10 @@ from retrobench.harness.errors import BuildFailed
 from retrobench.targets.builders.folder import BuildFolder
 from retrobench.targets.unix.builders.units import Preprocessed
 
-COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
+COMMENT_OR_STRING = re.compile(r'/\*.*?\*/|//[^\n]*|"(?:[^"\\\n]|\\.)*"', re.DOTALL)
 CONDITION = re.compile(r"^[ \t]*#[ \t]*(?:el)?if\b(.*)", re.MULTILINE)
 DEFINITION = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)(.*)", re.MULTILINE)
+SETS_A_MACRO = re.compile(r"#\s*(?:define|undef)\s+(\w+)")
 ASKS_IF_DEFINED = re.compile(r"defined\W+\w+")
 COMPARISON = re.compile(r'retrobench_has\s+"(\w+)"(.*?)retrobench_wants(.*?)retrobench_end', re.DOTALL)
 
@@ -32,12 +33,13 @@ def unused_defines(
         source = "\n".join(texts[path] for path in paths)
         others = " ".join(flag.partition("=")[2] for flag in each.unit.flags)  # such as -DBYTES=SIZE*4
         words = set(re.findall(r"\w+", f"{source} {others}"))
-        mentioned = {name: value for name, value in defines.items() if name in words}
-        if mentioned:
-            _refuse_overrides(mentioned, each, source, folder)
-        for name in mentioned:
-            if name in unused and (name in _tested(source) or _changes_the_text(name, each, folder)):
-                unused.remove(name)
+        touched = set(SETS_A_MACRO.findall(_code_of(source))) & set(defines)
+        if touched:
+            _refuse_overrides({name: defines[name] for name in sorted(touched)}, each, source, folder)
+        mentioned = words.intersection(unused)
+        used = mentioned & _tested(source) if mentioned else set()
+        used |= _expanded(mentioned - used, each, folder)
+        unused = [name for name in unused if name not in used]
     return unused
 
 
@@ -65,7 +67,7 @@ def _refuse_overrides(
 
 def _tested(source: str) -> set[str]:
     """The macros whose value an #if looks at, itself or through other macros."""
-    code = COMMENT.sub(" ", re.sub(r"\\\r?\n", "", source))
+    code = _code_of(source)
     definitions = DEFINITION.findall(code)
     waiting = re.findall(r"\w+", ASKS_IF_DEFINED.sub("", " ".join(CONDITION.findall(code))))
     tested = set()
@@ -78,14 +80,17 @@ def _tested(source: str) -> set[str]:
     return tested
 
 
-def _changes_the_text(name: str, each: Preprocessed, folder: BuildFolder) -> bool:
-    other = each.unit.preprocess(folder, f"-U{name}", f"-D{name}=retrobench_other_value")
-    return bool(other.returncode) or _code_in(other.stdout) != _code_in(each.text)
+def _expanded(names: set[str], each: Preprocessed, folder: BuildFolder) -> set[str]:
+    """Those whose value reaches the compiler. No #if looks at these, so a marker can stand for each value."""
+    if not names:
+        return set()
+    markers = [flag for name in sorted(names) for flag in (f"-U{name}", f"-D{name}=retrobench_{name}_value")]
+    marked = each.unit.preprocess(folder, *markers)
+    if marked.returncode:  # one of them names a header, say
+        return names if len(names) == 1 else {name for name in names if _expanded({name}, each, folder)}
+    code = re.sub(rb"(?m)^#define.*", b"", marked.stdout)  # which -g3 leaves in
+    return {name for name in names if f"retrobench_{name}_value".encode() in code}
 
 
-def _code_in(text: bytes) -> list[bytes]:
-    return [
-        line
-        for line in text.splitlines()
-        if line.strip() and not re.match(rb"# \d|#line|#define|#undef", line)
-    ]
+def _code_of(source: str) -> str:
+    return COMMENT_OR_STRING.sub(" ", re.sub(r"\\\r?\n", "", source))

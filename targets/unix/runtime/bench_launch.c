@@ -58,6 +58,25 @@ static void watch_orphans(void)
     sigaction(SIGCHLD, &action, NULL);
 }
 
+/* Waits for the program's end, and gives 1 if it ignored SIGCHLD: then nobody kept its children's times. */
+static int ignored_its_children(void)
+{
+    int ignored = 0;
+#ifdef __linux__
+    char line[200];
+    siginfo_t ending;
+    FILE *status;
+    sprintf(line, "/proc/%ld/status", (long)child);
+    if (waitid(P_PID, (id_t)child, &ending, WEXITED | WNOWAIT) != 0 || (status = fopen(line, "r")) == NULL)
+        return 0;
+    while (fgets(line, sizeof line, status))
+        if (strncmp(line, "SigIgn:", 7) == 0) /* the last 8 digits are the first 32 signals */
+            ignored = (int)(strtoul(line + strlen(line) - 9, NULL, 16) >> (SIGCHLD - 1) & 1);
+    fclose(status);
+#endif
+    return ignored;
+}
+
 /* Takes a command, runs it once on the whole input, and gives its wait status.
  * Its standard output replaces `output`, if there is one. */
 static int run_once(char **command, bench_buffer *output)
@@ -90,6 +109,8 @@ static int run_once(char **command, bench_buffer *output)
         bench_append_file(output, ends[0]);
     }
     close(ends[0]);
+    if (ignored_its_children())
+        bench_fail(BENCH_IGNORES_CHILDREN);
     if (waitpid(child, &status, 0) < 0)
         bench_fail("The program's exit status was lost.");
     child = 0;

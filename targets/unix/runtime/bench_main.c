@@ -107,7 +107,7 @@ static void bench_require_waiting(void)
     struct sigaction action;
     memset(&action, 0, sizeof action);
     if (sigaction(SIGCHLD, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
-        bench_fail("The program ignores SIGCHLD, so its children's time cannot be counted. Wait for them.");
+        bench_fail(BENCH_IGNORES_CHILDREN);
 }
 
 int main(int argc, char **argv)

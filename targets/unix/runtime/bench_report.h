@@ -29,6 +29,9 @@
 
 #include "bench.h"
 
+#define BENCH_IGNORES_CHILDREN \
+    "The program ignores SIGCHLD, so its children's time cannot be counted. Have it wait for them."
+
 typedef struct {
     unsigned char *data;
     size_t size, room;

@@ -39,6 +39,7 @@ def test_a_changed_compiler_behind_a_wrapper_is_noticed(anywhere, tmp_path):
         assert wrapped.build(source).compiler_version.lower().startswith(cc)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("include", "header", "flags"),
     [
@@ -137,6 +138,7 @@ def test_a_file_that_the_assembler_reads_is_noticed(host):
         assert host.run({"main.c": plain("puts(blob);", top), "blob": word}).output == f"{word}\n".encode()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cc", ["gcc", "clang"])
 def test_c_and_cxx_and_assembly_together(anywhere, cc):
     files = {

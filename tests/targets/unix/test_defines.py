@@ -6,6 +6,8 @@ from retrobench.harness.errors import BuildFailed
 from tests.support.tools import need
 from tests.support.unix import plain
 
+pytestmark = pytest.mark.slow
+
 HOW = {"sources": {"sources": ["main.c"]}, "make": {"make": [], "binary": "it"}}
 
 
@@ -55,6 +57,7 @@ def test_a_default_is_no_override(anywhere, cc):
         ("#ifdef N\nint on;\n#endif", True),
         ("#ifdef OTHER\nint table[N];\n#endif", True),
         ("int table[N];", False),
+        ("#define JOIN(a, b) a##b\n#define NAME(n) JOIN(x, n)\nint NAME(N);", False),
         ("#if N == 3\nint three;\n#endif", False),
         ("#define TWICE (2 * N)\n#if TWICE == 6\nint three;\n#endif", False),
     ],

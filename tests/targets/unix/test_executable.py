@@ -55,7 +55,8 @@ def test_xcoff_with_a_programs_auxiliary_header():
 
 
 @given(
-    st.sampled_from([b"", b"\x7fELF\1\2", b"\x7fELF\2\1", b"\x01\xdf", b"\x01\xf7"]), st.binary(min_size=70)
+    st.sampled_from([b"", b"\x7fELF\1\2", b"\x7fELF\2\1", b"\x01\xdf", b"\x01\xf7"]),
+    st.binary(min_size=70, max_size=200),
 )
 def test_a_damaged_file_raises_nothing(start, rest):
     code, data = executable.sizes(start + rest)

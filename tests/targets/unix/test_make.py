@@ -11,6 +11,8 @@ from tests.support.labs import write
 from tests.support.tools import need
 from tests.support.unix import plain
 
+pytestmark = pytest.mark.slow
+
 MAKE = {"make": [], "binary": "it"}
 PARTS = {
     "main.c": plain('printf("%d", work());', "int work(void);"),

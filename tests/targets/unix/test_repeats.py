@@ -6,6 +6,8 @@ from retrobench.harness.errors import Crashed
 from retrobench.harness.model.job import Request
 from tests.support.unix import benchmark, plain
 
+pytestmark = pytest.mark.slow
+
 TOP = """#include <string.h>
 #include <time.h>
 #include <unistd.h>
@@ -99,8 +101,9 @@ def test_a_childs_time_is_counted(host, source):
     [
         benchmark(setup="if (!fork()) pause();", top=TOP),
         benchmark("if (!fork()) _exit(0); wait(0);", "signal(SIGCHLD, SIG_IGN);", top=TOP),
+        plain("signal(SIGCHLD, SIG_IGN); if (!fork()) _exit(0); wait(0);", TOP),
     ],
-    ids=["left-running", "ignored"],
+    ids=["left-running", "ignored", "ignored-by-a-plain-program"],
 )
 def test_a_child_that_cannot_be_counted_is_refused(host, source):
     with pytest.raises(Crashed, match="time cannot be counted"):

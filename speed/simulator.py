@@ -68,7 +68,7 @@ again
 """
 PEERS = {
     "MAME": "mame coco2b -noreadconfig -rompath . -video none -sound none -nothrottle -skip_gameinfo "
-    "-ext pak -cart cart.rom -seconds_to_run",
+    "-cart cart.rom -seconds_to_run",
     "XRoar": "xroar -no-c -ui null -ao null -no-ratelimit -machine coco2bus -cart-rom ./cart.rom "
     "-bas ./coco2b/bas13.rom -extbas ./coco2b/extbas11.rom -timeout",
 }

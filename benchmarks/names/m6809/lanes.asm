@@ -142,3 +142,27 @@ split@  subb    #PART
         puls    d
         sta     <size+1
         jmp     raise_lanes
+
+; Add A, which is 1 or -1, to the high byte of the bias, and patch the token's code.  Uses D and X.
+moveBIAS
+        tfr     a,b
+        adda    HIGH+BIAS,u
+        bvs     full@
+        sta     HIGH+BIAS,u
+        aslb
+        aslb
+        aslb
+        aslb
+        sex
+        ifne    THREADED
+        addd    CONSTANT,u      ; and keeps X
+        std     CONSTANT,u
+        else
+        ldx     CODE,u
+        addd    CONSTANT,x
+        std     CONSTANT,x
+        endc
+        rts
+full@   lda     HIGH+BIAS,u
+        sta     LOW+BIAS,u
+        rts

@@ -1,5 +1,5 @@
 ; Constants, and the start of the direct page. ../assembly.py defines TOKENS, WIDTH and the other parameters.
-; THREADED is 1 where the files in hd6309/ take the place of their namesakes.
+; THREADED is 1 where each token has code of its own, from the files in hd6309/.
 ; In every file here, DP is on `page`, and a routine may use every other register unless it says otherwise.
 
         include "each.inc"      ; each_token and each_lane: a macro, called once for each number

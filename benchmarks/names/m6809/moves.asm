@@ -53,25 +53,6 @@ known@  pshs    u
         puls    u,pc
         endm
 
-; The same for the bias, which moves by 1 at most.
-moveBIAS
-        tfr     a,b
-        adda    HIGH+BIAS,u
-        bvs     full@
-        sta     HIGH+BIAS,u
-        aslb
-        aslb
-        aslb
-        aslb
-        sex
-        ldx     CODE,u
-        addd    CONSTANT,x
-        std     CONSTANT,x
-        rts
-full@   lda     HIGH+BIAS,u
-        sta     LOW+BIAS,u
-        rts
-
         each_lane move_lane
 
 ; carry\1: the sweep's subtraction overflowed, upwards if it borrowed.  In and out: D = the pair of low bytes.

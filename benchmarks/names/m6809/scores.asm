@@ -47,13 +47,7 @@ near@   ldb     d,u
 
         ldd     #$8000
         std     <best
-        ldy     <doubled
-        ifgt    WIDTH-1
-        ldu     <doubled+2
-        endc
-        ifeq    WIDTH-3
-        ldx     <doubled+4
-        endc
+        load_context
 score_code
         each_token score_token
 SCORE_CODE_SIZE equ (*-score_code)/TOKENS

@@ -1,7 +1,8 @@
-; The tuned training. step.asm has a step, weigh.asm its forward half, sweep.asm its inner loop, lanes.asm its large
-; errors, and moves.asm its high bytes that change. The sweep is patched through the direct page, so it comes first.
+; The tuned training. step.asm has a step, weigh.asm its forward half, sweep.asm its inner loop, lanes.asm its
+; large errors, and moves.asm its high bytes that change. The sweep is patched through the direct page, so it
+; comes first.
 
-doubled rmb     2*WIDTH         ; twice the context
+doubled rmb     2*WIDTH         ; twice the context; if THREADED, plus `triangle`
 stack   rmb     2
 floor   rmb     2               ; a score so low that its mass is 1
 reach   rmb     1               ; no weight's high byte has yet been outside -reach-1..reach

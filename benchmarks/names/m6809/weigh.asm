@@ -43,6 +43,17 @@ half@   rola
 sized@  abx
         endm
 
+; Load the registers that the tokens' code expects.
+load_context macro
+        ldy     <doubled
+        ifgt    WIDTH-1
+        ldu     <doubled+2
+        endc
+        ifeq    WIDTH-3
+        ldx     <doubled+4
+        endc
+        endm
+
 ; A product with a share past SMALL fits a byte only while the other factor is within -64..63.  Keeps D and C.
 small_only
         pshs    b
@@ -71,9 +82,9 @@ rows@   stb     <ceiling
         ldu     <row2
         ldx     #WIDTH
         each_lane fetch_lane
-; No score may pass 16 bits. The bias gives 2,048 at most, and LIFT. Each unit of a context number c gives at most
-; reach + 1 for the product and (|c| + 1) / 2 for T(c). That is 193 at most; many units need a closer
-; look. T(c) is never negative, which leaves room to take FAR from the lowest score that can pass.
+; No score may pass 16 bits. The bias gives 2,048 at most, and LIFT is added. Each unit of a context number c
+; gives at most reach + 1 for the product and (|c| + 1) / 2 for T(c), or 193 in all; with many units it takes a
+; closer look. T(c) is never negative, which leaves room to take FAR from the lowest score that can pass.
         cmpx    #2*((32767-2048-LIFT)/193)
         bls     weigh_narrow
         ldd     #2048+LIFT

@@ -22,19 +22,22 @@ IMAGES, LABELS = idx_bytes(FEW.pixels), idx_bytes(FEW.labels)
 
 def npz(**changes):
     arrays = {name: array for name, array in (vars(NETWORK) | changes).items() if array is not None}
-    np.savez_compressed(file := io.BytesIO(), **arrays)
+    file = io.BytesIO()
+    np.savez_compressed(file, **arrays)
     return file.getvalue()
 
 
 def zipped(w1):
-    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("w1.npy", w1)
     return file.getvalue()
 
 
 def promising(shape):
     header = {"descr": "<f4", "fortran_order": False, "shape": shape}
-    np.lib.format.write_array_header_1_0(file := io.BytesIO(), header)
+    file = io.BytesIO()
+    np.lib.format.write_array_header_1_0(file, header)
     return file.getvalue()
 
 
@@ -52,7 +55,8 @@ def damaged(draw, *originals):
     "name", ["t10k-{}-idx{}-ubyte", "t10k-{}-idx{}-ubyte.gz", "t10k-{}.idx{}-ubyte", "T10K-{}-IDX{}-UBYTE.GZ"]
 )
 def test_spellings_gzipped_or_not(tmp_path, name, pack):
-    (folder := tmp_path / "mes données").mkdir()
+    folder = tmp_path / "mes données"
+    folder.mkdir()
     (folder / name.format("images", 3)).write_bytes(pack(IMAGES))
     (folder / name.format("labels", 1)).write_bytes(pack(LABELS))
     digits = dataset.load(folder, "t10k")
@@ -100,7 +104,8 @@ def test_the_wrong_place_is_refused(tmp_path):
 @settings(max_examples=500)
 @given(data=damaged(IMAGES, LABELS, gzip.compress(IMAGES, mtime=0), gzip.compress(LABELS, mtime=0)))
 def test_damaged_idx_is_read_or_refused(tmp_path, data):
-    (path := tmp_path / "file").write_bytes(data)
+    path = tmp_path / "file"
+    path.write_bytes(data)
     with contextlib.suppress(UsageError):
         assert idx.read_images(path).shape[1] == 784
     with contextlib.suppress(UsageError):
@@ -119,7 +124,8 @@ def test_damaged_idx_is_read_or_refused(tmp_path, data):
 )
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_weights_saved_in_other_ways(tmp_path, changes, pack):
-    (path := tmp_path / "poids entraînés.NPZ").write_bytes(pack(npz(**changes)))
+    path = tmp_path / "poids entraînés.NPZ"
+    path.write_bytes(pack(npz(**changes)))
     assert network.load(path).pack() == NETWORK.pack()
 
 
@@ -140,7 +146,8 @@ BAD_WEIGHTS = {
 
 @pytest.mark.parametrize("message", BAD_WEIGHTS)
 def test_bad_weights_are_refused_with_their_cause(tmp_path, message):
-    (path := tmp_path / "weights.npz").write_bytes(BAD_WEIGHTS[message])
+    path = tmp_path / "weights.npz"
+    path.write_bytes(BAD_WEIGHTS[message])
     with pytest.raises(UsageError, match=message):
         network.load(path)
 
@@ -148,6 +155,7 @@ def test_bad_weights_are_refused_with_their_cause(tmp_path, message):
 @settings(max_examples=100)
 @given(data=damaged(npz()))
 def test_damaged_weights_are_intact_or_refused(tmp_path, data):
-    (path := tmp_path / "weights.npz").write_bytes(data)
+    path = tmp_path / "weights.npz"
+    path.write_bytes(data)
     with contextlib.suppress(UsageError):
         assert network.load(path).pack() == NETWORK.pack()

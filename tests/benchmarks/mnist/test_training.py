@@ -103,7 +103,8 @@ def test_the_download_happens_once(mirror, tmp_path):
     ids=["absent", "other", "cut short", "a page"],
 )
 def test_a_bad_download_keeps_nothing(mirror, tmp_path, content, message):
-    (served := tmp_path / "t10k-labels-idx1-ubyte.gz").unlink()
+    served = tmp_path / "t10k-labels-idx1-ubyte.gz"
+    served.unlink()
     if content:
         served.write_bytes(content)
     with pytest.raises(LabError, match=message):

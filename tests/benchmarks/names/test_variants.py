@@ -101,7 +101,8 @@ def test_every_limit_at_once_fits(run, tmp_path):
     assert sum(map(len, words)) == assembly.FEW_LETTERS
     (tmp_path / "most.txt").write_text(" ".join(words + words[-3:] * 300))
     program, _ = run(corpus=tmp_path / "most.txt", width=6, epochs=0, temperature=0.0, task="infer")
-    if symbols := getattr(program, "symbols", None):
+    symbols = getattr(program, "symbols", None)
+    if symbols:
         longest_output = 2 * 1900 + 11 * 6 * (assembly.SHORT_WORD + 1) + 3 * corpus.MAX_EXAMPLES
         assert symbols["bench_output"] + longest_output <= assembly.JOB_RAM.stop
 

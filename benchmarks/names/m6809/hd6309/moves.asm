@@ -77,24 +77,6 @@ wide@   lda     #127
         rts
         endm
 
-; The same for the bias, which moves by 1 at most.
-moveBIAS
-        tfr     a,b
-        adda    HIGH+BIAS,u
-        bvs     full@
-        sta     HIGH+BIAS,u
-        aslb
-        aslb
-        aslb
-        aslb
-        sex
-        addd    CONSTANT,u
-        std     CONSTANT,u
-        rts
-full@   lda     HIGH+BIAS,u
-        sta     LOW+BIAS,u
-        rts
-
         each_lane move_lane
 
 ; carry\1: the sweep's subtraction overflowed, upwards if it borrowed.  In and out: Q = four low bytes.  Keeps X.

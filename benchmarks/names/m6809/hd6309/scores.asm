@@ -23,13 +23,7 @@ add_any_product macro
         asla
         bmi     rescore
         tfr     0,v
-        ldy     <doubled
-        ifgt    WIDTH-1
-        ldu     <doubled+2
-        endc
-        ifeq    WIDTH-3
-        ldx     <doubled+4
-        endc
+        load_context
         jmp     score_code
 
 ; The slower way. It finds the best score with its sign, and raises the lowest to a floor, where the mass is

@@ -130,7 +130,7 @@ blank@  ldd     ,--x
         beq     ended@
         stx     <cursor
         std     <pair
-        tstb
+        orb     #0              ; TSTB, for which XRoar would count a cycle more
         beq     first@
         sort_pixel 1
 first@  ldb     <pair

@@ -117,6 +117,17 @@ def test_lwasm_gives_the_same_program(variant):
     assert ours.sha256 == theirs.sha256
 
 
+@pytest.mark.emulator
+@pytest.mark.parametrize("emulator", ["mame", "xroar"])
+def test_tuned_on_an_emulator_through_the_agent(emulator):
+    need(emulator)
+    digits = unlabelled([DIGITS.pixels[0], np.arange(784) % 256, DIGITS.pixels[1]])
+    (_, counted), (_, emulated) = (
+        run_exactly(TUNED, MODEL, digits, each) for each in ("coco-sim", f"coco-{emulator}")
+    )
+    assert abs(emulated.cycles - counted.cycles) <= (emulated.cycles_error or 0)
+
+
 def test_a_real_coco_gets_few_images_unless_more_are_asked_for():
     def images(*settings):
         selection = Selection(["mnist"], ["coco", "coco-mame", "coco-sim"], [TUNED], settings=settings)

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from retrobench.benchmarks.names import assembly, corpus, reference
 from retrobench.benchmarks.names.settings import check
 from retrobench.harness.errors import UsageError
+from tests.support.labs import rows_of
 from tests.support.names import params, run_exactly, write_corpus
-from tests.support.tools import need
+from tests.support.tools import lab, need
 
 pytestmark = pytest.mark.emulator
 
@@ -166,3 +167,11 @@ def test_tuned_on_mame_under_interrupts():
     need("mame")
     (_, counted), (_, emulated) = (run_exactly(target, "tuned") for target in ("coco-sim", "coco-mame"))
     assert abs(emulated.cycles - counted.cycles) <= emulated.cycles_error
+
+
+def test_tuned_6309_on_mame(tmp_path):
+    """Its count is not compared: MAME's cycles in native mode are not the chip's."""
+    need("mame")
+    (tmp_path / "lab.toml").write_text('[targets.coco-mame]\nmodel = 3\ncpu = "6309"\nfast = true')
+    done = lab("run", "names", "-v", "tuned-6309", cwd=tmp_path)
+    assert [row["answer"] for row in rows_of(tmp_path, "names")] == ["bit-exact"], done.stdout

@@ -1,5 +1,6 @@
 """A user's own int16 weights and C file."""
 
+import hashlib
 import re
 import textwrap
 
@@ -100,7 +101,9 @@ def test_the_manuals_recipe(tmp_path):
     write(folder, {"bench.toml": bench, "mine.c": mine, "digits.c": textwrap.dedent(DIGITS_C)})
     write(tmp_path, {"lab.toml": '[targets.host]\ntoolchains = ["gcc"]\n[targets.coco-sim]'})
     saved(folder)
-    done = lab("run", "digits", "--set", "images=20", cwd=tmp_path)
+    variants = [f"--variant={name}" for name in ("mine", "integer-tuned", "integer-6809-tuned")]
+    done = lab("run", "digits", *variants, "--set", "images=20", cwd=tmp_path)
     assert done.returncode == 0, done.stdout + done.stderr
     hashes = {row["variant"]: row["output_sha256"] for row in rows_of(tmp_path, "digits")}
-    assert hashes["mine"] == hashes["integer"] == hashes["integer-tuned"] == hashes["integer-6809-tuned"]
+    assert hashes["mine"] == hashlib.sha256(SCORES[:20].astype(">i8").tobytes()).hexdigest()
+    assert hashes["mine"] == hashes["integer-tuned"] == hashes["integer-6809-tuned"]

@@ -8,7 +8,7 @@ import pytest
 from retrobench.benchmarks.names import assembly, demo, reference
 from retrobench.benchmarks.names.settings import check
 from retrobench.harness.errors import UsageError
-from retrobench.targets.coco.agent.firmware import as_rom
+from retrobench.targets.coco.agent.firmware import CONSTANTS, as_rom
 from retrobench.targets.coco.contract import SCREEN
 from retrobench.targets.coco.simulation.engine import engine
 from retrobench.targets.m6809.assembler import assemble
@@ -172,8 +172,8 @@ def test_on_mame_with_a_real_key(tmp_path):
     (tmp_path / "ram.raw").write_bytes(Coco(image).dump(assembly.BASIC_RAM.start, len(assembly.BASIC_RAM)))
     (tmp_path / "rom.asm").write_text(ROM)
     (tmp_path / "demo.lua").write_text(SCRIPT)
-    agent = ROOT / "targets/coco/agent"
-    rom = as_rom(assemble(tmp_path / "rom.asm", defines={"ENTRY": image.entry}, include_dirs=[agent]).image)
+    agent, defines = ROOT / "targets/coco/agent", CONSTANTS | {"ENTRY": image.entry}
+    rom = as_rom(assemble(tmp_path / "rom.asm", defines=defines, include_dirs=[agent]).image)
     (tmp_path / "coco2b").mkdir()
     (tmp_path / "coco2b/extbas11.rom").write_bytes(rom[:0x2000])
     (tmp_path / "coco2b/bas13.rom").write_bytes(rom[0x2000:0x4000])

@@ -17,6 +17,7 @@ from retrobench.harness.errors import LabError, UsageError
 from retrobench.harness.model.spelling import pick, suggest
 from retrobench.harness.model.workload import Value
 from retrobench.harness.system.cache import digest
+from retrobench.harness.system.opened_files import noting_reads
 
 FILE_KEYS = ("reference", "expected", "check", "input")
 
@@ -26,6 +27,7 @@ class Benchmark:
     folder: Path
     config: BenchFile = field(compare=False)
     base: "Benchmark | None" = field(default=None, compare=False)  # the one that it extends
+    files_read: set[Path] = field(default_factory=set, compare=False)  # so far, by its Python
 
     @property
     def name(self) -> str:
@@ -54,7 +56,7 @@ class Benchmark:
 
     @property
     def own_files(self) -> list[Path]:
-        """Its bench.toml, the files with its input and answer, and the Python of its own that has run."""
+        """Its bench.toml, the files with its input and answer, and all that its Python has run or read."""
         files = [
             self.file(name)
             for name in ("bench.toml", *(getattr(self.config, key) for key in FILE_KEYS))
@@ -63,7 +65,7 @@ class Benchmark:
         for name, module in list(sys.modules.items()):
             if name.startswith(f"{self._package}.") and module.__file__:
                 files.append(Path(module.__file__))
-        return files
+        return [*files, *self.files_read]
 
     @property
     def _folders(self) -> list[Path]:
@@ -93,7 +95,8 @@ class Benchmark:
     def own_code(self) -> Iterator[None]:
         """Report a fault in the benchmark's Python as the benchmark's, with its file and line."""
         try:
-            yield
+            with noting_reads(self.files_read):
+                yield
         except LabError:
             raise
         except (Exception, SystemExit) as error:

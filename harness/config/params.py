@@ -67,23 +67,25 @@ def sweep_on(
     return sweep(benchmark, {**defaults, **wanted}, cwd, lab)
 
 
-Choice = tuple[str, Value, str | None]  # key, value, and its text in `params`, if it has one
+ChosenValue = tuple[str, Value, str | None]  # key, value, and its text in `params`, if it has one
 
 
-def _setting(chosen: Sequence[Choice]) -> Setting:
+def _setting(chosen: Sequence[ChosenValue]) -> Setting:
     words = [f"{key}={shlex.quote(text)}" for key, _, text in chosen if text is not None]
     return Setting(" ".join(words) or NO_PARAMS, {key: value for key, value, _ in chosen})
 
 
-def _values(key: str, default: Value, typed: list[str] | None) -> list[Choice]:
+def _values(key: str, default: Value, typed: list[str] | None) -> list[ChosenValue]:
     values = [_convert(key, text, default) for text in typed] if typed else [default]
     return [(key, value, spell(value)) for value in values]
 
 
-def _paths(benchmark: Benchmark, key: str, typed: list[str] | None, cwd: Path, lab: Path) -> list[Choice]:
+def _paths(
+    benchmark: Benchmark, key: str, typed: list[str] | None, cwd: Path, lab: Path
+) -> list[ChosenValue]:
     """The default has no text: where it lies depends on where the benchmark is installed."""
     default = benchmark.default(key)
-    choices: list[Choice] = []
+    choices: list[ChosenValue] = []
     for text in typed or [""]:
         expanded = expand_home(text)
         path = Path(os.path.normpath(cwd / expanded))

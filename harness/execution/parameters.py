@@ -14,6 +14,7 @@ from retrobench.harness.model.variant import Variant
 from retrobench.harness.model.workload import Params, Value
 
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
+DEFINE = re.compile(r"-D(\w+)=(.*)", re.DOTALL)
 
 
 class WatchedParams(dict[str, Value]):
@@ -53,14 +54,19 @@ def filled_in(benchmark: Benchmark, variant: Variant, params: Params) -> Variant
     def fill(word: str) -> str:
         return PLACEHOLDER.sub(lambda found: texts.get(found[1], found[0]), word)
 
-    flags = []
+    flags, defines = [], dict(variant.defines)
     for flag in variant.flags:
-        # A parameter that is a whole flag may hold several, or none.
-        flags += fill(flag).split() if PLACEHOLDER.fullmatch(flag) and flag[1:-1] in texts else [fill(flag)]
+        define = DEFINE.fullmatch(flag)
+        if define and fill(flag) != flag:  # as a define, the builder checks that it has an effect
+            defines[define[1]] = fill(define[2])
+        elif PLACEHOLDER.fullmatch(flag) and flag[1:-1] in texts:  # it may hold several flags, or none
+            flags += fill(flag).split()
+        else:
+            flags.append(fill(flag))
     in_args = [name for word in variant.args for name in PLACEHOLDER.findall(word)]
     shipped = [texts[key] for key in in_args if isinstance(params.get(key), Path)]
-    changes = {"args": list(map(fill, variant.args)), "flags": flags, "files": [*variant.files, *shipped]}
-    return variant.model_copy(update=changes)
+    args, files = list(map(fill, variant.args)), [*variant.files, *shipped]
+    return variant.model_copy(update={"args": args, "flags": flags, "defines": defines, "files": files})
 
 
 def as_macros(variant: Variant, params: Params) -> dict[str, int | str]:

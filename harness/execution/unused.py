@@ -2,42 +2,51 @@
 
 import threading
 from collections.abc import Collection
+from dataclasses import replace
 
 from retrobench.harness.config.lab import Lab
-from retrobench.harness.errors import BuildFailed, LabError
+from retrobench.harness.errors import BuildFailed, LabError, UsageError
 from retrobench.harness.execution.expected import job_for, workload_for
-from retrobench.harness.execution.parameters import placeholders
+from retrobench.harness.execution.parameters import DEFINE
 from retrobench.harness.execution.plan import Cell, fits
 
 
 class UnusedParameters:
-    """Goes by what the builders report. Where a reference takes the parameters, expected.py watches it."""
+    """Goes by the macros that the builders report as unused."""
 
     def __init__(self, lab: Lab) -> None:
         self._lab = lab
-        self._ignored: dict[tuple[object, str], set[str]] = {}  # by benchmark and variant
-        self._building = threading.Lock()
+        self._unused: dict[tuple[object, str], Collection[str]] = {}  # macros, by benchmark and variant
+        self._asking = threading.Lock()  # a benchmark's Python need not be safe in threads
 
     def notes(self, cell: Cell, unused_defines: Collection[str]) -> list[str]:
         """A note on each parameter that only other variants use. Raises `BuildFailed` if none does."""
-        config = cell.benchmark.config
-        ignored = [] if config.reference else sorted(_ignored_keys(cell, cell.variant, unused_defines))
+        if not unused_defines:
+            return []
+        config, notes = cell.benchmark.config, []
         others = [name for name in config.variants if name != cell.variant]
-        for key in ignored:
-            for_the_check = config.check and cell.params.values[key] == cell.benchmark.default(key)
-            if not for_the_check and all(key in self._ignored_by(cell, name) for name in others):
-                raise BuildFailed(
-                    f"no variant uses the parameter {key}, so it has no effect. Use the macro {key.upper()} "
-                    f"in the source, or {{{key}}} in args or flags, or remove it from bench.toml."
-                )
-        return [f"this variant does not use the parameter {key}." for key in ignored]
+        with self._asking:
+            for key, value in cell.params.values.items():
+                macros = _macros_that_carry(key, cell, cell.variant)
+                if not macros or not macros <= set(unused_defines):
+                    continue
+                for_the_check = config.check and value == cell.benchmark.default(key)
+                if not for_the_check and not any(self._may_use(key, cell, name) for name in others):
+                    raise BuildFailed(
+                        f"no variant uses the parameter {key}, so it has no effect. "
+                        f"Use the macro {min(macros)} in the source, or {{{key}}} in args or flags, "
+                        "or remove it from bench.toml."
+                    )
+                notes.append(f"this variant does not use the parameter {key}.")
+        return notes
 
-    def _ignored_by(self, cell: Cell, variant: str) -> set[str]:
-        with self._building:
-            if (cell.benchmark, variant) not in self._ignored:
-                unused = self._build_to_ask(cell, variant)
-                self._ignored[cell.benchmark, variant] = _ignored_keys(cell, variant, unused)
-            return self._ignored[cell.benchmark, variant]
+    def _may_use(self, key: str, cell: Cell, variant: str) -> bool:
+        macros = _macros_that_carry(key, cell, variant)
+        if not macros:
+            return True
+        if (cell.benchmark, variant) not in self._unused:
+            self._unused[cell.benchmark, variant] = self._build_to_ask(cell, variant)
+        return not macros <= set(self._unused[cell.benchmark, variant])
 
     def _build_to_ask(self, cell: Cell, variant: str) -> Collection[str]:
         """With the first toolchain that builds it here. If none does, it may well use them all."""
@@ -47,14 +56,41 @@ class UnusedParameters:
             try:
                 driver = self._lab.driver(target)
                 for toolchain in self._lab.toolchains(target):
-                    usable = toolchain.builds_on == "host" and not driver.missing(toolchain)
-                    if usable and fits(job.variant, driver, [toolchain]):
+                    here = toolchain.builds_on == "host" and fits(job.variant, driver, [toolchain])
+                    if here and not driver.missing(toolchain):
                         return set(driver.build(job, toolchain).unused_defines)
             except LabError:
                 continue
         return ()
 
 
-def _ignored_keys(cell: Cell, variant: str, unused_defines: Collection[str]) -> set[str]:
-    placed = placeholders(cell.benchmark.config.variants[variant])
-    return {key for key in cell.params.values if key.upper() in unused_defines and key not in placed}
+def _macros_that_carry(key: str, cell: Cell, variant: str) -> set[str]:
+    """The macros that are a parameter's only way into a variant. Empty if it has another."""
+    recipe, placeholder = cell.benchmark.config.variants[variant], f"{{{key}}}"
+    defines = [DEFINE.fullmatch(flag) for flag in recipe.flags if placeholder in flag]
+    if None in defines or any(placeholder in word for word in recipe.args):
+        return set()
+    placed = {define[1] for define in defines if define}
+    if not cell.benchmark.config.reference:
+        return placed or {key.upper()}
+    changed = _macros_from_reference(key, cell, variant)
+    return set() if changed is None else placed | changed
+
+
+def _macros_from_reference(key: str, cell: Cell, variant: str) -> set[str] | None:
+    """Those that differ from the default's. None if the parameter changes more than macros, or may."""
+    benchmark, values = cell.benchmark, cell.params.values
+    if values[key] == benchmark.default(key):
+        return None
+    usual_params = replace(cell.params, values={**values, key: benchmark.default(key)})
+    try:
+        own, usual = (workload_for(benchmark, variant, each) for each in (cell.params, usual_params))
+    except UsageError:
+        return None
+    if any(
+        getattr(own, name) != getattr(usual, name) for name in ("expected", "input", "generated", "files")
+    ):
+        return None
+    return {
+        name for name in {*own.defines, *usual.defines} if own.defines.get(name) != usual.defines.get(name)
+    }

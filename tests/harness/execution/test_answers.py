@@ -217,3 +217,28 @@ def test_a_commit_is_clean_only_if_it_holds_what_ran(tmp_path, monkeypatch, chan
 def test_every_repeat_is_judged(run, monkeypatch):
     monkeypatch.setattr(PythonDriver, "run", lambda *_: Sample(b"42", other_outputs=[b"41"]))
     assert "got '41'" in run('expected = "out"', out="42")[0].detail
+
+
+def test_a_parameter_in_a_define_that_the_source_ignores_is_refused(run):
+    bench = 'expected = "out"\nparams.n = 1\nvariants.v = { sources = ["main.py"], flags = ["-DBLOCK={n}"] }'
+    assert "Use the macro BLOCK" in run(bench, out="42\n")[0].detail
+    assert run(bench, "print(BLOCK)", "n=42", out="42\n")[0].answer == "bit-exact"
+
+
+@pytest.mark.parametrize(("macro", "status"), [("UNROLL", "ok"), ("unroll", "build-failed")])
+def test_a_parameter_that_the_reference_passes_on_in_vain_is_refused(run, macro, status):
+    workload = f"Workload(b'42\\n', defines=dict({macro}=params['n']))"
+    files = {"reference.py": f"from retrobench import Workload\ndef prepare(params, _): return {workload}"}
+    rows = run('reference = "reference.py"\nparams.n = 1', "print(42)  # UNROLL", "n=8", **files)
+    assert rows[0].status == status
+
+
+@pytest.mark.parametrize(("data", "mark"), [("kept", ""), ("results/ignored", "-dirty")])
+def test_what_the_reference_reads_must_be_in_the_commit(tmp_path, monkeypatch, data, mark):
+    reference = f"""import decimal, retrobench
+def prepare(*_):
+    open({str(tmp_path / "results/own")!r}, "w").close()
+    return retrobench.Workload(open({str(tmp_path / data)!r}, "rb").read())"""
+    lab = python_lab(tmp_path, monkeypatch, 'reference = "reference.py"', "", {"reference.py": reference})
+    head = commit(tmp_path, "Start", {"kept": "", "results/ignored": ""})
+    assert execute(lab, plan(lab, Selection()))[0].commit == head + mark

@@ -1,0 +1,48 @@
+"""Noting which of the user's files some Python code reads."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from retrobench.harness.system import cache as lab_cache
+
+SYSTEM = ("/usr", "/etc", "/proc", "/sys", "/dev", sys.prefix, sys.base_prefix)
+OURS = [Path(__file__).resolve().parents[2] / name for name in ("harness", "targets", "src")]
+NOT_SOURCES = {"__pycache__", "site-packages"}
+
+_opened: ContextVar[dict[str, bool] | None] = ContextVar("opened", default=None)  # first opened to read?
+
+
+@contextmanager
+def noting_reads(files: set[Path]) -> Iterator[None]:
+    """Add what this thread reads meanwhile, less the system's files and those that it writes itself."""
+    _listen()
+    opened: dict[str, bool] = {}
+    before = _opened.set(opened)
+    try:
+        yield
+    finally:
+        _opened.reset(before)
+        for path in (Path(name).resolve() for name, to_read in opened.items() if to_read):
+            installed = any(
+                map(path.is_relative_to, (*SYSTEM, *OURS, lab_cache.root()))
+            ) or NOT_SOURCES & set(path.parts)
+            if path.is_file() and not installed:
+                files.add(path)
+
+
+@cache
+def _listen() -> None:
+    sys.addaudithook(_on_event)
+
+
+def _on_event(event: str, arguments: tuple[Any, ...]) -> None:
+    opened = _opened.get() if event == "open" else None
+    if opened is not None and not isinstance(arguments[0], int):
+        name, _, flags = arguments
+        opened.setdefault(os.fsdecode(name), flags & os.O_ACCMODE == os.O_RDONLY)

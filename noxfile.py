@@ -27,8 +27,10 @@ def bench_604e(session: nox.Session) -> None:
 
 @nox.session(name="coco-cycles")
 def coco_cycles(session: nox.Session) -> None:
-    """The language model on every usable CoCo target."""
-    run(session, "lab", "run", "names", "--family=coco", *session.posargs)
+    """Both networks on every usable CoCo target. The ten images take a real CoCo about a minute."""
+    sized = any("images=" in each for each in session.posargs)
+    size = [] if sized else ["--set=images=10"]
+    run(session, "lab", "run", "names", "mnist", "--family=coco", *size, *session.posargs)
 
 
 @nox.session

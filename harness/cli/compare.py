@@ -108,4 +108,10 @@ def _measure_and_compare(lab: "Lab", selection: "Selection", revision: str, form
     comparisons = compare_rows(old, new)
     print_comparisons(comparisons, form)
     status = exit_status(comparisons)
+    for row in old:
+        if row.status == "build-failed":  # perhaps for want of a file that is not committed
+            click.echo(
+                f"{row.key} does not build at {revision}, so it was not compared: {row.detail}", err=True
+            )
+            status = 1 if status == 1 else 2
     return 3 if status != 1 and any(row.status == "unreachable" for row in untried) else status

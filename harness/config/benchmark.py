@@ -38,14 +38,15 @@ class Benchmark:
         return next((each / name for each in self._folders if (each / name).exists()), self.folder / name)
 
     def owner_of(self, variant: str) -> "Benchmark":
-        """The benchmark in whose folder a variant is built."""
-        inherited = self.base and self.base.config.variants.get(variant) == self.config.variants[variant]
-        return self.base if self.base and inherited else self
+        """The benchmark in whose folder a variant is built: the base, if nothing of it has been replaced."""
+        if not self.base or self.base.config.variants.get(variant) != self.config.variants[variant]:
+            return self
+        return self if any((self.folder / name).exists() for name in self.base._build_files) else self.base
 
     def inherited_files(self) -> dict[str, bytes]:
         """For a build: the files of the benchmark that it extends, less those that it has itself."""
-        files = [file for file in sorted(self.base.folder.glob("*.*")) if file.is_file()] if self.base else []
-        return {file.name: file.read_bytes() for file in files if not (self.folder / file.name).exists()}
+        names = self.base._build_files if self.base else []
+        return {name: self.file(name).read_bytes() for name in names if not (self.folder / name).exists()}
 
     def default(self, key: str) -> Value:
         """A parameter's default. That of a path parameter is a file in the folder, or None."""
@@ -66,6 +67,11 @@ class Benchmark:
             if name.startswith(f"{self._package}.") and module.__file__:
                 files.append(Path(module.__file__))
         return [*files, *self.files_read]
+
+    @property
+    def _build_files(self) -> list[str]:
+        files = (file for file in self.folder.rglob("*.*") if file.suffix not in (".py", ".pyc", ".toml"))
+        return sorted(str(file.relative_to(self.folder)) for file in files)
 
     @property
     def _folders(self) -> list[Path]:

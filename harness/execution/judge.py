@@ -35,8 +35,6 @@ class Judge:
         self._cell, self._config, self._workload = cell, cell.benchmark.config, workload
         self._is_reference = is_reference
         self.expected = self.produced(workload.expected, workload.files)
-        if self._config.outputs and not workload.files:  # `expected` then holds the files too, whole
-            self.expected = Produced(workload.expected, {})
 
     def produced(self, output: bytes, files: Mapping[str, bytes]) -> Produced:
         named = {name: files[name] for name in self._config.outputs if name in files}
@@ -49,6 +47,8 @@ class Judge:
                 return f"the program did not write {name}. Check outputs in bench.toml."
         if self._config.check:
             return self._ask_check(got)
+        if got.files and not self._workload.files:
+            self.expected = self._with_files_at_the_end(sum(map(len, got.files.values())))
         wrong = self._difference(got)
         if wrong and self._is_reference:
             wrong += (
@@ -78,6 +78,12 @@ class Judge:
         return not (
             self._config.agree_with or self._config.check or self._workload.expected or self.expected.files
         )
+
+    def _with_files_at_the_end(self, size: int) -> Produced:
+        """One expected answer holds the output and then the files, which `ignore_lines` must not touch."""
+        whole = self._workload.expected
+        cut = max(0, len(whole) - size)
+        return Produced(verify.without_lines(whole[:cut], self._config.ignore_lines) + whole[cut:], {})
 
     def _difference(self, got: Produced) -> str | None:
         layout, tolerance = self._workload.layout, self._cell.recipe.tolerance

@@ -23,7 +23,6 @@ from retrobench.harness.execution.spool import Spool, SpooledWorkload
 from retrobench.harness.execution.trial import Trial, Waiting
 from retrobench.harness.execution.unused import UnusedParameters
 from retrobench.harness.model.driver import Driver
-from retrobench.harness.model.job import Program
 from retrobench.harness.model.workload import Workload
 from retrobench.harness.results.row import Row
 
@@ -33,7 +32,7 @@ class Watcher:
 
     def working(self, cell: Cell, stage: str) -> None: ...
 
-    def built(self, cell: Cell, program: Program) -> None: ...
+    def judged(self, trial: Trial) -> None: ...
 
     def finished(self, cell: Cell, row: Row) -> None: ...
 
@@ -119,8 +118,6 @@ class _Pipeline:
         for trial in filter(self._unfinished, trials):
             self._watcher.working(trial.cell, "building")
             trial.build(driver, self._unused)
-            if trial.program:
-                self._watcher.built(trial.cell, trial.program)
 
     def _sample_and_judge(self, trials: list[Trial], driver: Driver[Any, Any]) -> None:
         """The trials take turns, so that a busy spell on the machine affects them all alike."""
@@ -134,6 +131,7 @@ class _Pipeline:
             self._faults = self._faults or [trial.fault]
         elif not self._stopping.is_set():  # a program that Ctrl-C killed has not crashed
             row = self._rows[trial.number] = self._record(row_for(self._lab, self._run, trial, driver), trial)
+            self._watcher.judged(trial)
             self._watcher.finished(trial.cell, row)
         trial.error = None  # its traceback leads back to the trial, and would keep it in memory
 

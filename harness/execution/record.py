@@ -85,6 +85,7 @@ def keep_files(row: Row, trial: Trial, results: Path) -> Row:
 def _files_used(lab: Lab, trial: Trial) -> list[Path]:
     cell = trial.cell
     used = [*cell.benchmark.own_files, *(cell.benchmark.file(name) for name in cell.recipe.named_files)]
+    used += filter(Path.exists, map(cell.benchmark.file, cell.recipe.files))
     used += [value for value in cell.params.values.values() if isinstance(value, Path)]
     return [*used, *(trial.program.inputs if trial.program else ()), *([lab.file] if lab.file else [])]
 

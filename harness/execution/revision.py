@@ -7,20 +7,25 @@ from pathlib import Path
 from retrobench.harness.config.benchmark import load_benchmark
 from retrobench.harness.config.lab import Lab, load_lab
 from retrobench.harness.errors import UsageError
+from retrobench.harness.execution import verify
 from retrobench.harness.execution.pipeline import Watcher, measure
 from retrobench.harness.execution.plan import Cell
 from retrobench.harness.execution.scratch_tree import ScratchTree, scratch_tree
-from retrobench.harness.model.job import Program
+from retrobench.harness.execution.trial import Trial
 from retrobench.harness.results.row import Row
-from retrobench.harness.system.git import short
 
 
-class _Inputs(Watcher):
+class _Evidence(Watcher):
+    """What the rows do not hold, by each cell's number."""
+
     def __init__(self) -> None:
-        self.files: dict[Cell, list[Path]] = {}
+        self.inputs: dict[int, list[Path]] = {}
+        self.answers: dict[int, bytes] = {}  # only those that came from `agree_with`
 
-    def built(self, cell: Cell, program: Program) -> None:
-        self.files[cell] = list(program.inputs)
+    def judged(self, trial: Trial) -> None:
+        self.inputs[trial.number] = list(trial.program.inputs) if trial.program else []
+        if trial.cell.benchmark.config.agree_with and not trial.error:
+            self.answers[trial.number] = trial.judge.expected.joined
 
 
 def measure_beside(lab: Lab, cells: Sequence[Cell], revision: str) -> tuple[list[Row], list[Row]]:
@@ -28,20 +33,21 @@ def measure_beside(lab: Lab, cells: Sequence[Cell], revision: str) -> tuple[list
     with scratch_tree(lab) as copy:
         commit = copy.commit_named(revision)
         copy.check_out(commit)
-        old_lab, inputs = load_lab(copy.lab_file()), _Inputs()
+        old_lab, evidence = load_lab(copy.lab_file()), _Evidence()
         old_cells = list(filter(None, (_as_it_was(cell, old_lab, copy) for cell in cells)))
         if not old_cells:
             raise UsageError(
                 f"None of the chosen cells is in {revision}, so there is nothing to compare. Commit it first."
             )
-        rows = measure(lab, [*old_cells, *cells], watcher=inputs)
-        for cell in old_cells:
-            _refuse_shared_files(cell, inputs.files.get(cell, []), copy)
-    old = {row.key: replace(row, commit=commit) for row in rows[: len(old_cells)]}
-    new = [
-        _held_to(old.get(row.key), row, cell) for row, cell in zip(rows[len(old_cells) :], cells, strict=True)
-    ]
-    return list(old.values()), new
+        rows = measure(lab, [*old_cells, *cells], watcher=evidence)
+        for number, cell in enumerate(old_cells):
+            _refuse_shared_files(cell, evidence.inputs[number], copy)
+    old = [replace(row, commit=commit) for row in rows[: len(old_cells)]]
+    old_answers = {row.key: evidence.answers.get(number) for number, row in enumerate(old)}
+    new = []
+    for number, row in enumerate(rows[len(old) :], len(old)):
+        new.append(_held_to(row, evidence.answers.get(number), old_answers.get(row.key), revision))
+    return old, new
 
 
 def _as_it_was(cell: Cell, old_lab: Lab, copy: ScratchTree) -> Cell | None:
@@ -71,11 +77,9 @@ def _refuse_shared_files(cell: Cell, inputs: list[Path], copy: ScratchTree) -> N
             )
 
 
-def _held_to(old: Row | None, new: Row, cell: Cell) -> Row:
+def _held_to(row: Row, answer: bytes | None, old_answer: bytes | None, revision: str) -> Row:
     """With `agree_with`, an edit that is wrong on every target would agree with itself."""
-    if not (old and cell.benchmark.config.agree_with):
-        return new
-    if old.status == new.status == "ok" and old.reference_sha256 != new.reference_sha256:
-        detail = f"its answer is not the one that it gave at {short(old.commit)}."
-        return replace(new, status="mismatch", answer=None, bit_exact=False, detail=detail)
-    return new
+    if answer is None or old_answer is None or answer == old_answer:
+        return row
+    detail = f"with the answer at {revision} as the reference, {verify.difference(answer, old_answer)}"
+    return replace(row, status="mismatch", answer=None, bit_exact=False, reference_sha256="", detail=detail)

@@ -41,7 +41,9 @@ class Variant(Table):
 
     @property
     def named_files(self) -> list[str]:
-        """Those that must exist before it is built."""
+        """Those that must exist before it is built. A project's own build may make its data files."""
+        if self.binary and not self.ready_built:
+            return []
         return [*self.sources, *self.files, *([str(self.binary)] if self.ready_built else [])]
 
     @model_validator(mode="after")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from types import SimpleNamespace
 
-from retrobench import Binary, Driver, Job, Program, Sample, load_lab
+from retrobench import Binary, BuildFailed, Driver, Job, Program, Sample, load_lab
 from retrobench.harness.config import plugins
 from retrobench.harness.system.cache import digest
 from tests.support.labs import make_lab
@@ -29,6 +29,8 @@ class Reader:
 
     def build(self, job):
         text = (job.folder / job.variant.sources[0]).read_bytes()
+        if text == b"BROKEN":
+            raise BuildFailed("it is broken.")
         return Binary(
             text, "1", "python", unused_defines=[name for name in job.defines if name.encode() not in text]
         )

@@ -134,11 +134,17 @@ def test_a_benchmark_extends_a_bundled_one_without_copying_it(tmp_path):
     bench = """extends = "mnist"
         params.images = 5
         variants.mine.sources = ["mine.c", "mnist.c"]"""
-    make_lab(tmp_path, {"bench.toml": bench, "mine.c": "", "gif.h": "mine"})
+    make_lab(tmp_path, {"bench.toml": bench, "mine.c": ""})
     demo = load_lab(tmp_path / "lab.toml").benchmark("demo")
     (params,) = sweep(demo, {}, tmp_path, tmp_path)
     workload = workload_for(demo, "mine", params)
     mine, inherited = (job_for(demo, name, workload) for name in ("mine", "integer"))
     assert (workload.ops, mine.folder, inherited.folder) == (5, demo.folder, ROOT / "benchmarks/mnist")
-    assert [name in mine.generated for name in ("mnist.c", "mnist.h", "gif.h")] == [True, True, False]
-    assert not inherited.generated
+    assert ("gif.h" in mine.generated, "gif.h" in inherited.generated) == (True, False)
+    (demo.folder / "gif.h").touch()
+    changed = job_for(demo, "integer", workload)
+    assert (changed.folder, "gif.c" in changed.generated, "gif.h" in changed.generated) == (
+        demo.folder,
+        True,
+        False,
+    )

@@ -242,3 +242,12 @@ def prepare(*_):
     lab = python_lab(tmp_path, monkeypatch, 'reference = "reference.py"', "", {"reference.py": reference})
     head = commit(tmp_path, "Start", {"kept": "", "results/ignored": ""})
     assert execute(lab, plan(lab, Selection()))[0].commit == head + mark
+
+
+def test_lines_are_ignored_in_the_expected_output_and_not_in_its_files(run):
+    bench, source = (
+        'expected = "out"\noutputs = ["a"]\nignore_lines = ["took"]',
+        "print('took 1'); files['a'] = b'took 2'",
+    )
+    assert run(bench, source, out="took 99\ntook 2")[0].answer == "bit-exact"
+    assert run(bench, source, out="took 99\ntook 3")[0].status == "mismatch"

@@ -74,3 +74,20 @@ def test_nothing_to_compare_is_no_success(committed, tmp_path):
     (tmp_path / "benchmarks/demo").rename(tmp_path / "benchmarks/new")
     with pytest.raises(UsageError, match="nothing to compare"):
         compared()
+
+
+def test_a_changed_answer_shows_its_first_difference(committed, tmp_path):
+    committed()
+    write(tmp_path, {SOURCE: "print(41)"})
+    assert "got '41" in CliRunner().invoke(command, ["--run"]).stdout
+
+
+def test_a_cell_that_does_not_build_at_the_revision_is_no_success(committed, tmp_path):
+    committed(
+        'expected = "out"\nparams.n = 42\nvariants.v.sources = ["main.py"]\nvariants.w.sources = ["w.py"]'
+    )
+    commit(
+        tmp_path, "Two", {SOURCE: "print(N)", "benchmarks/demo/w.py": "BROKEN", "benchmarks/demo/out": "42\n"}
+    )
+    write(tmp_path, {"benchmarks/demo/w.py": "print(N)"})
+    assert compared() == (2, ["same", "inconclusive"])

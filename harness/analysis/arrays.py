@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from retrobench.harness.analysis.exact import Count
+from retrobench.harness.model.cell import CellKey
 from retrobench.harness.results.row import Row
 
 SILENT = ("skipped", "unreachable")  # the machine gave no answer, right or wrong
@@ -32,6 +33,7 @@ class ResultArrays:
         self.texts["reference"] = np.where(
             is_reference, self.texts["output_sha256"], self.texts["reference_sha256"]
         )
+        self.texts["emulator"] = _emulators(frame)
         self._values = {each.name: frame[each.name].array for each in fields(Row)}
         self._find_costs(frame)
 
@@ -69,6 +71,16 @@ class _Texts(dict[str, np.ndarray]):
     def __missing__(self, name: str) -> np.ndarray:
         self[name] = np.asarray(self._frame[name], object)
         return self[name]
+
+
+def _emulators(frame: pd.DataFrame) -> np.ndarray:
+    """Counted cycles are the real chip's, so a counted row that names no emulator joins its series' next."""
+    names = frame["emulator"]
+    unnamed = frame["timing"].eq("counted") & names.eq("")
+    if unnamed.any() and names.ne("").any():
+        following = names.mask(names.eq("")).groupby([frame[name] for name in CellKey._fields]).bfill()
+        names = names.mask(unnamed, following.fillna(""))
+    return np.asarray(names, object)
 
 
 def _plain(value: Any) -> Any:

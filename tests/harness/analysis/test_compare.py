@@ -140,8 +140,17 @@ def test_half_the_cycles_is_twice_as_fast_with_the_size_beside_it(compare):
 
 @pytest.mark.parametrize("before", ["", "QEMU 7.2"])
 def test_a_new_emulator_is_no_regression(compare, before):
-    done = compare([counted(0, 100, emulator=before), counted(1, 120, emulator="QEMU 10")])
+    done = compare(
+        [
+            counted(night, 100 + night, timing="modelled", emulator=name)
+            for night, name in enumerate([before, "QEMU 10"])
+        ]
+    )
     assert (done.exit_code, "to QEMU 10, so a new level starts" in done.stdout) == (0, True)
+
+
+def test_counts_from_format_1_are_still_compared(compare):
+    assert compare([counted(0, 100), counted(1, 101, emulator="coco-sim 2")]).exit_code == 1
 
 
 @pytest.mark.parametrize("answer", ["unchecked", "reference"])

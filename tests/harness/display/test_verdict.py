@@ -197,7 +197,10 @@ def test_an_exact_change_reads_as_a_count(tmp_path):
 
 @pytest.mark.parametrize("before", ["", "QEMU 7.2"])
 def test_a_new_emulator_starts_a_new_level(tmp_path, before):
-    rows = [counted(TONIGHT - 2, 100, emulator=before), counted(TONIGHT - 1, 150, emulator="QEMU 10")]
+    rows = [
+        counted(TONIGHT - 2, 100, emulator=before, timing="modelled"),
+        counted(TONIGHT - 1, 150, emulator="QEMU 10"),
+    ]
     report = report_on(tmp_path, rows)
     assert (report.headline.tone, [each.kind for each in report.notices]) == ("good", ["changed"])
     assert "to QEMU 10, so a new level starts" in report.notices[0].text

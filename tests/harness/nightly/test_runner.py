@@ -189,7 +189,7 @@ def test_a_reference_whose_answer_changes_is_reported_once(nights):
 
 
 def test_a_new_emulator_is_no_regression(nights):
-    assert [nights(100), nights(150, emulator="new")] == [(0, "")] * 2
+    assert [nights(100, emulator="old"), nights(150, emulator="new")] == [(0, "")] * 2
     assert nights(151, emulator="new")[0] == 1
 
 

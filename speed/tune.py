@@ -2,7 +2,7 @@
 
     python -m speed.tune [BENCHMARK/VARIANT]...
 
-The benchmarks are those of the lab in the current folder. Each search starts with an empty cache.
+The benchmarks are those of the lab in the current folder. The build cache starts empty.
 """
 
 import json
@@ -24,15 +24,11 @@ def children_seconds() -> float:
 
 def tune(subject: str) -> None:
     benchmark, variant = subject.split("/")
-    with tempfile.TemporaryDirectory() as cache:
-        env = os.environ | {"XDG_CACHE_HOME": cache}
-        argv = [str(LAB), "tune", benchmark, "-v", variant, *CELL, "--json"]
-        subprocess.run(
-            [*argv, "--budget", "2"], env=env, capture_output=True, check=True
-        )  # makes the emulator
-        cpu, wall = children_seconds(), time.perf_counter()
-        done = subprocess.run(argv, env=env, capture_output=True, check=True)
-        cpu, wall = children_seconds() - cpu, time.perf_counter() - wall
+    argv = [str(LAB), "tune", benchmark, "-v", variant, *CELL, "--json"]
+    subprocess.run([*argv, "--budget", "2"], capture_output=True, check=True)  # compiles the emulator
+    cpu, wall = children_seconds(), time.perf_counter()
+    done = subprocess.run(argv, capture_output=True, check=True)
+    cpu, wall = children_seconds() - cpu, time.perf_counter() - wall
     found = json.loads(done.stdout)
     speedup, usual = found["speedup"], " ".join(found["usual_flags"])
     print(f"{subject}: {speedup:.3f} times -O2, and {speedup / found['usual_speedup']:.3f} times {usual}")
@@ -41,8 +37,10 @@ def tune(subject: str) -> None:
 
 
 def main() -> None:
-    for subject in sys.argv[1:] or ["names/c"]:
-        tune(subject)
+    with tempfile.TemporaryDirectory() as cache:
+        os.environ["XDG_CACHE_HOME"] = cache
+        for subject in sys.argv[1:] or ["names/c"]:
+            tune(subject)
 
 
 if __name__ == "__main__":

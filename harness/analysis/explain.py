@@ -1,17 +1,16 @@
 """Finding why a cell's answer differs from the right one, by changing one thing at a time on both sides."""
 
-import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from retrobench.harness.analysis.explain_builds import Contestant, Result
+from retrobench.harness.analysis.explain_builds import Contestant, Result, witnesses
 from retrobench.harness.analysis.explain_patterns import pattern
 from retrobench.harness.config.lab import Lab
-from retrobench.harness.errors import CellError, TimedOut
+from retrobench.harness.errors import TimedOut
 from retrobench.harness.execution import verify
 from retrobench.harness.execution.judge import Judge, Produced
-from retrobench.harness.execution.plan import Cell, attached_elsewhere, fits
+from retrobench.harness.execution.plan import Cell
 from retrobench.harness.execution.rebuilds import answered_workload
 from retrobench.harness.execution.reference_target import reference_cell
 from retrobench.harness.model.dialect import Change
@@ -85,7 +84,7 @@ class _Inquiry:
     def __init__(self, lab: Lab, subject: Contestant, workload: Workload, to_the_bit: bool) -> None:
         self._lab, self._subject, self._workload, self._to_the_bit = lab, subject, workload, to_the_bit
         self._right = subject.trial.judge.expected
-        self._witnesses = _witnesses(lab, subject.cell, workload)
+        self._witnesses = witnesses(lab, subject.cell, workload)
         self._reference = self._reference_side()
 
     def facts(self) -> Iterator[Fact]:
@@ -235,19 +234,3 @@ class _Inquiry:
             return got.joined == right.joined
         workload = replace(self._workload, expected=right.output, files=right.files)
         return Judge(self._subject.cell, workload, is_reference=False).fault(got) is None
-
-
-def _witnesses(lab: Lab, cell: Cell, workload: Workload) -> list[Contestant]:
-    """The same variant with every other toolchain: on its own target, and on the others on this machine."""
-    found = []
-    for name in lab.names("target"):
-        driver = lab.driver(name)
-        alike = driver.family == lab.driver(cell.target).family and not driver.remote
-        if name != cell.target and (not alike or attached_elsewhere(driver)):
-            continue
-        for tools in lab.toolchains(name):
-            other = replace(cell, target=name, machine=driver.machine, toolchain=tools.name, tools=tools)
-            if other != cell and fits(cell.recipe, driver, [tools]):
-                with contextlib.suppress(CellError):  # it is not installed, or does not build this
-                    found.append(Contestant(lab, other, workload))
-    return found

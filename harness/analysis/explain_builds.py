@@ -1,13 +1,15 @@
 """One side of a difference: a cell, and the answers that it gives when it is built in other ways."""
 
+import contextlib
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from retrobench.harness.config.lab import Lab
 from retrobench.harness.errors import BuildFailed, CellError, Mismatch
 from retrobench.harness.execution.judge import Produced
-from retrobench.harness.execution.plan import Cell
+from retrobench.harness.execution.plan import Cell, attached_elsewhere, fits
 from retrobench.harness.execution.rebuilds import Rebuilder, rebuilding
 from retrobench.harness.execution.sampling import Sampler
 from retrobench.harness.execution.trial import Trial
@@ -86,6 +88,22 @@ class Contestant:
         for change in changes:
             job = change.apply(job, self._program)
         return job
+
+
+def witnesses(lab: Lab, cell: Cell, workload: Workload) -> list[Contestant]:
+    """The same variant with every other toolchain: on its own target, and on the others on this machine."""
+    found = []
+    for name in lab.names("target"):
+        driver = lab.driver(name)
+        alike = driver.family == lab.driver(cell.target).family and not driver.remote
+        if name != cell.target and (not alike or attached_elsewhere(driver)):
+            continue
+        for tools in lab.toolchains(name):
+            other = replace(cell, target=name, machine=driver.machine, toolchain=tools.name, tools=tools)
+            if other != cell and fits(cell.recipe, driver, [tools]):
+                with contextlib.suppress(CellError):  # it is not installed, or does not build this
+                    found.append(Contestant(lab, other, workload))
+    return found
 
 
 def _run(rebuilder: Rebuilder, programs: Sequence[Program]) -> list[Trial]:

@@ -79,9 +79,11 @@ class _Tuner:
 
         finalists = [each for each in dict.fromkeys([found, usual]) if each in self._programs]
         gains = self._confirm(finalists)
+        margin = 1 if self._exact else 1 + LEAST_MEASURED_GAIN
         winner: Chosen = ()
         for each, own in gains.items():
-            if median_interval(own)[0] > 1 and statistics.median(own) > statistics.median(gains[winner]):
+            is_sure = median_interval(own)[0] > 1
+            if is_sure and statistics.median(own) > margin * statistics.median(gains[winner]):
                 winner = each
         return Tuned(
             flags=flags_of(winner),

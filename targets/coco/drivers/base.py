@@ -61,6 +61,11 @@ class CocoDriver(Driver[S, CocoProgram]):
         return None
 
     def prepare(self, job: Job, toolchain: Toolchain, binary: Binary) -> CocoProgram:
+        if job.variant.args or job.variant.env:
+            raise BuildFailed(
+                "A CoCo program has no command line or environment. Remove args and env from the variant: "
+                "a parameter reaches the source as a symbol, in upper case."
+            )
         peek = [parse_stretch(text) for text in job.variant.peek]
         try:
             program = program_of(binary, peek, all_ram=job.variant.ram_kb == 64)

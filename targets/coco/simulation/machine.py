@@ -65,6 +65,7 @@ class SimulatedMachine:
             self._load(
                 {at: data for at, data in basic.tables(self.computer.model).items() if at >= ALL_RAM.stop}
             )
+        self.cpu.checkpoint()  # now, so that a call has only the program's pages to save
 
     def _load(self, segments: Mapping[int, bytes]) -> None:
         for address, data in segments.items():

@@ -114,7 +114,7 @@ class Running:
         if stop not in ("until", "crash") and self.script.until is not None:
             said.hints.append(f"The program never reached {machine.describe(self.script.until)}.")
         return Return(
-            Registers(*(cpu[name] for name in ("a", "b", "x", "y", "u", "dp", "cc"))),
+            Registers(cpu["a"], cpu["b"], cpu["x"], cpu["y"], cpu["u"], cpu.dp, cpu["cc"]),
             cycles - self.first_cycle,
             instructions=instructions - self.first_instruction,
             breaches=[*said.breaches, *self.stand_ins.remarks()],

@@ -34,7 +34,7 @@ class StandIns:
     def __init__(self, machine: "SimulatedMachine", keys: str) -> None:
         self.machine, self.cpu, self.hardware = machine, machine.cpu, machine.hardware
         self.keys = keys.replace("\r\n", "\r").replace("\n", "\r")
-        self.matrix_keys = [_matrix_key(key) for key in self.keys]
+        self.matrix_keys = list(map(_matrix_key, self.keys))
         self.calls: dict[str, int] = defaultdict(int)
         self.found_no_key = False  # in the last call
         self.refusal = ""

@@ -123,3 +123,8 @@ def test_a_handler_is_a_routine_of_its_own(build):
     routines, _ = profiled(build, "ldx #irq|stx $10d|sync|rts|irq: lda $ff02|rti")
     assert routines["$010C"] == (19 + 4 + 5 + 15, 43)
     assert routines["start"][1] == routines["start"][0] + 43
+
+
+def test_arguments_are_refused(build):
+    with pytest.raises(BuildFailed, match="no command line"):
+        build("rts", args=["20"])

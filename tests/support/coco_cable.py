@@ -53,7 +53,8 @@ class Cable:
             roms = roms._replace(basic=self._rom or roms.basic)
             argv = [self._mame.program, *self._mame.arguments(home, roms, listener.getsockname()[1])]
             if self._real_time:
-                argv.remove("-nothrottle")
+                # Else MAME runs four fields at a time while the picture stands still.
+                argv[argv.index("-nothrottle")] = "-autoframeskip"
             listener.settimeout(120)
             quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
             with running(argv, home, **quiet), listener.accept()[0] as coco:

@@ -95,7 +95,8 @@ def main() -> None:
         error.show()
         sys.exit(error.exit_code)
     except click.Abort:
-        _leave("Interrupted. `lab run --resume` finishes an interrupted `lab run`.", 130)
+        advice = " `lab run --resume` finishes the run." if sys.argv[1:2] == ["run"] else ""
+        _leave(f"Interrupted.{advice}", 130)
     except LabError as error:
         _leave(str(error), error.exit_code)
     except OSError as error:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from retrobench.harness.errors import UsageError
 from retrobench.harness.execution import verify
+from retrobench.harness.execution.parameters import WatchedParams
 from retrobench.harness.execution.plan import Cell
 from retrobench.harness.model.workload import Workload
 from retrobench.harness.results.row import Answer
@@ -34,6 +35,7 @@ class Judge:
     def __init__(self, cell: Cell, workload: Workload, is_reference: bool) -> None:
         self._cell, self._config, self._workload = cell, cell.benchmark.config, workload
         self._is_reference = is_reference
+        self.params = WatchedParams(cell.params.values)  # as check.py gets them
         self.expected = self.produced(workload.expected, workload.files)
 
     def produced(self, output: bytes, files: Mapping[str, bytes]) -> Produced:
@@ -106,7 +108,7 @@ class Judge:
             check = benchmark.function(file, "check")
             try:
                 with benchmark.own_code():
-                    said = check(got.output, dict(got.files), dict(self._cell.params.values))
+                    said = check(got.output, dict(got.files), self.params)
             except UsageError as error:  # a wrong answer may well make it raise
                 return f"the check failed on this answer: {str(error).splitlines()[0]}"
         if said is not None and not (isinstance(said, str) and said):

@@ -13,9 +13,9 @@ def find(patterns: Mapping[str, re.Pattern[str]], printed: str) -> dict[str, str
     for line in printed.splitlines():
         for name, pattern in patterns.items():
             match = pattern.search(line)
-            number = match and NUMBER.search(match[pattern.groups] or "")
-            if number:
-                figures[name] = number[0].replace(",", "")
+            numbers = [each[0] for each in NUMBER.finditer(match[pattern.groups] or "")] if match else []
+            if len(numbers) == 1:  # 1:23.5 or 0x1F is no plain figure
+                figures[name] = numbers[0].replace(",", "")
     return figures
 
 

@@ -125,6 +125,9 @@ class _Pipeline:
             for trial in filter(self._unfinished, trials):
                 self._watcher.working(trial.cell, f"sample {len(trial.sampler.taken) + 1}")
                 trial.sample(driver)
+        for trial in trials:
+            if trial.cell.benchmark.config.check:
+                trial.account_for_parameters(self._unused)
 
     def _finish(self, trial: Trial, driver: Driver[Any, Any]) -> None:
         if trial.fault:

@@ -127,7 +127,9 @@ def _with_remarks(row: Row, trial: Trial) -> Row:
         names = ", ".join(trial.last.unnamed_files[:5])
         notes.append(f"it wrote {names}, which nothing checks. To check a file, name it in outputs.")
     for name in trial.cell.benchmark.config.metrics.keys() - figures.keys():
-        notes.append(f"it printed no figure for the metric {name}.")
+        notes.append(
+            f"it printed no figure for the metric {name}, whose pattern must catch one plain number."
+        )
     notes += [
         *trial.notes,
         *trial.sampler.notes,

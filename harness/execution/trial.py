@@ -51,8 +51,14 @@ class Trial:
         cell = self.cell
         with self._keeping_failure():
             job = job_for(cell.benchmark, cell.variant, self.workload, cell.params.values)
-            self.program = program = driver.build(job, cell.tools)
-            self.notes += unused.notes(cell, program.unused_defines)
+            self.program = driver.build(job, cell.tools)
+        if not cell.benchmark.config.check:  # which may read a parameter, and has yet to run
+            self.account_for_parameters(unused)
+
+    def account_for_parameters(self, unused: UnusedParameters) -> None:
+        if self.program and not (self.error or self.fault):
+            with self._keeping_failure():
+                self.notes += unused.notes(self.cell, self.program.unused_defines, self.judge.params.unread)
 
     def sample(self, driver: Driver[Any, Any]) -> None:
         """Take one sample. Every one is judged, so no time is kept for a wrong answer."""

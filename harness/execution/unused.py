@@ -19,19 +19,21 @@ class UnusedParameters:
         self._unused: dict[tuple[object, str], Collection[str]] = {}  # macros, by benchmark and variant
         self._asking = threading.Lock()  # a benchmark's Python need not be safe in threads
 
-    def notes(self, cell: Cell, unused_defines: Collection[str]) -> list[str]:
-        """A note on each parameter that only other variants use. Raises `BuildFailed` if none does."""
+    def notes(self, cell: Cell, unused_defines: Collection[str], unread: Collection[str]) -> list[str]:
+        """A note on each parameter that only other variants use. Raises `BuildFailed` if none does.
+
+        `unread` are the parameters that no check.py has read.
+        """
         if not unused_defines:
             return []
         config, notes = cell.benchmark.config, []
         others = [name for name in config.variants if name != cell.variant]
         with self._asking:
-            for key, value in cell.params.values.items():
+            for key in cell.params.values:
                 macros = _macros_that_carry(key, cell, cell.variant)
                 if not macros or not macros <= set(unused_defines):
                     continue
-                for_the_check = config.check and value == cell.benchmark.default(key)
-                if not for_the_check and not any(self._may_use(key, cell, name) for name in others):
+                if key in unread and not any(self._may_use(key, cell, name) for name in others):
                     raise BuildFailed(
                         f"no variant uses the parameter {key}, so it has no effect. "
                         f"Use the macro {min(macros)} in the source, or {{{key}}} in args or flags, "

@@ -28,12 +28,15 @@ def noting_reads(files: set[Path]) -> Iterator[None]:
         yield
     finally:
         _opened.reset(before)
-        for path in (Path(name).resolve() for name, to_read in opened.items() if to_read):
-            installed = any(
-                map(path.is_relative_to, (*SYSTEM, *OURS, lab_cache.root()))
-            ) or NOT_SOURCES & set(path.parts)
-            if path.is_file() and not installed:
-                files.add(path)
+        read = (Path(name).resolve() for name, to_read in opened.items() if to_read)
+        files.update(filter(_is_the_users, read))
+
+
+def _is_the_users(path: Path) -> bool:
+    installed = [*map(Path, SYSTEM), *OURS, lab_cache.root()]
+    if any(path.is_relative_to(folder) for folder in installed) or NOT_SOURCES & set(path.parts):
+        return False
+    return path.is_file()
 
 
 @cache

@@ -30,11 +30,11 @@ log = logging.getLogger(__name__)
 PYTHON = [sys.executable, "-I", "-S"]
 STEADY = Path(__file__).with_name("steady.py")
 
-Answer = Callable[[UnixProgram, Request, Sequence[str]], Sample]  # runs a program under a command
+EmulatedRun = Callable[[UnixProgram, Request, Sequence[str]], Sample]  # runs a program under a command
 
 
 class Qemu:
-    def __init__(self, name: str, settings: QemuSettings, answer: Answer) -> None:
+    def __init__(self, name: str, settings: QemuSettings, answer: EmulatedRun) -> None:
         self.name, self.settings, self._answer = name, settings, answer
 
     def uncounted(self, libraries: str) -> list[str]:

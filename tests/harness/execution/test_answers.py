@@ -1,11 +1,13 @@
 """What a row claims about its answer, its parameters and its commit."""
 
 import os
+import re
 import tracemalloc
 
 import pytest
 
 from retrobench import Sample, UsageError, load_lab
+from retrobench.harness.execution import metrics
 from retrobench.harness.execution.pipeline import execute, exit_status, measure
 from retrobench.harness.execution.plan import Selection, plan
 from tests.support.labs import write
@@ -251,3 +253,14 @@ def test_lines_are_ignored_in_the_expected_output_and_not_in_its_files(run):
     )
     assert run(bench, source, out="took 99\ntook 2")[0].answer == "bit-exact"
     assert run(bench, source, out="took 99\ntook 3")[0].status == "mismatch"
+
+
+@pytest.mark.parametrize(("body", "status"), [("assert params['n']", "ok"), ("pass", "build-failed")])
+def test_a_parameter_may_be_for_the_check_alone(run, body, status):
+    files = {"check.py": f"def check(output, files, params): {body}"}
+    assert run('check = "check.py"\nparams.n = 1', **files)[0].status == status
+
+
+@pytest.mark.parametrize("printed", ["1:23.5", "0x1F", "Mark 1.0 : 7"])
+def test_a_metric_is_never_a_part_of_what_was_printed(printed):
+    assert metrics.find({"a": re.compile("is (.*)")}, f"it is {printed}") == {}

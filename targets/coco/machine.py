@@ -46,7 +46,7 @@ class Script:
     most_cycles: int | None = None  # stop here, as at `until`
 
 
-@dataclass(frozen=True)
+@dataclass  # not frozen, which slows every call
 class Return:
     registers: Registers
     cycles: int | None  # from the first instruction to the RTS inclusive; None if the job spoiled the count

@@ -1,7 +1,7 @@
 """From what the processor noticed to sentences."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from retrobench.targets.coco.simulation import basic, hardware
@@ -39,8 +39,10 @@ class Remarks(NamedTuple):
     guesses: list[str]  # breaches that use a value which a real CoCo need not have
 
 
-def remarks(machine: "SimulatedMachine", notices: Iterable[tuple[int, int, int]]) -> Remarks:
+def remarks(machine: "SimulatedMachine", notices: Sequence[tuple[int, int, int]]) -> Remarks:
     said, program = Remarks([], [], [], []), machine.program
+    if not notices:
+        return said
     all_ram = bool(program and program.all_ram)
     counts: dict[tuple[int, bool], int] = defaultdict(int)
     for kind, at, address in notices:

@@ -1,6 +1,7 @@
 """One call in progress, up to whatever ends it."""
 
 import contextlib
+from functools import cached_property
 from typing import TYPE_CHECKING, TextIO
 
 from retrobench.harness.errors import Unreachable, UsageError
@@ -28,11 +29,18 @@ class Running:
         self.machine, self.cpu, self.hardware = machine, machine.cpu, machine.hardware
         self.script, self.timeout = script, timeout
         self.stand_ins = StandIns(machine, script.keys)
-        self.idle_watch, self.key_watch = IdleWatch(machine), KeyWatch(machine)
         self.first_cycle, self.first_instruction = self.cpu.cycles, self.cpu.instructions
         self.entry_s = self.cpu["s"]
         self.loop_began = 0  # the count of instructions from which it has been idle
         self.trace: TextIO | None = None
+
+    @cached_property
+    def idle_watch(self) -> IdleWatch:
+        return IdleWatch(self.machine)
+
+    @cached_property
+    def key_watch(self) -> KeyWatch:
+        return KeyWatch(self.machine)
 
     def finish(self) -> Return | None:
         """None if the program has overrun its stack, and should start again with another."""
@@ -107,7 +115,8 @@ class Running:
             cycles, instructions = max(cycles, self.first_cycle), max(instructions, self.first_instruction)
         ticks = self.hardware.now() - (cpu.cycles - cycles) * self.hardware.rate
         said = remarks(machine, cpu.take_notices())
-        machine.guesses |= dict.fromkeys(said.guesses)
+        for guess in said.guesses:
+            machine.guesses[guess] = None
         balanced = (self.entry_s + 2, machine.stack.stop)  # whoever removes the arguments
         if stop == "return" and cpu["s"] not in balanced:
             said.breaches.append(f"The program returns with S at ${cpu['s']:04X}, not ${balanced[0]:04X}.")

@@ -7,7 +7,10 @@
 
 #define BENCH_PAGES 16
 #define BENCH_PAGE 4096
-#define BENCH_MOST_ROUNDS 40
+#define BENCH_MOST_ROUNDS 200
+#define BENCH_FINE_TICK 1e-4 /* with a coarser CPU clock, the wall clock is used */
+#define BENCH_CPU_STEP 0.4e-6
+#define BENCH_WALL_STEP 3e-6
 #define BENCH_SAME_WORK 1.2 /* the first pass may take this many times as long as a later one */
 #define BENCH_FAULT_COST 3  /* a page fault may take this many times as long as a plain one, */
 #define BENCH_LIBRARY_FAULTS 16 /* and this many of them may be a shared library's, */
@@ -18,7 +21,7 @@ typedef struct {
 } bench_order;
 
 typedef struct {
-    double seconds, faults, plain_fault;
+    double seconds, step, faults, plain_fault; /* `step` is the least difference that counts */
 } bench_timing;
 
 static int bench_orders[2], bench_timings[2], bench_is_kept;
@@ -39,7 +42,7 @@ static double bench_faults(void)
 
 static double bench_finest_clock(double tick)
 {
-    return tick < 1e-4 ? bench_children_seconds() + bench_cpu_seconds() : bench_wall_seconds();
+    return tick < BENCH_FINE_TICK ? bench_children_seconds() + bench_cpu_seconds() : bench_wall_seconds();
 }
 
 /* In a copy: times one pass, and then a page fault, and writes the result to bench_timings. */
@@ -61,6 +64,7 @@ static void bench_time_one_pass(const bench_order *order)
     run();
     timing.seconds = bench_finest_clock(order->tick) - start;
     timing.faults = bench_faults() - timing.faults;
+    timing.step = order->tick < BENCH_FINE_TICK ? BENCH_CPU_STEP : BENCH_WALL_STEP;
 
     start = bench_finest_clock(order->tick);
     for (page = 0; page < BENCH_PAGES; page++)
@@ -72,7 +76,7 @@ static void bench_time_one_pass(const bench_order *order)
 /* Has a copy of this process time one pass. If it cannot, the result has no seconds. */
 static void bench_time_a_copy(const bench_order *order)
 {
-    static const bench_timing failure = {-1, 0, 0};
+    static const bench_timing failure = {-1, 0, 0, 0};
     int status = 1;
     pid_t copy = fork();
     if (copy == 0)
@@ -116,16 +120,16 @@ static int bench_take_timing(bench_timing *best)
 static int bench_is_same_work(const bench_timing *first, const bench_timing *later)
 {
     double more_faults = first->faults > later->faults ? first->faults - later->faults : 0;
-    double allowance = (more_faults * BENCH_FAULT_COST + 1) * first->plain_fault;
+    double allowance = more_faults * BENCH_FAULT_COST * first->plain_fault + first->step;
     if (more_faults > BENCH_LIBRARY_FAULTS)
         more_faults = BENCH_LIBRARY_FAULTS;
-    allowance += (more_faults + 0.5) * BENCH_LIBRARY_FAULT;
+    allowance += more_faults * BENCH_LIBRARY_FAULT;
     return first->seconds <= later->seconds * BENCH_SAME_WORK + allowance;
 }
 
 void bench_compare_passes(double tick, double wall)
 {
-    bench_timing first = {1e9, 0, 0}, later = {1e9, 0, 0};
+    bench_timing first = {1e9, 0, 0, 0}, later = {1e9, 0, 0, 0};
     bench_order order;
     double start = bench_wall_seconds();
     int round;

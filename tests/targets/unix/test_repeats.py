@@ -15,9 +15,9 @@ TOP = """#include <string.h>
 #define N 3000
 int given[N], sorted[N];
 void fill(void) { int i; for (i = 0; i < N; i++) sorted[i] = given[i] = N - i; }
-void sort(void) {
+void sort(int count) {
     int i, j, value;
-    for (i = 1; i < N; i++) {
+    for (i = 1; i < count; i++) {
         for (value = sorted[j = i]; j > 0 && sorted[j - 1] > value; j--) sorted[j] = sorted[j - 1];
         sorted[j] = value;
     }
@@ -31,12 +31,13 @@ WITH_THREAD = "fill(); pthread_create(&thread, 0, idle, 0);"
 @pytest.mark.parametrize(
     ("run", "setup"),
     [
-        ("sort();", "fill();"),
+        ("sort(N);", "fill();"),
+        ("sort(150);", "fill();"),
         ("static int done; if (!done++) spin();", ""),
         ("static int done; if (!done++) spin();", WITH_THREAD),
         ('if (access("memo", 0)) spin(), fclose(fopen("memo", "w"));', ""),
     ],
-    ids=["in-place", "once", "with-threads", "in-a-file"],
+    ids=["in-place", "small-in-place", "once", "with-threads", "in-a-file"],
 )
 def test_work_that_only_the_first_pass_does_is_refused(host, run, setup):
     program = host.build(benchmark(run, setup, top=TOP + THREAD), flags=["-pthread"])
@@ -48,12 +49,13 @@ def test_work_that_only_the_first_pass_does_is_refused(host, run, setup):
 @pytest.mark.parametrize(
     ("run", "setup"),
     [
-        ("memcpy(sorted, given, sizeof given); sort();", "fill();"),
-        ("memcpy(sorted, given, sizeof given); sort();", WITH_THREAD),
+        ("memcpy(sorted, given, sizeof given); sort(N);", "fill();"),
+        ("memcpy(sorted, given, sizeof given); sort(N);", WITH_THREAD),
+        ("memcpy(sorted, given, 150 * sizeof(int)); sort(150);", "fill();"),
         ("static volatile char big[1 << 24]; int i; for (i = 0; i < 1 << 24; i += 4096) big[i];", ""),
         ('char text[40]; sprintf(text, "%g", atof(getenv("TZ") + 3)); puts(text);', ""),
     ],
-    ids=["afresh", "with-threads", "cold-pages", "cold-library"],
+    ids=["afresh", "with-threads", "small", "cold-pages", "cold-library"],
 )
 def test_a_first_pass_that_is_only_cold_is_accepted(host, run, setup):
     assert host.run(benchmark(run, setup, top=TOP + THREAD), flags=["-pthread"], repeats=20).ops == 20

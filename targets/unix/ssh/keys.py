@@ -23,7 +23,7 @@ CERTIFIED = "-cert-v01@openssh.com"  # ends the name of a certificate's type
 
 
 @dataclass(frozen=True)
-class Identity:
+class LoginKey:
     """A public key or certificate, and what signs for it. paramiko takes it in place of a key."""
 
     public_blob: PublicBlob
@@ -39,7 +39,7 @@ class Identity:
 
 
 @contextlib.contextmanager
-def identities(hop: Hop, notes: list[str]) -> Iterator[list[Identity]]:
+def identities(hop: Hop, notes: list[str]) -> Iterator[list[LoginKey]]:
     """The configured keys, then the agent's others, each followed by its certificates.
 
     They can sign until the block ends. `notes` gets a line for each key file that cannot be used.
@@ -56,7 +56,7 @@ def identities(hop: Hop, notes: list[str]) -> Iterator[list[Identity]]:
         yield _with_certificates(keys, hop.certificates)
 
 
-def _ask_agent(hop: Hop, connection: socket.socket) -> list[Identity]:
+def _ask_agent(hop: Hop, connection: socket.socket) -> list[LoginKey]:
     if not hop.agent:
         return []
     connection.settimeout(3 * hop.silence_limit)  # it may ask its user before it signs
@@ -64,13 +64,13 @@ def _ask_agent(hop: Hop, connection: socket.socket) -> list[Identity]:
     with contextlib.suppress(OSError, paramiko.SSHException):
         connection.connect(str(hop.agent))
         for key in agent_keys(connection):
-            found.append(Identity(PublicBlob(key.name, key.blob), key.fingerprint, key))
+            found.append(LoginKey(PublicBlob(key.name, key.blob), key.fingerprint, key))
             # Or paramiko asks for a certificate's bare key, which the agent may not hold.
             key.inner_key = None  # type: ignore[attr-defined]
     return found
 
 
-def _read(hop: Hop, file: Path, notes: list[str]) -> list[Identity]:
+def _read(hop: Hop, file: Path, notes: list[str]) -> list[LoginKey]:
     try:
         key = _private_key(file.read_bytes())
     except TypeError:  # how cryptography asks for a passphrase
@@ -81,7 +81,7 @@ def _read(hop: Hop, file: Path, notes: list[str]) -> list[Identity]:
     except (OSError, ValueError, UnsupportedAlgorithm, paramiko.SSHException):
         notes.append(f"{file} cannot be read as an RSA, ECDSA or Ed25519 private key.")
     else:
-        return [Identity(PublicBlob(key.get_name(), key.asbytes()), key.fingerprint, key)]
+        return [LoginKey(PublicBlob(key.get_name(), key.asbytes()), key.fingerprint, key)]
     return []
 
 
@@ -100,13 +100,13 @@ def _private_key(content: bytes) -> paramiko.PKey:
     raise ValueError(f"paramiko has no {key_type}")
 
 
-def _with_certificates(keys: Sequence[Identity], files: Sequence[Path]) -> list[Identity]:
+def _with_certificates(keys: Sequence[LoginKey], files: Sequence[Path]) -> list[LoginKey]:
     """A certificate is offered after its key, never in its place: it may be for some other site."""
     certificates = []
     for file in files:
         with contextlib.suppress(OSError, ValueError):
             certificates.append((PublicBlob.from_file(str(file)), _fingerprint(file)))
-    offers: dict[bytes, Identity] = {}  # each once, since a server allows few tries
+    offers: dict[bytes, LoginKey] = {}  # each once, since a server allows few tries
     for key in keys:
         offers.setdefault(key.public_blob.key_blob, key)
         for certificate, fingerprint in certificates:

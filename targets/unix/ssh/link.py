@@ -28,7 +28,7 @@ class LinkLost(Unreachable):
     """The connection broke. Connecting again may help."""
 
 
-class Refused(Unreachable):
+class ConnectionRefused(Unreachable):
     """The connection failed at once, without a time-out."""
 
 
@@ -112,7 +112,7 @@ class SshLink:
                 return self._proxy(hop.expand(hop.options["proxycommand"]))
             return socket.create_connection(hop.address, hop.silence_limit / 2)
         except (*FAULTS, UnicodeError) as error:
-            failure = Unreachable if isinstance(error, TimeoutError) else Refused
+            failure = Unreachable if isinstance(error, TimeoutError) else ConnectionRefused
             raise failure(
                 f"{hop.label}: cannot reach {host} port {port}: {_reason(error)}.\n"
                 f"Check that it is on, and that this works: {remedies.log_in(hop)}"

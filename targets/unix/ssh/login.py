@@ -5,7 +5,7 @@ import paramiko
 from retrobench.harness.errors import Unreachable
 from retrobench.targets.unix.ssh import remedies
 from retrobench.targets.unix.ssh.algorithms import OLD_KEY_TYPES
-from retrobench.targets.unix.ssh.keys import Identity, identities
+from retrobench.targets.unix.ssh.keys import LoginKey, identities
 from retrobench.targets.unix.ssh.route import Hop
 
 SHA1 = ["ssh-rsa"]
@@ -53,7 +53,7 @@ class Login:
                     self.notes.append("It allows no more tries. Name the right key as key in lab.toml.")
                     return
 
-    def _offer(self, transport: paramiko.Transport, key: Identity) -> bool:
+    def _offer(self, transport: paramiko.Transport, key: LoginKey) -> bool:
         """With `legacy`, an RSA key signs both ways: what a server says it accepts cannot be relied on."""
         disabled = [SHA1]
         if self.hop.legacy and key.key_type == "ssh-rsa":

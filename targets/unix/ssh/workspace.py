@@ -13,7 +13,7 @@ from typing import TypeVar
 from retrobench.harness.errors import Crashed, TimedOut, Unreachable
 from retrobench.harness.system.locks import lock_machine
 from retrobench.targets.unix.ssh import route
-from retrobench.targets.unix.ssh.link import LinkLost, Refused
+from retrobench.targets.unix.ssh.link import LinkLost, ConnectionRefused
 from retrobench.targets.unix.ssh.session import Session
 from retrobench.targets.unix.ssh.settings import SshSettings
 from retrobench.targets.unix.ssh.shell import Overdue
@@ -47,7 +47,7 @@ class SshWorkspace:
             return self._session or self._begin()
         except Unreachable as error:
             self.wipe()
-            if isinstance(error, Refused) and self._last_session:  # it was there a moment ago
+            if isinstance(error, ConnectionRefused) and self._last_session:  # it was there a moment ago
                 raise LinkLost(str(error)) from None
             if not isinstance(error, LinkLost):
                 self._given_up = error

@@ -1,6 +1,7 @@
 """Running a variant's `make` or `build`, with stand-ins for the tools that the toolchain must supply."""
 
 import os
+import re
 import shlex
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +13,9 @@ from retrobench.harness.model.job import Job
 from retrobench.harness.model.variant import Variant
 from retrobench.targets.builders.failures import require_success
 from retrobench.targets.builders.folder import BuildFolder
+from retrobench.targets.builders.project import RECIPE, content_of
 
+INCLUDED_BY_FULL_PATH = re.compile(r"^[ -]*s?include[ (]+(/(?!usr/)[^\s)]+)", re.MULTILINE)
 CALL = "retrobench-call"  # in the log, the line that begins each one
 
 # These scripts may run on the target, so they keep to what ksh88 has.
@@ -87,14 +90,29 @@ def run_commands(
 
     argv = ["sh", f"{folder.own}/build", folder.own, folder.root, folder.home]
     result = folder.run(argv)
-    while folder.widen():
+    while folder.widen() or (result.returncode and folder.keep_generated()):  # a generator may be absent
         result = folder.run(argv)
     log = require_success(_with_plain_paths(result, folder), shown)
-    inputs = folder.files_read()
+    inputs = list(folder.files_read())
+    for recipe in [path for path in inputs if RECIPE.fullmatch(path.name)]:
+        names = INCLUDED_BY_FULL_PATH.findall(content_of(recipe).decode(errors="replace"))
+        inputs += filter(None, map(folder.original, names))
+    _refuse_lost_edits(folder, log)
     data = folder.read(binary)
     if not data:
         raise BuildFailed(f"the build ended well but left no {binary}. Check bench.toml.", log=log)
     return Made(data, calls_so_far(folder), shown, inputs, log)
+
+
+def _refuse_lost_edits(folder: BuildFolder, log: str) -> None:
+    for path, is_product in folder.withheld.items():
+        if not is_product and folder.read(folder.copy_of(path)) not in (None, path.read_bytes()):
+            name = os.path.relpath(path, folder.project.home)
+            raise BuildFailed(
+                f"{name} is not what this build generates. If an earlier build left it, remove it. "
+                f'If you edited it, track it in git, or add "-o", "{name}" to make.',
+                log=log,
+            )
 
 
 def calls_so_far(folder: BuildFolder) -> list[ToolCall]:

@@ -13,6 +13,7 @@ from subprocess import CompletedProcess
 from retrobench.harness.errors import BuildFailed, Unreachable
 from retrobench.harness.model.job import Job
 from retrobench.harness.system import process
+from retrobench.targets.builders.generated import regenerable
 from retrobench.targets.builders.leftovers import leftovers, time_in_copy
 from retrobench.targets.builders.project import (
     Project,
@@ -35,6 +36,9 @@ class BuildFolder(ABC):
         self.root = f"{scratch}/copy"  # stands for `top`
         self.top = top
         self.project = project
+        self.withheld: dict[
+            Path, bool
+        ] = {}  # left out for the build to generate again, as `regenerable` gives
         self.home = self.copy_of(project.home)
 
     @abstractmethod
@@ -56,6 +60,10 @@ class BuildFolder(ABC):
     def widen(self) -> bool:
         """If a build reached for something that the copy lacks, start a new copy that has it."""
         return False
+
+    @abstractmethod
+    def keep_generated(self) -> bool:
+        """If files were left out for the build to generate again, start a new copy that has them."""
 
     def copy_of(self, path: Path) -> str:
         return posixpath.normpath(f"{self.root}/{path.relative_to(self.top)}")
@@ -84,6 +92,7 @@ class LocalFolder(BuildFolder):
         super().__init__(str(scratch), Path("/"), project)
         self._job = job
         self._copying = copying
+        self._regenerating = copying
         self._copied: list[Path] = []
         self._tripwires: list[Path] = []
         self._linked: set[Path] = set()  # reached for, and too large to copy
@@ -102,6 +111,14 @@ class LocalFolder(BuildFolder):
         for path in reached:
             add_reached(self.project, path)
         self._linked.update(path for path in reached if path not in self.project)
+        shutil.rmtree(self.root)
+        self._fill()
+        return True
+
+    def keep_generated(self) -> bool:
+        if not self.withheld:
+            return False
+        self._regenerating = False
         shutil.rmtree(self.root)
         self._fill()
         return True
@@ -144,6 +161,9 @@ class LocalFolder(BuildFolder):
     def _fill(self) -> None:
         project = self.project
         left_out = leftovers(project, self._job) if self._copying else set()
+        found = regenerable(project, self._job) if self._regenerating else {}
+        self.withheld = {path: is_product for path, is_product in found.items() if path not in left_out}
+        left_out |= set(self.withheld)
         generated = {
             Path(os.path.normpath(project.home / name)): data for name, data in self._job.generated.items()
         }

@@ -7,7 +7,7 @@ from pathlib import Path
 from retrobench.harness.model.job import Job
 from retrobench.targets.builders.project import RECIPE, Project
 
-OBJECTS = {".o", ".obj", ".lo", ".gch", ".pch"}
+OBJECTS = {".o", ".lo", ".gch", ".pch"}
 SOURCES = {".c", ".cc", ".cpp", ".cxx", ".c++", ".C", ".S", ".s", ".asm", ".y", ".l"}
 SETTINGS = {"CMakeCache.txt", "config.cache"}  # each holds an earlier compiler's answers
 COMPILED = (b"\x7fELF", b"!<arch>\n", b"!<thin>\n", b"<bigaf>\n", b"\x01\xdf", b"LWAR")
@@ -19,7 +19,7 @@ COMPILERS_MARK = re.compile(rb'^\s*\.ident\s+"(GCC|.*clang version)', re.MULTILI
 def leftovers(project: Project, job: Job) -> set[Path]:
     """The program, objects, and whatever was compiled from a source that is here to compile again.
 
-    A library whose sources are not here stays. So do generated sources, which make judges by their times.
+    A library whose sources are not here stays.
     """
     stems = {path.stem for path in project.files if path.suffix in SOURCES}
     compiled_stems = {path.stem for path in project.files if path.suffix in SOURCES - {".s", ".S"}}
@@ -33,9 +33,10 @@ def leftovers(project: Project, job: Job) -> set[Path]:
             if path.stem in compiled_stems and COMPILERS_MARK.search(path.read_bytes()):
                 found.add(path)
         elif path.suffix in (".i", ".ii"):
-            if path.stem in compiled_stems and path.read_bytes().startswith(
-                b"# "
-            ):  # a preprocessor's line mark
+            if path.stem in compiled_stems and path.read_bytes().startswith(b"# "):
+                found.add(path)
+        elif path.suffix == ".obj":
+            if b"\0" in path.read_bytes():  # else it is a mesh
                 found.add(path)
         elif _is_compiled(path) and (_made_from(path) & stems or os.fsencode(path.name) in goals):
             found.add(path)

@@ -57,7 +57,7 @@ class SourceBuilder:
             return preprocessed(Unit(tools.compiler_for(source), searching, source), folder)
 
         units = self._for_each(read, sources)
-        unused = unused_defines(job.defines, units, folder)
+        unused = unused_defines(job, units, folder)
         inputs = {path for each in units for path in each.inputs}
         uses_runtime = job.folder != RUNTIME and any(FROM_BENCH_H in each.text for each in units)
         if uses_runtime:

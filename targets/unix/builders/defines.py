@@ -6,8 +6,10 @@ from collections.abc import Iterable, Mapping
 from pathlib import PurePath
 
 from retrobench.harness.errors import BuildFailed
+from retrobench.harness.model.job import Job
 from retrobench.targets.builders.folder import BuildFolder
 from retrobench.targets.unix.builders.units import Preprocessed
+from retrobench.targets.unix.builders.words import values_of
 
 COMMENT_OR_STRING = re.compile(r'/\*.*?\*/|//[^\n]*|"(?:[^"\\\n]|\\.)*"', re.DOTALL)
 CONDITION = re.compile(r"^[ \t]*#[ \t]*(?:el)?if\b(.*)", re.MULTILINE)
@@ -17,11 +19,11 @@ ASKS_IF_DEFINED = re.compile(r"defined\W+\w+")
 COMPARISON = re.compile(r'retrobench_has\s+"(\w+)"(.*?)retrobench_wants(.*?)retrobench_end', re.DOTALL)
 
 
-def unused_defines(
-    defines: Mapping[str, int | str], units: Iterable[Preprocessed], folder: BuildFolder
-) -> list[str]:
+def unused_defines(job: Job, units: Iterable[Preprocessed], folder: BuildFolder) -> list[str]:
     """Those whose value no unit depends on. Raises `BuildFailed` if a unit overrides one."""
-    unused = list(defines)
+    unused = list(job.defines)
+    in_flags = [each.partition("=") for each in values_of("-D", job.variant.flags) if "=" in each]
+    defines = {**{name: value for name, _, value in in_flags}, **job.defines}
     texts: dict[str, str] = {}
     for each in units:
         if not defines or each.unit.source.endswith(".s"):

@@ -20,6 +20,7 @@ from retrobench.targets.unix.builders.other_compilers import refuse_other_compil
 from retrobench.targets.unix.builders.toolchain import CToolchain, settings_in_force
 from retrobench.targets.unix.builders.units import Preprocessed, Unit, preprocessed
 
+LEVEL = re.compile(r"(?<![\w-])-O(?:[0-5sgz]|fast)\b")
 CANNOT_RUN_HERE = re.compile(r"Exec format error|cannot execute binary|Syntax error: .* unexpected")
 
 
@@ -49,6 +50,7 @@ class MakeBuilder:
         tools = self.toolchain
         with tools.folder_for(job) as folder:
             flags, libs = tools.flags_for(job, folder), tools.libs_for(job)
+            _refuse_lost_settings(job, flags)
             scripts = stand_ins.tools_for(tools, folder, flags, libs, literal)
             made = run_commands(job, folder, scripts, stand_ins.variables_for(folder))
             others = stand_ins.BINARY_TOOLS + ([] if literal else stand_ins.C_NAMES + stand_ins.CXX_NAMES)
@@ -74,7 +76,7 @@ class MakeBuilder:
                 ", ".join(sorted(versions)),
                 f"{shown} ({made.shown})",
                 inputs=sorted(inputs),
-                unused_defines=unused_defines(job.defines, units, folder),
+                unused_defines=unused_defines(job, units, folder),
                 data_files=data_files,
                 libraries=shared_libraries(made.data, _own_link_first(links, job), folder),
             )
@@ -97,6 +99,23 @@ class MakeBuilder:
                     seen.add(unit)
                     with contextlib.suppress(BuildFailed):  # a trial that failed then as well
                         yield preprocessed(unit, folder)
+
+
+def _refuse_lost_settings(job: Job, flags: Sequence[str]) -> None:
+    """The lab's flags win over a project's own, so bench.toml must not ask the project for others."""
+    commands = " ".join([*(job.variant.make or []), *job.variant.build])
+    in_force = LEVEL.findall(" ".join(flags))[-1:]
+    for level in LEVEL.findall(commands):
+        if in_force and level not in in_force:
+            raise BuildFailed(
+                f"{in_force[0]} would override its {level}. Move {level} to the variant's flags."
+            )
+    for name, value in job.defines.items():
+        for given in re.findall(rf"(?:-D|(?<!\w)){re.escape(name)}=([^\s\"']+)", commands):
+            if given != str(value):
+                raise BuildFailed(
+                    f"-D{name}={value} would override its {name}={given}. Set {name} in one place."
+                )
 
 
 def _own_link_first(links: Sequence[tuple[str, list[str]]], job: Job) -> list[tuple[str, list[str]]]:

@@ -15,6 +15,7 @@ from retrobench.harness.model.job import Job
 from retrobench.targets.builders.commands import has_commands
 from retrobench.targets.builders.failures import require_success
 from retrobench.targets.builders.folder import BUILD_SECONDS, BuildFolder
+from retrobench.targets.builders.generated import regenerable
 from retrobench.targets.builders.leftovers import leftovers, time_in_copy
 from retrobench.targets.builders.project import (
     CODE,
@@ -33,8 +34,14 @@ LIBRARY = re.compile(r"lib.*\.(a|so[.\d]*)")
 
 
 class TargetFolder(BuildFolder):
-    def __init__(self, workspace: Workspace, project: Project, contents: Mapping[Path, bytes]) -> None:
-        self._workspace = workspace
+    def __init__(
+        self,
+        workspace: Workspace,
+        project: Project,
+        contents: Mapping[Path, bytes],
+        withheld: dict[Path, bool],
+    ) -> None:
+        self._workspace, self._contents = workspace, contents
         paths = [*contents, *project.links, *project.links.values(), *project.folders]
         top = Path(os.path.commonpath([project.home, *paths]))
         clear = f"rm -rf {FOLDER} && mkdir -p {FOLDER}/copy && cd {FOLDER} && pwd -P"
@@ -42,9 +49,16 @@ class TargetFolder(BuildFolder):
         require_success(made, clear)
         self._scratch = os.fsdecode(made.stdout).removesuffix("\n")
         super().__init__(self._scratch, top, project)
-        workspace.put(FOLDER, {"lab/project.tar": _archive(project, contents, top)})
-        unpack = "tar xf ../lab/project.tar && rm ../lab/project.tar"
-        require_success(self.run(["sh", "-c", unpack], self.root), unpack)
+        self.withheld = withheld
+        self._send()
+
+    def keep_generated(self) -> bool:
+        if not self.withheld:
+            return False
+        self.withheld = {}
+        self._run(["sh", "-c", 'rm -rf "$0" && mkdir "$0"', self.root])
+        self._send()
+        return True
 
     def run(self, argv: Sequence[str], cwd: str = "") -> CompletedProcess[bytes]:
         return self._run(["sh", "-c", 'cd "$0" && exec "$@"', self.absolute(cwd), *argv])
@@ -55,6 +69,12 @@ class TargetFolder(BuildFolder):
     def read(self, name: str, cwd: str = "") -> bytes | None:
         result = self._run(["cat", self.absolute(name, cwd)])
         return None if result.returncode else result.stdout
+
+    def _send(self) -> None:
+        contents = {path: data for path, data in self._contents.items() if path not in self.withheld}
+        self._workspace.put(FOLDER, {"lab/project.tar": _archive(self.project, contents, self.top)})
+        unpack = "tar xf ../lab/project.tar && rm ../lab/project.tar"
+        require_success(self.run(["sh", "-c", unpack], self.root), unpack)
 
     def _run(self, argv: Sequence[str]) -> CompletedProcess[bytes]:
         try:
@@ -74,9 +94,10 @@ def target_copy(workspace: Workspace, job: Job, flags: Sequence[str]) -> Iterato
     project.files = {path: size for path, size in project.files.items() if path not in left_out}
     project.links = {path: to for path, to in project.links.items() if path not in left_out}
     contents = {path: content_of(path, old_tools=True) for path in project.files}
-    for name, data in job.generated.items():
-        contents[Path(os.path.normpath(project.home / name))] = data
-    yield TargetFolder(workspace, project, contents)
+    generated = {Path(os.path.normpath(project.home / name)): data for name, data in job.generated.items()}
+    withheld = regenerable(project, job) if has_commands(job.variant) else {}
+    withheld = {path: is_product for path, is_product in withheld.items() if path not in generated}
+    yield TargetFolder(workspace, project, contents | generated, withheld)
     workspace.run(["rm", "-rf", FOLDER], ".", BUILD_SECONDS)
 
 

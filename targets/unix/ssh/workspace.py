@@ -13,7 +13,7 @@ from typing import TypeVar
 from retrobench.harness.errors import Crashed, TimedOut, Unreachable
 from retrobench.harness.system.locks import lock_machine
 from retrobench.targets.unix.ssh import route
-from retrobench.targets.unix.ssh.link import LinkLost, ConnectionRefused
+from retrobench.targets.unix.ssh.link import ConnectionRefused, LinkLost
 from retrobench.targets.unix.ssh.session import Session
 from retrobench.targets.unix.ssh.settings import SshSettings
 from retrobench.targets.unix.ssh.shell import Overdue

@@ -37,6 +37,11 @@ def test_a_source_may_not_override_one(host, top, how):
         build(host, top, how)
 
 
+def test_nor_one_that_the_variants_flags_define(host):
+    with pytest.raises(BuildFailed, match="#ifndef N "):
+        host.build(plain("", "#define N 8"), flags=["-DN=16"])
+
+
 @pytest.mark.parametrize("cc", ["gcc", "clang"])
 def test_a_default_is_no_override(anywhere, cc):
     machine = anywhere.using(cc=need(cc))

@@ -90,6 +90,41 @@ def test_a_stripped_library_is_built_again_too(anywhere, goal):
     assert anywhere.run({}, defines={"LAB": 7}, **MAKE).output == b"7"
 
 
+@pytest.mark.parametrize(
+    ("rule", "output"),
+    [("v.h:", b"2"), ("$(H): v.in", b"2"), ("%.h: %.in", b"2"), ("v.h: v.in\n\tabsent", b"1")],
+)
+def test_an_untracked_file_is_generated_again_if_it_can_be(anywhere, rule, output):
+    makefile = f'H = v.h\nit: v.h mesh.obj\n\t$(CC) -o it main.c\n{rule}\n\techo "#define V $(V)" >$@'
+    files = {
+        "Makefile": f"{makefile}\nclean:\n\trm -f *.h",
+        "v.in": "",
+        "v.h": "#define V 1\n",
+        "mesh.obj": "v 0 0 0",
+    }
+    write(anywhere.folder, files | {"main.c": plain('printf("%d", V);', '#include "v.h"')})
+    assert anywhere.run({}, make=["V=2"], binary="it").output == output
+
+
+def test_a_generated_file_that_may_have_been_edited_is_never_replaced_quietly(anywhere):
+    files = {
+        "v.in": "#define V 1\n",
+        "v.h": "#define V 2\n",
+        "main.c": plain('printf("%d", V);', '#include "v.h"'),
+    }
+    makefile = "it: v.h\n\t$(CC) -o it main.c\nv.h: v.in\n\tcp v.in v.h"
+    with pytest.raises(BuildFailed, match=r"v\.h is not what this build generates"):
+        anywhere.build(files | {"Makefile": makefile}, **MAKE)
+    assert anywhere.run({}, make=["-o", "v.h"], binary="it").output == b"2"
+    assert anywhere.run({"Makefile": makefile.replace("v.h: v.in", "v.h:")}, **MAKE).output == b"2"
+
+
+@pytest.mark.parametrize("setting", ["CFLAGS=-O0", "LAB=2", "CFLAGS=-DLAB=2"])
+def test_bench_toml_may_not_ask_make_for_what_the_lab_overrides(host, setting):
+    with pytest.raises(BuildFailed, match="would override"):
+        host.build(PARTS, make=[setting], binary="it", defines={"LAB": 1})
+
+
 def test_data_that_the_build_makes_is_the_builds(anywhere):
     files = {
         "main.c": plain('system("cat table new/table");'),
@@ -115,12 +150,13 @@ def test_a_library_without_sources_is_kept(anywhere):
 
 
 @pytest.mark.parametrize(("newer", "output"), [("value", b"2"), ("value.h", b"1")])
-def test_file_times_decide_what_is_generated_again(anywhere, newer, output):
+def test_file_times_decide_whether_a_tracked_file_is_generated_again(anywhere, newer, output):
     makefile = 'it: value.h\n\t$(CC) -o it main.c\nvalue.h: value\n\techo "#define V `cat value`" >$@'
     files = {"Makefile": makefile, "value": "2", "value.h": "#define V 1\n"}
     write(anywhere.folder, files | {"main.c": plain('printf("%d", V);', '#include "value.h"')})
     for name in ("value", "value.h"):
         os.utime(anywhere.folder / name, (0, 10**9 + (name == newer)))
+    by_hand(anywhere, "git init && git add value.h")
     assert anywhere.run({}, **MAKE).output == output
 
 

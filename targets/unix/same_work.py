@@ -1,4 +1,4 @@
-"""Refusing a program on the runtime whose later passes do less work than its first."""
+"""Refusing a program on the runtime whose later passes do other work than its first."""
 
 from collections.abc import Callable, Sequence
 
@@ -44,4 +44,6 @@ def require_same_work(
 
 def _refusal(first: float, later: float) -> Crashed:
     times = f"{later * 1e3:.3g} ms against {first * 1e3:.3g} ms"
-    return Crashed(f"later passes do less work than the first ({times}), {REMEDY}")
+    return Crashed(
+        f"later passes do {'less' if later < first else 'more'} work than the first ({times}), {REMEDY}"
+    )

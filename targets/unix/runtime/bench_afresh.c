@@ -12,6 +12,7 @@
 #define BENCH_CPU_STEP 0.4e-6
 #define BENCH_WALL_STEP 3e-6
 #define BENCH_SAME_WORK 1.2 /* the first pass may take this many times as long as a later one */
+#define BENCH_MORE_WORK 2.0 /* and a later one this many times as long as the first, on an older heap */
 #define BENCH_FAULT_COST 3  /* a page fault may take this many times as long as a plain one, */
 #define BENCH_LIBRARY_FAULTS 16 /* and this many of them may be a shared library's, */
 #define BENCH_LIBRARY_FAULT 10e-6 /* each with this much more in seconds, for looking up a routine */
@@ -116,15 +117,21 @@ static int bench_take_timing(bench_timing *best)
     return 1;
 }
 
-/* The first use of a page or of a shared library's routine costs page faults, and is no work. */
+/* Takes two timings, and gives 1 if the first is the longer by more than the ratio and these page faults. */
+static int bench_is_longer(const bench_timing *one, const bench_timing *other, double ratio, double faults)
+{
+    double allowance = faults * BENCH_FAULT_COST * one->plain_fault + one->step;
+    allowance += (faults > BENCH_LIBRARY_FAULTS ? BENCH_LIBRARY_FAULTS : faults) * BENCH_LIBRARY_FAULT;
+    return one->seconds > other->seconds * ratio + allowance;
+}
+
+/* The first use of a page or of a shared library's routine costs page faults, and is no work.
+ * Any fault of the later copy may cost more than the first's, since it has a used page to copy. */
 static int bench_is_same_work(const bench_timing *first, const bench_timing *later)
 {
     double more_faults = first->faults > later->faults ? first->faults - later->faults : 0;
-    double allowance = more_faults * BENCH_FAULT_COST * first->plain_fault + first->step;
-    if (more_faults > BENCH_LIBRARY_FAULTS)
-        more_faults = BENCH_LIBRARY_FAULTS;
-    allowance += more_faults * BENCH_LIBRARY_FAULT;
-    return first->seconds <= later->seconds * BENCH_SAME_WORK + allowance;
+    return !bench_is_longer(first, later, BENCH_SAME_WORK, more_faults)
+        && !bench_is_longer(later, first, BENCH_MORE_WORK, later->faults);
 }
 
 void bench_compare_passes(double tick, double wall)

@@ -61,6 +61,12 @@ def test_a_first_pass_that_is_only_cold_is_accepted(host, run, setup):
     assert host.run(benchmark(run, setup, top=TOP + THREAD), flags=["-pthread"], repeats=20).ops == 20
 
 
+def test_work_that_grows_with_each_pass_is_refused(host):
+    source = benchmark("static int passes; volatile int i; for (passes++, i = 0; i < passes * 50000; i++) {}")
+    with pytest.raises(Crashed, match="later passes do more work"):
+        host.run(source, repeats=20)
+
+
 def test_passes_may_not_change_a_data_file(host):
     source = benchmark('FILE *file = fopen("table", "r+"); fputc(0, file); fclose(file);')
     with pytest.raises(Crashed, match="changed its data file table"):

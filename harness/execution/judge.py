@@ -70,9 +70,11 @@ class Judge:
 
     @property
     def nothing_to_compare(self) -> bool:
-        """The blank lines that `ignore_lines` leaves behind are no answer."""
+        """Blank lines are no answer, unless a file or a reference says that they are."""
         joined = self.expected.joined
-        return not (joined.strip() if self._config.ignore_lines else joined)
+        if self._config.ignore_lines or (self._config.agree_with and joined.endswith(b"\n")):
+            return not joined.strip()
+        return not joined
 
     @property
     def expects_silence(self) -> bool:

@@ -28,7 +28,7 @@ EDGES_AROUND = counting.EDGES + 2  # from the job's start to the first mark afte
 RTS, LDMD, STA = (5, 4), (5, 5), (5, 4)  # cycles in emulation mode and in native mode
 
 
-class Count(NamedTuple):
+class CycleCount(NamedTuple):
     cycles: int
     error: int
     duration: float  # in cycles of the normal clock
@@ -69,7 +69,7 @@ class Stopwatch:
 
     def count(
         self, shape: Shape, order: Order, report: CallReport, span: float | None, expected: Expected | None
-    ) -> Count:
+    ) -> CycleCount:
         """Raises `NoCount`. With nothing expected, the job is taken to have left the clock alone."""
         nothing = self._own(shape, "nothing", md=order.md, delay=self.delay(shape))
         field = nothing.polls.field
@@ -103,7 +103,7 @@ class Stopwatch:
             cycles, error = counted - slow, error + slow + 1
         else:
             cycles, error = (counted + fast) // 2, error + fast // 2 + 1
-        return Count(cycles, error, counted / 2 if shape.count_fast else counted)
+        return CycleCount(cycles, error, counted / 2 if shape.count_fast else counted)
 
     def _fields(
         self, report: CallReport, span: float | None, all_taken: bool, simulated: float | None

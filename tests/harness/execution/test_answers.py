@@ -38,6 +38,7 @@ def test_the_reference_is_not_bit_exact_with_itself(run):
     ("bench", "source", "expected", "status"),
     [
         ('agree_with = "one"', "", "", 4),
+        ('agree_with = "one"', "print()", "", 4),
         ('expected = "out"\nignore_lines = ["took"]', "print('666 took 3\\n')", "42 took 5\n\n", 4),
         ('expected = "out"', "", "", 0),  # the benchmark says so itself
     ],

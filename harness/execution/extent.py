@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from retrobench.harness.model.variant import Tolerance
 
-Numbers = NDArray[Any]
+ValueArray = NDArray[Any]
 
 # A longer run of digits is treated as a word: arithmetic on it would take more than linear time.
 NUMBER = re.compile(
@@ -25,19 +25,19 @@ NUMBER = re.compile(
 FLOAT_DIGITS, DOUBLE_DIGITS = 9, 16  # it takes this many to tell neighbouring values apart
 
 
-def values_of(data: bytes, code: str) -> Numbers:
+def values_of(data: bytes, code: str) -> ValueArray:
     """The whole values in `data`, for one big-endian `struct` code."""
     kind = "f" if code in "efd" else "i" if code in "bhilq" else "u"
     width = struct.calcsize(f">{code}")
     return np.frombuffer(data, f">{kind}{width}", len(data) // width).astype(f"={kind}{width}")
 
 
-def outside(got: Numbers, right: Numbers, tolerance: Tolerance) -> Numbers:
+def outside(got: ValueArray, right: ValueArray, tolerance: Tolerance) -> ValueArray:
     """True for each value that is too far from the right one. A NaN always is."""
     with np.errstate(all="ignore"):
         allowed = tolerance.absolute + tolerance.relative * np.abs(right.astype(float))
         near = (_distances(got, right) <= allowed) & (allowed < math.inf)
-    result: Numbers = ~(near | (got == right))
+    result: ValueArray = ~(near | (got == right))
     return result
 
 
@@ -49,7 +49,7 @@ def first_byte(got: bytes, right: bytes, start: int) -> int:
 
 
 def of_values(
-    fields: Sequence[tuple[Numbers, Numbers]], noun: str = "value", tolerance: Tolerance | None = None
+    fields: Sequence[tuple[ValueArray, ValueArray]], noun: str = "value", tolerance: Tolerance | None = None
 ) -> str:
     """For pairs of arrays of one type and length. Empty if no value differs."""
     total = differing = too_far = 0
@@ -73,7 +73,7 @@ def of_bytes(got: bytes, right: bytes) -> str:
 
 
 def of_text(got: bytes, right: bytes) -> str:
-    """Numbers are compared as numbers, on the lines that differ in nothing else."""
+    """ValueArray are compared as numbers, on the lines that differ in nothing else."""
     ours, theirs = got.splitlines(), right.splitlines()
     if ours == theirs:
         return ""
@@ -119,7 +119,7 @@ class _Gap:
     ulps: int = 0
     not_finite: int = 0  # pairs that have no distance
 
-    def add(self, got: Numbers, right: Numbers) -> None:
+    def add(self, got: ValueArray, right: ValueArray) -> None:
         finite = np.isfinite(got) & np.isfinite(right)
         self.not_finite += int((~finite).sum())
         got, right = got[finite], right[finite]
@@ -160,7 +160,7 @@ def _printed_gap(pairs: Sequence[tuple[bytes, bytes]]) -> str:
     return f"{gap} ({units:,.0f} in the last digit printed)" if units < 1000 else str(gap)
 
 
-def _as_printed_from(numbers: Sequence[Decimal]) -> Numbers | None:
+def _as_printed_from(numbers: Sequence[Decimal]) -> ValueArray | None:
     """The floats or doubles that these were, if their digits tell."""
     digits = max(len(number.as_tuple().digits) for number in numbers)
     if digits < FLOAT_DIGITS:
@@ -190,19 +190,19 @@ def _words(parts: Sequence[bytes]) -> list[bytes]:
     return [part.strip() for part in parts[0::2]]
 
 
-def _bits(values: Numbers) -> Numbers:
+def _bits(values: ValueArray) -> ValueArray:
     return values.view(f"i{values.itemsize}")
 
 
-def _ranks(floats: Numbers) -> Numbers:
+def _ranks(floats: ValueArray) -> ValueArray:
     """Integers that go up by one from each float to the next."""
     bits = _bits(floats)
     return np.where(bits < 0, np.iinfo(bits.dtype).min - bits, bits)
 
 
-def _distances(got: Numbers, right: Numbers) -> Numbers:
+def _distances(got: ValueArray, right: ValueArray) -> ValueArray:
     """Exact for integers, however far apart."""
-    result: Numbers
+    result: ValueArray
     if got.dtype.kind == "f":
         with np.errstate(all="ignore"):
             result = np.abs(got.astype(float) - right.astype(float))

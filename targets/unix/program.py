@@ -59,6 +59,9 @@ def program_of(job: Job, toolchain: Toolchain, binary: Binary) -> UnixProgram:
     search = ":".join(filter(None, [OWN, job.variant.env.get("LD_LIBRARY_PATH")]))
     parts = [binary.data, *libraries.values()]
     sizes = [executable.sizes(part) for part in parts]
+    environment = ENVIRONMENT | job.variant.env | ({"LD_LIBRARY_PATH": search} if libraries else {})
+    if binary.uses_runtime and executable.loader_of(binary.data):
+        environment["LD_BIND_NOW"] = "1"  # or the first pass would pay for looking up library routines
     return UnixProgram(
         compiler_version=binary.compiler_version,
         flags=binary.flags,
@@ -73,7 +76,7 @@ def program_of(job: Job, toolchain: Toolchain, binary: Binary) -> UnixProgram:
         files=files,
         files_digest=digest(part for pair in files.items() for part in pair),
         home=str(folder.relative_to(top)),
-        environment=ENVIRONMENT | job.variant.env | ({"LD_LIBRARY_PATH": search} if libraries else {}),
+        environment=environment,
         toolchain=toolchain,
         job=job,
     )

@@ -4,6 +4,9 @@
  * Here one pass is timed in a copy of the process as it was after bench_setup, and one in a copy as it
  * is after the timed passes. Both copies are equally cold. They take turns, and the best times count. */
 #include "bench_report.h"
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
 
 #define BENCH_PAGES 16
 #define BENCH_PAGE 4096
@@ -16,9 +19,13 @@
 #define BENCH_FAULT_COST 3  /* a page fault may take this many times as long as a plain one, */
 #define BENCH_LIBRARY_FAULTS 16 /* and this many of them may be a shared library's, */
 #define BENCH_LIBRARY_FAULT 10e-6 /* each with this much more in seconds, for looking up a routine */
+#define BENCH_FIRST_USE 15e-6 /* with no page faults, a library may take this long to set itself up */
+#define BENCH_SMALL_MAPPING (8UL << 20) /* a larger one would take too long to bring in */
 
 typedef struct {
     double tick, patience; /* of the CPU clock; the seconds after which a copy is taken to have hung */
+    int resident;          /* the copy is to bring its pages in first, */
+    double plain_fault;    /* and then cannot time a page fault itself */
 } bench_order;
 
 typedef struct {
@@ -46,6 +53,20 @@ static double bench_finest_clock(double tick)
     return tick < BENCH_FINE_TICK ? bench_children_seconds() + bench_cpu_seconds() : bench_wall_seconds();
 }
 
+/* Takes the page faults of a pass beforehand, on Linux 5.14 or later. Elsewhere they stay in the pass. */
+static void bench_bring_pages_in(void)
+{
+#ifdef __linux__
+    enum { POPULATE_READ = 22, POPULATE_WRITE = 23 }; /* older headers lack their names */
+    FILE *maps = fopen("/proc/self/maps", "r");
+    unsigned long start, end;
+    char rights[5];
+    while (maps && fscanf(maps, "%lx-%lx %4s%*[^\n]", &start, &end, rights) == 3)
+        if (rights[3] == 'p' && end - start <= BENCH_SMALL_MAPPING)
+            madvise((void *)start, end - start, rights[1] == 'w' ? POPULATE_WRITE : POPULATE_READ);
+#endif
+}
+
 /* In a copy: times one pass, and then a page fault, and writes the result to bench_timings. */
 static void bench_time_one_pass(const bench_order *order)
 {
@@ -59,6 +80,8 @@ static void bench_time_one_pass(const bench_order *order)
     dup2(nowhere, 2);
     signal(SIGALRM, SIG_DFL);
     alarm((unsigned)order->patience);
+    if (order->resident)
+        bench_bring_pages_in();
     bench_finest_clock(order->tick);
     timing.faults = bench_faults();
     start = bench_finest_clock(order->tick);
@@ -66,11 +89,14 @@ static void bench_time_one_pass(const bench_order *order)
     timing.seconds = bench_finest_clock(order->tick) - start;
     timing.faults = bench_faults() - timing.faults;
     timing.step = order->tick < BENCH_FINE_TICK ? BENCH_CPU_STEP : BENCH_WALL_STEP;
+    timing.step += order->resident ? BENCH_FIRST_USE : 0;
 
     start = bench_finest_clock(order->tick);
     for (page = 0; page < BENCH_PAGES; page++)
         untouched[page * BENCH_PAGE] = (char)(untouched[page * BENCH_PAGE] + 1);
     timing.plain_fault = (bench_finest_clock(order->tick) - start) / BENCH_PAGES;
+    if (order->resident)
+        timing.plain_fault = order->plain_fault;
     _exit(write(bench_timings[1], &timing, sizeof timing) < 0);
 }
 
@@ -134,27 +160,44 @@ static int bench_is_same_work(const bench_timing *first, const bench_timing *lat
         && !bench_is_longer(later, first, BENCH_MORE_WORK, later->faults);
 }
 
-void bench_compare_passes(double tick, double wall)
+/* Times both copies by turns, until they agree or the tries run out. Gives 0 if one cannot be timed. */
+static int bench_time_both(const bench_order *order, bench_timing *first, bench_timing *later)
 {
-    bench_timing first = {1e9, 0, 0, 0}, later = {1e9, 0, 0, 0};
-    bench_order order;
     double start = bench_wall_seconds();
     int round;
 
-    if (!bench_is_kept || bench_has_threads())
-        return;
-    order.tick = tick;
-    order.patience = 2 + 4 * wall;
+    first->seconds = later->seconds = 1e9;
     for (round = 1; round <= BENCH_MOST_ROUNDS; round++) {
-        if (write(bench_orders[1], &order, sizeof order) < 0 || !bench_take_timing(&first))
-            return;
-        bench_time_a_copy(&order);
-        if (!bench_take_timing(&later))
-            return;
-        if (round >= 2 && bench_is_same_work(&first, &later))
+        if (write(bench_orders[1], order, sizeof *order) < 0 || !bench_take_timing(first))
+            return 0;
+        bench_time_a_copy(order);
+        if (!bench_take_timing(later))
+            return 0;
+        if (round >= 2 && bench_is_same_work(first, later))
             break;
         if (round >= 7 && bench_wall_seconds() - start > 3)
             break;
+    }
+    return 1;
+}
+
+void bench_compare_passes(double tick, double wall)
+{
+    bench_timing first, later;
+    bench_order order;
+
+    order.tick = tick;
+    order.patience = 2 + 4 * wall;
+    order.resident = 0;
+    order.plain_fault = 0;
+    if (!bench_is_kept || bench_has_threads() || !bench_time_both(&order, &first, &later))
+        return;
+    /* If only its page faults excuse the first pass, they may hide lost work: time both without them. */
+    if (bench_is_same_work(&first, &later) && bench_is_longer(&first, &later, BENCH_SAME_WORK, 0)) {
+        order.resident = 1;
+        order.plain_fault = first.plain_fault;
+        if (!bench_time_both(&order, &first, &later))
+            return;
     }
     bench_report_number("same_work", bench_is_same_work(&first, &later));
     bench_report_seconds("first_pass", first.seconds);

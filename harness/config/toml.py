@@ -26,8 +26,8 @@ def read_toml(path: Path) -> dict[str, Any]:
         # Escaped, so that a no-break space or a curly quote shows for what it is.
         lines = [text.split("\n")[int(number) - 1] for number in re.findall(r"at line (\d+)", str(error))]
         raise UsageError(
-            f"{path}: {error}: {''.join(lines)[:120]!a}\nFix that line: TOML wants text in straight quotes, "
-            'as in key = "text", and true and false in lower case.'
+            f"{path}: {error}: {''.join(lines)[:120]!a}\nFix that line: TOML wants plain spaces, text in "
+            'straight quotes as in key = "text", true and false in lower case, and no Markdown fences.'
         ) from None
 
 

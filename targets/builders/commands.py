@@ -1,7 +1,6 @@
 """Running a variant's `make` or `build`, with stand-ins for the tools that the toolchain must supply."""
 
 import os
-import re
 import shlex
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,17 +12,22 @@ from retrobench.harness.model.job import Job
 from retrobench.harness.model.variant import Variant
 from retrobench.targets.builders.failures import require_success
 from retrobench.targets.builders.folder import BuildFolder
-from retrobench.targets.builders.project import RECIPE, content_of
 
-INCLUDED_BY_FULL_PATH = re.compile(r"^[ -]*s?include[ (]+(/(?!usr/)[^\s)]+)", re.MULTILINE)
 CALL = "retrobench-call"  # in the log, the line that begins each one
 
 # These scripts may run on the target, so they keep to what ksh88 has.
 PRELUDE = """RETROBENCH_OWN=$1 RETROBENCH_COPY=$2 RETROBENCH_PATH=$PATH PATH=$1/tools:$PATH
-export RETROBENCH_OWN RETROBENCH_COPY RETROBENCH_PATH PATH
+MAKEFILES="$MAKEFILES $1/tell.mk"
+export RETROBENCH_OWN RETROBENCH_COPY RETROBENCH_PATH PATH MAKEFILES
 unset MAKEFLAGS MFLAGS MAKELEVEL CDPATH
 cd "$3" && rm -rf "$1/calls" "$1/notes" && mkdir "$1/calls" "$1/notes" || exit
 shift 3
+"""
+# GNU make reads this first, and tries to remake it once it has read all its other Makefiles.
+TELL = """$(lastword $(MAKEFILE_LIST)): retrobench-always
+\t@printf '%s\\n' $(abspath $(MAKEFILE_LIST)) >>"$$RETROBENCH_OWN/notes/makefiles" || :
+retrobench-always: ;
+MAKEFILE_LIST :=
 """
 STAND_IN = f"""#!/bin/sh
 PATH=$RETROBENCH_PATH
@@ -85,7 +89,7 @@ def run_commands(
         shown = shlex.join(["make", *variant.make])
     script = PRELUDE + "".join(f"export {shlex.quote(each)}\n" for each in settings)
     script += "".join(f"{{\n{command}\n}} || exit\n" for command in commands)
-    scripts = {f"tools/{name}": text for name, text in tools.items()} | {"build": script}
+    scripts = {f"tools/{name}": text for name, text in tools.items()} | {"build": script, "tell.mk": TELL}
     folder.put({f"{folder.own}/{name}": os.fsencode(text) for name, text in scripts.items()})
 
     argv = ["sh", f"{folder.own}/build", folder.own, folder.root, folder.home]
@@ -93,10 +97,9 @@ def run_commands(
     while folder.widen() or (result.returncode and folder.keep_generated()):  # a generator may be absent
         result = folder.run(argv)
     log = require_success(_with_plain_paths(result, folder), shown)
-    inputs = list(folder.files_read())
-    for recipe in [path for path in inputs if RECIPE.fullmatch(path.name)]:
-        names = INCLUDED_BY_FULL_PATH.findall(content_of(recipe).decode(errors="replace"))
-        inputs += filter(None, map(folder.original, names))
+    makefiles = os.fsdecode(folder.read(f"{folder.own}/notes/makefiles") or b"").splitlines()
+    own = (name for name in makefiles if not name.startswith(("/usr/include/", "/usr/share/", folder.own)))
+    inputs = [*folder.files_read(), *filter(None, map(folder.original, own))]
     _refuse_lost_edits(folder, log)
     data = folder.read(binary)
     if not data:

@@ -28,8 +28,10 @@ def require_same_work(
 ) -> None:
     """runtime/bench_afresh.c compares copies of the process, which share its files and lack its threads."""
     numbers = report.numbers
+    if numbers.get("same_work") == 0 and "first_instructions" in numbers:
+        raise _refusal(numbers["first_instructions"], numbers["later_instructions"], "{:,.0f} instructions")
     if numbers.get("same_work") == 0:
-        raise _refusal(numbers["first_pass"], numbers["later_pass"])
+        raise _refusal(numbers["first_pass"] * 1e3, numbers["later_pass"] * 1e3)
     if "same_work" in numbers and not left_files:
         return
     first = float("inf")
@@ -39,11 +41,11 @@ def require_same_work(
         allowed = COLD_RATIO * later + COLD_SECONDS
         if first <= allowed + 2 * numbers["tick"]:
             return
-    raise _refusal(first, later)
+    raise _refusal(first * 1e3, later * 1e3)
 
 
-def _refusal(first: float, later: float) -> Crashed:
-    times = f"{later * 1e3:.3g} ms against {first * 1e3:.3g} ms"
+def _refusal(first: float, later: float, form: str = "{:.3g} ms") -> Crashed:
+    times = f"{form.format(later)} against {form.format(first)}"
     return Crashed(
         f"later passes do {'less' if later < first else 'more'} work than the first ({times}), {REMEDY}"
     )

@@ -6,6 +6,7 @@
 #include "bench_report.h"
 #ifdef __linux__
 #include <sys/mman.h>
+#include <sys/ptrace.h>
 #endif
 
 #define BENCH_PAGES 16
@@ -21,11 +22,15 @@
 #define BENCH_LIBRARY_FAULT 10e-6 /* each with this much more in seconds, for looking up a routine */
 #define BENCH_FIRST_USE 15e-6 /* with no page faults, a library may take this long to set itself up */
 #define BENCH_SMALL_MAPPING (8UL << 20) /* a larger one would take too long to bring in */
+#define BENCH_TOO_SHORT 3e-6 /* a pass that the clock cannot judge, so its instructions are counted */
+#define BENCH_MOST_STEPS 20000
+#define BENCH_SPARE_STEPS 400 /* for a first malloc or the like */
 
 typedef struct {
     double tick, patience; /* of the CPU clock; the seconds after which a copy is taken to have hung */
     int resident;          /* the copy is to bring its pages in first, */
     double plain_fault;    /* and then cannot time a page fault itself */
+    int stepping;          /* the copy's instructions are to be counted, and stand for its seconds */
 } bench_order;
 
 typedef struct {
@@ -100,17 +105,46 @@ static void bench_time_one_pass(const bench_order *order)
     _exit(write(bench_timings[1], &timing, sizeof timing) < 0);
 }
 
+/* Single-steps a copy through one pass. Gives its instructions, or -1 where they cannot be counted. */
+static long bench_step_a_copy(void)
+{
+    long steps = -1;
+#ifdef __linux__
+    unsigned long (*volatile run)(void) = bench_run;
+    int status = 0, nowhere;
+    pid_t copy = fork();
+    if (copy == 0) {
+        nowhere = open("/dev/null", O_WRONLY);
+        dup2(nowhere, 1);
+        dup2(nowhere, 2);
+        if (ptrace(PTRACE_TRACEME, 0, NULL, NULL) != 0 || kill(getpid(), SIGTRAP) != 0)
+            _exit(1);
+        run();
+        _exit(0);
+    }
+    while (copy > 0 && waitpid(copy, &status, 0) > 0 && WIFSTOPPED(status))
+        if (WSTOPSIG(status) != SIGTRAP || ++steps > BENCH_MOST_STEPS
+            || ptrace(PTRACE_SINGLESTEP, copy, NULL, NULL) != 0)
+            kill(copy, SIGKILL);
+    if (status != 0)
+        steps = -1;
+#endif
+    return steps;
+}
+
 /* Has a copy of this process time one pass. If it cannot, the result has no seconds. */
 static void bench_time_a_copy(const bench_order *order)
 {
-    static const bench_timing failure = {-1, 0, 0, 0};
+    bench_timing timing = {-1, 0, 0, 0};
     int status = 1;
-    pid_t copy = fork();
+    pid_t copy = order->stepping ? -1 : fork();
     if (copy == 0)
         bench_time_one_pass(order);
     if (copy > 0)
         waitpid(copy, &status, 0);
-    if (status != 0 && write(bench_timings[1], &failure, sizeof failure) < 0)
+    if (order->stepping)
+        timing.seconds = (double)bench_step_a_copy();
+    if (status != 0 && write(bench_timings[1], &timing, sizeof timing) < 0)
         _exit(1);
 }
 
@@ -181,14 +215,31 @@ static int bench_time_both(const bench_order *order, bench_timing *first, bench_
     return 1;
 }
 
-void bench_compare_passes(double tick, double wall)
+/* Reports both copies' instructions, if they can be counted. Gives 0 if they are too far apart. */
+static int bench_is_same_count(bench_order *order)
+{
+    bench_timing first = {1e9, 0, 0, 0}, later = {1e9, 0, 0, 0};
+    order->stepping = 1;
+    if (write(bench_orders[1], order, sizeof *order) < 0 || !bench_take_timing(&first))
+        return 1;
+    bench_time_a_copy(order);
+    if (!bench_take_timing(&later))
+        return 1;
+    bench_report_number("first_instructions", first.seconds);
+    bench_report_number("later_instructions", later.seconds);
+    first.step = later.step = BENCH_SPARE_STEPS;
+    return bench_is_same_work(&first, &later);
+}
+
+void bench_compare_passes(double tick, double wall, unsigned long repeats)
 {
     bench_timing first, later;
     bench_order order;
+    int same;
 
     order.tick = tick;
     order.patience = 2 + 4 * wall;
-    order.resident = 0;
+    order.resident = order.stepping = 0;
     order.plain_fault = 0;
     if (!bench_is_kept || bench_has_threads() || !bench_time_both(&order, &first, &later))
         return;
@@ -199,7 +250,10 @@ void bench_compare_passes(double tick, double wall)
         if (!bench_time_both(&order, &first, &later))
             return;
     }
-    bench_report_number("same_work", bench_is_same_work(&first, &later));
+    same = bench_is_same_work(&first, &later);
+    if (same && !order.resident && first.faults <= later.faults && wall / repeats < BENCH_TOO_SHORT)
+        same = bench_is_same_count(&order);
+    bench_report_number("same_work", same);
     bench_report_seconds("first_pass", first.seconds);
     bench_report_seconds("later_pass", later.seconds);
 }

@@ -135,7 +135,7 @@ int main(int argc, char **argv)
 
     bench_require_waiting();
     if (argc > 4)
-        bench_compare_passes(tick, wall);
+        bench_compare_passes(tick, wall, repeats);
     bench_finish();
     bench_report_number("ops", (double)ops);
     bench_report_seconds("seconds", cpu);

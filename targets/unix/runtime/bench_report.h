@@ -57,9 +57,9 @@ void bench_report_seconds(const char *name, double seconds);
 void bench_report_send(const char *token);
 
 /* bench_afresh.c, for the runtime. Call the first before the timed passes and the second after them,
- * with the CPU clock's step and the passes' wall time. It reports whether the work stayed the same. */
+ * with the CPU clock's step, their wall time and their number. It reports whether the work stayed the same. */
 void bench_keep_first_state(void);
-void bench_compare_passes(double tick, double wall);
+void bench_compare_passes(double tick, double wall, unsigned long repeats);
 
 /* bench_folder.c, for the launcher. Takes the folder as it was shipped and the one that programs run in,
  * and makes the second like the first. If `telling`, it reports the files that were new or changed. */

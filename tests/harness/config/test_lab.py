@@ -124,10 +124,10 @@ def test_a_missing_tool_is_an_error_only_when_insisted_on(tmp_path):
     absent = '[toolchains.lwasm]\ncc = "no-such-assembler"\n[targets.coco-sim]\n'
     adder_lab(tmp_path, absent + 'toolchains = ["builtin", "lwasm"]')
     assert obstacles(tmp_path, targets=["coco-sim"]) == {"builtin": None, "lwasm": "skipped"}
-    assert obstacles(tmp_path, toolchains=["lwasm"]) == {"lwasm": "unreachable"}
+    assert obstacles(tmp_path, toolchains=["lwasm"]) == {"lwasm": "build-failed"}
     adder_lab(tmp_path, absent + 'toolchains = ["lwasm"]')
     assert obstacles(tmp_path) == {"lwasm": "skipped"}
-    assert obstacles(tmp_path, targets=["coco-sim"]) == {"lwasm": "unreachable"}
+    assert obstacles(tmp_path, targets=["coco-sim"]) == {"lwasm": "build-failed"}
 
 
 def test_a_benchmark_extends_a_bundled_one_without_copying_it(tmp_path):

@@ -259,3 +259,14 @@ def test_cmake_cross_compiles_whatever_an_earlier_run_left(ppc):
     files = PARTS | {"CMakeLists.txt": lists, "out/CMakeCache.txt": "CMAKE_C_COMPILER:FILEPATH=/usr/bin/cc\n"}
     commands = [f"{need('cmake')} -B out", "cmake --build out"]
     assert ppc.run(files, build=commands, binary="out/it", defines={"LAB": 8}).output == b"8"
+
+
+def test_make_says_which_makefiles_it_read(host, tmp_path_factory):
+    site = tmp_path_factory.mktemp("site") / "site.mk"
+    site.write_text("N = 0\n")
+    rules = "m:\n\ttest $(firstword $(MAKEFILE_LIST)) = Makefile\n\t$(CC) -DN=$(N) -o m m.c\n"
+    files = {
+        "Makefile": f"SITE = {site.parent}\ninclude $(SITE)/site.mk\n{rules}",
+        "m.c": "int main() { return N; }",
+    }
+    assert site in host.build(files, make=[], binary="m").inputs

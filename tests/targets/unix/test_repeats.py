@@ -56,8 +56,9 @@ def test_work_that_only_the_first_pass_does_is_refused(host, run, setup):
         ("memcpy(sorted, given, 150 * sizeof(int)); sort(150);", "fill();"),
         ("static volatile char big[1 << 24]; int i; for (i = 0; i < 1 << 24; i += 4096) big[i];", ""),
         ('char text[40]; sprintf(text, "%g", atof(getenv("TZ") + 3)); puts(text);', ""),
+        ("void *volatile block = malloc(40); free(block);", ""),
     ],
-    ids=["afresh", "with-threads", "small", "cold-pages", "cold-library"],
+    ids=["afresh", "with-threads", "small", "cold-pages", "cold-library", "first-malloc"],
 )
 def test_a_first_pass_that_is_only_cold_is_accepted(host, run, setup):
     assert host.run(benchmark(run, setup, top=TOP + THREAD), flags=["-pthread"], repeats=20).ops == 20
@@ -70,6 +71,13 @@ def test_page_faults_do_not_hide_the_work_that_a_short_library_call_loses(host, 
     shuffled = "int i; for (i = 0; i < N; i++) sorted[i] = given[i] = rand();"
     with nullcontext() if afresh else pytest.raises(Crashed, match="later passes do less work"):
         assert host.run(benchmark(run, shuffled, top=top), repeats=200).ops == 200
+
+
+@pytest.mark.parametrize("afresh", [False, True])
+def test_a_pass_too_short_to_time_has_its_instructions_counted(host, afresh):
+    source = benchmark("memcpy(sorted, given, 20 * sizeof(int));" * afresh + "sort(20);", "fill();", top=TOP)
+    with nullcontext() if afresh else pytest.raises(Crashed, match=r"less work.* instructions"):
+        assert host.run(source, repeats=200_000).ops == 200_000
 
 
 def test_work_that_grows_with_each_pass_is_refused(host):

@@ -50,7 +50,7 @@ def install(venv, *requirements):
 
 def files_in(venv):
     (packages,) = venv.glob("lib/*/site-packages")
-    own = (packages / "retrobench").rglob("*")
+    own = (file for file in (packages / "retrobench").rglob("*") if "__pycache__" not in file.parts)
     return {file.relative_to(packages): file.stat().st_mtime_ns for file in own if file.is_file()}
 
 

@@ -100,10 +100,10 @@ def run_commands(
     makefiles = os.fsdecode(folder.read(f"{folder.own}/notes/makefiles") or b"").splitlines()
     own = (name for name in makefiles if not name.startswith(("/usr/include/", "/usr/share/", folder.own)))
     inputs = [*folder.files_read(), *filter(None, map(folder.original, own))]
-    _refuse_lost_edits(folder, log)
     data = folder.read(binary)
     if not data:
         raise BuildFailed(f"the build ended well but left no {binary}. Check bench.toml.", log=log)
+    _refuse_lost_edits(folder, log)
     return Made(data, calls_so_far(folder), shown, inputs, log)
 
 

@@ -36,9 +36,8 @@ class BuildFolder(ABC):
         self.root = f"{scratch}/copy"  # stands for `top`
         self.top = top
         self.project = project
-        self.withheld: dict[
-            Path, bool
-        ] = {}  # left out for the build to generate again, as `regenerable` gives
+        # Files left out for the build to generate again, as `regenerable` gives them.
+        self.withheld: dict[Path, bool] = {}
         self.home = self.copy_of(project.home)
 
     @abstractmethod

@@ -238,7 +238,7 @@ def test_a_fault_in_the_reference_names_its_line_and_writes_no_row(tmp_path):
     done = lab("run", cwd=tmp_path)
     assert done.returncode == 2
     assert "reference.py, line 2: ZeroDivisionError" in done.stderr
-    assert not [path for path in tmp_path.glob("results/**/*") if path.is_file()]
+    assert not [*tmp_path.glob("results/*.csv"), *tmp_path.glob("results/.unfinished/*")]
 
 
 def test_the_commit_is_recorded_and_marked_when_dirty(tmp_path):

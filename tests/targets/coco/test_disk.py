@@ -60,7 +60,7 @@ def test_lab_agent_says_what_is_wrong_with_the_name(tmp_path, name, cause):
 @pytest.mark.parametrize("baud", [firmware.BECKER, 38400, 57600, 115200])
 def test_the_agent_and_its_boot_code_keep_clear_of_basics_well_known_routines(baud):
     rom = firmware.boot_rom(baud, model=3, pal=True, cartridge=False)
-    for address in (0xA1C1, 0xA282, 0xA928, 0xB4F4, 0xB99C, 0xBDCC):
+    for address in (0xA928, 0xB4F4, 0xB99C, 0xBDCC):  # POLCAT and CHROUT have stand-ins
         assert rom[address - firmware.ROM.start] == firmware.SWI
 
 

@@ -48,7 +48,9 @@ def test_fusing_really_changes_the_arithmetic(ppc, name, version):
         "sum = a * a + b;", top="float a = 4097, b = -16785408, sum;", finish="bench_write_f32(&sum, 1);"
     )
     target = ppc.using(
-        cc=need(name), flags=["--target=powerpc-linux-gnu"] * (name == "clang") + ["-O2", "-static"]
+        cc=need(name),
+        flags=["--target=powerpc-linux-gnu", "-B/usr/powerpc-linux-gnu/lib"] * (name == "clang")
+        + ["-O2", "-static"],
     )
     assert target.run(source, fusing=True).output == struct.pack(">f", 1)
     assert target.run(source, fusing=False).output == struct.pack(">f", 0)

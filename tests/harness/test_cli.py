@@ -63,6 +63,7 @@ def test_profile_adds_up_to_the_count(tmp_path):
         assert [line[0] for line in lines if line[-1:] == ["total"]] == ["20", "20"]
 
 
+@pytest.mark.slow
 def test_a_new_lab_works_and_init_overwrites_nothing(tmp_path):
     need("qemu-ppc")
     folder = tmp_path / "my lab"
@@ -120,6 +121,7 @@ def test_naming_a_toolchain_does_not_ask_for_every_emulator(tmp_path):
     assert [row["status"] for row in rows_of(tmp_path)] == ["skipped", "ok"]
 
 
+@pytest.mark.slow
 def test_a_variant_that_no_target_takes_says_why(tmp_path):
     bench = 'expected = "out.hex"\ninput = "in.hex"\nvariants.asm.sources = ["add.asm"]\n'
     bench += 'variants.rust.sources = ["add.rs"]\nvariants.z80 = { sources = ["add.asm"], cpu = "z80" }'

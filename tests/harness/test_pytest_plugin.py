@@ -21,6 +21,7 @@ def run_pytest(folder, *args):
     return subprocess.run(argv, cwd=folder, capture_output=True, text=True).stdout
 
 
+@pytest.mark.slow
 def test_the_starter_labs_tests_pass_on_each_family(tmp_path):
     need("qemu-ppc")
     lab("init", tmp_path)
@@ -28,6 +29,7 @@ def test_the_starter_labs_tests_pass_on_each_family(tmp_path):
     assert " 3 passed in " in run_pytest(tmp_path, *chosen)
 
 
+@pytest.mark.slow
 def test_an_absent_or_unfitting_target_skips_with_the_reason(tmp_path):
     targets = """[targets]
         coco-sim = {}
@@ -44,6 +46,7 @@ def test_a_mistyped_target_is_an_error(tmp_path):
     assert "Did you mean host?" in run_pytest(write(tmp_path, {"test_mul.py": MULTIPLY}), "--lab-target=hots")
 
 
+@pytest.mark.slow
 def test_a_mistyped_family_is_an_error(tmp_path):
     marked = 'import pytest\n@pytest.mark.lab_family("cocoa")' + MULTIPLY
     shown = run_pytest(write(tmp_path, {"test_mul.py": marked}))

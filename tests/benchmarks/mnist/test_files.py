@@ -103,6 +103,7 @@ def test_the_wrong_place_is_refused(tmp_path):
 
 @settings(max_examples=500)
 @given(data=damaged(IMAGES, LABELS, gzip.compress(IMAGES, mtime=0), gzip.compress(LABELS, mtime=0)))
+@pytest.mark.slow
 def test_damaged_idx_is_read_or_refused(tmp_path, data):
     path = tmp_path / "file"
     path.write_bytes(data)

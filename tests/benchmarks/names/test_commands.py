@@ -13,6 +13,7 @@ from tests.support.names import params, write_corpus
 from tests.support.tools import lab, need
 
 
+@pytest.mark.slow
 def test_costs_sets_counted_cycles_beside_the_published_price(tmp_path):
     done = lab("names", "costs", "--set", "width=1", "--results", tmp_path)
     assert done.returncode == 0, done.stderr
@@ -49,6 +50,7 @@ def test_flattening_two_dimensions_keeps_their_distances():
     assert (np.linalg.norm(flat[1] - flat[0]), kept) == pytest.approx((5, 1))
 
 
+@pytest.mark.slow
 def test_the_demo_comes_as_a_file_or_on_a_disk(tmp_path):
     for name in ("NAMES.BIN", "names.dsk"):
         assert lab("names", "demo", "-o", name, cwd=tmp_path).returncode == 0

@@ -86,6 +86,7 @@ def test_a_bundled_benchmark_never_stands_in_for_one_that_a_commit_lacks(history
         (["-t", "coco-sim", "-t", "twin", "--good", "HEAD~1"], "That is 2 cells"),
     ],
 )
+@pytest.mark.slow
 def test_a_search_that_cannot_start_says_why(history, args, message):
     folder, _ = history(ADDER, ADDER, SLOW)
     if "twin" in args:

@@ -225,6 +225,7 @@ def test_a_lab_that_has_never_run_says_what_to_do(tmp_path):
     assert "No results yet" in page_of(tmp_path)
 
 
+@pytest.mark.slow
 def test_a_real_run_is_reported(tmp_path):
     lab("run", cwd=labs.adder_lab(tmp_path))
     done = lab("report", cwd=tmp_path)

@@ -158,6 +158,7 @@ def test_measuring_records_nothing(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("answer", ['agree_with = "one"', 'reference = "reference.py"'])
+@pytest.mark.slow
 def test_memory_follows_the_cells_in_progress(tmp_path, monkeypatch, answer):
     megabyte = "from retrobench import Workload\ndef prepare(p, _): return Workload(b'%d' % p['n'] * 500_000)"
     source = "print(end=f'{defines.get(\"N\", 0)}' * 500_000)  # N"

@@ -40,6 +40,7 @@ def referenced_lab(folder, body):
     return make_lab(folder, files, "[targets.coco-sim]")
 
 
+@pytest.mark.slow
 def test_a_driver_that_raises_in_the_middle_of_a_group_loses_one_cell(tmp_path, monkeypatch):
     need("gcc")
     bench = """expected = "out.txt"
@@ -72,6 +73,7 @@ def test_a_night_tells_a_wrong_answer_beside_a_misconfigured_cell(tmp_path):
 
 
 @pytest.mark.parametrize("accuracy", ["{b'\\5': 1}[output]", "float('nan')"])
+@pytest.mark.slow
 def test_a_wrong_answer_that_has_no_accuracy_is_still_recorded(tmp_path, accuracy):
     referenced_lab(tmp_path, f"return Workload(b'\\5', accuracy=lambda output: {accuracy})")
     assert lab("run", cwd=tmp_path).returncode == 1
@@ -84,6 +86,7 @@ def test_a_reference_that_exits_is_not_a_success(tmp_path):
     assert "reference.py, line 4: SystemExit" in done.stderr
 
 
+@pytest.mark.slow
 def test_a_programs_last_words_do_not_command_the_terminal(tmp_path):
     need("gcc")
     source = '#include <stdio.h>\nint main(void) { fputs("\\033[2Jboo", stderr); return 3; }'
@@ -103,6 +106,7 @@ def test_the_home_of_an_unknown_user(tmp_path):
         assert "~no-such-user" in done.stderr
 
 
+@pytest.mark.slow
 def test_a_hidden_folder_is_no_benchmark(tmp_path):
     shutil.copytree(adder_lab(tmp_path) / "benchmarks/demo", tmp_path / "benchmarks/.demo")
     assert "1 ok." in lab("run", cwd=tmp_path).stdout

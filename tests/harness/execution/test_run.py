@@ -83,6 +83,7 @@ def test_a_counted_row(tmp_path):
     assert pandas.isna(row.accuracy)
 
 
+@pytest.mark.slow
 def test_a_measured_row(tmp_path):
     assert lab("run", cwd=kernel_lab(tmp_path, right=(0, 3))).returncode == 0
     (row,) = rows_of(tmp_path)
@@ -114,6 +115,7 @@ def test_each_failure_becomes_a_row_and_the_others_go_on(tmp_path):
     assert "no_such_name" in (kept["broken"] / "log.txt").read_text()
 
 
+@pytest.mark.slow
 def test_a_hang_is_a_timeout_and_leaves_no_process(tmp_path):
     marker = uuid.uuid4().hex
     done = lab("run", "--timeout=1", cwd=spinning_lab(tmp_path, marker))
@@ -143,6 +145,7 @@ def test_an_interrupted_run_tidies_up_and_can_be_finished(tmp_path, ending):
     assert "No run" in lab("run", "--resume", cwd=tmp_path).stderr
 
 
+@pytest.mark.slow
 def test_agreement_with_a_named_target(tmp_path):
     need("qemu-ppc")
     order = '#include <stdio.h>\nint main(void) { int one = 1; printf("%d", *(char *)&one); return 0; }'
@@ -164,6 +167,7 @@ def test_only_the_target_that_failed_is_blamed_for_a_missing_answer(tmp_path):
     }
 
 
+@pytest.mark.slow
 def test_an_empty_answer_is_pointed_out(tmp_path):
     need("qemu-ppc")
     bench = 'agree_with = "host"\n[variants.c]\nsources = ["main.c"]'
@@ -186,6 +190,7 @@ def test_an_answer_in_hexadecimal(tmp_path, spelled, status, says):
     assert says in done.stdout + done.stderr
 
 
+@pytest.mark.slow
 def test_a_spare_toolchain_runs_only_when_named(tmp_path):
     spare = '[toolchains.second]\n[targets.coco-sim]\nspare_toolchains = ["second"]'
     for named in ([], ["-c", "second"]):
@@ -209,6 +214,7 @@ def test_compare_forgets_a_trial_that_a_later_run_has_replaced(tmp_path):
         assert lab("compare", cwd=tmp_path).returncode == compared
 
 
+@pytest.mark.slow
 def test_parameters_reach_the_sources_and_lines_can_be_ignored(tmp_path):
     need("qemu-ppc")
     bench = 'expected = "out.txt"\nignore_lines = ["^size"]\nparams.size = 1\nvariants.c.sources = ["main.c"]'
@@ -219,6 +225,7 @@ def test_parameters_reach_the_sources_and_lines_can_be_ignored(tmp_path):
     assert statuses == {"size=1": "ok", "size=2": "mismatch", "size=3": "ok"}
 
 
+@pytest.mark.slow
 def test_an_absent_target_is_skipped_or_if_named_unreachable(tmp_path):
     absent = '[targets.qemu-604e]\nqemu = "no-such-qemu"\ntoolchains = ["ppc-gcc"]'
     bench = 'expected = "out.txt"\n[variants.c]\nsources = ["main.c"]'
@@ -241,6 +248,7 @@ def test_a_fault_in_the_reference_names_its_line_and_writes_no_row(tmp_path):
     assert not [*tmp_path.glob("results/*.csv"), *tmp_path.glob("results/.unfinished/*")]
 
 
+@pytest.mark.slow
 def test_the_commit_is_recorded_and_marked_when_dirty(tmp_path):
     adder_lab(tmp_path)
     for command in (["init"], ["add", "."], ["commit", "-m", "start"]):

@@ -15,6 +15,7 @@ from tests.support.tools import lab
 NIGHTLY = "[targets.coco-sim]\n[nightly]\n"
 
 
+@pytest.mark.slow
 def test_the_printed_line_runs_silently_in_a_bare_environment(tmp_path):
     folder = adder_lab(tmp_path / "Zoë's 100% lab")
     *when, command = lab("nightly", "--print-cron", cwd=folder).stdout.split(" ", 5)
@@ -45,6 +46,7 @@ def test_what_the_update_brings_is_what_runs(tmp_path):
     assert "20 cycles to 22 cycles" in (folder / "results/mail").read_text()
 
 
+@pytest.mark.slow
 def test_an_update_that_hangs_is_stopped_and_reported_and_the_night_goes_on(tmp_path):
     adder_lab(tmp_path, NIGHTLY + 'update = "sleep 600"\ncommand_timeout = 0.2')
     done = lab("nightly", cwd=tmp_path)
@@ -60,6 +62,7 @@ def test_it_never_overlaps_itself(tmp_path):
     assert not (tmp_path / "results/demo.csv").exists()
 
 
+@pytest.mark.slow
 def test_it_goes_on_past_a_missing_machine_and_a_broken_benchmark(tmp_path):
     gone = '[targets.gone]\ndriver = "coco"\ntoolchains = ["builtin"]\nbaud = 57600\n'
     gone += f'port = "{tmp_path}/no-port"\n'

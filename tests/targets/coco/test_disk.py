@@ -26,6 +26,7 @@ def read_back(image, name):
 
 @settings(max_examples=25)
 @given(first=st.sampled_from(EDGES), others=st.lists(st.integers(1, 6000), max_size=10))
+@pytest.mark.slow
 def test_imgtool_reads_back_every_file(tmp_path, first, others):
     data = [random.Random(size).randbytes(size) for size in (first, *others)]
     files = [disk.File(f"FILE{index}.BIN", each, disk.MACHINE_CODE) for index, each in enumerate(data)]

@@ -29,6 +29,7 @@ def test_only_changed_units_are_compiled_again(host, monkeypatch):
     assert "value.c" in compiled and "main.c" not in compiled
 
 
+@pytest.mark.slow
 def test_a_changed_compiler_behind_a_wrapper_is_noticed(anywhere, tmp_path):
     wrapped = anywhere.using(cc=script(tmp_path / "outer", f'exec "{tmp_path}/inner" "$@"'))
     source = plain("puts(__VERSION__);")
@@ -75,6 +76,7 @@ def test_flags_are_recorded_without_paths(host):
 
 
 @pytest.mark.parametrize("cc", ["gcc", "clang"])
+@pytest.mark.slow
 def test_builds_are_reproducible(host, cc, tmp_path, monkeypatch):
     def built(where):
         monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / where / "cache"))

@@ -32,6 +32,7 @@ def builds():
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang", "powerpc-linux-gnu-gcc"])
 @pytest.mark.parametrize("char", ["-fsigned-char", "-funsigned-char"])
+@pytest.mark.slow
 def test_target_c_is_strict_c89(builds, compiler, char):
     names = {path.name for sources, _ in builds for path in sources}
     assert {"bench_main.c", "names.c", "mnist.c", "crc16.c"} <= names

@@ -43,6 +43,7 @@ def test_an_unknown_compiler_needs_a_family_only_for_fusing(host):
 
 
 @pytest.mark.parametrize(("name", "version"), [("powerpc-linux-gnu-gcc", "GCC "), ("clang", "clang ")])
+@pytest.mark.slow
 def test_fusing_really_changes_the_arithmetic(ppc, name, version):
     source = benchmark(
         "sum = a * a + b;", top="float a = 4097, b = -16785408, sum;", finish="bench_write_f32(&sum, 1);"

@@ -102,6 +102,8 @@ class Comparison:
         old, new = self.old, self.new
         both_ok = old.text("status") == new.text("status") == "ok"
         same_target = old.series.key.target == new.series.key.target
+        if old.text("timing") == "counted" and not old.text("emulator"):
+            return False  # a format 1 row, whose cycles are the real chip's all the same
         return both_ok and same_target and old.text("emulator") != new.text("emulator")
 
 

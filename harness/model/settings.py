@@ -37,7 +37,7 @@ class TargetSettings(Table):
 class Toolchain(Table):
     name: str  # the table's own name
     cc: str | None = None  # the compiler or assembler; none means the driver's built-in one
-    cxx: str | None = None  # its C++ compiler, where that cannot be told from `cc`
+    cxx: str | None = None  # its C++ compiler, where that cannot be worked out from `cc`
     flags: list[str] = []
     libs: list[str] = []  # flags that go after the sources
     builds_on: Literal["host", "target"] = "host"

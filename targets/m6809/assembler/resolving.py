@@ -73,7 +73,7 @@ def resolve(state: AssemblerState) -> Assembly:
 
 
 def _close_gaps(state: AssemblerState) -> None:
-    """Decide every size that can be told; when none can, take the long forms from the top down."""
+    """Decide every size that can be known; when none can, take the long forms from the top down."""
     gaps, stuck = state.layout.gaps, False
     for sweep in range(MAX_SWEEPS):
         force = stuck or sweep >= PATIENT_SWEEPS

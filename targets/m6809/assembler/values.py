@@ -67,7 +67,7 @@ def add(value: Expression, number: int) -> Expression:
 
 
 def simplify(sign: str, left: Expression, right: Expression) -> Expression | None:
-    """The result, if it can be told now."""
+    """The result, if it can be known now."""
     if sign == "*" and 0 in (left, right):
         return 0
     if isinstance(right, int):

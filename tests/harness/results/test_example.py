@@ -1,4 +1,4 @@
-"""Format 1's example, which must stay readable for good. These two commands wrote it:
+"""An example of each format, which must stay readable for good. These two commands wrote format 1's:
 
 lab run names multiply -t coco-sim -t qemu-604e
 lab run multiply -t coco-xroar -t coco-mame -t coco-sim
@@ -81,6 +81,16 @@ def test_a_format_1_row_that_compared_nothing_reads_unchecked(released):
     path, first = released / "names.csv", read_results(released, "names")[0]
     path.write_text(path.read_text().replace(first.output_sha256, hashlib.sha256().hexdigest()))
     assert {each.answer for each in read_results(released, "names")} == {"unchecked"}
+
+
+def test_every_value_of_format_2_is_read_and_would_be_written_the_same(tmp_path):
+    example = EXAMPLE.with_name("example-2")
+    for each in read_results(example):
+        results.append(tmp_path, each)
+    for name in ("names.csv", "primes.csv"):
+        written, pinned = (pd.read_csv(folder / name, dtype=str) for folder in (tmp_path, example))
+        assert written.drop(columns="sequence").equals(pinned.drop(columns="sequence"))
+    assert load_results(example)["code_bytes"].tolist()[:2] == [982, 3477]
 
 
 def test_it_loads_as_pandas_reads_it():

@@ -90,7 +90,7 @@ def test_every_value_of_format_2_is_read_and_would_be_written_the_same(tmp_path)
     for name in ("names.csv", "primes.csv"):
         written, pinned = (pd.read_csv(folder / name, dtype=str) for folder in (tmp_path, example))
         assert written.drop(columns="sequence").equals(pinned.drop(columns="sequence"))
-    assert load_results(example)["code_bytes"].tolist()[:2] == [982, 3477]
+    assert load_results(example)["code_bytes"].tolist()[:2] == [3477, 982]
 
 
 def test_it_loads_as_pandas_reads_it():

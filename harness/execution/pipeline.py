@@ -136,7 +136,6 @@ class _Pipeline:
             row = self._rows[trial.number] = self._record(row_for(self._lab, self._run, trial, driver), trial)
             self._watcher.judged(trial)
             self._watcher.finished(trial.cell, row)
-        trial.error = None  # its traceback leads back to the trial, and would keep it in memory
 
     def _unfinished(self, trial: Trial) -> bool:
         return not (trial.done or self._stopping.is_set())

@@ -94,6 +94,6 @@ class Trial:
         try:
             yield
         except CellError as error:
-            self.error = error
+            self.error = error.with_traceback(None)  # its frames would keep the output in memory
         except Exception as fault:
             self.fault = fault

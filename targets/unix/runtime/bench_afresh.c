@@ -207,7 +207,8 @@ static int bench_time_both(const bench_order *order, bench_timing *first, bench_
         bench_time_a_copy(order);
         if (!bench_take_timing(later))
             return 0;
-        if (round >= 2 && bench_is_same_work(first, later))
+        /* Short passes are easily disturbed, and cheap to try again. */
+        if (round >= (bench_wall_seconds() - start < 0.05 ? 12 : 2) && bench_is_same_work(first, later))
             break;
         if (round >= 7 && bench_wall_seconds() - start > 3)
             break;

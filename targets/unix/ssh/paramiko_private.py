@@ -1,7 +1,9 @@
 """All that we need from paramiko's private names. Check this file when paramiko's version changes."""
 
+import re
 import socket
 from collections.abc import Sequence
+from threading import Event
 from typing import Any
 
 import paramiko
@@ -42,6 +44,15 @@ class StrictTransport(paramiko.Transport):
     def preferred_keys(self) -> Sequence[str]:
         """Only those that were set. paramiko would add the certificate form of each."""
         return self.get_security_options().key_types
+
+    def auth_publickey(self, username: str, key: paramiko.PKey, event: Event | None = None) -> list[str]:
+        """paramiko takes OpenSSH_10 for version 1, and then signs for an RSA certificate with SHA-1."""
+        version: str = self.remote_version
+        self.remote_version: str = re.sub(r"OpenSSH_(?=\d\d)", "OpenSSH_v", version)
+        try:
+            return super().auth_publickey(username, key, event)
+        finally:
+            self.remote_version = version  # the next key exchange hashes it
 
     def _really_parse_kex_init(self, m: paramiko.Message, ignore_first_byte: bool = False) -> Any:
         lists = super()._really_parse_kex_init(m, ignore_first_byte)  # type: ignore[misc]

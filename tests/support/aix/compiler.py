@@ -36,6 +36,7 @@ C89 = [
     *("-funsigned-char", "-ffp-contract=fast", "-mcpu=604e", "-static", "-Wno-builtin-macro-redefined"),
     *(f"-U{name}" for name in ("__GNUC__", "__GNUC_MINOR__", "__GNUC_PATCHLEVEL__", "__VERSION__")),
     *("-U__linux__", "-U__linux", "-D_AIX", "-D_AIX43"),
+    "-U_TIME_BITS",  # newer compilers set it, and glibc then needs GCC's way of renaming routines
     # Told that this is not a modern GCC, glibc defines these types, which are keywords all the same.
     *(f"-D_Float{bits}=_Plain{bits}" for bits in ("32", "64", "32x", "64x", "128")),
 ]

@@ -67,7 +67,7 @@ def test_a_first_pass_that_is_only_cold_is_accepted(host, run, setup):
 @pytest.mark.parametrize("afresh", [False, True])
 def test_page_faults_do_not_hide_the_work_that_a_short_library_call_loses(host, afresh):
     top = TOP + "static int order(const void *a, const void *b) { return *(const int *)a - *(const int *)b; }"
-    run = "memcpy(sorted, given, 1000 * sizeof(int));" * afresh + "qsort(sorted, 1000, sizeof(int), order);"
+    run = "memcpy(sorted, given, 2000 * sizeof(int));" * afresh + "qsort(sorted, 2000, sizeof(int), order);"
     shuffled = "int i; for (i = 0; i < N; i++) sorted[i] = given[i] = rand();"
     with nullcontext() if afresh else pytest.raises(Crashed, match="later passes do less work"):
         assert host.run(benchmark(run, shuffled, top=top), repeats=200).ops == 200

@@ -89,7 +89,7 @@ def test_assembly_with_no_type_or_size_is_named(ppc):
 def test_the_command_prints_tables_and_writes_what_callgrind_annotate_reads(tmp_path):
     need("qemu-ppc")
     top = f"{TOP}\nAPART void divide(int n) {{ while (n--) sink = table[n] / seed; /* [bold] */ }}"
-    write(tmp_path, {"a b.c": plain("divide(50000); sink++;", top)})
+    write(tmp_path, {"a b.c": plain("int n = 20; while (n--) divide(50000);", top)})
     words = ["profile", "a b.c", "-t", "qemu-604e", "-c", "ppc-gcc"]
     shown = lab(*words, "--callgrind", "out", cwd=tmp_path).stdout
     assert re.search(r"divide \d+%.*a b.c:7 +APART void divide.*table\[n\]", shown)

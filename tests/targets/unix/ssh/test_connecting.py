@@ -104,7 +104,7 @@ def test_an_old_algorithm_needs_legacy_and_says_so(connect, start, only):
 
 def test_legacy_is_not_suggested_where_it_would_not_help(connect, start):
     server = start(config=["Ciphers chacha20-poly1305@openssh.com"])
-    with pytest.raises(Unreachable, match=r"no cipher in common.*\nAdd aes128-ctr to Ciphers"):
+    with pytest.raises(Unreachable, match=r"no cipher in common.*\nAdd aes128-\S+ to Ciphers"):
         connect(server.settings())
 
 

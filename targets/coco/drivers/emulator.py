@@ -148,7 +148,7 @@ class EmulatorDriver(AgentDriver[E]):
                 "Check that cartridge_rom is HDB-DOS for this link and baud rate, or remove it."
             )
         agent = AgentMachine(AgentLink(line, number, self.largest_block), self.baud, clock, self.settings)
-        if self.settings.video == "pal":  # MAME gives its PAL CoCo 3 the field of an NTSC one
+        if self.settings.video == "pal":  # MAME 0.251 gives its PAL CoCo 3 the field of an NTSC one
             agent.clock_hz = contract.PAL_HZ * (2 if self.settings.fast else 1)
         return agent
 

@@ -4,17 +4,25 @@ import errno
 import logging
 import socket
 import time
+from functools import cache
 from pathlib import Path
 from typing import Literal, Self
 
 from pydantic import model_validator
 
 from retrobench.harness.errors import Unreachable
+from retrobench.harness.system import process
 from retrobench.targets.coco.agent import firmware
 from retrobench.targets.coco.agent.clocks import MARK_PORT
 from retrobench.targets.coco.agent.counting import LINE
 from retrobench.targets.coco.agent.machine import AgentMachine
-from retrobench.targets.coco.drivers.emulator import LOOPBACK, EmulatorDriver, EmulatorSettings, Roms
+from retrobench.targets.coco.drivers.emulator import (
+    LOOPBACK,
+    START_UP,
+    EmulatorDriver,
+    EmulatorSettings,
+    Roms,
+)
 from retrobench.targets.coco.link.emulator_clocks import MameClock
 
 log = logging.getLogger(__name__)
@@ -29,6 +37,8 @@ MACHINES = {
     (3, "ntsc"): ("coco3", "coco3.rom"),
     (3, "pal"): ("coco3p", "coco3p.rom"),
 }
+MERGED_COCO_1 = ("coco", "bas12.rom", "extbas11.rom")  # where there is no cocoe, as in 0.276
+DISK_ROMS = ("disk10.rom", "disk11.rom")  # which one the controller reads depends on MAME's version
 WITH_6309 = "h"  # after the name of an NTSC one
 USUAL_BAUD = {1: 38400, 2: 57600, 3: 115200}
 BAUD_CODES = {38400: 11, 57600: 12, 115200: 13}
@@ -68,12 +78,15 @@ class MameDriver(EmulatorDriver[MameSettings]):
 
     def arguments(self, folder: Path, roms: Roms, port: int) -> list[str]:
         name, *files = MACHINES[self.settings.model, self.settings.video]
+        if name == "cocoe" and not _has_machine(str(self.program), name):
+            name, *files = MERGED_COCO_1
         name += WITH_6309 if self.computer.cpu == "6309" else ""
         (folder / name).mkdir()
         for file, data in zip(files, (roms.basic, roms.extended), strict=False):
             (folder / name / file).write_bytes(data)
         if roms.cartridge:
-            (folder / name / "disk11.rom").write_bytes(roms.cartridge)
+            for file in DISK_ROMS:
+                (folder / name / file).write_bytes(roms.cartridge)
         if self.settings.link == "becker":
             ports, link = [PORT.format(":beckerport", 1, 0, 1)], []
         else:
@@ -83,7 +96,7 @@ class MameDriver(EmulatorDriver[MameSettings]):
         (folder / f"{name}.cfg").write_text(CONFIG.format(name, "".join(ports)))
         return [
             *[name, "-noreadconfig", "-rompath", ".", "-cfg_directory", ".", "-skip_gameinfo"],
-            *["-video", "none", "-sound", "none", "-nothrottle", "-ext", "fdcv11" if roms.cartridge else ""],
+            *["-video", "none", "-sound", "none", "-nothrottle", "-ext", "fdc" if roms.cartridge else ""],
             *["-ramsize", f"{self.computer.ram_kb}K", *link],
         ]
 
@@ -98,6 +111,12 @@ class MameDriver(EmulatorDriver[MameSettings]):
 
     def _listen(self) -> socket.socket:
         return _queue_for(BECKER_PORT) if self.settings.link == "becker" else super()._listen()
+
+
+@cache
+def _has_machine(program: str, name: str) -> bool:
+    listed = process.run([program, "-noreadconfig", "-listfull", name], timeout=START_UP)
+    return name.encode() in listed.stdout.split()
 
 
 def drift(cycles: int, clock_changes: int) -> int:

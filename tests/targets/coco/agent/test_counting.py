@@ -88,7 +88,8 @@ def test_routines_that_end_around_a_field_edge(coco):
 def test_the_machine_is_recognised(every_coco):
     agent, settings = every_coco.opened, every_coco.settings
     assert agent.identity == (settings.model == 3, "6809", 512 if settings.model == 3 else 64)
-    assert agent.stopwatch.is_pal == (settings.video == "pal" and every_coco.title == "XRoar")
+    has_pal_field = not every_coco.emulator.startswith("MAME 0.251,")
+    assert agent.stopwatch.is_pal == (settings.video == "pal" and has_pal_field)
     assert round(agent.clock_hz) == {"ntsc": 894_886, "pal": 889_846}[settings.video]
 
 

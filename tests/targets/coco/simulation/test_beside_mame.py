@@ -4,9 +4,11 @@ import pytest
 
 from retrobench.harness.system import process
 from retrobench.targets.coco.agent.firmware import as_rom
+from retrobench.targets.coco.drivers.mame import MameDriver
 from retrobench.targets.coco.drivers.simulator import SimulatedDriver
 from retrobench.targets.m6809.assembler import assemble
-from tests.support.coco_jobs import opened, program, run
+from tests.support.coco_jobs import make, opened, program, run
+from tests.support.departures import coco_3_lines_short
 from tests.support.tools import need
 
 pytestmark = pytest.mark.emulator
@@ -137,6 +139,8 @@ HITACHI = {
         0,
     ),
 }
+# The turns that a loop loses when each field is a line of 57 cycles shorter.
+FEWER_FOR_A_LINE = {"polling": 9 * 57 // 15, "sync": 1}
 CASES = [
     *[(machine, name, *case) for machine in ("coco2b", "coco3") for name, case in EVERY_MODEL.items()],
     *[("coco3h", name, *case) for name, case in (COCO_3 | HITACHI).items()],
@@ -169,4 +173,6 @@ def test_mame_agrees(machine, name, lines, slack, tmp_path):
         outcome = run(simulator, lines, peek=[(0x2800, 2), (0x2802, 2)])
     ours = [int.from_bytes(word) for word in outcome.peeked]
     assert any(ours)
+    if machine == "coco3" and name in FEWER_FOR_A_LINE:
+        ours[1] -= FEWER_FOR_A_LINE[name] * coco_3_lines_short(make(MameDriver))
     assert ours == pytest.approx(on_mame(machine, lines, tmp_path), abs=slack)

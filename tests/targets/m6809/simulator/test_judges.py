@@ -54,6 +54,7 @@ def mame_trace(exerciser, folder):
         [need("mame"), *options.split(), "-ext", ""], cwd=folder, env={"HOME": str(folder)}, timeout=300
     )
     lines = (folder / "trace.txt").read_text().splitlines()
+    lines = [line for line in lines if line.strip() and "(interrupted" not in line]
     rows = [[int(field, 16) for field in line.split()[: len(fields)]] for line in lines]
     return [(before[0], after[2:], after[1] - before[1]) for before, after in pairwise(rows)]
 

@@ -8,6 +8,7 @@ SCREEN = range(0x0400, 0x0600)  # a job may write here too
 
 # E is set because the first interrupt would set it anyway; FIRQ is masked; IRQ counts video fields.
 ENTRY_CC = 0xC0
+FIELD_LINES = {1: 262, 2: 262, 3: 263}  # in the simulator, by model
 ENTRY_PHASE = 1000  # a call starts this many cycles of the normal clock after the field's interrupt
 
 NTSC_HZ = 14_318_180 / 16  # a CoCo's normal clock

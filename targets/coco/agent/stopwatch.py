@@ -21,6 +21,7 @@ from retrobench.targets.coco.simulation import basic
 log = logging.getLogger(__name__)
 
 NTSC_LINES, PAL_LINES = range(260, 266), range(310, 316)
+PHASE_FIELDS = 7  # the sum of the routine `phase` holds this many whole fields: the mean of 2 to 12
 KNOWN_LOOPS, CHECKED_LOOPS = 12_000, 5_003  # of the routine `known`, to calibrate and then to check
 LINGER = 8 * 0x10000 / contract.NTSC_HZ  # seconds for each turn of the routine `linger`
 TOLERANCE = 2  # cycles by which the check may be off, for MAME's sake
@@ -154,6 +155,9 @@ class Stopwatch:
             return 0
         found = self._own(shape, "phase").registers
         simulated = self._simulated_phase(self._resident.runner(shape), shape.entry_fast)
+        lines = contract.FIELD_LINES[3 if self._resident.identity.is_coco3 else 2]
+        longer = (self.field - lines * counting.LINE) * (2 if shape.entry_fast else 1)
+        simulated += PHASE_FIELDS * longer
         delay = (found.a << 8 | found.b) - simulated & 0xFFFF
         delay += 2 * shape.entry_native  # which the last two instructions of `launch` then save
         return delay if delay < self.field // 2 else 0

@@ -6,7 +6,7 @@ date only when something looks at them.
 
 from array import array
 
-from retrobench.targets.coco.contract import ENTRY_PHASE
+from retrobench.targets.coco.contract import ENTRY_PHASE, FIELD_LINES
 from retrobench.targets.m6809.simulator.state import FIRQ, IRQ, NEVER, Cpu, Devices
 
 LINE = 228  # ticks
@@ -71,7 +71,7 @@ class Timers(Devices):
         self._advance(self.cpu.cycles)
 
     def _start_clocks(self) -> None:
-        self.field = (263 if self.model == 3 else 262) * LINE
+        self.field = FIELD_LINES[self.model] * LINE
         self.ticks, self.counted = 4 * ENTRY_PHASE, self.cpu.cycles
         self.chips[PIA_CONTROL + 1] &= ~PIA_FLAG
         self._restart_timer()

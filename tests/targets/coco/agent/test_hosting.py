@@ -9,6 +9,7 @@ from retrobench.harness.model.job import Call
 from retrobench.targets.coco.drivers.mame import MameDriver
 from retrobench.targets.coco.drivers.simulator import SimulatedDriver
 from tests.support.coco_jobs import EMULATORS, emulator, opened, program, run
+from tests.support.departures import coco_3_lines_short
 from tests.support.tools import need
 
 pytestmark = pytest.mark.emulator
@@ -86,6 +87,12 @@ def compare(pair, code, most_error=3, departure=0, **call):
     return got
 
 
+def compare_on_a_coco_3(pair, job, line):
+    """Where the field is shorter, a wait for 60 of them ends 60 lines sooner."""
+    lines = 60 * coco_3_lines_short(pair[0]) if job == "waits for fields" else 0
+    compare(pair, (ON_EVERY_COCO | ON_A_COCO_3)[job], departure=-lines * line)
+
+
 @pytest.mark.parametrize("job", ON_EVERY_COCO)
 def test_on_a_coco_2(coco2, job):
     compare(coco2, ON_EVERY_COCO[job])
@@ -93,12 +100,12 @@ def test_on_a_coco_2(coco2, job):
 
 @pytest.mark.parametrize("job", ON_EVERY_COCO | ON_A_COCO_3)
 def test_on_a_coco_3_with_a_6309(coco3, job):
-    compare(coco3, (ON_EVERY_COCO | ON_A_COCO_3)[job])
+    compare_on_a_coco_3(coco3, job, line=57)
 
 
 @pytest.mark.parametrize("job", ["waits for fields", "blasts with S", "prints", "remaps the MMU"])
 def test_at_the_fast_clock(fast, job):
-    compare(fast, (ON_EVERY_COCO | ON_A_COCO_3)[job])
+    compare_on_a_coco_3(fast, job, line=114)
 
 
 def test_interrupts_masked_for_a_minute(coco2):

@@ -16,14 +16,9 @@ from retrobench.targets.coco.agent import firmware
 from retrobench.targets.coco.agent.clocks import MARK_PORT
 from retrobench.targets.coco.agent.counting import LINE
 from retrobench.targets.coco.agent.machine import AgentMachine
-from retrobench.targets.coco.drivers.emulator import (
-    LOOPBACK,
-    START_UP,
-    EmulatorDriver,
-    EmulatorSettings,
-    Roms,
-)
+from retrobench.targets.coco.drivers.emulator import LOOPBACK, EmulatorDriver, EmulatorSettings, Roms
 from retrobench.targets.coco.link.emulator_clocks import MameClock
+from retrobench.targets.coco.link.emulator_process import START_UP
 
 log = logging.getLogger(__name__)
 

@@ -88,9 +88,10 @@ def compare(pair, code, most_error=3, departure=0, **call):
 
 
 def compare_on_a_coco_3(pair, job, line):
-    """Where the field is shorter, a wait for 60 of them ends 60 lines sooner."""
-    lines = 60 * coco_3_lines_short(pair[0]) if job == "waits for fields" else 0
-    compare(pair, (ON_EVERY_COCO | ON_A_COCO_3)[job], departure=-lines * line)
+    """Where the field is shorter, a wait ends a line sooner for each field, in whole turns of its loop."""
+    fields = {"waits for fields": 60, "has its own handler": 5}.get(job, 0)
+    sooner = fields * line * coco_3_lines_short(pair[0]) // 10 * 10
+    compare(pair, (ON_EVERY_COCO | ON_A_COCO_3)[job], departure=-sooner)
 
 
 @pytest.mark.parametrize("job", ON_EVERY_COCO)

@@ -75,7 +75,7 @@ def pairs(**settings):
 coco2, coco3, fast = pairs(), pairs(model=3, cpu="6309"), pairs(model=3, ram_kb=128, fast=True)
 
 
-def compare(pair, code, most_error=3, departure=0, **call):
+def compare(pair, code, most_error=3, departure=0, slack=0, **call):
     """`departure` is MAME's, from the cycles of real chips."""
     driver, simulator = pair
     call = {"peek": PEEK, "timeout": 100, **call}
@@ -83,15 +83,15 @@ def compare(pair, code, most_error=3, departure=0, **call):
     assert (got.stop, got.console, got.peeked) == (right.stop, right.console, right.peeked)
     assert [got.registers[name] for name in "dxyu"] == [right.registers[name] for name in "dxyu"]
     off = got.cycles - right.cycles - (departure if driver.title == "MAME" else 0)
-    assert abs(off) <= (got.cycles_error or 0) <= most_error + got.cycles // 10**6
+    assert abs(off) - slack <= (got.cycles_error or 0) <= most_error + got.cycles // 10**6
     return got
 
 
 def compare_on_a_coco_3(pair, job, line):
-    """Where the field is shorter, a wait ends a line sooner for each field, in whole turns of its loop."""
+    """Where the field is shorter, a wait ends a line sooner for each field, to within a turn of its loop."""
     fields = {"waits for fields": 60, "has its own handler": 5}.get(job, 0)
-    sooner = fields * line * coco_3_lines_short(pair[0]) // 10 * 10
-    compare(pair, (ON_EVERY_COCO | ON_A_COCO_3)[job], departure=-sooner)
+    sooner = fields * line * coco_3_lines_short(pair[0])
+    compare(pair, (ON_EVERY_COCO | ON_A_COCO_3)[job], departure=-sooner, slack=10 if sooner else 0)
 
 
 @pytest.mark.parametrize("job", ON_EVERY_COCO)

@@ -138,7 +138,8 @@ def test_a_job_that_the_simulator_cannot_follow_is_counted_by_the_second_clock(c
 @pytest.mark.parametrize("name", EMULATORS)
 def test_a_job_that_changes_the_timing_unseen_gets_no_count(name):
     with emulator(name, model=3) as driver:
-        assert "clock" in run(driver, f"{BLIND};sta $FFD9;rts").notes[0]
+        # On MAME 0.276 so short a job comes out below zero, and a note that it has no count comes first.
+        assert "takes the clock as steady" in run(driver, f"{BLIND};sta $FFD9;rts").notes[-1]
         assert "50 and 60" in run(driver, f"lda #8;sta $FF98;{LONG};rts").notes[0]
         agrees(driver, program(f"{LONG};rts"))
 

@@ -27,6 +27,7 @@ class Cable:
     def __init__(self, folder, baud, rom, real_time):
         self.to_coco = self.to_host = lambda data: data
         self.switch = folder / "switch"
+        self.starts = 0
         self.stopping = threading.Event()
         self._folder, self._rom, self._real_time = folder, rom, real_time
         self._mame = MameDriver("mame", MameSettings(driver="mame", model=MODELS[baud], link="serial"))
@@ -39,6 +40,7 @@ class Cable:
         try:
             while not self.stopping.is_set():
                 with self._switched_on() as coco:
+                    self.starts += 1
                     self.switch.unlink(missing_ok=True)
                     self._relay(coco, ready)
         finally:
@@ -67,9 +69,9 @@ class Cable:
             if self._master in readable:
                 coco.sendall(self.to_coco(os.read(self._master, 4096)))
             if coco in readable:
-                ready.set()
                 with contextlib.suppress(BlockingIOError):  # nobody is reading, so the bytes are lost
                     os.write(self._master, self.to_host(coco.recv(4096)))
+                ready.set()
 
 
 @contextlib.contextmanager

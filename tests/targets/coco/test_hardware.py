@@ -101,15 +101,14 @@ def test_five_jobs_in_a_row(baud):
 @pytest.mark.parametrize("baud", BAUDS)
 def test_a_coco_is_served_the_agent_at_power_on_and_after_a_reset_during_a_job(baud, caplog):
     rom = loader_rom(baud, MODELS[baud])
-    with (
-        mame_on_a_pty(baud, rom if MODELS[baud] == 3 else rom[8192:16384], real_time=True) as cable,
-        opened(HardwareDriver, port=cable.port, baud=baud, power_cycle=switching(cable)) as driver,
-    ):
-        if baud == 57600:
-            with pytest.raises(Crashed, match="reset was pressed"):
-                run(driver, f"{BLIND};jmp [$FFFE]")
-            caplog.clear()
-        run_a_job(driver, random.Random(baud))
+    with mame_on_a_pty(baud, rom if MODELS[baud] == 3 else rom[8192:16384], real_time=True) as cable:
+        cable.to_host = lambda data: data if cable.starts > 1 else b""  # its first call was long ago
+        with opened(HardwareDriver, port=cable.port, baud=baud, power_cycle=switching(cable)) as driver:
+            if baud == 57600:
+                with pytest.raises(Crashed, match="reset was pressed"):
+                    run(driver, f"{BLIND};jmp [$FFFE]")
+                caplog.clear()
+            run_a_job(driver, random.Random(baud))
     assert ("power_cycle" in caplog.text) == (baud != 57600)
 
 

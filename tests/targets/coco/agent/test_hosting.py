@@ -53,6 +53,8 @@ ON_A_COCO_3 = {
     "maps the agent's home out": masked(f"ldd #$3038;sta $FFA0;{LONG};stb $FFA0"),
     "sets a graphics mode": f"orcc #$50;lda #$4C;sta $FF90;ldd #$807E;std $FF98;{LONG};rts",
 }
+FIELDS_WAITED = {"waits for fields": 60, "has its own handler": 5}
+TURN = 10  # a job that starts a cycle later in the field may go round its waiting loop once less
 NATIVE = "pragma 6309;ldmd #1;ldq #$12345678;stq $4000"
 
 
@@ -88,15 +90,14 @@ def compare(pair, code, most_error=3, departure=0, slack=0, **call):
 
 
 def compare_on_a_coco_3(pair, job, line):
-    """Where the field is shorter, a wait ends a line sooner for each field, to within a turn of its loop."""
-    fields = {"waits for fields": 60, "has its own handler": 5}.get(job, 0)
-    sooner = fields * line * coco_3_lines_short(pair[0])
-    compare(pair, (ON_EVERY_COCO | ON_A_COCO_3)[job], departure=-sooner, slack=10 if sooner else 0)
+    """Where the field is shorter, a wait ends a line sooner for each field."""
+    sooner = FIELDS_WAITED.get(job, 0) * line * coco_3_lines_short(pair[0])
+    compare(pair, (ON_EVERY_COCO | ON_A_COCO_3)[job], departure=-sooner, slack=TURN * (job in FIELDS_WAITED))
 
 
 @pytest.mark.parametrize("job", ON_EVERY_COCO)
 def test_on_a_coco_2(coco2, job):
-    compare(coco2, ON_EVERY_COCO[job])
+    compare(coco2, ON_EVERY_COCO[job], slack=TURN * (job in FIELDS_WAITED))
 
 
 @pytest.mark.parametrize("job", ON_EVERY_COCO | ON_A_COCO_3)

@@ -13,6 +13,7 @@ from tests.support.unix import plain
 
 pytestmark = pytest.mark.slow
 
+SHOWS_V = plain('printf("%d", V);', '#include "v.h"')
 MAKE = {"make": [], "binary": "it"}
 PARTS = {
     "main.c": plain('printf("%d", work());', "int work(void);"),
@@ -104,6 +105,45 @@ def test_an_untracked_file_is_generated_again_if_it_can_be(anywhere, rule, outpu
     }
     write(anywhere.folder, files | {"main.c": plain('printf("%d", V);', '#include "v.h"')})
     assert anywhere.run({}, make=["V=2"], binary="it").output == output
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "GEN = v.h\n${GEN}: v.in",
+        "GEN = v.h\nGEN += w.h\n$(GEN): v.in",
+        "IN = v.in\nGEN = $(IN:.in=.h)\n$(GEN): $(IN)",
+        ".SUFFIXES: .in .h\n.in.h:",
+        "v.h: v.in\n# a comment",
+        "./%.h: %.in",
+    ],
+)
+@pytest.mark.parametrize("place", ["Makefile", "mk/rules.mk"])
+def test_a_generated_file_is_found_however_its_rule_is_written(host, rule, place):
+    files = {"Makefile": "it: v.h\n\t$(CC) -o it main.c\nclean:\n\trm -f v.h\ninclude mk/rules.mk\n"}
+    files |= {"mk/rules.mk": "", "v.in": "", "v.h": "#define V 1\n", "main.c": SHOWS_V}
+    files[place] += f'{rule}\n\techo "#define V $(V)" >$@\n'
+    assert host.run(files, make=["V=2"], binary="it").output == b"2"
+
+
+def test_a_file_is_generated_again_by_a_newer_ready_built_generator(host):
+    write(host.folder, {"v.h": "#define V 1\n", "gen.c": plain('puts("#define V 2");')})
+    by_hand(host, "gcc -o tool gen.c && rm gen.c")
+    makefile = "it: v.h\n\t$(CC) -o it main.c\nv.h: tool\n\t./tool >v.h\nclean:\n\trm -f v.h"
+    assert host.run({"Makefile": makefile, "main.c": SHOWS_V}, **MAKE).output == b"2"
+
+
+def test_nothing_in_an_earlier_cmakes_folder_is_used(host):
+    files = {"out/CMakeCache.txt": "", "out/v.h": "#define V 1\n", "main.c": SHOWS_V}
+    makefile = 'it: out/v.h\n\t$(CC) -Iout -o it main.c\nout/v.h:\n\techo "#define V 2" >$@'
+    assert host.run(files | {"Makefile": makefile}, **MAKE).output == b"2"
+
+
+def test_an_old_precompiled_header_is_never_used(host):
+    write(host.folder, {"v.h": "#define V 1\n"})
+    by_hand(host, "gcc -O2 -c v.h")
+    source = '#include "v.h"\n' + plain('printf("%d", V);')
+    assert host.run({"v.h": "#define V 2\n", "main.c": source}, sources=["main.c"]).output == b"2"
 
 
 def test_a_generated_file_that_may_have_been_edited_is_never_replaced_quietly(anywhere):

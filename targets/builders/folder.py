@@ -13,8 +13,7 @@ from subprocess import CompletedProcess
 from retrobench.harness.errors import BuildFailed, Unreachable
 from retrobench.harness.model.job import Job
 from retrobench.harness.system import process
-from retrobench.targets.builders.generated import regenerable
-from retrobench.targets.builders.leftovers import leftovers, time_in_copy
+from retrobench.targets.builders.leftovers import leftovers
 from retrobench.targets.builders.project import (
     Project,
     add_reached,
@@ -36,8 +35,8 @@ class BuildFolder(ABC):
         self.root = f"{scratch}/copy"  # stands for `top`
         self.top = top
         self.project = project
-        # Files left out for the build to generate again, as `regenerable` gives them.
-        self.withheld: dict[Path, bool] = {}
+        self.copied: Collection[Path] = []  # the user's files that it holds
+        self.leftovers: set[Path] = set()  # those that it never holds
         self.home = self.copy_of(project.home)
 
     @abstractmethod
@@ -54,15 +53,15 @@ class BuildFolder(ABC):
 
     def files_read(self) -> Collection[Path]:
         """The user's files whose copies may have been read so far."""
-        return list(self.project.files)
+        return self.copied
 
     def widen(self) -> bool:
-        """If a build reached for something that the copy lacks, start a new copy that has it."""
+        """Did a build reach for something that the copy lacks? The next copy will have it."""
         return False
 
     @abstractmethod
-    def keep_generated(self) -> bool:
-        """If files were left out for the build to generate again, start a new copy that has them."""
+    def start_again(self, without: Collection[Path]) -> None:
+        """Make a new copy, which lacks these files."""
 
     def copy_of(self, path: Path) -> str:
         return posixpath.normpath(f"{self.root}/{path.relative_to(self.top)}")
@@ -72,11 +71,14 @@ class BuildFolder(ABC):
 
     def original(self, name: str, cwd: str = "") -> Path | None:
         """The user's own file behind a name that a tool used, if there is one."""
-        name = self.absolute(name, cwd)
-        if not name.startswith(f"{self.root}/"):
+        path = self.stands_for(self.absolute(name, cwd))
+        return path if path and os.path.isfile(path) else None  # noqa: PTH113
+
+    def stands_for(self, name: str) -> Path | None:
+        """The place among the user's files that a full name in the copy mirrors. Nothing need be there."""
+        if not f"{name}/".startswith(f"{self.root}/"):
             return None
-        path = self.top / name.removeprefix(f"{self.root}/")
-        return path.resolve() if os.path.isfile(path) else None  # noqa: PTH113
+        return Path(os.path.realpath(f"{self.top}/{name.removeprefix(self.root)}"))
 
 
 class LocalFolder(BuildFolder):
@@ -91,8 +93,6 @@ class LocalFolder(BuildFolder):
         super().__init__(str(scratch), Path("/"), project)
         self._job = job
         self._copying = copying
-        self._regenerating = copying
-        self._copied: list[Path] = []
         self._tripwires: list[Path] = []
         self._linked: set[Path] = set()  # reached for, and too large to copy
         Path(self.own).mkdir()
@@ -101,26 +101,18 @@ class LocalFolder(BuildFolder):
             add_reached(project, top_of(project.home))
             for path in top_of(project.home).iterdir():
                 add_reached(project, path)
-        self._fill()
+        self._fill(without=())
 
     def widen(self) -> bool:
         reached = [path for path in self._tripwires if _was_read(Path(self.copy_of(path)))]
-        if not reached:
-            return False
         for path in reached:
             add_reached(self.project, path)
         self._linked.update(path for path in reached if path not in self.project)
-        shutil.rmtree(self.root)
-        self._fill()
-        return True
+        return bool(reached)
 
-    def keep_generated(self) -> bool:
-        if not self.withheld:
-            return False
-        self._regenerating = False
+    def start_again(self, without: Collection[Path]) -> None:
         shutil.rmtree(self.root)
-        self._fill()
-        return True
+        self._fill(without)
 
     def run(self, argv: Sequence[str], cwd: str = "") -> CompletedProcess[bytes]:
         # Compilers write the date and $PWD into programs. With these, the same sources give the same bytes.
@@ -148,8 +140,8 @@ class LocalFolder(BuildFolder):
 
     def files_read(self) -> Collection[Path]:
         if not self._guarded:
-            return [path for path in self._copied if path.is_relative_to(self.project.home)]
-        return [path for path in self._copied if _was_read(Path(self.copy_of(path)))]
+            return [path for path in self.copied if path.is_relative_to(self.project.home)]
+        return [path for path in self.copied if _was_read(Path(self.copy_of(path)))]
 
     def original(self, name: str, cwd: str = "") -> Path | None:
         path = Path(self.absolute(name, cwd))
@@ -157,20 +149,18 @@ class LocalFolder(BuildFolder):
             return super().original(name, cwd)
         return path.resolve() if os.path.isfile(path) else None  # noqa: PTH113
 
-    def _fill(self) -> None:
+    def _fill(self, without: Collection[Path]) -> None:
         project = self.project
-        left_out = leftovers(project, self._job) if self._copying else set()
-        found = regenerable(project, self._job) if self._regenerating else {}
-        self.withheld = {path: is_product for path, is_product in found.items() if path not in left_out}
-        left_out |= set(self.withheld)
+        self.leftovers = leftovers(project, self._job) if self._copying else set()
+        left_out = {*without, *self.leftovers}
         generated = {
             Path(os.path.normpath(project.home / name)): data for name, data in self._job.generated.items()
         }
-        self._copied = [path for path in project.files if path not in left_out and path not in generated]
+        self.copied = [path for path in project.files if path not in left_out and path not in generated]
         self._tripwires = []
         try:
             self._lay_out({*generated, *left_out})
-            for path in self._copied:
+            for path in self.copied:
                 self._copy(path)
             self.put({self.copy_of(path): data for path, data in generated.items()})
         except OSError as error:
@@ -184,6 +174,7 @@ class LocalFolder(BuildFolder):
         folders = {project.home, *project.folders}
         folders |= {path.parent for path in [*absent, *project.files, *project.links]}
         folders |= {parent for folder in folders for parent in folder.parents}
+        folders -= absent
         for folder in sorted(folders):
             entries = list(folder.iterdir()) if os.access(folder, os.R_OK) else []
             if not folder.is_dir():
@@ -207,7 +198,7 @@ class LocalFolder(BuildFolder):
         copy = Path(self.copy_of(path))
         copy.write_bytes(content_of(path))
         copy.chmod(path.stat().st_mode & 0o777 | 0o600)
-        os.utime(copy, ns=(0, time_in_copy(path)))  # reading it will move its access time
+        os.utime(copy, ns=(0, path.stat().st_mtime_ns))  # reading it will move its access time
 
 
 def _set_tripwire(link: Path) -> None:

@@ -1,108 +1,110 @@
-"""Files that a Makefile generates. An earlier make may have left them, made with other settings."""
+"""Which of the user's files a build generates. Make is asked: nothing here reads a Makefile."""
 
-import contextlib
 import os
+import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from retrobench.harness.errors import UsageError
 from retrobench.harness.model.job import Job
-from retrobench.harness.system import git
-from retrobench.targets.builders.leftovers import time_in_copy
-from retrobench.targets.builders.project import RECIPE, Project, content_of, words_of_recipe
+from retrobench.targets.builders.folder import BuildFolder, local_copy
+from retrobench.targets.builders.makes import FIRST_MAKEFILE, Goal, MakeRun, runs_in
+from retrobench.targets.builders.scripts import MAKES, ToolCall
 
-RULE = re.compile(  # one with a recipe
-    r"^([^\t\n:=#][^\n:=#]*)::?(?!=)([^\n;]*)(?:;|\n(?:#.*\n|\n)*\t)", re.MULTILINE
-)
-SUFFIX_RULE = re.compile(r"^(\.\w+)(\.\w+)[ \t]*:", re.MULTILINE)
-INCLUDE = re.compile(r"^-?include[ \t]+(.*)", re.MULTILINE)
-VARIABLE = re.compile(r"^(\w+)[ \t]*([:?+]?)=[ \t]*(.*)", re.MULTILINE)
-REFERENCE = re.compile(r"\$[({](\w+)(?::%?([\w.]+)=%?([\w.]*))?[)}]")  # $(A), ${A} or $(A:.old=.new)
-BUILD_SYSTEM = re.compile(r"configure|config\.status|stamp-h.*|.*\.(in|m4)")
-REMOVAL = re.compile(r"(?:\brm|\$\(RM\)) (.*)")
+BUILD_SYSTEM = re.compile(r"configure|config\.status|stamp-h.*|Makefile|.*\.(in|m4)")
+DRY = ["-nk", "SHELL=true"]  # make then runs no command at all, not even one that holds $(MAKE)
 
 
-def regenerable(project: Project, job: Job) -> dict[Path, bool]:
-    """Those that make would take as up to date and git does not track, and whether each is surely a product.
+@dataclass
+class Findings:
+    """What the makes of one try said, in terms of the user's files."""
 
-    It is if the Makefile removes it, or it is not text. Any other may have been edited by hand.
-    """
-    found = dict.fromkeys(_in_cmakes_folders(project), True)
-    for recipe in [path for path in project.files if RECIPE.fullmatch(path.name)]:
-        text = _plain_rules(recipe, project)
-        removed = [word.rpartition("/")[2] for line in REMOVAL.findall(text) for word in line.split()]
-        for path, needs in _goals(text, recipe.parent, project):
-            is_product = any(fnmatchcase(path.name, each) for each in removed) or not _is_text(path)
-            times = [time_in_copy(need) for need in needs if need in project.files]
-            if (needs or is_product) and max(times, default=0) <= path.stat().st_mtime_ns:
-                found[path] = is_product or found.get(path, False)
-    kept = re.findall(r"(?:^| )-o (\S+)", " ".join(words_of_recipe(job))) if job.variant.make else []
-    if found:
-        with contextlib.suppress(UsageError):  # outside a checkout, nothing is tracked
-            kept += git.run(project.home, "ls-files", "-z", "--", ":/").split("\0")
-    users = {Path(os.path.normpath(project.home / name)) for name in kept}
-    return {path: is_product for path, is_product in found.items() if path not in users}
+    makes: list[MakeRun] = field(default_factory=list)
+    goals: dict[Path, str] = field(default_factory=dict)  # with the Makefile's name for each
+    folders: set[Path] = field(default_factory=set)  # that a recipe makes and fills
+    failed: set[Path] = field(default_factory=set)
+    cleaned: set[Path] = field(default_factory=set)  # what `make clean` would remove
+    outside: list[str] = field(default_factory=list)  # goals that lie past the private copy
 
+    def add(self, makes: Sequence[MakeRun], folder: BuildFolder) -> None:
+        """`folder` is where they ran."""
+        self.makes += makes
+        names = [name for make in makes for name in [*make.kept, *make.makefiles[:1]]]
+        kept = set(filter(None, map(folder.stands_for, names)))
+        for make in makes:
+            for goal in make.goals:
+                self._add_goal(goal, folder)
+        for make in {(each.cwd, *each.makefiles[:1]): each for each in makes if each.makefiles}.values():
+            self.cleaned |= _cleaned_by(make, folder)
+        for path in [*self.goals, *self.cleaned]:
+            if not kept.isdisjoint([path, *path.parents]):
+                self.goals.pop(path, None)
+                self.cleaned.discard(path)
 
-def _in_cmakes_folders(project: Project) -> list[Path]:
-    """What is in a folder that CMake built in, apart from the sources."""
-    built_in = {path.parent for path in project.files if path.name == "CMakeCache.txt"}
-    built_in -= {path.parent for path in project.files if path.name == "CMakeLists.txt"}
-    built_in -= {project.home, *project.home.parents}
-    return [path for path in project.files if built_in.intersection(path.parents)]
-
-
-def _plain_rules(recipe: Path, project: Project) -> str:
-    """A Makefile's text, with what it includes, its variables filled in, and suffix rules as patterns."""
-    text = _text_of(recipe)
-    names = " ".join(INCLUDE.findall(_filled_in(text))).split()
-    included = [Path(os.path.normpath(recipe.parent / name)) for name in names]
-    text = "\n".join([text, *(_text_of(path) for path in included if path in project.files)])
-    return SUFFIX_RULE.sub(r"%\2: %\1", _filled_in(text))
-
-
-def _text_of(recipe: Path) -> str:
-    return content_of(recipe).decode(errors="replace").replace("\\\n", " ")
+    def _add_goal(self, goal: Goal, folder: BuildFolder) -> None:
+        path = folder.stands_for(goal.path)
+        if path is None:
+            self.outside += [goal.path] if goal.exists and not goal.path.startswith(folder.own) else []
+            return
+        if goal.failed:
+            self.failed.add(path)
+        if path in folder.project.files and not BUILD_SYSTEM.fullmatch(path.name):
+            self.goals[path] = goal.name
+        elif path in folder.project.folders and "mkdir" in goal.recipe:
+            self.folders.add(path)
+            self.goals |= {each: goal.name for each in folder.project.files if path in each.parents}
 
 
-def _filled_in(text: str) -> str:
-    values: dict[str, str] = {}
-    for name, how, value in VARIABLE.findall(text):
-        values[name] = f"{values.get(name, '') if how == '+' else ''} {value}".strip()
-
-    def value_of(reference: re.Match[str]) -> str:
-        name, old, new = reference.groups()
-        value = values.pop(name, None)  # while it is out, it cannot name itself
-        if value is None:
-            return reference[0]
-        values[name] = value = REFERENCE.sub(value_of, value)[: 10**5]
-        return re.sub(rf"{re.escape(old)}(?!\S)", new, value) if old else value
-
-    return REFERENCE.sub(value_of, text)
-
-
-def _goals(text: str, folder: Path, project: Project) -> Iterator[tuple[Path, list[Path]]]:
-    """Each of the project's files that a rule makes, with what it is made from."""
-    for goals, needs in RULE.findall(text):
-        for goal in goals.split():
-            if "%" in goal and "%" in needs and not goal.endswith("%"):
-                start, _, end = os.path.normpath(folder / goal).partition("%")
-                for name in map(str, project.files):
-                    if name.startswith(start) and name.endswith(end):
-                        stem = name.removeprefix(start).removesuffix(end)
-                        named = [need.replace("%", stem) for need in needs.split() if "%" in need]
-                        sources = [Path(os.path.normpath(folder / need)) for need in named]
-                        if sources[0] in project.files:
-                            yield Path(name), sources
-            else:
-                path = Path(os.path.normpath(folder / goal))
-                if path in project.files and not (
-                    RECIPE.fullmatch(path.name) or BUILD_SYSTEM.fullmatch(path.name)
-                ):
-                    yield path, [Path(os.path.normpath(folder / need)) for need in needs.split()]
+def ask_makes(job: Job, folder: BuildFolder, calls: Sequence[ToolCall], printed: bytes) -> Findings:
+    """After a try. Where a make said nothing, as AIX's does, this machine's GNU make is asked instead."""
+    found = Findings()
+    printed += folder.run(["sh", "-c", "cat make.*"], f"{folder.own}/notes").stdout
+    found.add(list(runs_in(printed)), folder)
+    silent = [call for call in calls if call.tool in MAKES]
+    if silent:
+        with local_copy(job) as here:
+            here.put({f"{here.own}/first.mk": FIRST_MAKEFILE.encode()})
+            asking = ["env", f"MAKEFILES={here.own}/first.mk", "make", "-p", *DRY]
+            answers = b""
+            for call in silent:
+                cwd = folder.stands_for(call.cwd)
+                answers += here.run([*asking, *call.args], here.copy_of(cwd)).stdout if cwd else b""
+            found.add(list(runs_in(answers)), here)
+    return found
 
 
-def _is_text(path: Path) -> bool:
-    return not re.search(rb"[\0-\x08]", path.read_bytes())
+def _cleaned_by(make: MakeRun, folder: BuildFolder) -> set[Path]:
+    makefile = folder.stands_for(make.makefiles[0])
+    if makefile not in folder.project.files:  # this build generated it
+        return set()
+    commands = os.fsdecode(
+        folder.run([make.program, *DRY, "-f", make.makefiles[0], "clean"], make.cwd).stdout
+    )
+    cleaned = set()
+    for word in _removed_by(commands):
+        pattern = folder.stands_for(posixpath.join(make.cwd, word))
+        if pattern and not _covers(pattern, makefile):
+            cleaned |= {path for path in folder.project.files if _covers(pattern, path)}
+    return cleaned
+
+
+def _removed_by(commands: str) -> Iterator[str]:
+    for line in commands.replace("\\\n", " ").splitlines():
+        for command in re.split(r"[;&|]+", line):
+            program, *words = command.split() or [""]
+            if program.lstrip("(") == "cd":
+                break
+            if posixpath.basename(program) == "rm":
+                yield from (word.strip("\"'") for word in words if not word.startswith("-"))
+
+
+def _covers(pattern: Path, path: Path) -> bool:
+    """Would `rm -r pattern` remove it?"""
+    if len(pattern.parts) > len(path.parts):
+        return False
+    return all(
+        fnmatchcase(name, part) and name.startswith(".") == part.startswith(".")
+        for name, part in zip(path.parts[: len(pattern.parts)][::-1], pattern.parts[::-1], strict=True)
+    )

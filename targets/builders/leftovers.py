@@ -5,14 +5,14 @@ import re
 from pathlib import Path
 
 from retrobench.harness.model.job import Job
-from retrobench.targets.builders.project import RECIPE, Project
+from retrobench.targets.builders.project import Project
 
 OBJECTS = {".o", ".lo", ".gch", ".pch"}
 SOURCES = {".c", ".cc", ".cpp", ".cxx", ".c++", ".C", ".S", ".s", ".asm", ".y", ".l"}
 SETTINGS = {"CMakeCache.txt", "config.cache"}  # each holds an earlier compiler's answers
+BUILD_FOLDER_MARKS = {"CMakeCache.txt", "meson-private"}
 COMPILED = (b"\x7fELF", b"!<arch>\n", b"!<thin>\n", b"<bigaf>\n", b"\x01\xdf", b"LWAR")
 SOURCE_INSIDE = re.compile(rb"(?<![\w.+-])([\w.+-]{1,200})\.(?:[cCsSo]|cc|cpp|cxx)[\0/]")
-GOAL = re.compile(rb"([\w.+-]{1,200})[ \t]*:(?!=)")
 COMPILERS_MARK = re.compile(rb'^\s*\.ident\s+"(GCC|.*clang version)', re.MULTILINE)
 
 
@@ -23,9 +23,7 @@ def leftovers(project: Project, job: Job) -> set[Path]:
     """
     stems = {path.stem for path in project.files if path.suffix in SOURCES}
     compiled_stems = {path.stem for path in project.files if path.suffix in SOURCES - {".s", ".S"}}
-    recipes = b"\n".join(path.read_bytes() for path in project.files if RECIPE.fullmatch(path.name))
-    goals = set(GOAL.findall(recipes))
-    found = set()
+    found = _in_build_folders(project)
     for path in project.files:
         if path.suffix in OBJECTS or path.name in SETTINGS or "CMakeFiles" in path.parts:
             found.add(path)
@@ -38,7 +36,7 @@ def leftovers(project: Project, job: Job) -> set[Path]:
         elif path.suffix == ".obj":
             if b"\0" in path.read_bytes():  # else it is a mesh
                 found.add(path)
-        elif _is_compiled(path) and (_made_from(path) & stems or os.fsencode(path.name) in goals):
+        elif _is_compiled(path) and _made_from(path) & stems:
             found.add(path)
     found -= {Path(os.path.normpath(project.home / name)) for name in job.variant.libs}
     binary = project.home / str(job.variant.binary)
@@ -46,9 +44,12 @@ def leftovers(project: Project, job: Job) -> set[Path]:
     return found | {link for link, destination in project.links.items() if destination in found}
 
 
-def time_in_copy(path: Path) -> int:
-    """In nanoseconds. A compiled file that stays is the oldest of all, so any rule for it builds it again."""
-    return 10**9 if _is_compiled(path) else path.stat().st_mtime_ns
+def _in_build_folders(project: Project) -> set[Path]:
+    """All that is in a folder where CMake or Meson built, unless that is among the sources."""
+    built_in = {path.parent for path in [*project.files, *project.folders] if path.name in BUILD_FOLDER_MARKS}
+    built_in -= {path.parent for path in project.files if path.name == "CMakeLists.txt"}
+    built_in -= {project.home, *project.home.parents}
+    return {path for path in [*project.files, *project.folders] if built_in.intersection(path.parents)}
 
 
 def _is_compiled(path: Path) -> bool:

@@ -69,7 +69,8 @@ def add_reached(project: Project, path: Path) -> None:
 def add_possible_settings(project: Project) -> None:
     """Add what a build could look for and quietly do without, from anywhere in the lab or checkout.
 
-    That is every Makefile, and each file whose name stands in a recipe, a script or a __has_include.
+    That is every Makefile, and each file or neighbouring folder whose name stands in a recipe, a script or a
+    __has_include.
     """
     names: set[str] = set()
     has_recipe = False
@@ -83,7 +84,12 @@ def add_possible_settings(project: Project) -> None:
             )
     if not names:
         return
-    for folder, inner, files in os.walk(top_of(project.home)):
+    top = top_of(project.home)
+    for above in project.home.parents:
+        for path in above.iterdir() if above.is_relative_to(top) else []:
+            if path.name in names and not project.home.is_relative_to(path):
+                _add_first(project, [path], set())
+    for folder, inner, files in os.walk(top):
         inner[:] = [name for name in inner if not is_never_copied(Path(folder, name))]
         for name in files:
             if name in names or (has_recipe and RECIPE.fullmatch(name)):

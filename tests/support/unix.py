@@ -1,6 +1,7 @@
 """Unix targets, and small C programs to run on them."""
 
 import contextlib
+import subprocess
 
 from retrobench.harness.model.job import Job, Request
 from retrobench.harness.model.settings import TargetSettings, Toolchain
@@ -42,6 +43,10 @@ def script(path, text):
     path.write_text(f"#!/bin/sh\n{text}\n")
     path.chmod(0o755)
     return str(path)
+
+
+def by_hand(machine, command):
+    subprocess.run(command, shell=True, cwd=machine.folder, check=True, capture_output=True)
 
 
 class Machine:

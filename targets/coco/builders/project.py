@@ -10,8 +10,9 @@ from retrobench.harness.errors import BuildFailed
 from retrobench.harness.model.builder import Binary
 from retrobench.harness.model.job import Job
 from retrobench.harness.model.settings import Toolchain
-from retrobench.targets.builders.commands import Made, ToolCall, run_commands, stand_in
+from retrobench.targets.builders.commands import Made, run_commands
 from retrobench.targets.builders.folder import BuildFolder, local_copy
+from retrobench.targets.builders.scripts import ToolCall, stand_in
 from retrobench.targets.coco.builders import builtin, cmoc, lwtools, options
 from retrobench.targets.coco.builders.binary import CocoBinary
 from retrobench.targets.coco.builders.ready_built import symbols_beside, with_symbols

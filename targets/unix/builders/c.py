@@ -27,6 +27,9 @@ RUNTIME = Path(__file__).parent.with_name("runtime")
 OWN = ".retrobench"  # the folder, beside the sources, of the files that the lab adds
 RUNTIME_SOURCES = [f"{OWN}/bench_main.c", f"{OWN}/bench_afresh.c", f"{OWN}/bench_report.c"]
 FROM_BENCH_H = b"bench_input_left"
+GNU_LIKE = ("gcc", "clang", "old-gcc")
+# A .gch or .pch, however old, stands in for its header, but only for the first that a source includes.
+NO_PRECOMPILED = ["-include", os.devnull]
 HEADERS = {".h", ".hh", ".hpp", ".hxx"}
 
 
@@ -51,7 +54,8 @@ class SourceBuilder:
         flags, libs = tools.flags_for(job, folder), tools.libs_for(job)
         sources = [name for name in [*names, *words.files_in([*flags, *libs])] if words.is_source(name)]
         compilers = [tools.identify(tools.compiler_for(name), folder) for name in sources]
-        searching = [*flags, "-I.", f"-I{OWN}", *libs]
+        no_precompiled = NO_PRECOMPILED if all(each.dialect in GNU_LIKE for each in compilers) else []
+        searching = [*no_precompiled, *flags, "-I.", f"-I{OWN}", *libs]
 
         def read(source: str) -> Preprocessed:
             return preprocessed(Unit(tools.compiler_for(source), searching, source), folder)

@@ -3,7 +3,7 @@
 import os
 import posixpath
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -27,12 +27,16 @@ def linked_inputs(link: LinkCommand, folder: BuildFolder) -> list[Path]:
     """The user's libraries, objects and scripts that a link names, by path or with -l."""
     cwd, command = link
     names = [name for word in command for name in re.split("[,=]", word)] + words.values_of("-T", command)
-    for place in _places(link):
-        for library in words.values_of("-l", command):
-            files = [library[1:]] if library.startswith(":") else [f"lib{library}.a", f"lib{library}.so"]
-            names += [f"{place}/{file}" for file in files]
+    names += [name for choices in libraries_sought(link) for name in choices]
     paths = [folder.original(name, cwd) for name in names]
     return [path for path in paths if path and not SYSTEM.match(str(path))]
+
+
+def libraries_sought(link: LinkCommand) -> Iterator[list[str]]:
+    """For each -l, the files that could answer it outside the system's folders."""
+    for library in words.values_of("-l", link[1]):
+        files = [library[1:]] if library.startswith(":") else [f"lib{library}.a", f"lib{library}.so"]
+        yield [f"{place}/{file}" for place in _places(link) for file in files]
 
 
 def shared_libraries(program: bytes, links: Iterable[LinkCommand], folder: BuildFolder) -> dict[str, bytes]:

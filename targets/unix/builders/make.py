@@ -6,13 +6,15 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import PurePath
 
 from retrobench.harness.errors import BuildFailed
 from retrobench.harness.model.job import Job
 from retrobench.harness.model.variant import Variant
-from retrobench.targets.builders.commands import ToolCall, has_commands, run_commands
+from retrobench.targets.builders.commands import has_commands, run_commands
 from retrobench.targets.builders.folder import BuildFolder
+from retrobench.targets.builders.scripts import ToolCall
 from retrobench.targets.unix.builders import stand_ins, words
 from retrobench.targets.unix.builders.defines import unused_defines
 from retrobench.targets.unix.builders.libraries import LinkedBinary, linked_inputs, shared_libraries
@@ -52,7 +54,8 @@ class MakeBuilder:
             flags, libs = tools.flags_for(job, folder), tools.libs_for(job)
             _refuse_lost_settings(job, flags)
             scripts = stand_ins.tools_for(tools, folder, flags, libs, literal)
-            made = run_commands(job, folder, scripts, stand_ins.variables_for(folder))
+            overrides = partial(stand_ins.overrides_for, literal=literal)
+            made = run_commands(job, folder, scripts, stand_ins.variables_for(tools, folder), overrides)
             others = stand_ins.BINARY_TOOLS + ([] if literal else stand_ins.C_NAMES + stand_ins.CXX_NAMES)
             calls = [call for call in made.calls if call.tool not in others]
             refuse_other_compilers(job, made, calls, folder)

@@ -5,7 +5,6 @@ import re
 import shlex
 import shutil
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 
 from retrobench.harness.errors import BuildFailed
@@ -31,12 +30,6 @@ class ObjectCompiler:
         self._plans: dict[tuple[str, ...], str | None] = {}
 
     def compile(self, each: Preprocessed, product: str) -> None:
-        if any(Path(f"{path}.gch").exists() for path in each.inputs):
-            # GCC would read that in place of the header, however old it is.
-            name = f"{product}.ii" if words.is_cxx(each.unit.source) else f"{product}.i"
-            self._folder.put({self._folder.absolute(name): each.text})
-            self._compile(replace(each.unit, source=name), product)
-            return
         plan = self._plan_for(each.unit) if self._caching and _is_all_in_the_text(each) else None
         if plan is None:
             self._compile(each.unit, product)

@@ -6,7 +6,8 @@ import os
 import posixpath
 import re
 import tarfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from subprocess import CompletedProcess
 
@@ -15,8 +16,7 @@ from retrobench.harness.model.job import Job
 from retrobench.targets.builders.commands import has_commands
 from retrobench.targets.builders.failures import require_success
 from retrobench.targets.builders.folder import BUILD_SECONDS, BuildFolder
-from retrobench.targets.builders.generated import regenerable
-from retrobench.targets.builders.leftovers import leftovers, time_in_copy
+from retrobench.targets.builders.leftovers import leftovers
 from retrobench.targets.builders.project import (
     CODE,
     RECIPE,
@@ -34,31 +34,24 @@ LIBRARY = re.compile(r"lib.*\.(a|so[.\d]*)")
 
 
 class TargetFolder(BuildFolder):
-    def __init__(
-        self,
-        workspace: Workspace,
-        project: Project,
-        contents: Mapping[Path, bytes],
-        withheld: dict[Path, bool],
-    ) -> None:
-        self._workspace, self._contents = workspace, contents
-        paths = [*contents, *project.links, *project.links.values(), *project.folders]
+    def __init__(self, workspace: Workspace, project: Project, job: Job) -> None:
+        self._workspace = workspace
+        self._generated = {
+            Path(os.path.normpath(project.home / name)): data for name, data in job.generated.items()
+        }
+        paths = [*project.files, *self._generated, *project.links, *project.links.values(), *project.folders]
         top = Path(os.path.commonpath([project.home, *paths]))
         clear = f"rm -rf {FOLDER} && mkdir -p {FOLDER}/copy && cd {FOLDER} && pwd -P"
         made = self._run(["sh", "-c", clear])
         require_success(made, clear)
         self._scratch = os.fsdecode(made.stdout).removesuffix("\n")
         super().__init__(self._scratch, top, project)
-        self.withheld = withheld
-        self._send()
+        self.leftovers = leftovers(project, job) if has_commands(job.variant) else set()
+        self._send(without=())
 
-    def keep_generated(self) -> bool:
-        if not self.withheld:
-            return False
-        self.withheld = {}
+    def start_again(self, without: Collection[Path]) -> None:
         self._run(["sh", "-c", 'rm -rf "$0" && mkdir "$0"', self.root])
-        self._send()
-        return True
+        self._send(without)
 
     def run(self, argv: Sequence[str], cwd: str = "") -> CompletedProcess[bytes]:
         return self._run(["sh", "-c", 'cd "$0" && exec "$@"', self.absolute(cwd), *argv])
@@ -70,9 +63,14 @@ class TargetFolder(BuildFolder):
         result = self._run(["cat", self.absolute(name, cwd)])
         return None if result.returncode else result.stdout
 
-    def _send(self) -> None:
-        contents = {path: data for path, data in self._contents.items() if path not in self.withheld}
-        self._workspace.put(FOLDER, {"lab/project.tar": _archive(self.project, contents, self.top)})
+    def _send(self, without: Collection[Path]) -> None:
+        left_out = {*without, *self.leftovers}
+        links = {path: to for path, to in self.project.links.items() if path not in left_out}
+        project = replace(self.project, folders=self.project.folders - left_out, links=links)
+        self.copied = [path for path in project.files if path not in left_out and path not in self._generated]
+        contents = {path: content_of(path, old_tools=True) for path in self.copied}
+        archive = _archive(project, {**contents, **self._generated}, self.top)
+        self._workspace.put(FOLDER, {"lab/project.tar": archive})
         unpack = "tar xf ../lab/project.tar && rm ../lab/project.tar"
         require_success(self.run(["sh", "-c", unpack], self.root), unpack)
 
@@ -88,16 +86,9 @@ def target_copy(workspace: Workspace, job: Job, flags: Sequence[str]) -> Iterato
     """If the build fails, the next one, or the workspace's `close`, tidies up."""
     project = gather(job, flags)
     add_possible_settings(project)
-    left_out = _not_needed(project, job, flags) | (
-        leftovers(project, job) if has_commands(job.variant) else set()
-    )
-    project.files = {path: size for path, size in project.files.items() if path not in left_out}
-    project.links = {path: to for path, to in project.links.items() if path not in left_out}
-    contents = {path: content_of(path, old_tools=True) for path in project.files}
-    generated = {Path(os.path.normpath(project.home / name)): data for name, data in job.generated.items()}
-    withheld = regenerable(project, job) if has_commands(job.variant) else {}
-    withheld = {path: is_product for path, is_product in withheld.items() if path not in generated}
-    yield TargetFolder(workspace, project, contents | generated, withheld)
+    for path in _not_needed(project, job, flags):
+        del project.files[path]
+    yield TargetFolder(workspace, project, job)
     workspace.run(["rm", "-rf", FOLDER], ".", BUILD_SECONDS)
 
 
@@ -119,7 +110,7 @@ def _not_needed(project: Project, job: Job, flags: Sequence[str]) -> set[Path]:
 
 def _archive(project: Project, contents: Mapping[Path, bytes], top: Path) -> bytes:
     """Times keep their order but lie in 1970, so that the target's clock, however wrong, is later."""
-    times = {path: time_in_copy(path) for path in project.files}
+    times = {path: path.stat().st_mtime_ns for path in project.files}
     ranks = {time: rank for rank, time in enumerate(sorted(set(times.values())), start=1)}
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w", format=tarfile.USTAR_FORMAT) as archive:

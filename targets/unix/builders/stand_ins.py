@@ -3,16 +3,20 @@
 They may run on the target, so they keep to what ksh88 has.
 """
 
+import os
 import posixpath
+import re
 import shlex
 from collections.abc import Sequence
 
-from retrobench.targets.builders.commands import stand_in
 from retrobench.targets.builders.folder import BuildFolder
+from retrobench.targets.builders.makes import MakeRun
 from retrobench.targets.builders.project import top_of
+from retrobench.targets.builders.scripts import stand_in
 from retrobench.targets.unix.builders import words
 from retrobench.targets.unix.builders.compilers import Compiler
 from retrobench.targets.unix.builders.toolchain import CToolchain
+from retrobench.targets.unix.workspace import text
 
 C_NAMES = ["cc", "gcc", "clang", "c89", "c99", "xlc"]
 CXX_NAMES = ["c++", "g++", "clang++", "xlC"]
@@ -98,14 +102,38 @@ def tools_for(
     return scripts
 
 
-def variables_for(folder: BuildFolder) -> dict[str, str]:
+def variables_for(tools: CToolchain, folder: BuildFolder) -> dict[str, str]:
     return {
+        **_for_configure(tools, folder),
         "CC": "lab-cc",
         "CXX": "lab-c++",
         "COMPILER_PATH": f"{folder.own}/tools/proper",
         "CC_PRINT_OPTIONS": "1",  # clang's way to log its commands
         "CC_PRINT_OPTIONS_FILE": f"{folder.own}/{OTHERS}",
     }
+
+
+def _for_configure(tools: CToolchain, folder: BuildFolder) -> dict[str, str]:
+    """Autoconf's script stops at a cross compiler, unless it is told which machine that is for."""
+    if not tools.is_here:
+        return {}
+    machine = text(folder.run([tools.cc, *tools.settings.flags, "-dumpmachine"]).stdout).strip()
+    is_cross = re.fullmatch(r"\S+-\S+", machine) and not machine.startswith(os.uname().machine)
+    return {"host_alias": machine} if is_cross else {}
+
+
+def overrides_for(makes: Sequence[MakeRun], literal: bool) -> list[str]:
+    """Where a Makefile's CC or CXX has no stand-in. The options after the compiler's name are kept."""
+    usable = {"", "lab-cc", "lab-c++", *(C_NAMES + CXX_NAMES if literal else [])}
+    overrides = []
+    for variable in ("CC", "CXX"):
+        values = [re.split(r"(?= -)", make.compilers[variable], maxsplit=1) for make in makes]
+        programs = {value[0].strip() for value in values}
+        options = {"".join(value[1:]) for value in values}
+        if programs - usable and len(options) == 1:  # one override cannot serve different options
+            is_cxx = variable == "CXX" or "++" in "".join(programs)
+            overrides.append(f"{variable}={'lab-c++' if is_cxx else 'lab-cc'}{options.pop()}")
+    return overrides
 
 
 def _same_in_any_folder(compiler: Compiler, folder: BuildFolder) -> list[str]:

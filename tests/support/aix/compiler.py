@@ -21,6 +21,7 @@ OPTIONS = {
         r"-qchars=signed": ["-fsigned-char"],
     },
     "gcc": {
+        r"-include": ["-include"],
         r"-ansi": ["-D_ANSI_C_SOURCE"],
         r"-pedantic|-mcpu=604e?|-mtune=604e?|-Wall|-funroll-loops|-fomit-frame-pointer": [],
         r"-mno-fused-madd": ["-ffp-contract=off"],

@@ -1,28 +1,20 @@
 """Projects that build themselves: with a Makefile, configure or CMake."""
 
-import os
-import subprocess
-
 import pytest
 
 from retrobench.harness.errors import BuildFailed
 from retrobench.harness.model.job import Request
 from tests.support.labs import write
 from tests.support.tools import need
-from tests.support.unix import plain
+from tests.support.unix import by_hand, plain
 
 pytestmark = pytest.mark.slow
 
-SHOWS_V = plain('printf("%d", V);', '#include "v.h"')
 MAKE = {"make": [], "binary": "it"}
 PARTS = {
     "main.c": plain('printf("%d", work());', "int work(void);"),
     "work.c": "#ifndef LAB\n#define LAB 0\n#endif\nint work(void) { return LAB; }",
 }
-
-
-def by_hand(machine, command):
-    subprocess.run(command, shell=True, cwd=machine.folder, check=True, capture_output=True)
 
 
 def state_of(folder):
@@ -91,74 +83,6 @@ def test_a_stripped_library_is_built_again_too(anywhere, goal):
     assert anywhere.run({}, defines={"LAB": 7}, **MAKE).output == b"7"
 
 
-@pytest.mark.parametrize(
-    ("rule", "output"),
-    [("v.h:", b"2"), ("$(H): v.in", b"2"), ("%.h: %.in", b"2"), ("v.h: v.in\n\tabsent", b"1")],
-)
-def test_an_untracked_file_is_generated_again_if_it_can_be(anywhere, rule, output):
-    makefile = f'H = v.h\nit: v.h mesh.obj\n\t$(CC) -o it main.c\n{rule}\n\techo "#define V $(V)" >$@'
-    files = {
-        "Makefile": f"{makefile}\nclean:\n\trm -f *.h",
-        "v.in": "",
-        "v.h": "#define V 1\n",
-        "mesh.obj": "v 0 0 0",
-    }
-    write(anywhere.folder, files | {"main.c": plain('printf("%d", V);', '#include "v.h"')})
-    assert anywhere.run({}, make=["V=2"], binary="it").output == output
-
-
-@pytest.mark.parametrize(
-    "rule",
-    [
-        "GEN = v.h\n${GEN}: v.in",
-        "GEN = v.h\nGEN += w.h\n$(GEN): v.in",
-        "IN = v.in\nGEN = $(IN:.in=.h)\n$(GEN): $(IN)",
-        ".SUFFIXES: .in .h\n.in.h:",
-        "v.h: v.in\n# a comment",
-        "./%.h: %.in",
-    ],
-)
-@pytest.mark.parametrize("place", ["Makefile", "mk/rules.mk"])
-def test_a_generated_file_is_found_however_its_rule_is_written(host, rule, place):
-    files = {"Makefile": "it: v.h\n\t$(CC) -o it main.c\nclean:\n\trm -f v.h\ninclude mk/rules.mk\n"}
-    files |= {"mk/rules.mk": "", "v.in": "", "v.h": "#define V 1\n", "main.c": SHOWS_V}
-    files[place] += f'{rule}\n\techo "#define V $(V)" >$@\n'
-    assert host.run(files, make=["V=2"], binary="it").output == b"2"
-
-
-def test_a_file_is_generated_again_by_a_newer_ready_built_generator(host):
-    write(host.folder, {"v.h": "#define V 1\n", "gen.c": plain('puts("#define V 2");')})
-    by_hand(host, "gcc -o tool gen.c && rm gen.c")
-    makefile = "it: v.h\n\t$(CC) -o it main.c\nv.h: tool\n\t./tool >v.h\nclean:\n\trm -f v.h"
-    assert host.run({"Makefile": makefile, "main.c": SHOWS_V}, **MAKE).output == b"2"
-
-
-def test_nothing_in_an_earlier_cmakes_folder_is_used(host):
-    files = {"out/CMakeCache.txt": "", "out/v.h": "#define V 1\n", "main.c": SHOWS_V}
-    makefile = 'it: out/v.h\n\t$(CC) -Iout -o it main.c\nout/v.h:\n\techo "#define V 2" >$@'
-    assert host.run(files | {"Makefile": makefile}, **MAKE).output == b"2"
-
-
-def test_an_old_precompiled_header_is_never_used(host):
-    write(host.folder, {"v.h": "#define V 1\n"})
-    by_hand(host, "gcc -O2 -c v.h")
-    source = '#include "v.h"\n' + plain('printf("%d", V);')
-    assert host.run({"v.h": "#define V 2\n", "main.c": source}, sources=["main.c"]).output == b"2"
-
-
-def test_a_generated_file_that_may_have_been_edited_is_never_replaced_quietly(anywhere):
-    files = {
-        "v.in": "#define V 1\n",
-        "v.h": "#define V 2\n",
-        "main.c": plain('printf("%d", V);', '#include "v.h"'),
-    }
-    makefile = "it: v.h\n\t$(CC) -o it main.c\nv.h: v.in\n\tcp v.in v.h"
-    with pytest.raises(BuildFailed, match=r"v\.h is not what this build generates"):
-        anywhere.build(files | {"Makefile": makefile}, **MAKE)
-    assert anywhere.run({}, make=["-o", "v.h"], binary="it").output == b"2"
-    assert anywhere.run({"Makefile": makefile.replace("v.h: v.in", "v.h:")}, **MAKE).output == b"2"
-
-
 @pytest.mark.parametrize("setting", ["CFLAGS=-O0", "LAB=2", "CFLAGS=-DLAB=2"])
 def test_bench_toml_may_not_ask_make_for_what_the_lab_overrides(host, setting):
     with pytest.raises(BuildFailed, match="would override"):
@@ -187,17 +111,6 @@ def test_a_library_without_sources_is_kept(anywhere):
     program = anywhere.build({}, **MAKE)
     assert anywhere.driver.run(program, Request()).output == b"4"
     assert {"Makefile", "main.c", "libwork.a"} <= {path.name for path in program.inputs}
-
-
-@pytest.mark.parametrize(("newer", "output"), [("value", b"2"), ("value.h", b"1")])
-def test_file_times_decide_whether_a_tracked_file_is_generated_again(anywhere, newer, output):
-    makefile = 'it: value.h\n\t$(CC) -o it main.c\nvalue.h: value\n\techo "#define V `cat value`" >$@'
-    files = {"Makefile": makefile, "value": "2", "value.h": "#define V 1\n"}
-    write(anywhere.folder, files | {"main.c": plain('printf("%d", V);', '#include "value.h"')})
-    for name in ("value", "value.h"):
-        os.utime(anywhere.folder / name, (0, 10**9 + (name == newer)))
-    by_hand(anywhere, "git init && git add value.h")
-    assert anywhere.run({}, **MAKE).output == output
 
 
 @pytest.mark.parametrize("name", [".config", "../config.mk"])
@@ -234,7 +147,7 @@ def test_the_users_own_objects_are_neither_linked_nor_written_by_full_path(host)
     with pytest.raises(BuildFailed, match="among your own files"):
         host.build(PARTS | {"Makefile": makefile}, **MAKE)
     by_hand(host, "make")
-    with pytest.raises(BuildFailed, match="another compiler made"):
+    with pytest.raises(BuildFailed, match="outside its private copy"):
         host.build({}, **MAKE)
     by_hand(host, "ar rc libwork.a work.o")
     with pytest.raises(BuildFailed, match="an earlier build made"):
@@ -310,3 +223,59 @@ def test_make_says_which_makefiles_it_read(host, tmp_path_factory):
         "m.c": "int main() { return N; }",
     }
     assert site in host.build(files, make=[], binary="m").inputs
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "$(CROSS)gcc", "/usr/bin/gcc", "absent-cc", "ccache gcc"])
+def test_the_options_in_a_makefiles_compiler_apply(anywhere, compiler):
+    makefile = f"CC = {compiler} -DLAB=$(N)\nN = 3\nLINK := $(CC)\nit: main.o work.o\n\t$(LINK) -o it $^"
+    assert anywhere.run(PARTS | {"Makefile": makefile}, **MAKE).output == b"3"
+
+
+def test_a_makefile_may_call_its_cxx_compiler_cc(host):
+    files = {"it.cc": "#include <iostream>\nint main() { std::cout << 4; }"}
+    for name in ("g++", need("g++")):
+        makefile = f"CC = {name}\nit: it.cc\n\t$(CC) -o it it.cc"
+        assert host.run(files | {"Makefile": makefile}, **MAKE).output == b"4"
+
+
+def test_the_systems_library_never_stands_in_for_one_that_an_earlier_build_made(anywhere):
+    files = {"main.c": plain('printf("%g", cbrt(argc));', "double cbrt(double);")}
+    files |= {"lib/cbrt.c": "double cbrt(double x) { return 9; }"}
+    write(anywhere.folder, files | {"Makefile": "it:\n\t$(CC) -o it main.c -Llib -lm"})
+    by_hand(anywhere, "cd lib && gcc -c cbrt.c && ar rc libm.a cbrt.o")
+    with pytest.raises(BuildFailed, match=r"libm\.a, which an earlier build made"):
+        anywhere.build({}, **MAKE)
+
+
+def test_optional_sources_by_a_computed_path_are_built(anywhere):
+    makefile = "it:\n\t$(CC) -o it main.c $(wildcard $(dir $(CURDIR))extras/*.c)"
+    write(anywhere.folder.parent, {"lab.toml": "", "extras/two.c": "int work(void) { return 2; }"})
+    anywhere.folder = anywhere.folder.with_name("it")
+    main = PARTS["main.c"] + "__attribute__((weak)) int work(void) { return 1; }"
+    assert anywhere.run({"main.c": main, "Makefile": makefile}, **MAKE).output == b"2"
+
+
+def test_what_make_prints_is_as_it_would_be_by_hand(anywhere):
+    makefile = """it:
+\ttest "`$(MAKE) -s say`" = 5 && make --version | head -1 | grep '^GNU Make'
+\t$(CC) -DLAB=`make -s say` -o it main.c work.c
+say:
+\tprintf 5"""
+    assert anywhere.run(PARTS | {"Makefile": makefile}, **MAKE).output == b"5"
+
+
+def test_the_log_of_a_failed_make_holds_no_environment(host, monkeypatch):
+    monkeypatch.setenv("TOKEN", "hunter2")
+    with pytest.raises(BuildFailed) as caught:
+        host.build({"Makefile": "it:\n\tfalse"}, build=[f"make || {need('make')}"], binary="it")
+    assert "Error 1" in caught.value.log
+    assert "hunter2" not in caught.value.log
+
+
+@pytest.mark.emulator
+def test_autoconfs_configure_cross_compiles_as_it_is(ppc):
+    setup = "AC_INIT(it, 1)\nAC_PROG_CC\nAC_CHECK_SIZEOF(long)\nAC_CONFIG_FILES(Makefile)\nAC_OUTPUT\n"
+    files = {"configure.ac": setup, "Makefile.in": "it:\n\t@CC@ @DEFS@ -o it main.c\n"}
+    write(ppc.folder, files | {"main.c": plain('printf("%d", SIZEOF_LONG);')})
+    by_hand(ppc, need("autoconf"))
+    assert ppc.run({}, build=["./configure", "make"], binary="it").output == b"4"

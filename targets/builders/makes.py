@@ -1,0 +1,74 @@
+"""What make knows of a project. Given -p, GNU make ends by printing its rules, with each name filled in."""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+DATABASE = re.compile(rb"# GNU Make [\d.]+\n.*?\n# Finished Make data base[^\n]*\n\n?", re.DOTALL)
+VARIABLE = re.compile(r"^([\w.]+) := (.*)", re.MULTILINE)
+NAME = re.compile(r"(?:^#.*\n)*^([^#\t\n].*?)::?(?: |$)", re.MULTILINE)
+RECIPE = re.compile(r"^#  (?:recipe|commands) to execute.*", re.MULTILINE)
+WRITES_NOTHING = re.compile(r"[\s@+-]*((:|true|touch|mkdir|echo)(\s[^;&|>]*)?)?")
+
+# GNU make reads this first, and tries to remake it once it has read all its other Makefiles.
+FIRST_MAKEFILE = """$(lastword $(MAKEFILE_LIST)): retrobench-always
+\t$(eval retrobench.CC := $$(CC))$(eval retrobench.CXX := $$(CXX))
+retrobench-always: ;
+MAKEFILE_LIST :=
+"""
+
+
+@dataclass(frozen=True)
+class Goal:
+    """A file that a make needed, and had a recipe for."""
+
+    name: str  # as the Makefile spells it
+    path: str  # in full
+    recipe: str
+    exists: bool
+    failed: bool
+
+
+@dataclass(frozen=True)
+class MakeRun:
+    """One run of make. Paths are full, and on the machine where it ran."""
+
+    program: str
+    cwd: str
+    makefiles: Sequence[str]
+    compilers: Mapping[str, str]  # the values of CC and CXX
+    goals: Sequence[Goal]
+    kept: Sequence[str]  # the files named with -o
+
+
+def runs_in(printed: bytes) -> Iterator[MakeRun]:
+    for database in DATABASE.findall(printed):
+        head, _, files = os.fsdecode(database).rpartition("\n# Files\n")
+        variables = dict(VARIABLE.findall(head))
+        cwd = variables.get("CURDIR", "")
+        goals, kept = [], []
+        for entry in files.split("\n\n"):
+            named = NAME.search(entry)
+            if not named or "\n#  File has been updated." not in entry or "\n#  Phony target" in entry:
+                continue
+            path = posixpath.normpath(posixpath.join(cwd, named[1]))
+            recipe = "".join(RECIPE.split(entry)[1:])
+            if "\n#  File is very old." in entry:
+                kept.append(path)
+            elif not all(WRITES_NOTHING.fullmatch(line) for line in recipe.splitlines()):
+                exists, failed = "\n#  Last modified" in entry, "\n#  Failed to be updated." in entry
+                goals.append(Goal(named[1], path, recipe, exists, failed))
+        yield MakeRun(
+            variables.get("MAKE_COMMAND", "make"),
+            cwd,
+            [posixpath.join(cwd, name) for name in variables.get("MAKEFILE_LIST", "").split()],
+            {name: variables.get(f"retrobench.{name}", "") for name in ("CC", "CXX")},
+            goals,
+            kept,
+        )
+
+
+def without_databases(printed: bytes) -> bytes:
+    return DATABASE.sub(b"", printed)

@@ -1,0 +1,82 @@
+"""The scripts round a project's own build: its shell, and stand-ins that note each call of a tool.
+
+They may run on the target, so they keep to what ksh88 has.
+"""
+
+import os
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from retrobench.targets.builders.folder import BuildFolder
+
+CALL = "retrobench-call"  # in the log, the line that begins each one
+MAKES = ("make", "gmake")
+
+PRELUDE = """RETROBENCH_OWN=$1 RETROBENCH_COPY=$2 RETROBENCH_PATH=$PATH
+for name in make gmake; do
+    if command -v $name >/dev/null; then ln -f "$1/make" "$1/tools/$name"; fi
+done
+PATH=$1/tools:$PATH MAKEFILES="$MAKEFILES $1/first.mk" GNUMAKEFLAGS=-p
+export RETROBENCH_OWN RETROBENCH_COPY RETROBENCH_PATH PATH MAKEFILES GNUMAKEFLAGS
+unset MAKEFLAGS MFLAGS MAKELEVEL CDPATH
+cd "$3" && rm -rf "$1/calls" "$1/notes" && mkdir "$1/calls" "$1/notes" || exit
+shift 3
+"""
+NOTE_CALL = f"""printf '%s\\n' {CALL} "${{0##*/}}" "$here" "$@" >>"$RETROBENCH_OWN/calls/$$"
+"""
+# This keeps what -p prints out of make's output, which a build may read. Any other make's call is noted.
+MAKE = f"""#!/bin/sh
+make=`PATH=$RETROBENCH_PATH; command -v "${{0##*/}}"` here=`pwd -P` said=$RETROBENCH_OWN/notes/make.$$
+case " $* " in *" -v "* | *" --version "*) MAKEFLAGS= GNUMAKEFLAGS= exec "$make" "$@" ;; esac
+MAKE=${{0##*/}} GNUMAKEFLAGS=-p "$make" "$@" >"$said"
+status=$?
+if grep '^# Finished Make data base' "$said" >/dev/null; then
+    sed -n -e h -e 's/\\(.\\)# GNU Make [0-9.]*$/\\1/p' -e g \\
+        -e '/# GNU Make [0-9.]*$/,/^# Finished Make data base/!p' "$said"
+else
+    cat "$said"
+    {NOTE_CALL}fi
+exit $status
+"""
+STAND_IN = f"""#!/bin/sh
+PATH=$RETROBENCH_PATH
+here=`pwd -P`
+case $here/ in "$RETROBENCH_COPY"/*) ;; *)
+    echo "error: the build runs ${{0##*/}} in $here, which is outside its private copy." >&2
+    echo "Name that folder by a relative path, such as ../lib, so that it is copied too." >&2
+    exit 1
+esac
+{NOTE_CALL}"""
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    """One call of a stand-in."""
+
+    tool: str
+    cwd: str
+    args: Sequence[str]
+
+
+def build_script(commands: Sequence[str], variables: Mapping[str, str]) -> str:
+    """Its arguments are the lab's folder, the root of the copy, and the folder to start in."""
+    script = PRELUDE + "".join(f"export {name}={shlex.quote(value)}\n" for name, value in variables.items())
+    return script + "".join(f"{{\n{command}\n}} || exit\n" for command in commands)
+
+
+def stand_in(body: str) -> str:
+    """A script that notes its call, and then runs `body` with the usual PATH. $here is its folder.
+
+    It may keep files in $RETROBENCH_OWN/notes, which each try at the build finds empty.
+    """
+    return f"{STAND_IN}{body}\n"
+
+
+def calls_noted(folder: BuildFolder) -> list[ToolCall]:
+    logged = folder.run(["sh", "-c", "cat *"], f"{folder.own}/calls").stdout
+    calls = []
+    for call in os.fsdecode(logged).split(f"{CALL}\n")[1:]:
+        tool, cwd, *args = call.removesuffix("\n").split("\n")
+        calls.append(ToolCall(tool, cwd, args))
+    return calls

@@ -1,0 +1,165 @@
+"""What an earlier build generated is made again, and the user's own edits are never lost."""
+
+import os
+
+import pytest
+
+from retrobench.harness.errors import BuildFailed
+from tests.support.labs import write
+from tests.support.tools import need
+from tests.support.unix import by_hand, plain, script
+
+pytestmark = pytest.mark.slow
+
+SHOWS_V = plain('printf("%d", V);', '#include "v.h"')
+STALE = {"main.c": SHOWS_V, "v.in": "", "v.h": "#define V 1\n"}
+RULES = "it: v.h\n\t$(CC) -o it main.c\n"
+GENERATE = '\techo "#define V $(V)" >$@\n'
+CLEAN = "clean:\n\trm -f it *.h\n"
+MAKE = {"make": ["V=2"], "binary": "it"}
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "v.h:",
+        "v.h:: v.in",
+        "%.h: %.in",
+        ".SUFFIXES: .in .h\n.in.h:",
+        "$(patsubst %.in,%.h,$(wildcard *.in)): %.h: %.in",
+        "$(shell ls *.in | sed s/in/h/):",
+        "MAKEFLAGS = -r\nv.h:",
+    ],
+)
+@pytest.mark.parametrize("clean", [CLEAN, ""])
+def test_a_generated_file_is_never_used_however_its_rule_is_written(host, rule, clean):
+    files = STALE | {"Makefile": f"{RULES}include mk/rules\n{clean}", "mk/rules": f"{rule}\n{GENERATE}"}
+    if clean:
+        assert host.run(files, **MAKE).output == b"2"
+    else:
+        with pytest.raises(BuildFailed, match=r"v\.h is not what this build generates"):
+            host.build(files, **MAKE)
+        assert host.run({"v.h": "#define V 2\n"}, **MAKE).output == b"2"
+
+
+@pytest.mark.parametrize(
+    "makefile",
+    [
+        f"{RULES}v.h: v.in\n{GENERATE}",
+        'it:\n\ttest -f v.h || echo "#define V $(V)" >v.h\n\t$(CC) -o it main.c\n',
+        f'{RULES}v.h: always\n\techo "#define V $(V)" >>w.h; head -1 w.h >v.h\nalways:\n',
+    ],
+)
+@pytest.mark.parametrize("tracked", [True, False])
+def test_what_clean_would_remove_is_generated_again(anywhere, makefile, tracked):
+    clean = "clean:\n\trm -f $(patsubst %.in,%.h,v.in w.in) && $(MAKE) -C sub clean\n"
+    write(anywhere.folder, STALE | {"w.h": STALE["v.h"], "Makefile": makefile + clean})
+    if tracked:
+        by_hand(anywhere, "git init && git add .")
+    assert anywhere.run({}, **MAKE).output == b"2"
+    assert (anywhere.folder / "v.h").read_text() == STALE["v.h"]
+
+
+@pytest.mark.parametrize("command", ["make -C gen V=2", "cd gen && gmake V=2", "{make} -C gen V=2"])
+def test_every_make_of_a_build_is_asked(host, command):
+    files = {"main.c": SHOWS_V, "gen/v.h": STALE["v.h"], "gen/Makefile": f"v.h:\n{GENERATE}{CLEAN}"}
+    commands = [f"({command.format(make=need('make'))})", "$CC -Igen -o it main.c"]
+    assert host.run(files, build=commands, binary="it").output == b"2"
+
+
+def test_a_make_that_is_not_gnus_leaves_no_stale_file_either(anywhere, tmp_path, monkeypatch):
+    """The lab's own question goes to this machine's make, which is told from the build's by -p."""
+    choice = f'[ "$1" = -p ] || [ "$1" = -nk ] && exec {need("make")} "$@"\nexec {need("bmake")} "$@"'
+    (tmp_path / "bin").mkdir()
+    script(tmp_path / "bin/make", choice)
+    monkeypatch.setenv("PATH", f"{tmp_path}/bin:{os.environ['PATH']}")
+    makefile = f"CC = /usr/bin/gcc\n{RULES}v.h: v.in\n{GENERATE}"
+    with pytest.raises(BuildFailed, match=r"v\.h is not what this build generates"):
+        anywhere.build(STALE | {"Makefile": makefile}, **MAKE)
+    assert anywhere.run({"Makefile": makefile + CLEAN}, **MAKE).output == b"2"
+
+
+def test_an_included_makefile_is_generated_again(anywhere):
+    makefile = "include flags.mk\nit:\n\t$(CC) $(F) -o it main.c\nflags.mk:\n\techo F=-DV=$(V) >$@\n"
+    files = {"Makefile": f"{makefile}clean:\n\trm flags.mk", "flags.mk": "F=-DV=1\n", "v.h": ""}
+    assert anywhere.run(STALE | files, **MAKE).output == b"2"
+
+
+def test_a_folder_that_a_recipe_fills_is_generated_again(anywhere):
+    makefile = 'it: gen\n\t$(CC) -Igen -o it main.c\ngen:\n\tmkdir gen; echo "#define V $(V)" >gen/v.h\n'
+    files = {"main.c": SHOWS_V, "gen/v.h": STALE["v.h"], "Makefile": f"{makefile}clean:\n\trm -r gen"}
+    assert anywhere.run(files, **MAKE).output == b"2"
+
+
+def test_a_file_whose_generator_is_not_installed_stays_and_no_other(anywhere):
+    makefile = f"it: w.h v.h\n\t$(CC) -o it main.c\nv.h:\n{GENERATE}w.h:\n\tabsent\n{CLEAN}"
+    files = {"Makefile": makefile, "w.h": "#define W 5\n", "mesh.obj": "v 0 0 0"}
+    files["main.c"] = plain('printf("%d %d", V, W);', '#include "v.h"\n#include "w.h"')
+    assert anywhere.run(STALE | files, **MAKE).output == b"2 5"
+
+
+def test_a_broken_generator_fails_the_build(anywhere):
+    with pytest.raises(BuildFailed, match=r"without what an earlier make generated: v\.h"):
+        anywhere.build(STALE | {"Makefile": f"{RULES}v.h:\n\tfalse"}, **MAKE)
+    assert anywhere.run({}, make=["-o", "v.h"], binary="it").output == b"1"
+
+
+@pytest.mark.parametrize("rule", ["v.h: v.in\n\ttouch $@", "%:\n\t@:", "v.h: ;", "clean:\n\tcd x; rm *.h"])
+def test_a_rule_that_generates_nothing_leaves_a_source_alone(host, rule):
+    assert host.run(STALE | {"Makefile": RULES + rule}, **MAKE).output == b"1"
+
+
+def test_a_file_is_generated_again_by_a_newer_ready_built_generator(host):
+    write(host.folder, STALE | {"gen.c": plain('puts("#define V 2");')})
+    os.utime(host.folder / "v.h", (0, 10**9))
+    by_hand(host, "gcc -o tool gen.c && rm gen.c && git init && git add v.h")
+    assert host.run({"Makefile": f"{RULES}v.h: tool\n\t./tool >v.h"}, **MAKE).output == b"2"
+
+
+def test_nothing_in_an_earlier_cmakes_folder_is_used(host):
+    files = {"out/CMakeCache.txt": "", "out/v.h": STALE["v.h"], "main.c": SHOWS_V}
+    commands = ['test -f out/v.h || echo "#define V 2" >out/v.h', "$CC -Iout -o it main.c"]
+    assert host.run(files, build=commands, binary="it").output == b"2"
+
+
+def test_a_goal_outside_the_copy_is_refused(host, tmp_path_factory):
+    kept = write(tmp_path_factory.mktemp("kept"), {"v.h": STALE["v.h"]})
+    makefile = f"it: {kept}/v.h\n\t$(CC) -I{kept} -o it main.c\n{kept}/v.h:\n{GENERATE}"
+    with pytest.raises(BuildFailed, match="outside its private copy"):
+        host.build({"main.c": SHOWS_V, "Makefile": makefile}, **MAKE)
+
+
+@pytest.mark.parametrize(
+    ("compiler", "product", "flags"),
+    [("gcc", "v.h.gch", []), ("gcc", "first/v.h.gch", []), ("clang", "v.h.pch", ["-include", "v.h"])],
+)
+def test_an_old_precompiled_header_is_never_used(host, compiler, product, flags):
+    write(host.folder, {"v.h": "#define V 1\n", "first/none": ""})
+    by_hand(host, f"{compiler} -O2 -x c-header v.h -o {product}")
+    files = {"v.h": "#define V 2\n", "main.c": "#include <v.h>\n" + plain('printf("%d", V);')}
+    assert host.using(cc=need(compiler)).run(files, flags=["-Ifirst", *flags]).output == b"2"
+
+
+@pytest.mark.parametrize("rule", ["v.h: v.in", "v.h:"])
+def test_a_generated_file_that_may_have_been_edited_is_never_replaced_quietly(anywhere, rule):
+    files = STALE | {"v.in": "#define V 1\n", "v.h": "#define V 2\n"}
+    with pytest.raises(BuildFailed, match=r"v\.h is not what this build generates"):
+        anywhere.build(files | {"Makefile": f"{RULES}{rule}\n\tcp v.in v.h"}, **MAKE)
+    assert anywhere.run({}, make=["-o", "v.h"], binary="it").output == b"2"
+
+
+def test_an_edit_to_a_file_that_make_would_tidy_away_is_noticed_too(host):
+    files = {"main.in": plain('puts("1");'), "main.c": plain('puts("2");')}
+    with pytest.raises(BuildFailed, match=r"main\.c is not what this build generates"):
+        host.build(files | {"Makefile": "it: main.o\n\t$(CC) -o it $^\n%.c: %.in\n\tcp $< $@"}, **MAKE)
+
+
+@pytest.mark.parametrize(("newer", "output"), [("value", b"2"), ("value.h", b"1")])
+def test_file_times_decide_whether_a_tracked_file_is_generated_again(anywhere, newer, output):
+    makefile = 'it: value.h\n\t$(CC) -o it main.c\nvalue.h: value\n\techo "#define V `cat value`" >$@'
+    files = {"Makefile": makefile, "value": "2", "value.h": "#define V 1\n"}
+    write(anywhere.folder, files | {"main.c": plain('printf("%d", V);', '#include "value.h"')})
+    for name in ("value", "value.h"):
+        os.utime(anywhere.folder / name, (0, 10**9 + (name == newer)))
+    by_hand(anywhere, "git init && git add value.h")
+    assert anywhere.run({}, make=[], binary="it").output == output

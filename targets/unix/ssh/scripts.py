@@ -60,12 +60,14 @@ children() {
 # To lock, a run makes a claim and only then looks for others. Of two at once, at least one sees the other
 # and withdraws. A claim counts only while its process lives, so none is ever stale.
 LOCK = r"""
+label='retrobench session-'
+
 has_argument() {
-    { ps -p "$1" -o args= || cat "/proc/$1/cmdline"; } 2>/dev/null | grep "$2" >/dev/null
+    { ps -p "$1" -o args= || tr '\0' ' ' <"/proc/$1/cmdline"; } 2>/dev/null | grep "$2" >/dev/null
 }
 
 ours() {
-    if has_argument $$ retrobench; then has_argument "$1" retrobench; else kill -0 "$1" 2>/dev/null; fi
+    if has_argument $$ "$label"; then has_argument "$1" "$label"; else kill -0 "$1" 2>/dev/null; fi
 }
 
 evict() {

@@ -5,6 +5,7 @@ Every server also checks, as its test ends, that it is still running.
 
 import os
 import signal
+import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -189,7 +190,8 @@ def test_the_leftovers_of_a_machine_that_crashed_are_cleared(connect, server, mo
     connect(server.settings()).workspace.put("junk", {"file": b""})
     for pid in sorted(server.processes()):
         os.kill(pid, signal.SIGKILL)
-    (server.locks / f"ssh.{os.getppid()}").mkdir()  # after a restart, that number is some other process
     assert list(server.home.rglob("junk"))
-    connect(server.settings()).close()
+    with subprocess.Popen(["cat", "-", "retrobench/README.md"], stdin=subprocess.PIPE) as other:
+        (server.locks / f"ssh.{other.pid}").mkdir()  # after a restart, that number is some other process
+        connect(server.settings()).close()
     server.assert_tidy()

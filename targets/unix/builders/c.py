@@ -13,6 +13,7 @@ from retrobench.harness.model.job import Job
 from retrobench.harness.model.variant import Variant
 from retrobench.targets.builders.failures import require_success
 from retrobench.targets.builders.folder import BuildFolder
+from retrobench.targets.unix import runtime_sources
 from retrobench.targets.unix.builders import words
 from retrobench.targets.unix.builders.defines import unused_defines
 from retrobench.targets.unix.builders.libraries import LinkedBinary, linked_inputs, shared_libraries
@@ -25,7 +26,7 @@ B = TypeVar("B")
 
 RUNTIME = Path(__file__).parent.with_name("runtime")
 OWN = ".retrobench"  # the folder, beside the sources, of the files that the lab adds
-RUNTIME_SOURCES = [f"{OWN}/bench_main.c", f"{OWN}/bench_afresh.c", f"{OWN}/bench_report.c"]
+RUNTIME_SOURCES = [f"{OWN}/{name}" for name in runtime_sources.IN_A_BENCHMARK]
 FROM_BENCH_H = b"bench_input_left"
 GNU_LIKE = ("gcc", "clang", "old-gcc")
 # A .gch or .pch, however old, stands in for its header, but only for the first that a source includes.
@@ -98,8 +99,7 @@ class SourceBuilder:
 
 
 def build_launcher(toolchain: CToolchain) -> bytes:
-    sources = ["bench_launch.c", "bench_folder.c", "bench_report.c"]
-    return SourceBuilder(toolchain).build(Job(RUNTIME, Variant(sources=sources))).data
+    return SourceBuilder(toolchain).build(Job(RUNTIME, Variant(sources=runtime_sources.IN_THE_LAUNCHER))).data
 
 
 def _link(folder: BuildFolder, linker: str, link: Sequence[str]) -> bytes:

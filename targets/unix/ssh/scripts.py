@@ -60,7 +60,7 @@ children() {
 # To lock, a run makes a claim and only then looks for others. Of two at once, at least one sees the other
 # and withdraws. A claim counts only while its process lives, so none is ever stale.
 LOCK = r"""
-label='retrobench session-'
+label='sh -s retrobench'
 
 has_argument() {
     { ps -p "$1" -o args= || tr '\0' ' ' <"/proc/$1/cmdline"; } 2>/dev/null | grep "$2" >/dev/null

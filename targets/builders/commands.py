@@ -27,6 +27,7 @@ class Made:
     shown: str  # the commands, for a row
     inputs: Collection[Path]
     log: str
+    generated: Collection[Path]  # the user's own copies of what the build makes
 
 
 def has_commands(variant: Variant) -> bool:
@@ -88,8 +89,9 @@ def run_commands(
     data = folder.read(binary)
     if not data:
         raise BuildFailed(f"the build ended well but left no {binary}. Check bench.toml.", log=log)
-    regeneration.refuse_lost_edits(log)
-    return Made(data, [call for call in calls if call.tool not in MAKES], shown, inputs, log)
+    calls = [call for call in calls if call.tool not in MAKES]
+    regeneration.refuse_lost_edits(calls, log)
+    return Made(data, calls, shown, inputs, log, {*folder.leftovers, *regeneration.absent, *found.goals})
 
 
 def _readable(result: CompletedProcess[bytes], folder: BuildFolder) -> CompletedProcess[bytes]:

@@ -13,7 +13,6 @@ SETTINGS = {"CMakeCache.txt", "config.cache"}  # each holds an earlier compiler'
 BUILD_FOLDER_MARKS = {"CMakeCache.txt", "meson-private"}
 COMPILED = (b"\x7fELF", b"!<arch>\n", b"!<thin>\n", b"<bigaf>\n", b"\x01\xdf", b"LWAR")
 SOURCE_INSIDE = re.compile(rb"(?<![\w.+-])([\w.+-]{1,200})\.(?:[cCsSo]|cc|cpp|cxx)[\0/]")
-COMPILERS_MARK = re.compile(rb'^\s*\.ident\s+"(GCC|.*clang version)', re.MULTILINE)
 
 
 def leftovers(project: Project, job: Job) -> set[Path]:
@@ -22,21 +21,14 @@ def leftovers(project: Project, job: Job) -> set[Path]:
     A library whose sources are not here stays.
     """
     stems = {path.stem for path in project.files if path.suffix in SOURCES}
-    compiled_stems = {path.stem for path in project.files if path.suffix in SOURCES - {".s", ".S"}}
     found = _in_build_folders(project)
     for path in project.files:
         if path.suffix in OBJECTS or path.name in SETTINGS or "CMakeFiles" in path.parts:
             found.add(path)
-        elif path.suffix == ".s":
-            if path.stem in compiled_stems and COMPILERS_MARK.search(path.read_bytes()):
-                found.add(path)
-        elif path.suffix in (".i", ".ii"):
-            if path.stem in compiled_stems and path.read_bytes().startswith(b"# "):
-                found.add(path)
         elif path.suffix == ".obj":
             if b"\0" in path.read_bytes():  # else it is a mesh
                 found.add(path)
-        elif _is_compiled(path) and _made_from(path) & stems:
+        elif is_compiled(path) and _made_from(path) & stems:
             found.add(path)
     found -= {Path(os.path.normpath(project.home / name)) for name in job.variant.libs}
     binary = project.home / str(job.variant.binary)
@@ -52,7 +44,7 @@ def _in_build_folders(project: Project) -> set[Path]:
     return {path for path in [*project.files, *project.folders] if built_in.intersection(path.parents)}
 
 
-def _is_compiled(path: Path) -> bool:
+def is_compiled(path: Path) -> bool:
     with path.open("rb") as file:
         return file.read(8).startswith(COMPILED)
 

@@ -1,9 +1,9 @@
-"""Leaving out of a build what an earlier make generated, perhaps with other settings."""
+"""Leaving out of a build what an earlier build generated, perhaps with other settings."""
 
 import contextlib
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from retrobench.harness.errors import BuildFailed, UsageError
@@ -11,9 +11,12 @@ from retrobench.harness.model.job import Job
 from retrobench.harness.system import git
 from retrobench.targets.builders.folder import BuildFolder
 from retrobench.targets.builders.generated import Findings
+from retrobench.targets.builders.leftovers import is_compiled
 from retrobench.targets.builders.project import content_of
+from retrobench.targets.builders.scripts import ToolCall
 
 DEPENDENCIES = re.compile(r".*\.(d|deps?|depend|Po)")
+IGNORED = ["--others", "--ignored", "--exclude-standard"]
 NO_SUCH_COMMAND = re.compile(r"Error (code )?127|last command is 127")
 
 
@@ -26,6 +29,7 @@ class Regeneration:
         self._judged: set[Path] = set()
         self._maybe_edited: set[Path] = set()
         self._withheld: dict[Path, str] = {}  # with the Makefile's name for each
+        self._on_trial: set[Path] = set()  # withheld only to see whether the build makes them
         self._needed: set[Path] = set()  # withheld once, in vain
         self._made_folders: set[Path] = set()
         self.absent: set[Path] = set()  # the files and folders that the next try must do without
@@ -39,35 +43,42 @@ class Regeneration:
         return self.absent != before
 
     def _withhold(self, found: Findings) -> bool:
-        folder = self._folder
-        read = set(folder.files_read())
-        new = {*found.goals, *(found.cleaned & read)}.intersection(folder.copied) - self._judged
+        home, read = self._folder.project.home, set(self._folder.files_read())
+        ignored = set() if found.makes else _listed(home, *IGNORED)  # a script tells nothing
+        suspects = {*found.goals, *read.intersection([*found.cleaned, *ignored])}
+        new = suspects.intersection(self._folder.copied) - self._judged
         self._judged |= new
-        products = {path for path in new if path in found.cleaned or self._is_product(path)}
-        doubtful = new - products
-        doubtful -= _tracked(folder.project.home) if doubtful else set()
-        self._maybe_edited |= {
-            path for path in doubtful if path in read or any(map(path.is_relative_to, self._shipped))
-        }
-        self._withheld |= {path: found.goals.get(path, "") for path in products | doubtful}
-        return bool(products or doubtful)
+        doubtful = {path for path in new - found.cleaned if not self._is_product(path)}
+        tracked = _listed(home, "--recurse-submodules") if doubtful else set()
+        new -= {path for path in doubtful & tracked if _is_text(path)}
+        for path in new:
+            self._withheld[path] = found.goals.get(path, "")
+            if path in doubtful and (path in read or any(map(path.is_relative_to, self._shipped))):
+                self._maybe_edited.add(path)
+        self._on_trial |= new & ignored
+        return bool(new)
 
     def _is_product(self, path: Path) -> bool:
-        """Nobody edits a file that is not text, and one that this try wrote has no edits left."""
-        is_binary = re.search(rb"[\0-\x08]", path.read_bytes())
-        return bool(is_binary or DEPENDENCIES.fullmatch(path.name)) or self._differs(path)
+        """Nobody edits these, and a file that this try changed has no edits left."""
+        return is_compiled(path) or bool(DEPENDENCIES.fullmatch(path.name)) or self._differs(path)
 
     def _differs(self, path: Path) -> bool:
         made = self._folder.read(self._folder.copy_of(path))
         return made not in (None, content_of(path), content_of(path, old_tools=True))
 
     def _restore(self, found: Findings, failure: str) -> None:
-        """A file whose generator is not installed is as good as a source."""
-        if NO_SUCH_COMMAND.search(failure):
-            for path in list(self._withheld):
-                if not found.failed or any(map(path.is_relative_to, found.failed)):
-                    del self._withheld[path]
-                    self._needed.add(path)
+        """A file that the build does not make after all, or whose generator is not installed, is a source."""
+        folder = self._folder
+        needed = {path for path in self._on_trial if folder.read(folder.copy_of(path)) is None}
+        if NO_SUCH_COMMAND.search(failure) and not needed:
+            needed = {
+                path
+                for path in self._withheld
+                if not found.failed or any(map(path.is_relative_to, found.failed))
+            }
+        self._needed |= needed
+        self._on_trial -= needed
+        self._withheld = {path: name for path, name in self._withheld.items() if path not in needed}
 
     def _emptied_folders(self) -> Iterator[Path]:
         staying = {*self._folder.copied, *self._needed}.difference(self._withheld)
@@ -80,13 +91,17 @@ class Regeneration:
         names = [name for name in self._withheld.values() if re.fullmatch(r"[\w./+-]+", name)]
         return f".PRECIOUS: {' '.join(names)}\n" if names else ""
 
-    def refuse_lost_edits(self, log: str) -> None:
+    def refuse_lost_edits(self, calls: Sequence[ToolCall], log: str) -> None:
+        """After the last try. What an assembler writes is nobody's edit."""
+        given = {re.split("[/=]", word)[-1].removeprefix("-o") for call in calls for word in call.args}
         for path in sorted(self._maybe_edited.intersection(self._withheld)):
-            if self._differs(path):
+            if self._differs(path) and (_is_text(path) or path.name not in given):
+                name = self._withheld[path]
+                remedies = ["track it in git"] if _is_text(path) or not name else []
+                remedies += [f'add "-o", "{name}" to make'] if name else []
                 raise BuildFailed(
-                    f"{self._shown(path)} is not what this build generates. If an earlier build left "
-                    "it, remove it. If you edited it, track it in git, or add "
-                    f'"-o", "{self._withheld[path]}" to make.',
+                    f"{self._shown(path)} is not what this build generates. "
+                    f"If an earlier build left it, remove it. If you edited it, {', or '.join(remedies)}.",
                     log=log,
                 )
 
@@ -96,7 +111,7 @@ class Regeneration:
         if not names:
             return ""
         return (
-            f"\nThe build had to do without what an earlier make generated: {', '.join(names[:5])}"
+            f"\nThe build had to do without what an earlier build made: {', '.join(names[:5])}"
             f'{" and more" * (len(names) > 5)}. To keep one, add "-o" and its name to make.'
         )
 
@@ -104,8 +119,12 @@ class Regeneration:
         return os.path.relpath(path, self._folder.project.home)
 
 
-def _tracked(home: Path) -> set[Path]:
-    with contextlib.suppress(UsageError):  # outside a checkout, nothing is tracked
-        names = git.run(home, "ls-files", "-z", "--recurse-submodules", "--", ":/").split("\0")
+def _is_text(path: Path) -> bool:
+    return not re.search(rb"[\0-\x08]", path.read_bytes())
+
+
+def _listed(home: Path, *options: str) -> set[Path]:
+    with contextlib.suppress(UsageError):  # outside a checkout, git lists nothing
+        names = git.run(home, "ls-files", "-z", *options, "--", ":/").split("\0")
         return {Path(os.path.normpath(home / name)) for name in names}
     return set()

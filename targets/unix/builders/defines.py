@@ -25,6 +25,7 @@ def unused_defines(job: Job, units: Iterable[Preprocessed], folder: BuildFolder)
     in_flags = [each.partition("=") for each in values_of("-D", job.variant.flags) if "=" in each]
     defines = {**{name: value for name, _, value in in_flags}, **job.defines}
     texts: dict[str, str] = {}
+    switched_on = set()
     for each in units:
         if not defines or each.unit.source.endswith(".s"):
             continue
@@ -42,6 +43,13 @@ def unused_defines(job: Job, units: Iterable[Preprocessed], folder: BuildFolder)
         used = mentioned & _tested(source) if mentioned else set()
         used |= _expanded(mentioned - used, each, folder)
         unused = [name for name in unused if name not in used]
+        zeros = [name for name in mentioned - used if str(job.defines[name]) == "0"]
+        switched_on |= {name for name in zeros if _tokens(each.text) != _tokens_without(name, each, folder)}
+    for name in switched_on.intersection(unused):
+        raise BuildFailed(
+            f"the source asks only whether {name} is defined, so {name}=0 would switch it on. "
+            f"Test it with #if {name}, or leave it undefined."
+        )
     return unused
 
 
@@ -92,6 +100,14 @@ def _expanded(names: set[str], each: Preprocessed, folder: BuildFolder) -> set[s
         return names if len(names) == 1 else {name for name in names if _expanded({name}, each, folder)}
     code = re.sub(rb"(?m)^#define.*", b"", marked.stdout)  # which -g3 leaves in
     return {name for name in names if f"retrobench_{name}_value".encode() in code}
+
+
+def _tokens_without(name: str, each: Preprocessed, folder: BuildFolder) -> list[bytes]:
+    return _tokens(each.unit.preprocess(folder, f"-U{name}").stdout)
+
+
+def _tokens(text: bytes) -> list[bytes]:
+    return re.sub(rb"(?m)^#(?!pragma).*", b"", text).split()
 
 
 def _code_of(source: str) -> str:

@@ -17,6 +17,7 @@ from retrobench.targets.builders.folder import BuildFolder
 from retrobench.targets.builders.scripts import ToolCall
 from retrobench.targets.unix.builders import stand_ins, words
 from retrobench.targets.unix.builders.defines import unused_defines
+from retrobench.targets.unix.builders.earlier_products import refuse_earlier_products
 from retrobench.targets.unix.builders.libraries import LinkedBinary, linked_inputs, shared_libraries
 from retrobench.targets.unix.builders.other_compilers import refuse_other_compilers
 from retrobench.targets.unix.builders.toolchain import CToolchain, settings_in_force
@@ -67,6 +68,7 @@ class MakeBuilder:
                 for call in calls
                 if not words.only_compiles(call.args)
             ]
+            refuse_earlier_products(made, units, links, folder)
             inputs = {*made.inputs, *(path for each in units for path in each.inputs)}
             inputs |= {
                 path for link in links for path in linked_inputs(link, folder) if path not in folder.project

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from pathlib import Path, PurePath
+from pathlib import PurePath
 
 from retrobench.harness.errors import BuildFailed
 from retrobench.harness.model.job import Job
@@ -10,7 +10,6 @@ from retrobench.targets.builders.commands import Made
 from retrobench.targets.builders.folder import BuildFolder
 from retrobench.targets.builders.scripts import ToolCall
 from retrobench.targets.unix.builders import stand_ins, words
-from retrobench.targets.unix.builders.libraries import libraries_sought
 
 USE_CC = "Have the build compile and link with $(CC) and $(CXX), or with plain gcc and g++."
 
@@ -18,19 +17,10 @@ USE_CC = "Have the build compile and link with $(CC) and $(CXX), or with plain g
 def refuse_other_compilers(job: Job, made: Made, calls: Sequence[ToolCall], folder: BuildFolder) -> None:
     """The row will name the toolchain, so all of the program must have gone through it."""
     cause = (
-        _called_by_path(folder)
-        or _not_linked(job, made, calls, folder)
-        or _not_compiled(made, calls, folder)
-        or _left_over(calls, folder)
+        _called_by_path(folder) or _not_linked(job, made, calls, folder) or _not_compiled(made, calls, folder)
     )
     if cause:
         raise BuildFailed(f"{cause}, so the toolchain did not apply. {USE_CC}", log=made.log)
-    missed = _library_not_rebuilt(calls, folder)
-    if missed:
-        raise BuildFailed(
-            f"the build links {missed}, which an earlier build made. Have it make that too.",
-            log=made.log,
-        )
 
 
 def _called_by_path(folder: BuildFolder) -> str | None:
@@ -70,26 +60,4 @@ def _not_compiled(made: Made, calls: Sequence[ToolCall], folder: BuildFolder) ->
         for name in map(PurePath, words.files_in(call.args)):
             if name.suffix == ".o" and name.stem in unseen and name.stem not in compiled:
                 return f"another compiler made {name.name} from {unseen[name.stem]}"
-    return None
-
-
-def _left_over(calls: Sequence[ToolCall], folder: BuildFolder) -> str | None:
-    """A full path leads past the private copy, to whatever an earlier build left there."""
-    stale = folder.leftovers
-    for call in calls:
-        for name in words.files_in(call.args):
-            is_users = name.startswith("/") and not name.startswith((folder.root, "/usr/", "/lib"))
-            if is_users and folder.original(name) and (name.endswith(".o") or folder.original(name) in stale):
-                return f"the build links {name}, which an earlier build made"
-    return None
-
-
-def _library_not_rebuilt(calls: Sequence[ToolCall], folder: BuildFolder) -> Path | None:
-    """The copy lacks it, so the linker quietly took the system's library of that name."""
-    for call in calls:
-        for choices in libraries_sought((call.cwd, call.args)):
-            originals = [folder.original(name, call.cwd) for name in choices]
-            left_out = [path for path in originals if path in folder.leftovers]
-            if left_out and all(folder.read(name, call.cwd) is None for name in choices):
-                return left_out[0]
     return None

@@ -69,3 +69,10 @@ def test_a_default_is_no_override(anywhere, cc):
 )
 def test_one_whose_value_nothing_depends_on_is_unused(host, top, unused, how):
     assert build(host, top, how, body="").unused_defines == ["N"] * unused
+
+
+def test_zero_may_not_switch_a_macro_on(host):
+    with pytest.raises(BuildFailed, match="FAST=0 would switch it on"):
+        host.build(plain("", "#ifdef FAST\nint fast;\n#endif"), defines={"FAST": 0})
+    for top in ("#if defined FAST && FAST\nint fast;\n#endif", "#ifndef FAST\n#define FAST 1\n#endif"):
+        assert host.build(plain("", top), defines={"FAST": 0})

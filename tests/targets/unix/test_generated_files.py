@@ -99,7 +99,7 @@ def test_a_file_whose_generator_is_not_installed_stays_and_no_other(anywhere):
 
 
 def test_a_broken_generator_fails_the_build(anywhere):
-    with pytest.raises(BuildFailed, match=r"without what an earlier make generated: v\.h"):
+    with pytest.raises(BuildFailed, match=r"without what an earlier build made: v\.h"):
         anywhere.build(STALE | {"Makefile": f"{RULES}v.h:\n\tfalse"}, **MAKE)
     assert anywhere.run({}, make=["-o", "v.h"], binary="it").output == b"1"
 
@@ -163,3 +163,38 @@ def test_file_times_decide_whether_a_tracked_file_is_generated_again(anywhere, n
         os.utime(anywhere.folder / name, (0, 10**9 + (name == newer)))
     by_hand(anywhere, "git init && git add value.h")
     assert anywhere.run({}, make=[], binary="it").output == output
+
+
+def test_a_generated_header_is_never_read_by_its_full_path(host):
+    makefile = f"it: v.h\n\t$(CC) '-I{host.folder}' -o it main.c\nv.h:\n{GENERATE}{CLEAN}"
+    files = STALE | {"Makefile": makefile, "main.c": SHOWS_V.replace('"v.h"', "<v.h>")}
+    with pytest.raises(BuildFailed, match=r"v\.h, which an earlier build made"):
+        host.build(files, **MAKE)
+
+
+def test_assembly_that_was_compiled_and_then_tuned_by_hand_is_never_replaced_quietly(host):
+    write(host.folder, {"main.c": plain('puts("plain");')})
+    by_hand(host, "gcc -S main.c && sed -i s/plain/tuned/ main.s")
+    makefile = "it: main.s\n\t$(CC) -o it main.s\n%.s: %.c\n\t$(CC) -S $<"
+    with pytest.raises(BuildFailed, match=r"main\.s is not what this build generates"):
+        host.build({"Makefile": makefile}, **MAKE)
+
+
+def test_a_script_is_tried_without_the_files_that_git_ignores(anywhere):
+    files = {".gitignore": "*.h\n", "site.h": "#define SITE 5\n"}
+    files["main.c"] = plain('printf("%d %d", V, SITE);', '#include "v.h"\n#include "site.h"')
+    write(anywhere.folder, STALE | files)
+    by_hand(anywhere, "git init")
+    keys = {"build": ["test -f v.h || echo '#define V 2' >v.h", "$CC -o it main.c"], "binary": "it"}
+    with pytest.raises(BuildFailed, match=r"v\.h is not what this build generates"):
+        anywhere.build({}, **keys)
+    assert anywhere.run({"v.h": "#define V 2\n"}, **keys).output == b"2 5"
+
+
+def test_an_edit_to_generated_data_is_never_lost_either(host):
+    makefile = "it: font.bin\n\t$(CC) -o it main.c\nfont.bin:\n\tprintf '\\1' >$@"
+    write(host.folder, {"Makefile": makefile, "font.bin": "\2", "main.c": plain('system("cat font.bin");')})
+    by_hand(host, "git init && git add .")
+    with pytest.raises(BuildFailed, match=r"font\.bin is not what this build generates"):
+        host.build({}, files=["font.bin"], **MAKE)
+    assert host.run({}, files=["font.bin"], make=["-o", "font.bin"], binary="it").output == b"\2"

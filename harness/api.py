@@ -69,7 +69,10 @@ class Routine:
         if cases is None:
             cases = (dict(zip(inputs, values, strict=True)) for values in product(*inputs.values()))
         call = Call(entry, memory=memory or {}, timeout=timeout, keep=keep)
-        return self.driver.sweep(self.program, call, cases, expected)
+        result = self.driver.sweep(self.program, call, cases, expected)
+        if not (result.cases or result.wrong):
+            raise UsageError("The sweep has no cases, so it checks nothing. Is an input empty, or used up?")
+        return result
 
 
 @dataclass(frozen=True)

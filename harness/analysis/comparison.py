@@ -10,6 +10,7 @@ import numpy as np
 
 from retrobench.harness.analysis import exact
 from retrobench.harness.analysis.exact import Count, Verdict
+from retrobench.harness.analysis.gaps import Gap
 from retrobench.harness.analysis.noisy import smallest
 from retrobench.harness.analysis.scope import scope_of
 from retrobench.harness.analysis.series import EDITS, Edit, Measure, Series, analyse
@@ -60,7 +61,11 @@ class Side:
 
     @property
     def _pooled(self) -> list[int]:
-        timed = [row for row in self.rows if self.series.columns.timed[row]]
+        """Runs at one commit need not be of one program: it may be dirty, or the compiler may be new."""
+        columns, binary = self.series.columns, self.text("binary_sha256")
+        timed = [
+            row for row in self.rows if columns.timed[row] and columns.texts["binary_sha256"][row] == binary
+        ]
         return timed if timed and not self.exact else [self.rows[-1]]
 
 
@@ -107,17 +112,22 @@ class Comparison:
         return both_ok and same_target and old.text("emulator") != new.text("emulator")
 
 
-def exit_status(comparisons: Sequence[Comparison], over_time: bool = True) -> int:
+def exit_status(comparisons: Sequence[Comparison], over_time: bool = True, gaps: Sequence[Gap] = ()) -> int:
     """1 for a wrong answer or, between runs or commits, a slowdown. 2 if nothing could be compared.
 
-    Otherwise it is what `lab run` would give for the new rows: 4 if an answer was left unchecked.
+    Otherwise it is the lowest of the gaps' statuses, and of 4 for an answer that was left unchecked.
     """
-    bad = ("wrong", "slower") if over_time else ("wrong",)
-    if any(each.verdict in bad or each.new_answer for each in comparisons):
-        return 1
-    if not any(each.measure or each.new_emulator for each in comparisons):
-        return 2
-    return pipeline.exit_status([each.new.row for each in comparisons])
+    for each in comparisons:
+        if each.verdict == "wrong" or each.new_answer:
+            return 1
+        if each.verdict == "slower" if over_time else each.old.text("status") != "ok":
+            return 1
+    statuses = {gap.status for gap in gaps if gap.status}
+    if 3 not in statuses and not any(each.measure or each.new_emulator for each in comparisons):
+        statuses.add(2)
+    if any(pipeline.is_unchecked(each.new.row) for each in comparisons):
+        statuses.add(4)
+    return min(statuses, default=0)
 
 
 def with_followers_marked(lab: Lab, comparisons: Sequence[Comparison]) -> list[Comparison]:

@@ -117,8 +117,10 @@ def _doubts(cell: CellState, has_peer: bool) -> Iterator[Event]:
         yield replace(_silence(cell.silence), cell=cell)
     elif cell.stale:
         yield Event("stale", "warn", cell.key, cell, row=cell.position)
-    if cell.answer == "unchecked" or (cell.answer == "reference" and not has_peer):
+    if cell.answer == "unchecked":
         yield Event("unchecked", "warn", cell.key, cell, detail=cell.row.detail)
+    elif cell.answer == "reference" and not has_peer:
+        yield Event("unchecked", "warn", cell.key, cell, detail="no cell was compared with this reference.")
     if cell.trend == "inconclusive" and (cell.series.suspect or 0) > 1:
         yield Event("unconfirmed", "", cell.key, cell, row=cell.position)
 
@@ -140,7 +142,7 @@ def _speed_change(cell: CellState, step: SpeedChange) -> Event:
     series = cell.series
     kind: EventKind = "slower" if step.verdict == "slower" else "faster"
     event = replace(_between(kind, cell, step.previous, step.row, step.found), change=step)
-    if kind == "faster" or not series.on_todays_emulator(step):
+    if kind == "faster" or not series.in_todays_era(step):
         return event
     if step is series.steps[-1] and cell.trend == "slower":
         return replace(event, severity="bad", recent=True)

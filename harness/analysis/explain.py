@@ -69,7 +69,7 @@ def explain(lab: Lab, cell: Cell) -> Iterator[Fact]:
             raise trial.error
     answer, difference = None, str(trial.error) if trial.error else None
     if not trial.error and isinstance(result, Produced):
-        answer = trial.judge.answer(result)
+        answer = trial.answer
         agree_with = cell.benchmark.config.agree_with
         if answer == "bit-exact" and agree_with and cell == reference_cell(lab, cell, agree_with):
             answer = "reference"

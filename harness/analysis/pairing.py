@@ -3,9 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import NamedTuple
 
+from retrobench.harness.analysis import gaps
 from retrobench.harness.analysis.comparison import Side
 from retrobench.harness.analysis.filtering import Filter
+from retrobench.harness.analysis.gaps import Gap
 from retrobench.harness.analysis.scope import COUNTED, Role, roles, scope_of
 from retrobench.harness.analysis.series import Series, analyse
 from retrobench.harness.config.lab import Lab
@@ -21,8 +24,14 @@ KINDS = ("variant", "toolchain", "target", *OVER_TIME)
 Pair = tuple[Side, Side]
 
 
-def recorded_pairs(lab: Lab, names: Sequence[str], by: str | None, chosen: Filter) -> tuple[list[Pair], bool]:
-    """The pairs that `lab compare` was asked for, and whether they are of two runs or commits."""
+class Pairing(NamedTuple):
+    pairs: list[Pair]
+    over_time: bool  # they are of two runs or commits
+    gaps: list[Gap]
+
+
+def recorded_pairs(lab: Lab, names: Sequence[str], by: str | None, chosen: Filter) -> Pairing:
+    """The pairs that `lab compare` was asked for."""
     frame = load_results(lab.results)
     if frame.empty:
         raise UsageError(f"There are no results in {lab.results}. Make some with: lab run")
@@ -30,17 +39,26 @@ def recorded_pairs(lab: Lab, names: Sequence[str], by: str | None, chosen: Filte
     history = analyse(frame, now=min(frame["started_at"].iloc[-1], datetime.now(UTC)))
     chosen.check([series.key for series in history], lab.results)
     wanted = [series for series in history if chosen.takes(series.key)]
-    if not names:
-        pairs = list(_latest_pairs(wanted, roles(scope_of(lab, history), history)))
-        if not pairs:
+    scope = scope_of(lab, history)
+    role_of = roles(scope, history)
+    newest = {series: int(series.rows[-1]) for series in wanted if role_of[series.key] in COUNTED}
+    if names:
+        kind = by or _kind_of(wanted, names, lab.folder)
+        pairing = _named(wanted, kind, [_one_value(wanted, kind, name, lab.folder) for name in names], newest)
+        if not pairing.pairs:
+            both = " and ".join([*names, "a later run"][:2])
+            raise UsageError(f"No cell has results for both {both}. Run them with: lab run")
+    else:
+        pairing = Pairing(list(_latest_pairs(wanted, role_of)), True, _gaps_at(newest))
+        if not pairing.pairs:
             raise UsageError("No cell has run twice yet, so there is nothing to compare. Repeat: lab run")
-        return pairs, True
-    kind = by or _kind_of(wanted, names, lab.folder)
-    pairs = list(_named_pairs(wanted, kind, names, lab.folder))
-    if not pairs:
-        both = " and ".join([*names, "a later run"][:2])
-        raise UsageError(f"No cell has results for both {both}. Run them with: lab run")
-    return pairs, kind in OVER_TIME
+    if len(names) < 2 or not pairing.over_time:
+        pairing.gaps.extend(gaps.in_latest_attempts(scope, chosen))
+    return pairing
+
+
+def _gaps_at(rows: dict[Series, int]) -> list[Gap]:
+    return list(gaps.in_rows([series.columns.row(row) for series, row in rows.items()]))
 
 
 def _latest_pairs(lab: Sequence[Series], role_of: dict[CellKey, Role]) -> Iterator[Pair]:
@@ -89,24 +107,26 @@ def _kind_of(lab: Sequence[Series], names: Sequence[str], folder: Path) -> str:
     raise UsageError(f"{said}. Name two things of one kind.")
 
 
-def _named_pairs(lab: Sequence[Series], kind: str, names: Sequence[str], folder: Path) -> Iterator[Pair]:
-    """With one name, that run or commit against each series' latest."""
-    values = [_one_value(lab, kind, name, folder) for name in names]
-    if kind in OVER_TIME:
-        return _over_time(lab, OVER_TIME[kind], *values)
-    if len(values) < 2:
-        raise UsageError(f"{names[0]} is a {kind}. Name a second one to compare it with.")
-    return _across(lab, kind, *values)
-
-
-def _over_time(lab: Sequence[Series], column: str, old: str, new: str | None = None) -> Iterator[Pair]:
+def _named(lab: Sequence[Series], kind: str, values: Sequence[str], newest: dict[Series, int]) -> Pairing:
+    """With one name, that run or commit against each series' latest. `newest` has those that count."""
+    if kind not in OVER_TIME:
+        if len(values) < 2:
+            raise UsageError(f"{values[0]} is a {kind}. Name a second one to compare it with.")
+        named = {series: row for series, row in newest.items() if getattr(series.key, kind) in values}
+        return Pairing(list(_across(lab, kind, *values)), False, _gaps_at(named))
+    column, old, new = OVER_TIME[kind], values[0], values[1] if len(values) > 1 else None
+    if new:
+        at_new = {series: series.rows[series.columns.texts[column][series.rows] == new] for series in lab}
+        newest = {series: int(rows[-1]) for series, rows in at_new.items() if len(rows)}
+    pairs = []
     for series in lab:
         rows = series.answers
         texts = series.columns.texts[column][rows]
         before = rows[texts == old].tolist()
         after = (rows[texts == new] if new else rows[-1:][texts[-1:] != old]).tolist()
-        if before and after:
-            yield Side(series, before), Side(series, after)
+        if after and (before or (series in newest and not series.columns.ok[after[-1]])):
+            pairs.append((Side(series, before or after), Side(series, after)))
+    return Pairing(pairs, True, _gaps_at(newest))
 
 
 def _across(lab: Sequence[Series], kind: str, old: str, new: str) -> Iterator[Pair]:

@@ -13,7 +13,7 @@ from retrobench.harness.analysis.series import Series
 from retrobench.harness.config.lab import Lab
 from retrobench.harness.config.params import sweep_on
 from retrobench.harness.errors import LabError
-from retrobench.harness.execution.plan import attached_elsewhere, check_targets, fits
+from retrobench.harness.execution.plan import attached_elsewhere, check_runs_somewhere, check_targets, fits
 from retrobench.harness.model.cell import CellKey
 from retrobench.harness.model.driver import Driver
 from retrobench.harness.model.settings import Toolchain
@@ -100,6 +100,8 @@ def _add_benchmark(scope: Scope, name: str, targets: Sequence[str]) -> None:
                 scope.nameable.add(_build_of(key))
                 if target in targets and toolchain.name in driver.settings.toolchains:
                     (scope.required if nightly else scope.optional).add(key)
+    if all(build[0] != name for build in scope.nameable):
+        check_runs_somewhere(lab, benchmark)
 
 
 def roles(scope: Scope, history: Sequence[Series]) -> dict[CellKey, Role]:

@@ -20,7 +20,7 @@ from retrobench.harness.model.cell import CellKey
 Measure = Literal["seconds", "cycles", "instructions"]
 Positions = NDArray[np.intp]
 
-EDITS = {"compiler_version": "compiler", "flags": "flags", "reference": "reference output"}
+EDITS = {"compiler_version": "compiler", "flags": "flags", "reference": "reference output", "unit": "unit"}
 STALE_AFTER = np.timedelta64(2, "D")  # one missed night is not yet a silence
 ONE_NIGHT = np.timedelta64(12, "h")  # runs closer than this are one sitting, such as a night's rechecks
 
@@ -45,7 +45,7 @@ class SpeedChange:
 
 @dataclass(frozen=True)
 class Edit:
-    """A change of compiler, flags, reference output or emulator, first seen in the frame's row `row`."""
+    """A change of compiler, flags, reference output, unit or emulator, first seen in the row `row`."""
 
     previous: int
     row: int
@@ -75,9 +75,10 @@ class Series:
 
     @cached_property
     def eras(self) -> list[Positions]:
-        """The points, cut wherever the emulator changed. Speeds are never compared across a cut."""
-        emulators = self.columns.texts["emulator"][self.points]
-        return np.split(self.points, np.flatnonzero(emulators[1:] != emulators[:-1]) + 1)
+        """The points, cut wherever the emulator or unit changed. No speeds are compared across a cut."""
+        emulators, units = (self.columns.texts[name][self.points] for name in ("emulator", "unit"))
+        cuts = (emulators[1:] != emulators[:-1]) | (units[1:] != units[:-1])
+        return np.split(self.points, np.flatnonzero(cuts) + 1)
 
     @cached_property
     def steps(self) -> list[SpeedChange]:
@@ -99,7 +100,7 @@ class Series:
         is_new = step.row == last if self.exact else times[last] - times[step.found] < ONE_NIGHT
         return step.verdict if is_new else "same"
 
-    def on_todays_emulator(self, step: SpeedChange) -> bool:
+    def in_todays_era(self, step: SpeedChange) -> bool:
         return bool(step.row > self.eras[-1][0])
 
     def net_change(self, first: SpeedChange, last: SpeedChange) -> SpeedChange:
@@ -194,4 +195,13 @@ def analyse(frame: pd.DataFrame, now: datetime | None = None) -> list[Series]:
     """Every series of a frame from `load_results`, in order of key. `now` is in UTC."""
     columns = ResultArrays(frame, now or datetime.now(UTC))
     groups: dict[Any, Any] = frame.groupby(list(CellKey._fields)).indices
-    return [Series(CellKey(*key), columns, groups[key]) for key in sorted(groups)]
+    original = ~_copies(frame)
+    return [Series(CellKey(*key), columns, groups[key][original[groups[key]]]) for key in sorted(groups)]
+
+
+def _copies(frame: pd.DataFrame) -> NDArray[np.bool_]:
+    """The recorded rows that stand a second time, say in a backup of their file."""
+    again = frame["sequence"].duplicated() & frame["sequence"].notna()
+    if again.any():
+        again &= frame.duplicated(["run_id", *CellKey._fields, "sequence", "status", "cycles"])
+    return again.to_numpy(bool)

@@ -107,10 +107,10 @@ class _Tuner:
         trial = self._rebuilder.run_first(program, Sampler(1, self._exact), PATIENCE)
         if trial.error or not trial.produced:
             raise self._untuned_fails(trial.error or Mismatch("it gave no answer."))
-        if trial.judge.answer(trial.produced) == "unchecked":
+        if trial.answer == "unchecked":
             raise UsageError(
-                f"{cell} has no output to compare, so a wrong build could not be told from a right one. "
-                "Have it print its answer, name the files that it writes in outputs, or narrow ignore_lines."
+                f"{cell} has no output to compare, or writes a file that nothing checks, so a wrong build "
+                "could not be told from a right one. `lab run` says what to change."
             )
         measures = ("cycles", "seconds", "instructions") if self._exact else ("seconds",)
         self._measure = next((name for name in measures if getattr(trial.last, name)), "")
@@ -181,7 +181,7 @@ class _Tuner:
             self._failures[key] = trial.error or Mismatch("it gave no count.")
             return
         self._costs[key] = [amount / repeats for amount in amounts]
-        self._answers[key] = trial.judge.answer(trial.produced)
+        self._answers[key] = trial.answer
         self._repeats[key] = repeats
 
     def _gain(self, rival: Chosen, leader: Chosen, middle: Callable[[list[float]], float]) -> float | None:

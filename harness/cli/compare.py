@@ -8,6 +8,8 @@ import click
 from retrobench.harness.cli import options
 
 if TYPE_CHECKING:
+    from retrobench.harness.analysis.comparison import Comparison
+    from retrobench.harness.analysis.gaps import Gap
     from retrobench.harness.config.lab import Lab
     from retrobench.harness.execution.plan import Selection
 
@@ -69,11 +71,10 @@ def command(
       lab compare HEAD~3 HEAD
       lab compare gcc clang -b mnist
     """
-    from retrobench.harness.analysis.comparison import compare, exit_status, with_followers_marked
+    from retrobench.harness.analysis.comparison import compare, with_followers_marked
     from retrobench.harness.analysis.filtering import Filter
     from retrobench.harness.analysis.pairing import recorded_pairs
     from retrobench.harness.config.lab import load_lab
-    from retrobench.harness.display.comparison import print_comparisons
     from retrobench.harness.execution.plan import Selection
 
     lab, names = load_lab(lab_file, results), [name for name in (old, new) if name]
@@ -87,31 +88,29 @@ def command(
     if run:
         selection = Selection(benchmarks, targets, variants, toolchains, settings, cwd=str(Path.cwd()))
         ctx.exit(_measure_and_compare(lab, selection, old or "HEAD", form))
-    pairs, over_time = recorded_pairs(lab, names, by, Filter(benchmarks, variants, targets, toolchains))
-    comparisons = with_followers_marked(lab, [compare(*pair) for pair in pairs])
-    print_comparisons(comparisons, form)
-    ctx.exit(exit_status(comparisons, over_time))
+    pairs, over_time, gaps = recorded_pairs(lab, names, by, Filter(benchmarks, variants, targets, toolchains))
+    ctx.exit(_conclude(with_followers_marked(lab, [compare(*pair) for pair in pairs]), gaps, form, over_time))
 
 
 def _measure_and_compare(lab: "Lab", selection: "Selection", revision: str, form: str) -> int:
-    from retrobench.harness.analysis.comparison import compare_rows, exit_status
-    from retrobench.harness.display.comparison import print_comparisons
+    from retrobench.harness.analysis.comparison import compare_rows
+    from retrobench.harness.analysis.gaps import Gap, in_rows
     from retrobench.harness.execution.plan import plan
     from retrobench.harness.execution.revision import measure_beside
 
     old, new = measure_beside(lab, plan(lab, selection), revision)
-    untried = [row for row in (*new, *old) if row.status in ("skipped", "unreachable")]
-    for line in dict.fromkeys(
-        f"{row.target} ({row.toolchain}), {row.status}: {row.detail}" for row in untried
-    ):
-        click.echo(line, err=True)
-    comparisons = compare_rows(old, new)
-    print_comparisons(comparisons, form)
-    status = exit_status(comparisons)
+    gaps = list(in_rows([*new, *(row for row in old if row.status == "unreachable")]))
     for row in old:
         if row.status == "build-failed":  # perhaps for want of a file that is not committed
-            click.echo(
-                f"{row.key} does not build at {revision}, so it was not compared: {row.detail}", err=True
+            gaps.append(
+                Gap(2, f"{row.key} does not build at {revision}, so it was not compared: {row.detail}")
             )
-            status = 1 if status == 1 else 2
-    return 3 if status != 1 and any(row.status == "unreachable" for row in untried) else status
+    return _conclude(compare_rows(old, new), gaps, form)
+
+
+def _conclude(comparisons: "list[Comparison]", gaps: "list[Gap]", form: str, over_time: bool = True) -> int:
+    from retrobench.harness.analysis.comparison import exit_status
+    from retrobench.harness.display.comparison import print_comparisons
+
+    print_comparisons(comparisons, form, gaps)
+    return exit_status(comparisons, over_time, gaps)

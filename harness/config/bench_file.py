@@ -33,9 +33,10 @@ class BenchFile(Table):
     agree_with: str | None = None  # or is whatever this target gives
     check: str | None = None  # or is any that this Python file passes
     input: str | None = None  # a file to feed the program, where no reference supplies one
-    ops: PositiveInt | None = None  # in one pass, likewise
+    ops: PositiveInt | str | None = None  # in one pass, likewise; text is a formula of the parameters
     ignore_lines: list[re.Pattern[str]] = []  # output that varies, such as timings
     outputs: list[str] = []  # files that the program writes, which are part of its answer
+    ignore_files: list[str] = []  # patterns for any others that it writes, such as logs
     metrics: dict[str, re.Pattern[str]] = {}  # figures that the program prints about itself
     timeout: PositiveFloat = 60
     baseline: list[str] = []  # ratios are against the first of these variants that the target ran
@@ -78,6 +79,21 @@ class BenchFile(Table):
             raise ValueError(
                 "say where the right answer comes from: one of reference, expected, agree_with, check."
             )
+        return self
+
+    @model_validator(mode="after")
+    def _parameters_can_apply(self) -> Self:
+        macros: dict[str, str] = {}
+        for key in self.params:
+            if macros.setdefault(key.upper(), key) != key:
+                raise ValueError(f"the parameters {macros[key.upper()]} and {key} are one macro. Rename one.")
+            for name, variant in self.variants.items():
+                words = [*(variant.make or []), *variant.build, *variant.libs, *variant.files]
+                if any(f"{{{key}}}" in word.replace("${", "") for word in words):
+                    raise ValueError(
+                        f"variants.{name} has {{{key}}} where it is not filled in. "
+                        "Move it to args, flags, defines or env."
+                    )
         return self
 
     @model_validator(mode="after")

@@ -10,6 +10,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from retrobench.harness.config import plugins
 from retrobench.harness.config.bench_file import BenchFile
 from retrobench.harness.config.plugins import BUNDLED
 from retrobench.harness.config.toml import read_toml, validate
@@ -124,6 +125,8 @@ def load_benchmark(folder: Path) -> Benchmark:
         base = load_benchmark(pick("bundled benchmark", keys["extends"], benchmark_folders(BUNDLED), file))
         keys = _extended(read_toml(base.folder / "bench.toml"), keys)
     config = validate(BenchFile, keys, file)
+    for driver in config.params_on:
+        pick("driver", driver, plugins.offered("drivers"), f"{file}: params_on")
     benchmark = Benchmark(folder, config, base)
     named = {key: [getattr(config, key)] for key in FILE_KEYS}
     named |= {f"variants.{name}": variant.named_files for name, variant in config.variants.items()}

@@ -37,6 +37,11 @@ class Lab:
     @property
     def default_benchmarks(self) -> list[str]:
         """The lab's own, or the bundled ones if it has none."""
+        folder = self.config.benchmarks
+        if folder != self.folder / "benchmarks" and not folder.is_dir():
+            raise UsageError(
+                f"{self._path}: benchmarks names {folder}, which is not a folder. Check the path."
+            )
         return list(benchmark_folders(self.config.benchmarks) or benchmark_folders(plugins.BUNDLED))
 
     @cached_property

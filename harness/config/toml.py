@@ -17,6 +17,9 @@ from retrobench.harness.system.files import read_text
 
 T = TypeVar("T", bound=Table)
 
+# Text with one of these nightly commands may hold a token, so an error never quotes from it.
+OWNERS_COMMAND = re.compile(r"""\b(update|notify)["']?\s*[=:[{]""")
+
 
 def read_toml(path: Path) -> dict[str, Any]:
     text = read_text(path)
@@ -25,8 +28,9 @@ def read_toml(path: Path) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         # Escaped, so that a no-break space or a curly quote shows for what it is.
         lines = [text.split("\n")[int(number) - 1] for number in re.findall(r"at line (\d+)", str(error))]
+        quoted = "" if OWNERS_COMMAND.search(text) else f": {''.join(lines)[:120]!a}"
         raise UsageError(
-            f"{path}: {error}: {''.join(lines)[:120]!a}\nFix that line: TOML wants plain spaces, text in "
+            f"{path}: {error}{quoted}\nFix that line: TOML wants plain spaces, text in "
             'straight quotes as in key = "text", true and false in lower case, and no Markdown fences.'
         ) from None
 
@@ -53,7 +57,10 @@ def _explain(model: type[Table], detail: ErrorDetails, under: Sequence[str]) -> 
         case "value_error":
             return f"{key}: {detail['ctx']['error']}".removeprefix(": ")
         case _:
-            return f"{key} is {detail['input']!r}. {detail['msg'].replace('Input', 'It', 1)}."
+            value = repr(detail["input"])
+            if OWNERS_COMMAND.search(f"{key} {value}"):
+                value = "not valid"
+            return f"{key} is {value}. {detail['msg'].replace('Input', 'It', 1)}."
 
 
 def _keys_under(model: type[BaseModel], parents: Sequence[int | str]) -> Iterable[str]:

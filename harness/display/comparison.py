@@ -9,6 +9,7 @@ import click
 from retrobench.harness.analysis.arrays import SILENT
 from retrobench.harness.analysis.comparison import Comparison, Side
 from retrobench.harness.analysis.filtering import params_order, settings_of
+from retrobench.harness.analysis.gaps import Gap
 from retrobench.harness.analysis.state import UNCOMPARED
 from retrobench.harness.display import document
 from retrobench.harness.display.document import DocumentPart, Grid, ListItem
@@ -23,18 +24,24 @@ from retrobench.harness.display.formatting import (
 )
 from retrobench.harness.display.rows import grouped
 from retrobench.harness.display.terminal.console import terminal
+from retrobench.harness.system.git import short
 
 TONES = {"slower": "bad", "wrong": "bad", "faster": "good", "inconclusive": "warn"}
 
 
-def print_comparisons(comparisons: Sequence[Comparison], form: str = "text") -> None:
+def print_comparisons(
+    comparisons: Sequence[Comparison], form: str = "text", gaps: Sequence[Gap] = ()
+) -> None:
+    left_out = list(dict.fromkeys(gap.text for gap in gaps))
     if form == "json":
+        for text in left_out:
+            click.echo(text, err=True)
         click.echo(json.dumps([_as_json(each) for each in comparisons], indent=2))
     elif form == "markdown":
-        *tables, summary = _parts(comparisons)
+        *tables, summary = _parts(comparisons, left_out)
         click.echo(document.as_markdown([summary, *tables], "###", "####"))
     else:
-        document.show(terminal(), _parts(comparisons))
+        document.show(terminal(), _parts(comparisons, left_out))
 
 
 def _as_json(comparison: Comparison) -> dict[str, object]:
@@ -56,10 +63,10 @@ def _as_json(comparison: Comparison) -> dict[str, object]:
     }
 
 
-def _parts(comparisons: Sequence[Comparison]) -> Iterator[DocumentPart]:
+def _parts(comparisons: Sequence[Comparison], left_out: Sequence[str]) -> Iterator[DocumentPart]:
     for alike in grouped(sorted(comparisons, key=_order), _title).values():
         yield _table(alike)
-    yield _summary(comparisons)
+    yield _summary(comparisons, left_out)
 
 
 def _table(alike: Sequence[Comparison]) -> DocumentPart:
@@ -79,12 +86,12 @@ def _table(alike: Sequence[Comparison]) -> DocumentPart:
     return DocumentPart(_title(alike[0], " ".join(shared)), items, grid)
 
 
-def _summary(comparisons: Sequence[Comparison]) -> DocumentPart:
+def _summary(comparisons: Sequence[Comparison], left_out: Sequence[str]) -> DocumentPart:
     counts = Counter(each.verdict for each in comparisons)
     title = ", ".join(f"{count} {verdict}" for verdict, count in sorted(counts.items()))
     if not any(each.measure or each.verdict == "wrong" for each in comparisons):
         title = "No speeds could be compared"
-    items = []
+    items = [ListItem("Missing:", [text], "warn") for text in left_out]
     unchecked = sum(answer(each.new.row) in UNCOMPARED for each in comparisons)
     if unchecked:
         items.append(ListItem("Not compared:", [f"{unchecked} of these {len(comparisons)} answers."], "warn"))
@@ -160,6 +167,9 @@ def _notes(comparison: Comparison) -> list[str]:
     edits = [each for each in comparison.edits if one_cell or each.what == "reference output"]
     why = new.row.detail if comparison.verdict == "wrong" and new.row.detail else comparison.why
     notes = [why, *map(describe_edit, edits)]
+    commits = comparison.old.text("commit"), new.text("commit")
+    if not one_cell and all(commits) and commits[0] != commits[1]:
+        notes.append("They ran at different commits: {} and {}.".format(*map(short, commits)))
     latest_try = new.series.text("status", new.series.rows[-1])
     if latest_try in SILENT:
         notes.append(f"Its latest try was {latest_try}, so these are earlier runs.")

@@ -38,7 +38,7 @@ def per_op(total: int | None, row: Row) -> float | None:
 
 
 def ratio(row: Row | None, other: Row | None) -> str:
-    if row and other and row.ops_per_sec and other.ops_per_sec:
+    if row and other and row.ops_per_sec and other.ops_per_sec and row.unit == other.unit:
         return f"{figure(row.ops_per_sec / other.ops_per_sec)}x"
     return ""
 

@@ -1,7 +1,7 @@
 """The `commit` column: a commit's hash stands clean only if that commit holds every file that was used."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -28,33 +28,50 @@ class Checkout:
         if not head:
             return cls()
         top = Path(git.run(lab.folder, "rev-parse", "--show-toplevel"))
-        if _has_changes(lab, top):
+        spared = _spared(lab, top)
+        if _has_changes(lab, top, spared):
             return cls(head, top)
         # Tags other than H mark files whose changes git has been told to overlook.
-        listed = git.run(top, "ls-files", "-v", "-z", "--recurse-submodules").split("\0")
+        listed = git.run(top, "ls-files", "-v", "-z", "--recurse-submodules", "--", ".", *spared).split("\0")
         return cls(head, top, frozenset(entry[2:] for entry in listed if entry.startswith("H ")), seen_at)
 
     def commit(self, used: Iterable[Path]) -> str:
         """For a cell that has just ended. A folder in `used` stands for all that is in it."""
-        files = (file for path in used for file in (path.rglob("*") if path.is_dir() else [path]))
-        clean = self.committed and all(self._holds(file.resolve()) for file in files if not file.is_dir())
+        clean = self.committed and all(self._holds(file) for path in used for file in _files_behind(path))
         return self.head if clean or not self.head else f"{self.head}-dirty"
 
     def _holds(self, file: Path) -> bool:
         if file.is_relative_to(BUNDLED) and BUNDLED.parent != self.top:
             return True  # it came with retrobench, and is no part of the user's history
-        if not file.is_relative_to(self.top) or str(file.relative_to(self.top)) not in self.committed:
+        if not file.is_relative_to(self.top):
+            return file.is_symlink()  # say to a home folder; where it leads is judged too
+        if str(file.relative_to(self.top)) not in self.committed:
             return False
-        return file.exists() and not self.seen_at <= file.stat().st_ctime_ns <= time.time_ns()
+        return file.exists() and not self.seen_at <= file.lstat().st_ctime_ns <= time.time_ns()
 
 
-def _has_changes(lab: Lab, top: Path) -> bool:
-    """New results are no change. An untracked file among the benchmarks is: their Python may read it."""
-    results, benchmarks = lab.results.resolve(), lab.config.benchmarks.resolve()
-    spared = [
-        f":(exclude,glob){results / name}" for name in WRITTEN_BY_THE_LAB if results.is_relative_to(top)
-    ]
-    status = ["--no-optional-locks", "status", "--porcelain"]
+def _files_behind(path: Path, folders_above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """The file, or all that are in the folder, and any link that leads there."""
+    if path.is_symlink():
+        yield path.parent.resolve() / path.name
+    real = path.resolve()
+    if not real.is_dir():
+        yield real
+    elif real not in folders_above:
+        for each in real.iterdir():
+            yield from _files_behind(each, (*folders_above, real))
+
+
+def _spared(lab: Lab, top: Path) -> list[str]:
+    """New results are no change, and so git is not asked about them."""
+    results = lab.results.resolve()
+    return [f":(exclude,glob){results / name}" for name in WRITTEN_BY_THE_LAB if results.is_relative_to(top)]
+
+
+def _has_changes(lab: Lab, top: Path, spared: list[str]) -> bool:
+    """An untracked file among the benchmarks is one: their Python may read it."""
+    benchmarks = lab.config.benchmarks.resolve()
+    status = ["--no-optional-locks", "status", "--porcelain", "--ignore-submodules=untracked"]
     if git.run(top, *status, "--untracked-files=no", "--", ".", *spared):
         return True
     return benchmarks.is_relative_to(top) and bool(

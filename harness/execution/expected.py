@@ -26,11 +26,11 @@ def workload_for(benchmark: Benchmark, variant: str, params: Setting) -> Workloa
         layout = [Field("output", "B", (len(expected),))] if _is_hex(config.expected or "") else []
         macros = parameters.as_macros(config.variants[variant], params.values)
         workload = Workload(expected, defines=macros, layout=layout)
-    parameters.refuse_clashes(benchmark, variant, workload.defines)
+    parameters.refuse_clashes(benchmark, variant, params.values, workload.defines)
     return replace(
         workload,
         input=workload.input or given,
-        ops=workload.ops or config.ops,
+        ops=workload.ops or parameters.ops_of(benchmark, params.values),
         unit=workload.unit or config.unit,
         timeout=workload.timeout or config.timeout,
     )
@@ -49,7 +49,7 @@ def request_for(workload: Workload, outputs: Sequence[str] = ()) -> Request:
 
 
 def _from_reference(benchmark: Benchmark, variant: str, params: Setting) -> Workload:
-    """Refuses a parameter that was changed from its default, and that nothing takes any notice of."""
+    """Refuses a parameter that nothing takes any notice of."""
     config, watched = benchmark.config, parameters.WatchedParams(params.values)
     file = benchmark.file(str(config.reference))
     prepare = benchmark.function(str(config.reference), "prepare")
@@ -61,8 +61,13 @@ def _from_reference(benchmark: Benchmark, variant: str, params: Setting) -> Work
         raise UsageError(
             f"{file}: the workload's files are not those in `outputs`. Give both the same names."
         )
-    watched.unread &= {key for key, value in params.values.items() if value != benchmark.default(key)}
     watched.unread -= {key for each in config.variants.values() for key in parameters.placeholders(each)}
+    # One at its default may be waiting for another's value, as a block size does for its method.
+    watched.unread -= {
+        key
+        for key in watched.unread
+        if params.values[key] == benchmark.default(key) and _spells(benchmark, key)
+    }
     for other in config.variants:
         if watched.unread and other != variant:
             with contextlib.suppress(UsageError), benchmark.own_code():
@@ -73,6 +78,12 @@ def _from_reference(benchmark: Benchmark, variant: str, params: Setting) -> Work
             "Read it there, or remove it from bench.toml."
         )
     return workload
+
+
+def _spells(benchmark: Benchmark, key: str) -> bool:
+    """Does its Python hold the parameter's name in quotes?"""
+    sources = [file.read_bytes() for file in benchmark.own_files if file.suffix == ".py" and file.exists()]
+    return any(f"{quote}{key}{quote}".encode() in source for source in sources for quote in "'\"")
 
 
 def _read(path: Path) -> bytes:

@@ -2,8 +2,9 @@
 
 import hashlib
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatch
 
 from retrobench.harness.errors import UsageError
 from retrobench.harness.execution import verify
@@ -60,21 +61,13 @@ class Judge:
 
     def answer(self, got: Produced) -> Answer:
         """How far a right answer has been checked."""
+        if self._is_blank(got.joined if self._config.check else self.expected.joined):
+            return "unchecked"
         if self._config.check:
             return "checked"
-        if self.nothing_to_compare:
-            return "unchecked"
         if self._is_reference:
             return "reference"
         return "bit-exact" if got.joined == self.expected.joined else "in tolerance"
-
-    @property
-    def nothing_to_compare(self) -> bool:
-        """Blank lines are no answer, unless a file or a reference says that they are."""
-        joined = self.expected.joined
-        if self._config.ignore_lines or (self._config.agree_with and joined.endswith(b"\n")):
-            return not joined.strip()
-        return not joined
 
     @property
     def expects_silence(self) -> bool:
@@ -82,6 +75,18 @@ class Judge:
         return not (
             self._config.agree_with or self._config.check or self._workload.expected or self.expected.files
         )
+
+    def strays(self, written: Sequence[str]) -> list[str]:
+        """Those of the files beyond `outputs` that may be an answer, for all that bench.toml says."""
+        patterns = self._config.ignore_files
+        return [name for name in written if not any(fnmatch(name, each) for each in patterns)]
+
+    def _is_blank(self, answer: bytes) -> bool:
+        """Blank lines are no answer, unless a file or a reference says that they are."""
+        is_stated = self._config.expected or self._config.reference
+        if self._config.ignore_lines or (answer.endswith(b"\n") and not is_stated):
+            return not answer.strip()
+        return not answer
 
     def _with_files_at_the_end(self, size: int) -> Produced:
         """One expected answer holds the output and then the files, which `ignore_lines` must not touch."""

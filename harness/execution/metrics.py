@@ -4,7 +4,7 @@ import re
 import statistics
 from collections.abc import Mapping, Sequence
 
-NUMBER = re.compile(r"[-+]?(\d{1,3}(,\d{3})+(?!\d)|\d+|(?=\.\d))(\.\d+)?([eE][-+]?\d+)?")
+NUMBER = re.compile(r"((?<![\w-])[-+])?(\d{1,3}(,\d{3})+(?!\d)|\d+|(?=\.\d))(\.\d+)?([eE][-+]?\d+)?")
 
 
 def find(patterns: Mapping[str, re.Pattern[str]], printed: str) -> dict[str, str]:
@@ -13,10 +13,15 @@ def find(patterns: Mapping[str, re.Pattern[str]], printed: str) -> dict[str, str
     for line in printed.splitlines():
         for name, pattern in patterns.items():
             match = pattern.search(line)
-            numbers = [each[0] for each in NUMBER.finditer(match[pattern.groups] or "")] if match else []
+            numbers = _numbers_in(line, *match.span(pattern.groups)) if match else []
             if len(numbers) == 1:  # 1:23.5 or 0x1F is no plain figure
                 figures[name] = numbers[0].replace(",", "")
     return figures
+
+
+def _numbers_in(line: str, start: int, end: int) -> list[str]:
+    """Each is taken whole, though a pattern such as (\\d+) may have caught only a part of 12.5."""
+    return [each[0] for each in NUMBER.finditer(line) if each.start() < end and start < each.end()]
 
 
 def medians(samples: Sequence[Mapping[str, str]]) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """How parameters reach a program: in its arguments and flags, as macros, or through the reference."""
 
+import contextlib
 import os
 import re
 import shlex
@@ -14,7 +15,8 @@ from retrobench.harness.model.variant import Variant
 from retrobench.harness.model.workload import Params, Value
 
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
-DEFINE = re.compile(r"-D(\w+)=(.*)", re.DOTALL)
+DEFINE = re.compile(r"(?:-D ?|--define=)(\w+)=(.*)", re.DOTALL)
+ARITHMETIC = re.compile(r"[-+*/%(). 0-9]+")
 
 
 class WatchedParams(dict[str, Value]):
@@ -43,30 +45,74 @@ class WatchedParams(dict[str, Value]):
 
 
 def placeholders(variant: Variant) -> set[str]:
-    """The names that stand between braces in its arguments and flags."""
-    return {name for word in (*variant.args, *variant.flags) for name in PLACEHOLDER.findall(word)}
+    """The names that stand between braces in its arguments, flags, defines and environment."""
+    words = (*variant.args, *variant.flags, *map(str, variant.defines.values()), *variant.env.values())
+    return {name for word in words for name in PLACEHOLDER.findall(word)}
+
+
+def split_defines(variant: Variant, params: Params) -> tuple[list[str], list[tuple[str, str]]]:
+    """Its other flags; and each macro, of `defines` or `flags`, whose text holds a parameter.
+
+    Those go to the builder as defines, and so it checks that they have an effect.
+    """
+
+    def holds_one(text: str) -> bool:
+        return any(name in params for name in PLACEHOLDER.findall(text))
+
+    placed = [(name, str(text)) for name, text in variant.defines.items() if holds_one(str(text))]
+    flags: list[str] = []
+    for flag in variant.flags:
+        second_word = flags[-1:] == ["-D"]
+        define = DEFINE.fullmatch(f"-D{flag}" if second_word else flag)
+        if define and holds_one(define[2]):
+            placed.append((define[1], define[2]))
+            if second_word:
+                flags.pop()
+        else:
+            flags.append(flag)
+    return flags, placed
 
 
 def filled_in(benchmark: Benchmark, variant: Variant, params: Params) -> Variant:
-    """With each `{name}` replaced. A file that an argument names is shipped with the program."""
+    """With each `{name}` replaced. A file that `args` or `env` names is shipped with the program."""
     texts = {key: _as_text(benchmark, value) for key, value in params.items()}
 
     def fill(word: str) -> str:
         return PLACEHOLDER.sub(lambda found: texts.get(found[1], found[0]), word)
 
-    flags, defines = [], dict(variant.defines)
-    for flag in variant.flags:
-        define = DEFINE.fullmatch(flag)
-        if define and fill(flag) != flag:  # as a define, the builder checks that it has an effect
-            defines[define[1]] = fill(define[2])
-        elif PLACEHOLDER.fullmatch(flag) and flag[1:-1] in texts:  # it may hold several flags, or none
+    other_flags, placed = split_defines(variant, params)
+    flags = []
+    for flag in other_flags:
+        if PLACEHOLDER.fullmatch(flag) and flag[1:-1] in texts:  # it may hold several flags, or none
             flags += fill(flag).split()
         else:
             flags.append(fill(flag))
-    in_args = [name for word in variant.args for name in PLACEHOLDER.findall(word)]
-    shipped = [texts[key] for key in in_args if isinstance(params.get(key), Path)]
-    args, files = list(map(fill, variant.args)), [*variant.files, *shipped]
-    return variant.model_copy(update={"args": args, "flags": flags, "defines": defines, "files": files})
+    given = [name for word in (*variant.args, *variant.env.values()) for name in PLACEHOLDER.findall(word)]
+    update = {
+        "args": list(map(fill, variant.args)),
+        "flags": flags,
+        "defines": variant.defines | {name: fill(text) for name, text in placed},
+        "env": {name: fill(text) for name, text in variant.env.items()},
+        "files": [*variant.files, *(texts[key] for key in given if isinstance(params.get(key), Path))],
+    }
+    return variant.model_copy(update=update)
+
+
+def ops_of(benchmark: Benchmark, params: Params) -> int | None:
+    """The `ops` of bench.toml, which may be a formula."""
+    ops = benchmark.config.ops
+    if not isinstance(ops, str):
+        return ops
+    formula = PLACEHOLDER.sub(lambda found: f"({spell(params.get(found[1], found[0]))})", ops)
+    with contextlib.suppress(ArithmeticError, SyntaxError, TypeError, ValueError):
+        if ARITHMETIC.fullmatch(formula):
+            number = eval(formula)
+            if number >= 1 and number == int(number):
+                return int(number)
+    raise UsageError(
+        f"{benchmark.folder / 'bench.toml'}: ops comes to {formula}, which is not a whole number above 0. "
+        'Write a formula of numbers and parameters, such as ops = "{size} * ({size} - 1) // 2".'
+    )
 
 
 def as_macros(variant: Variant, params: Params) -> dict[str, int | str]:
@@ -79,16 +125,20 @@ def as_macros(variant: Variant, params: Params) -> dict[str, int | str]:
     }
 
 
-def refuse_clashes(benchmark: Benchmark, name: str, macros: Mapping[str, int | str]) -> None:
-    """A variant must not define a macro that the parameters set too: the row could not name both values."""
+def refuse_clashes(benchmark: Benchmark, name: str, params: Params, macros: Mapping[str, int | str]) -> None:
+    """A macro that the parameters set must get no other value: the row could not name both."""
     variant = benchmark.config.variants[name]
-    own = {macro: str(value) for macro, value in variant.defines.items()}
-    own |= dict(re.findall(r"(?:^| )(?:-D ?|--define=)(\w+)=?(\S*)", shlex.join(variant.flags)))
-    for macro, value in macros.items():
-        if own.get(macro, str(value)) != str(value):
+    filled = filled_in(benchmark, variant, params)
+    placed = split_defines(variant, params)[1]
+    own = [(macro, str(value)) for macro, value in variant.defines.items() if (macro, value) not in placed]
+    own += [(macro, str(value)) for macro, value in filled.defines.items()]
+    own += re.findall(r"(?:^| )(?:-D ?|--define=)(\w+)=?(\S*)", shlex.join(filled.flags))
+    wanted = {macro: filled.defines[macro] for macro, _ in placed} | dict(macros)
+    for macro, text in own:
+        if macro in wanted and text != str(wanted[macro]):
             raise UsageError(
                 f"{benchmark.folder / 'bench.toml'}: variants.{name} defines {macro}, and the parameters "
-                f"set it to {value}. Only one can apply: remove one of them, or rename it."
+                f"set it to {wanted[macro]}. Only one can apply: remove one of them, or rename it."
             )
 
 

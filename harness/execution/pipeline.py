@@ -61,11 +61,24 @@ def measure(
 
 
 def exit_status(rows: Sequence[Row]) -> int:
-    statuses = {row.status for row in rows} - {"ok", "skipped"}
-    if statuses:
-        return 3 if statuses == {"unreachable"} else 1
-    # A benchmark that expects no output has a reference hash, of nothing: its exit status was its check.
-    return 4 if any(row.answer == "unchecked" and not row.reference_sha256 for row in rows) else 0
+    statuses = {row.status for row in rows} - {"skipped"}
+    if statuses - {"ok", "unreachable"}:
+        return 1
+    if statuses != {"ok"}:
+        return 3
+    return 4 if any(map(is_unchecked, rows)) or lone_references(rows) else 0
+
+
+def is_unchecked(row: Row) -> bool:
+    """A benchmark that expects no output has a reference hash, of nothing: its exit status was its check."""
+    return row.answer == "unchecked" and not row.reference_sha256
+
+
+def lone_references(rows: Sequence[Row]) -> list[Row]:
+    """The `agree_with` cells that no other was compared with."""
+    tried = [row for row in rows if row.status in ("ok", "mismatch") and row.answer != "reference"]
+    compared = {(row.benchmark, row.params) for row in tried}
+    return [row for row in rows if row.answer == "reference" and (row.benchmark, row.params) not in compared]
 
 
 class _Pipeline:
@@ -128,6 +141,7 @@ class _Pipeline:
         for trial in trials:
             if trial.cell.benchmark.config.check:
                 trial.account_for_parameters(self._unused)
+            trial.account_for_ops(self._unused)
 
     def _finish(self, trial: Trial, driver: Driver[Any, Any]) -> None:
         if trial.fault:

@@ -79,6 +79,9 @@ def plan(lab: Lab, selection: Selection) -> list[Cell]:
     ]
     if not cells:
         raise UsageError(_nothing_to_run(lab, benchmarks, drivers, selection, any(obstacles.values())))
+    for benchmark in benchmarks:
+        if all(cell.benchmark is not benchmark for cell in cells):
+            check_runs_somewhere(lab, benchmark)
     return cells
 
 
@@ -189,6 +192,19 @@ def check_targets(lab: Lab, benchmark: Benchmark) -> None:
     named = [target for variant in benchmark.config.variants.values() for target in variant.targets]
     for target in filter(None, [benchmark.config.agree_with, *named]):
         pick("target", target, dict.fromkeys(lab.names("target")), benchmark.folder / "bench.toml")
+
+
+def check_runs_somewhere(lab: Lab, benchmark: Benchmark) -> None:
+    """Refuse a benchmark that no choice of target and toolchain would run, lest it pass unseen."""
+    variants = benchmark.config.variants
+    for name in lab.names("target"):
+        driver = lab.driver(name)
+        toolchains = lab.toolchains(name, driver.settings.spare_toolchains)
+        if any(fits(variant, driver, toolchains) for variant in variants.values()):
+            return
+    lines = [f"{benchmark.folder / 'bench.toml'}: none of its variants runs on any target."]
+    lines += [f"{name}: {why_it_runs_nowhere(lab, each, lab.targets)}" for name, each in variants.items()]
+    raise UsageError("\n".join(lines))
 
 
 def _nothing_to_run(

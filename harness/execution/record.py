@@ -95,8 +95,9 @@ def _with_answer(row: Row, trial: Trial, got: Produced) -> Row:
     row = replace(row, accuracy=_accuracy(trial, got.output), output_sha256=got.sha256)
     if trial.error and not trial.cell.benchmark.config.check:
         return replace(row, reference_sha256=judge.expected.sha256, bit_exact=got == judge.expected)
-    answer = None if trial.error else judge.answer(got)
-    has_reference = answer in ("bit-exact", "in tolerance", "reference") or judge.expects_silence
+    answer = None if trial.error else trial.answer
+    has_reference = answer in ("bit-exact", "in tolerance", "reference")
+    has_reference |= judge.expects_silence and not trial.strays
     return replace(
         row,
         answer=answer,
@@ -121,11 +122,13 @@ def _accuracy(trial: Trial, output: bytes) -> float | None:
 def _with_remarks(row: Row, trial: Trial) -> Row:
     """The metrics, and the notes that make up `detail`."""
     figures, notes = metrics.medians(trial.metrics[-trial.sampler.wanted :]), []
-    if row.answer == "unchecked":
+    if trial.strays:
+        notes.append(
+            f"it wrote {', '.join(trial.strays[:5])}, which nothing checks, so its answer is unchecked. "
+            "Name each file in outputs or, if it is no part of the answer, in ignore_files."
+        )
+    elif row.answer == "unchecked":
         notes.append(ONLY_ITS_ENDING if trial.judge.expects_silence else NOTHING_COMPARED)
-    if trial.last and trial.last.unnamed_files:
-        names = ", ".join(trial.last.unnamed_files[:5])
-        notes.append(f"it wrote {names}, which nothing checks. To check a file, name it in outputs.")
     for name in trial.cell.benchmark.config.metrics.keys() - figures.keys():
         notes.append(
             f"it printed no figure for the metric {name}, whose pattern must catch one plain number."

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from retrobench.harness.config.benchmark import load_benchmark
 from retrobench.harness.config.lab import Lab, load_lab
+from retrobench.harness.config.plugins import BUNDLED
 from retrobench.harness.errors import UsageError
 from retrobench.harness.execution import verify
 from retrobench.harness.execution.pipeline import Watcher, measure
@@ -13,6 +14,7 @@ from retrobench.harness.execution.plan import Cell
 from retrobench.harness.execution.scratch_tree import ScratchTree, scratch_tree
 from retrobench.harness.execution.trial import Trial
 from retrobench.harness.results.row import Row
+from retrobench.harness.system import git
 
 
 class _Evidence(Watcher):
@@ -40,8 +42,10 @@ def measure_beside(lab: Lab, cells: Sequence[Cell], revision: str) -> tuple[list
                 f"None of the chosen cells is in {revision}, so there is nothing to compare. Commit it first."
             )
         rows = measure(lab, [*old_cells, *cells], watcher=evidence)
+        todays_binaries = {row.key: row.binary_sha256 for row in rows[len(old_cells) :]}
         for number, cell in enumerate(old_cells):
-            _refuse_shared_files(cell, evidence.inputs[number], copy)
+            unchanged = rows[number].binary_sha256 == todays_binaries[cell.key] != ""
+            _refuse_shared_files(cell, evidence.inputs[number], copy, unchanged)
     old = [replace(row, commit=commit) for row in rows[: len(old_cells)]]
     old_answers = {row.key: evidence.answers.get(number) for number, row in enumerate(old)}
     new = []
@@ -68,12 +72,22 @@ def _as_it_was(cell: Cell, old_lab: Lab, copy: ScratchTree) -> Cell | None:
     return replace(cell, benchmark=benchmark, params=replace(cell.params, values=values), tools=tools)
 
 
-def _refuse_shared_files(cell: Cell, inputs: list[Path], copy: ScratchTree) -> None:
-    for file in (*inputs, *(cell.benchmark.folder / name for name in cell.recipe.named_files)):
-        if file.resolve().is_relative_to(copy.top) and not file.resolve().is_relative_to(copy.scratch):
+def _refuse_shared_files(cell: Cell, inputs: list[Path], copy: ScratchTree, same_binary: bool) -> None:
+    """An edit cannot show in a file that both sides use."""
+    files = {file.resolve() for file in (*inputs, *map(cell.benchmark.file, cell.recipe.named_files))}
+    shared = sorted(file for file in files if not file.is_relative_to(copy.scratch))
+    for file in shared:
+        if file.is_relative_to(BUNDLED) and BUNDLED.parent != copy.top:
+            continue
+        if file.is_relative_to(copy.top):
             raise UsageError(
-                f"{cell} reaches {file.resolve()} by its full path, so both sides were built from "
+                f"{cell} reaches {file} by its full path, so both sides were built from "
                 "today's copy. Name it from the benchmark's folder, and commit that."
+            )
+        if (same_binary and len(shared) == len(files)) or git.is_edited(file):
+            raise UsageError(
+                f"{cell} uses {file}, which is outside {copy.top}, so both sides were built from today's "
+                "copy. Keep the lab in that file's repository, or add that repository here as a submodule."
             )
 
 

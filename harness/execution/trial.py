@@ -16,6 +16,7 @@ from retrobench.harness.execution.spool import SpooledWorkload
 from retrobench.harness.execution.unused import UnusedParameters
 from retrobench.harness.model.driver import Driver
 from retrobench.harness.model.job import Program, Sample
+from retrobench.harness.results.row import Answer
 
 
 @dataclass
@@ -38,7 +39,8 @@ class Trial:
         self.started = datetime.now(UTC)
         self.program: Program | None = None
         self.last: Sample | None = None
-        self.produced: Produced | None = None  # by the last sample
+        self.produced: Produced | None = None  # the wrong answer, else the least surely right
+        self.strays: list[str] = []  # files that it wrote, and that nothing checks
         self.metrics: list[dict[str, str]] = []  # of each sample
         self.notes: list[str] = []
         self.fault: Exception | None = None  # bad configuration or a bug: the cell gets no row
@@ -46,6 +48,11 @@ class Trial:
     @property
     def done(self) -> bool:
         return bool(self.error or self.fault) or self.sampler.done
+
+    @property
+    def answer(self) -> Answer:
+        """How far a right answer has been checked."""
+        return "unchecked" if self.strays or not self.produced else self.judge.answer(self.produced)
 
     def build(self, driver: Driver[Any, Any], unused: UnusedParameters) -> None:
         cell = self.cell
@@ -60,6 +67,12 @@ class Trial:
             with self._keeping_failure():
                 self.notes += unused.notes(self.cell, self.program.unused_defines, self.judge.params.unread)
 
+    def account_for_ops(self, unused: UnusedParameters) -> None:
+        stated, counted = self.workload.ops, self.last and self.last.ops
+        if self.program and stated and not (counted or self.error or self.fault):
+            with self._keeping_failure():
+                unused.vouch_for_ops(self.cell, self.program.unused_defines, stated)
+
     def sample(self, driver: Driver[Any, Any]) -> None:
         """Take one sample. Every one is judged, so no time is kept for a wrong answer."""
         config = self.cell.benchmark.config
@@ -72,19 +85,27 @@ class Trial:
             for output in (*sample.other_outputs, sample.output):
                 self._check_answer(sample, output)
             self._check_ops(sample)
+            self.strays = sorted({*self.strays, *self.judge.strays(sample.unnamed_files)})
             if config.metrics:
                 printed = f"{sample.log}\n{sample.output.decode(errors='replace')}"
                 self.metrics.append(metrics.find(config.metrics, printed))
             self.sampler.add(replace(sample, output=b"", other_outputs=(), artifacts={}, files={}, log=""))
 
     def _check_answer(self, sample: Sample, output: bytes) -> None:
-        known_to_be_right, self.produced = self.produced, self.judge.produced(output, sample.files)
-        wrong = self.produced != known_to_be_right and self.judge.fault(self.produced)
+        got = self.judge.produced(output, sample.files)
+        if got == self.produced:
+            return
+        before, self.produced = self.produced, got
+        wrong = self.judge.fault(got)
         if wrong:
-            raise Mismatch(wrong, log=sample.log, output=self.produced.output)
+            raise Mismatch(wrong, log=sample.log, output=got.output)
+        if before and self.judge.answer(before) in ("in tolerance", "unchecked"):
+            self.produced = before
 
     def _check_ops(self, sample: Sample) -> None:
-        ops = (self.workload.ops or 0) * self.sampler.repeats
+        """Where nothing states them, every sample must count as the first did."""
+        earlier = self.sampler.taken[0].ops if self.sampler.taken else None
+        ops = (self.workload.ops or 0) * self.sampler.repeats or earlier
         if ops and sample.ops not in (None, ops):
             wrong = f"the program says that it did {sample.ops:,} ops, where {ops:,} were due."
             raise Mismatch(wrong, log=sample.log, output=sample.output)

@@ -1,26 +1,25 @@
-"""Refusing a parameter that no variant uses, since its row would claim an effect that it never had."""
+"""Refusing a row that would claim an effect for a parameter that never had it."""
 
 import threading
 from collections.abc import Collection
-from dataclasses import replace
 
 from retrobench.harness.config.lab import Lab
-from retrobench.harness.errors import BuildFailed, LabError, UsageError
+from retrobench.harness.errors import BuildFailed, LabError
 from retrobench.harness.execution.expected import job_for, workload_for
-from retrobench.harness.execution.parameters import DEFINE
 from retrobench.harness.execution.plan import Cell, fits
+from retrobench.harness.execution.reach import Tracer
 
 
 class UnusedParameters:
-    """Goes by the macros that the builders report as unused."""
+    """Goes by the macros that the builders report as unused. Each refusal is a `BuildFailed`."""
 
     def __init__(self, lab: Lab) -> None:
-        self._lab = lab
+        self._lab, self._tracer = lab, Tracer()
         self._unused: dict[tuple[object, str], Collection[str]] = {}  # macros, by benchmark and variant
         self._asking = threading.Lock()  # a benchmark's Python need not be safe in threads
 
     def notes(self, cell: Cell, unused_defines: Collection[str], unread: Collection[str]) -> list[str]:
-        """A note on each parameter that only other variants use. Raises `BuildFailed` if none does.
+        """A note on each parameter that only other variants use. One that none uses is refused.
 
         `unread` are the parameters that no check.py has read.
         """
@@ -30,25 +29,45 @@ class UnusedParameters:
         others = [name for name in config.variants if name != cell.variant]
         with self._asking:
             for key in cell.params.values:
-                macros = _macros_that_carry(key, cell, cell.variant)
-                if not macros or not macros <= set(unused_defines):
+                reach = self._tracer.reach(key, cell, cell.variant, unused_defines)
+                if not reach.macros or reach.arrives(unused_defines):
                     continue
-                if key in unread and not any(self._may_use(key, cell, name) for name in others):
+                if key in unread and not any(self._may_use(key, cell, name, reach.macros) for name in others):
                     raise BuildFailed(
                         f"no variant uses the parameter {key}, so it has no effect. "
-                        f"Use the macro {min(macros)} in the source, or {{{key}}} in args or flags, "
+                        f"Use the macro {min(reach.macros)} in the source, or {{{key}}} in args or flags, "
                         "or remove it from bench.toml."
                     )
                 notes.append(f"this variant does not use the parameter {key}.")
         return notes
 
-    def _may_use(self, key: str, cell: Cell, variant: str) -> bool:
-        macros = _macros_that_carry(key, cell, variant)
-        if not macros:
+    def vouch_for_ops(self, cell: Cell, unused_defines: Collection[str], ops: int) -> None:
+        """For a program that does not count its own: the stated ops must follow the work that it does."""
+        benchmark = cell.benchmark
+        with self._asking:
+            for key, value in cell.params.values.items():
+                reach = self._tracer.reach(key, cell, cell.variant, unused_defines)
+                if reach.sets_ops and not reach.arrives(unused_defines):
+                    raise BuildFailed(
+                        f"the ops depend on the parameter {key}, which never gets to this program, so its "
+                        f"speed would be wrong. Pass it on, say as {{{key}}} in args or defines."
+                    )
+                may_size_the_job = reach.as_data or not reach.macros <= set(unused_defines)
+                is_changed_amount = value != benchmark.default(key) and not isinstance(value, str | bool)
+                if ops == benchmark.config.ops != 1 and may_size_the_job and is_changed_amount:
+                    raise BuildFailed(
+                        f"ops = {ops} was written for the default of {key}, and another value may change the "
+                        f'work. In bench.toml write a formula such as ops = "2 * {{{key}}}", or '
+                        f'ops = "{ops}" if it never changes.'
+                    )
+
+    def _may_use(self, key: str, cell: Cell, variant: str, suspects: Collection[str]) -> bool:
+        reach = self._tracer.reach(key, cell, variant, suspects)
+        if reach.as_flag or reach.as_data:
             return True
         if (cell.benchmark, variant) not in self._unused:
             self._unused[cell.benchmark, variant] = self._build_to_ask(cell, variant)
-        return not macros <= set(self._unused[cell.benchmark, variant])
+        return reach.arrives(self._unused[cell.benchmark, variant])
 
     def _build_to_ask(self, cell: Cell, variant: str) -> Collection[str]:
         """With the first toolchain that builds it here. If none does, it may well use them all."""
@@ -64,35 +83,3 @@ class UnusedParameters:
             except LabError:
                 continue
         return ()
-
-
-def _macros_that_carry(key: str, cell: Cell, variant: str) -> set[str]:
-    """The macros that are a parameter's only way into a variant. Empty if it has another."""
-    recipe, placeholder = cell.benchmark.config.variants[variant], f"{{{key}}}"
-    defines = [DEFINE.fullmatch(flag) for flag in recipe.flags if placeholder in flag]
-    if None in defines or any(placeholder in word for word in recipe.args):
-        return set()
-    placed = {define[1] for define in defines if define}
-    if not cell.benchmark.config.reference:
-        return placed or {key.upper()}
-    changed = _macros_from_reference(key, cell, variant)
-    return set() if changed is None else placed | changed
-
-
-def _macros_from_reference(key: str, cell: Cell, variant: str) -> set[str] | None:
-    """Those that differ from the default's. None if the parameter changes more than macros, or may."""
-    benchmark, values = cell.benchmark, cell.params.values
-    if values[key] == benchmark.default(key):
-        return None
-    usual_params = replace(cell.params, values={**values, key: benchmark.default(key)})
-    try:
-        own, usual = (workload_for(benchmark, variant, each) for each in (cell.params, usual_params))
-    except UsageError:
-        return None
-    if any(
-        getattr(own, name) != getattr(usual, name) for name in ("expected", "input", "generated", "files")
-    ):
-        return None
-    return {
-        name for name in {*own.defines, *usual.defines} if own.defines.get(name) != usual.defines.get(name)
-    }

@@ -16,6 +16,12 @@ class Field:
     format: str  # one `struct` code, read big-endian: "h", "q", "f", "B", ...
     shape: tuple[int, ...] = ()
 
+    def __post_init__(self) -> None:
+        if self.format not in tuple("bBhHiIlLqQefdcsx?"):
+            raise ValueError(
+                f'{self.format!r} is not one struct code. Four floats are Field(name, "f", (4,))'
+            )
+
 
 @dataclass(frozen=True)
 class Workload:

@@ -13,6 +13,7 @@ from retrobench.harness.analysis.series import Series
 from retrobench.harness.config.lab import Lab
 from retrobench.harness.display.formatting import bisect_hint, describe, describe_edit, describe_span
 from retrobench.harness.display.rows import grouped
+from retrobench.harness.execution.pipeline import is_unchecked
 from retrobench.harness.model.cell import CellKey
 from retrobench.harness.system.files import replace_file
 
@@ -54,16 +55,17 @@ def failures(events: Sequence[Event], lab: Lab) -> Iterator[str]:
             yield "\n".join([*lines, *_blame(row.key, event.span, lab)])
 
 
-def newly_silent(events: Sequence[Event], reported: Reported) -> list[str]:
+def newly_silent(events: Sequence[Event], reported: Reported, anything_ran: bool) -> list[str]:
     """A machine that is off is reported once, and so are a new skip and an answer that nothing checks."""
     silent: dict[str, Event] = {}
     for event in events:
+        row = event.cell.row if event.cell else None
         if event.key and event.kind == "unreachable":
             silent.setdefault(event.key.target, event)
-        elif event.key and event.kind == "skipped" and event.cell:
+        elif event.key and event.kind == "skipped" and (row or not anything_ran):
             silent.setdefault(f"{event.key.target} ({event.key.toolchain})", event)
-        elif event.cell and event.kind == "unchecked" and not event.cell.row.reference_sha256:
-            silent.setdefault(f"the answer of {event.cell.key.benchmark}", event)
+        elif row and event.kind == "unchecked" and (row.answer == "reference" or is_unchecked(row)):
+            silent.setdefault(f"the answer of {row.benchmark}", event)
     known, reported.silent = reported.silent, set(silent)
     return [
         f"{event.kind.upper()}: {name}: {event.detail}\nThis is not repeated while it lasts."
@@ -80,7 +82,7 @@ def slowdowns(events: Sequence[Event], unjudged: dict[CellKey, int], lab: Lab) -
             continue
         series = cell.series
         steps = [event.change for event in own if event.change and event.change.found >= unjudged[cell.key]]
-        steps = sorted(filter(series.on_todays_emulator, steps), key=lambda step: step.row)
+        steps = sorted(filter(series.in_todays_era, steps), key=lambda step: step.row)
         net = series.net_change(steps[0], steps[-1]) if steps else None
         if net and net.verdict == "slower":
             good, bad = (series.text("commit", row) for row in (net.previous, net.found))

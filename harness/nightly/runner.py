@@ -18,7 +18,14 @@ from retrobench.harness.config.lab import Lab
 from retrobench.harness.display.dashboard import write_dashboard
 from retrobench.harness.errors import LabError, UsageError
 from retrobench.harness.execution.pipeline import Watcher, execute, exit_status
-from retrobench.harness.execution.plan import Cell, Selection, attached_elsewhere, fits, plan
+from retrobench.harness.execution.plan import (
+    Cell,
+    Selection,
+    attached_elsewhere,
+    check_runs_somewhere,
+    fits,
+    plan,
+)
 from retrobench.harness.execution.run import Run
 from retrobench.harness.model.cell import CellKey
 from retrobench.harness.model.driver import Driver
@@ -46,6 +53,9 @@ class NightlyRun:
 
     def run(self, junit_file: Path | None) -> int:
         """Returns the exit status."""
+        file = junit_file or self.lab.nightly.junit or self.lab.results / "junit.xml"
+        with self._going_on():  # or a night that is killed would leave the last one's passes
+            junit.write(file, [], {}, ["The night has not finished."])
         self._measure()
         with self._going_on():
             self._measure_suspects_again()
@@ -60,10 +70,10 @@ class NightlyRun:
         with self._going_on():
             failing = {key: ("slower", text) for key, text in slower.items()}
             failing |= {key: ("new answer", text) for key, text in new_answers.items()}
-            file = junit_file or self.lab.nightly.junit or self.lab.results / "junit.xml"
             junit.write(file, rows, failing, self.errors)
         messages = [*alerts.failures(events, self.lab), *new_answers.values(), *slower.values()]
-        messages += [*alerts.newly_silent(events, reported), *self.errors]
+        anything_ran = any(row.status != "skipped" for row in rows)
+        messages += [*alerts.newly_silent(events, reported, anything_ran), *self.errors]
         if self._report(list(dict.fromkeys(messages))):
             reported.save(reported_file)
         else:
@@ -80,6 +90,8 @@ class NightlyRun:
                 with self._going_on():
                     if self._fits_somewhere(name, drivers):
                         self._execute(plan(self.lab, Selection([name], targets)), run)
+                    else:
+                        check_runs_somewhere(self.lab, self.lab.benchmark(name))
         if not self.rows and not self.errors:
             self.errors.append("Nothing ran: no benchmark in [nightly] fits a target there. See `lab list`.")
 

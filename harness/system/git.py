@@ -24,5 +24,13 @@ def commit_of(folder: Path, name: str) -> str | None:
         return None
 
 
+def is_edited(file: Path) -> bool:
+    """Since the latest commit of its own repository, if it has one."""
+    try:
+        return bool(run(file.parent, "--no-optional-locks", "status", "--porcelain", "-uno", "--", file.name))
+    except (UsageError, OSError):
+        return False
+
+
 def short(commit: str) -> str:
     return commit[:10] + "-dirty" * commit.endswith("-dirty")

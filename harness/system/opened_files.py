@@ -13,7 +13,6 @@ from retrobench.harness.system import cache as lab_cache
 
 SYSTEM = ("/usr", "/etc", "/proc", "/sys", "/dev", sys.prefix, sys.base_prefix)
 OURS = [Path(__file__).resolve().parents[2] / name for name in ("harness", "targets", "src")]
-NOT_SOURCES = {"__pycache__", "site-packages"}
 
 _opened: ContextVar[dict[str, bool] | None] = ContextVar("opened", default=None)  # first opened to read?
 
@@ -28,13 +27,20 @@ def noting_reads(files: set[Path]) -> Iterator[None]:
         yield
     finally:
         _opened.reset(before)
-        read = (Path(name).resolve() for name, to_read in opened.items() if to_read)
+        read = (_source_of(Path(name)).resolve() for name, to_read in opened.items() if to_read)
         files.update(filter(_is_the_users, read))
+
+
+def _source_of(path: Path) -> Path:
+    """An import opens only the bytecode, if that is up to date."""
+    if path.parent.name == "__pycache__":
+        return path.parent.parent / f"{path.name.partition('.')[0]}.py"
+    return path
 
 
 def _is_the_users(path: Path) -> bool:
     installed = [*map(Path, SYSTEM), *OURS, lab_cache.root()]
-    if any(path.is_relative_to(folder) for folder in installed) or NOT_SOURCES & set(path.parts):
+    if any(path.is_relative_to(folder) for folder in installed) or "site-packages" in path.parts:
         return False
     return path.is_file()
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from retrobench.harness.analysis import stopped
 from retrobench.harness.config.lab import Lab
-from retrobench.harness.errors import LabError
+from retrobench.harness.errors import LabError, UsageError
 from retrobench.harness.results import load_results
 from retrobench.harness.system.files import replace_file
 
@@ -14,6 +14,15 @@ if TYPE_CHECKING:
     from retrobench.harness.display.report.model import LabReport
 
 PAGE = "index.html"
+MARK = b" retrobench</title>"  # every page of ours has it
+
+
+def replace_page(lab: Lab, text: str) -> None:
+    page = lab.results / PAGE
+    old = page.read_bytes() if page.exists() else b""
+    if old and MARK not in old:
+        raise UsageError(f"{page} is not a dashboard, so it was left alone. Move it, or the results folder.")
+    replace_file(page, text.encode(errors="replace"))
 
 
 def write_dashboard(lab: Lab) -> LabReport:
@@ -23,7 +32,7 @@ def write_dashboard(lab: Lab) -> LabReport:
     from retrobench.harness.results import frame
 
     def write(report: LabReport) -> LabReport:
-        replace_file(lab.results / PAGE, as_page(report).encode(errors="replace"))
+        replace_page(lab, as_page(report))
         return report
 
     lab.results.mkdir(parents=True, exist_ok=True)

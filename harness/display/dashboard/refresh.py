@@ -12,12 +12,11 @@ import click
 
 from retrobench.harness.analysis import stopped
 from retrobench.harness.config.lab import Lab
-from retrobench.harness.display.dashboard import PAGE, write_dashboard
+from retrobench.harness.display.dashboard import PAGE, replace_page, write_dashboard
 from retrobench.harness.display.formatting import answer
 from retrobench.harness.errors import LabError
 from retrobench.harness.execution.plan import Cell
 from retrobench.harness.results.row import Row
-from retrobench.harness.system.files import replace_file
 
 # Up to here the page takes under a second. It is about 10,000 rows.
 MOST_BYTES = 5_000_000
@@ -60,8 +59,7 @@ def _refresh(lab: Lab, rows: list[Row]) -> None:
         return
     tally = ", ".join(f"{count} {name}" for name, count in Counter(map(answer, rows)).items())
     with stopped.page_lock(lab.results):
-        page = MEANWHILE.format(html.escape(f"The latest run: {tally or 'it did not finish'}"))
-        replace_file(lab.results / PAGE, page.encode())
+        replace_page(lab, MEANWHILE.format(html.escape(f"The latest run: {tally or 'it did not finish'}")))
     argv = [*LAB, "report", f"--results={lab.results}", *([f"--lab={lab.file}"] if lab.file else [])]
     nowhere = subprocess.DEVNULL
     subprocess.Popen(

@@ -15,6 +15,7 @@ from retrobench.harness.config.bench_file import BenchFile
 from retrobench.harness.config.lab import Lab
 from retrobench.harness.display.formatting import figure, per_op, published_figures, ratio
 from retrobench.harness.display.rows import baseline_among, grouped, peer
+from retrobench.harness.execution.pipeline import lone_references
 from retrobench.harness.results.row import Row
 
 HARMLESS = ("ok", "skipped")
@@ -33,6 +34,13 @@ def show_closing(console: Console, lab: Lab, rows: Sequence[Row]) -> None:
     remarks = sorted((row for row in rows if row.detail), key=lambda row: row.status not in HARMLESS)
     for alike in grouped(remarks, lambda row: (row.target, row.status, row.detail)).values():
         _show_detail(console, lab.results, alike)
+    for row in lone_references(rows)[:1]:
+        console.print(
+            f"{row.key} is the reference, and no cell was compared with it, so its answer is unchecked. "
+            "Run a second target or toolchain, or give bench.toml an expected file.",
+            style="yellow",
+            soft_wrap=True,
+        )
     states = Counter(row.answer if row.answer in NOT_A_PASS else row.status for row in rows)
     counts = ", ".join(f"{count} {state}" for state, count in states.items())
     console.print(f"{counts}. The rows are in {lab.results}.", soft_wrap=True)

@@ -5,10 +5,13 @@ from dataclasses import replace
 import pytest
 from click.testing import CliRunner
 
+from retrobench import load_lab
+from retrobench.harness.analysis import stopped
 from retrobench.harness.analysis.comparison import compare_rows, exit_status
 from retrobench.harness.cli.compare import command
 from retrobench.harness.errors import UsageError
 from tests.support.histories import counted, measured, row, write
+from tests.support.labs import adder_lab
 from tests.support.reports import nights, report_on
 from tests.support.tools import lab
 
@@ -212,3 +215,52 @@ def test_a_sweep_is_one_table_in_order(compare):
     title, _, *lines = compare(rows).stdout.split("\n\n")[0].splitlines()
     assert title.startswith("sum (seed=1) on coco-sim")
     assert [line.split()[1] for line in lines] == ["kib=4", "kib=16", "kib=256"]
+
+
+def test_a_copy_of_the_results_file_hides_no_slowdown(verdicts, tmp_path):
+    rows = [counted(0, 100), counted(1, 200)]
+    (write(tmp_path / "results", rows) / "sum.csv").rename(tmp_path / "results/sum (copy).csv")
+    assert verdicts(rows) == (["slower"], 1)
+
+
+def test_runs_of_other_binaries_are_not_pooled(verdicts):
+    clean = [measured(night, 1.0, commit="a" * 40) for night in range(3)]
+    dirty = [measured(night, 1.0, commit="a" * 40 + "-dirty") for night in range(3, 8)]
+    slow = measured(8, 2.0, commit="a" * 40 + "-dirty", binary_sha256="d" * 64)
+    assert verdicts([*clean, *dirty, slow], "aaaa", "aaaa-dirty") == (["slower"], 1)
+
+
+@pytest.mark.parametrize("names", [[], ["a000"], ["a000", "a001"]])
+@pytest.mark.parametrize(
+    ("fields", "status"),
+    [
+        ({"status": "mismatch"}, 1),
+        ({"status": "unreachable"}, 3),
+        ({"answer": "unchecked", "bit_exact": None, "reference_sha256": ""}, 4),
+        ({"status": "skipped"}, 0),
+    ],
+)
+def test_a_cell_with_no_earlier_row_still_counts(verdicts, names, fields, status):
+    rows = [counted(0, 100), counted(1, 100), counted(1, 100, variant="new", **fields)]
+    assert verdicts(rows, *names)[1] == status
+
+
+def test_old_rows_do_not_pass_for_a_run_that_gave_none(verdicts):
+    assert verdicts([counted(0, 100), counted(1, 100), counted(2, 100, status="skipped")])[1] == 3
+
+
+def test_a_wrong_answer_on_the_first_side_fails_too(verdicts):
+    right = [counted(0, 100, variant=name, params="n=1") for name in "ab"]
+    other = [counted(0, 100, variant="a", status="mismatch"), counted(0, 100, variant="b")]
+    assert verdicts([*right, *other], "a", "b")[1] == 1
+
+
+def test_a_run_that_stopped_before_its_rows_is_no_success(compare, tmp_path):
+    adder_lab(tmp_path)
+    machine = load_lab().driver("coco-sim").machine
+    rows = [counted(night, 100, benchmark="demo", variant="asm", machine=machine) for night in range(2)]
+    assert compare(rows).exit_code == 0
+    with pytest.raises(OSError, match="full"), stopped.noting(load_lab(), lambda: [rows[0].key]):
+        raise OSError("full")
+    done = compare(rows)
+    assert (done.exit_code, "The latest run of demo stopped" in done.stdout) == (2, True)

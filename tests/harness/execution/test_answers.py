@@ -1,12 +1,14 @@
 """What a row claims about its answer, its parameters and its commit."""
 
+import itertools
 import os
+import py_compile
 import re
 import tracemalloc
 
 import pytest
 
-from retrobench import Sample, UsageError, load_lab
+from retrobench import Field, Sample, UsageError, load_lab
 from retrobench.harness.execution import metrics
 from retrobench.harness.execution.pipeline import execute, exit_status, measure
 from retrobench.harness.execution.plan import Selection, plan
@@ -31,7 +33,7 @@ def claims(rows):
 def test_the_reference_is_not_bit_exact_with_itself(run):
     rows = run('agree_with = "one"')
     assert claims(rows) == [("ok", "reference", None), ("ok", "bit-exact", True)]
-    assert exit_status(rows) == 0
+    assert (exit_status(rows), exit_status(rows[:1])) == (0, 4)
 
 
 @pytest.mark.parametrize(
@@ -69,8 +71,37 @@ def test_an_expected_file_can_be_the_file_that_is_written(run, source, status):
     assert run('expected = "out"\noutputs = ["a"]', source, out="hi")[0].status == status
 
 
-def test_a_file_that_nobody_named_is_pointed_out(run):
-    assert "it wrote b.ppm" in run('agree_with = "one"', "print(1); files['b.ppm'] = b''")[1].detail
+@pytest.mark.parametrize(("bench", "printed"), [('agree_with = "one"', "done"), ('expected = "out"', "")])
+def test_a_file_that_nobody_named_leaves_the_answer_unchecked(run, bench, printed):
+    source = f"print(end='{printed}'); files['b.ppm'] = target.encode()"
+    rows = run(bench, source, out="")
+    assert (claims(rows)[1], exit_status(rows)) == (("ok", "unchecked", None), 4)
+    assert "it wrote b.ppm" in rows[1].detail
+    assert exit_status(run(f'{bench}\nignore_files = ["*.ppm"]', source, out="")) == 0
+
+
+@pytest.mark.parametrize("source", ["", "print()"])
+def test_a_check_that_is_given_nothing_vouches_for_nothing(run, source):
+    rows = run('check = "check.py"', source, **{"check.py": "def check(*_): pass"})
+    assert (rows[0].answer, exit_status(rows)) == ("unchecked", 4)
+
+
+def test_one_repeat_that_is_only_in_tolerance_decides_the_answer(run, monkeypatch):
+    monkeypatch.setattr(PythonDriver, "run", lambda *_: Sample(b"\x05", other_outputs=[b"\x06"]))
+    bench = 'expected = "out.hex"\nvariants.v = { sources = ["main.py"], tolerance.absolute = 1 }'
+    assert claims(run(bench, **{"out.hex": "05"}))[0] == ("ok", "in tolerance", False)
+
+
+def test_every_sample_must_count_the_same_ops(run, monkeypatch):
+    counts = itertools.count(1)
+    monkeypatch.setattr(PythonDriver, "exact", False)
+    monkeypatch.setattr(PythonDriver, "run", lambda *_: Sample(b"42", ops=next(counts), seconds=1))
+    assert run('expected = "out"', out="42")[0].status == "mismatch"
+
+
+def test_a_field_is_one_struct_code():
+    with pytest.raises(ValueError, match="not one struct code"):
+        Field("pair", "2f")
 
 
 @pytest.mark.parametrize(
@@ -200,9 +231,32 @@ def edit_elsewhere(top):
     write(top, {"lab/notes": "changed"})
 
 
+def link_that_git_ignores(top):
+    git(top, "mv", "lab/src/main.py", "lab/src/fast.py")
+    commit(top, "Choose by hand", {".gitignore": "main.py"})
+    (top / "lab/src/main.py").symlink_to("fast.py")
+
+
+def edit_in_a_submodule_that_git_overlooks(top):
+    git(top, "rm", "-r", "--cached", "lab/src")
+    commit(top / "lab/src", "Theirs")
+    commit(top, "Borrow", {".gitmodules": '[submodule "s"]\npath = lab/src\nurl = x\nignore = dirty'})
+    git(top, "submodule", "init")
+    write(top, {"lab/src/main.py": "print(40 + 2)"})
+
+
 @pytest.mark.parametrize(
     "change",
-    [None, edit_while_running, overlooked_edit, never_added, link_out_of_the_repository, edit_elsewhere],
+    [
+        None,
+        edit_while_running,
+        overlooked_edit,
+        never_added,
+        link_out_of_the_repository,
+        edit_elsewhere,
+        link_that_git_ignores,
+        edit_in_a_submodule_that_git_overlooks,
+    ],
 )
 def test_a_commit_is_clean_only_if_it_holds_what_ran(tmp_path, monkeypatch, change):
     top, bench = tmp_path / "top", 'expected = "out"\nvariants.v.sources = ["../../src/main.py"]'
@@ -266,3 +320,25 @@ def test_a_parameter_may_be_for_the_check_alone(run, body, status):
 @pytest.mark.parametrize("printed", ["1:23.5", "0x1F", "Mark 1.0 : 7"])
 def test_a_metric_is_never_a_part_of_what_was_printed(printed):
     assert metrics.find({"a": re.compile("is (.*)")}, f"it is {printed}") == {}
+
+
+@pytest.mark.parametrize(
+    ("pattern", "line", "figure"),
+    [
+        (r"(\d+) MB/s", "12.5 MB/s", "12.5"),
+        (r"took (\d+)", "took 1,234", "1234"),
+        (r"run-(\d+)", "run-5", "5"),
+    ],
+)
+def test_a_metric_is_taken_whole(pattern, line, figure):
+    assert metrics.find({"a": re.compile(pattern)}, line) == {"a": figure}
+
+
+def test_a_module_from_elsewhere_counts_even_when_its_bytecode_is_read(tmp_path, monkeypatch):
+    py_compile.compile(write(tmp_path, {"lib/far_helper.py": "RIGHT = b''"}) / "lib/far_helper.py")
+    monkeypatch.syspath_prepend(tmp_path / "lib")
+    reference = "import far_helper, retrobench\ndef prepare(*_): return retrobench.Workload(far_helper.RIGHT)"
+    files = {"reference.py": reference}
+    lab = python_lab(tmp_path / "lab", monkeypatch, 'reference = "reference.py"', "", files)
+    commit(lab.folder, "Start")
+    assert execute(lab, plan(lab, Selection()))[0].commit.endswith("-dirty")

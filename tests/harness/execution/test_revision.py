@@ -91,3 +91,23 @@ def test_a_cell_that_does_not_build_at_the_revision_is_no_success(committed, tmp
     )
     write(tmp_path, {"benchmarks/demo/w.py": "print(N)"})
     assert compared() == (2, ["same", "inconclusive"])
+
+
+def test_a_source_in_another_repository_is_refused(tmp_path, monkeypatch):
+    commit(tmp_path / "project", "Theirs", {"k.py": "print(42)"})
+    bench = f'agree_with = "one"\nvariants.v.sources = ["{tmp_path}/project/k.py"]'
+    commit(python_lab(tmp_path / "lab", monkeypatch, bench, "").folder, "Start")
+    monkeypatch.chdir(tmp_path / "lab")
+    with pytest.raises(UsageError, match="which is outside"):
+        compared()
+
+
+def test_a_library_from_elsewhere_may_be_shared_until_it_is_edited(tmp_path, monkeypatch):
+    commit(tmp_path / "project", "Theirs", {"k.py": ""})
+    bench = f'agree_with = "one"\nvariants.v.sources = ["main.py", "{tmp_path}/project/k.py"]'
+    commit(python_lab(tmp_path / "lab", monkeypatch, bench, "print(42)").folder, "Start")
+    monkeypatch.chdir(tmp_path / "lab")
+    assert compared() == (0, ["same"])
+    write(tmp_path, {"project/k.py": "slower"})
+    with pytest.raises(UsageError, match="which is outside"):
+        compared()

@@ -231,7 +231,7 @@ def test_an_absent_target_is_skipped_or_if_named_unreachable(tmp_path):
     bench = 'expected = "out.txt"\n[variants.c]\nsources = ["main.c"]'
     make_lab(tmp_path, {"bench.toml": bench, "main.c": GREETING, "out.txt": "hello\n"}, absent)
     skipped = lab("run", "--expect-cpu=604e", cwd=tmp_path)
-    assert skipped.returncode == 0
+    assert skipped.returncode == 3
     assert "no-such-qemu" in skipped.stdout
     assert skipped.stdout.splitlines()[-1].startswith("No 604e ran")
     assert lab("run", "-t", "qemu-604e", cwd=tmp_path).returncode == 3

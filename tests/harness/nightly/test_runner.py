@@ -110,20 +110,34 @@ def test_a_wrong_answer_is_reported_every_night(nights):
         assert (status, "WRONG ANSWER: demo/asm" in said) == (1, True)
 
 
-@pytest.mark.parametrize(("state", "status"), [("unreachable", 3), ("skipped", 0)])
-def test_a_machine_that_is_off_is_reported_once_each_time(nights, state, status):
+@pytest.mark.parametrize("state", ["unreachable", "skipped"])
+def test_a_machine_that_is_off_is_reported_once_each_time(nights, state):
     reported = [nights(outcome) for outcome in (100, state, state, 100, state)]
     assert [(code, bool(said)) for code, said in reported] == [
         (0, False),
-        (status, True),
-        (status, False),
+        (3, True),
+        (3, False),
         (0, False),
-        (status, True),
+        (3, True),
     ]
 
 
-def test_a_target_that_never_ran_here_is_no_alert(nights):
-    assert nights("skipped") == (0, "")
+def test_a_night_with_nothing_but_skips_is_no_success(nights):
+    status, said = nights("skipped")
+    assert (status, "SKIPPED: coco-sim" in said) == (3, True)
+
+
+def test_a_night_that_is_cut_short_leaves_no_passes_in_junit(nights, monkeypatch):
+    nights(100)
+    monkeypatch.setattr(runner, "execute", lambda *_: exit())
+    with pytest.raises(SystemExit):
+        nights()
+    (case,) = ElementTree.parse(nights.results / "junit.xml").iter("testcase")
+    assert case.find("error") is not None
+
+
+def test_a_new_unit_is_no_change_of_speed(nights):
+    assert [nights(100, unit="pixel"), nights(9000, unit="frame")] == [(0, "")] * 2
 
 
 def test_notify_gets_the_alerts_and_nothing_else(nights):
@@ -185,7 +199,8 @@ def test_an_answer_that_was_not_compared_is_no_pass_in_junit(nights, answer):
 
 def test_a_reference_whose_answer_changes_is_reported_once(nights):
     said = [nights(100, answer="reference", output_sha256=each * 64) for each in "aabb"]
-    assert [(status, "NEW ANSWER" in text) for status, text in said] == [(0, 0), (0, 0), (1, 1), (0, 0)]
+    assert [(status, "NEW ANSWER" in text) for status, text in said] == [(4, 0), (4, 0), (1, 1), (4, 0)]
+    assert ["UNCHECKED" in text for _, text in said] == [True, False, False, False]
 
 
 def test_a_new_emulator_is_no_regression(nights):

@@ -1,0 +1,39 @@
+"""What a comparison leaves out, and so must not pass for."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from retrobench.harness.analysis import stopped
+from retrobench.harness.analysis.arrays import SILENT
+from retrobench.harness.analysis.filtering import Filter
+from retrobench.harness.analysis.scope import Scope
+from retrobench.harness.execution.pipeline import is_unchecked
+from retrobench.harness.results.row import Row
+
+
+class Gap(NamedTuple):
+    status: int  # for the command to exit with, unless there is a graver one; 0 for a mere remark
+    text: str
+
+
+def in_rows(rows: Sequence[Row]) -> Iterator[Gap]:
+    """`rows` are each cell's last on one side."""
+    all_skipped = all(row.status == "skipped" for row in rows)
+    for row in rows:
+        if row.status in SILENT:
+            status = 3 if row.status == "unreachable" or all_skipped else 0
+            yield Gap(status, f"{row.target} ({row.toolchain}), {row.status}: {row.detail}")
+        elif is_unchecked(row):
+            yield Gap(4, f"{row.key}: its answer is unchecked.")
+
+
+def in_latest_attempts(scope: Scope, chosen: Filter) -> Iterator[Gap]:
+    """A run that stops before its rows leaves older ones standing as the latest."""
+    for name, why in scope.broken.items():
+        narrowed = chosen.benchmark if name in scope.lab.benchmark_folders else chosen.target
+        if name in narrowed or not narrowed:
+            yield Gap(2, f"{name} cannot run: {why}")
+    stoppages = stopped.load(scope.lab.results)
+    for key in sorted(scope.required | scope.optional):
+        if chosen.takes(key) and stoppages.of(key):
+            yield Gap(2, f"The latest run of {key.benchmark} stopped: {stoppages.of(key)}")

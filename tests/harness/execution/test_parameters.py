@@ -1,0 +1,106 @@
+"""A row's parameters and ops are those that its program really had."""
+
+import pytest
+
+from retrobench import UsageError
+from retrobench.harness.execution.expected import job_for, workload_for
+from retrobench.harness.execution.pipeline import measure
+from retrobench.harness.execution.plan import Selection, plan
+from tests.support.python_target import python_lab
+
+EXPECTED, REFERENCE = 'expected = "out"\nparams.n = 4\n', 'reference = "reference.py"\nparams.n = 4\n'
+USES_N, IGNORES_N = "N; print(42)", "print(42)"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    def run(bench, source=USES_N, *settings, workload=""):
+        reference = (
+            f"import retrobench\ndef prepare(params, _): return retrobench.Workload(b'42\\n', {workload})"
+        )
+        lab = python_lab(tmp_path, monkeypatch, bench, source, {"out": "42\n", "reference.py": reference})
+        return measure(lab, plan(lab, Selection(targets=["one"], settings=settings)))
+
+    return run
+
+
+def variant(keys):
+    return f'variants.v = {{ sources = ["main.py"], {keys} }}\n'
+
+
+@pytest.mark.parametrize(("formula", "ops"), [("{n} * ({n} - 1) // 2", [6, 45]), ("7", [7, 7])])
+def test_ops_may_be_a_formula(run, formula, ops):
+    assert [row.ops for row in run(f'{EXPECTED}ops = "{formula}"', USES_N, "n=4,10")] == ops
+
+
+@pytest.mark.parametrize("formula", ["{n} / 3", "{m}", "{n} - 4", "1 / 0", "exit()", "", "()", "2 {n}"])
+def test_a_formula_must_give_a_count(run, formula):
+    with pytest.raises(UsageError, match="not a whole number above 0"):
+        run(f'{EXPECTED}ops = "{formula}"')
+
+
+def test_a_plain_number_of_ops_holds_for_the_default_size_alone(run):
+    usual, other = run(f"{EXPECTED}ops = 4", USES_N, "n=4,400")
+    assert (usual.ops, other.status, "formula" in other.detail) == (4, "build-failed", True)
+
+
+def test_a_compilers_flag_does_not_change_the_ops(run):
+    (row,) = run(f"{EXPECTED}ops = 9\n" + variant('flags = ["-O{n}"]'), IGNORES_N, "n=2")
+    assert row.ops == 9
+
+
+@pytest.mark.parametrize("settings", [[], ["n=400"]])
+def test_ops_cannot_follow_a_parameter_that_the_program_never_gets(run, settings):
+    (row,) = run(REFERENCE, IGNORES_N, *settings, workload="ops=params['n']")
+    assert "never gets to this program" in row.detail
+    (row,) = run(REFERENCE + variant('args = ["{n}"]'), IGNORES_N, *settings, workload="ops=params['n']")
+    assert row.status == "ok"
+
+
+def test_nor_one_that_only_another_variant_uses(run):
+    bench = f'{EXPECTED}ops = "{{n}}"\nvariants.w.sources = ["main.py"]\n' + variant('args = ["{n}"]')
+    assert [row.status for row in run(bench, IGNORES_N)] == ["build-failed", "ok"]
+
+
+def test_a_default_that_the_reference_never_names_is_refused(run):
+    with pytest.raises(UsageError, match="never reads the parameter n"):
+        run(REFERENCE)
+
+
+def test_a_default_that_the_reference_reads_only_at_times_is_not(run):
+    assert run(REFERENCE, IGNORES_N, workload="ops=params['n'] if 0 else 1")[0].status == "ok"
+
+
+def test_a_default_that_the_reference_passes_on_in_vain_is_refused(run):
+    (row,) = run(REFERENCE, IGNORES_N, workload="defines=dict(UNROLL=params['n'])")
+    assert "Use the macro UNROLL" in row.detail
+
+
+@pytest.mark.parametrize(
+    "keys", ['flags = ["-D", "M={n}"]', 'flags = ["--define=M={n}"]', 'defines.M = "{n}"']
+)
+def test_every_way_to_write_a_define_is_checked(run, keys):
+    assert "Use the macro M" in run(EXPECTED + variant(keys), IGNORES_N)[0].detail
+    assert run(EXPECTED + variant(keys), "print(M + '2'); assert not flags")[0].answer == "bit-exact"
+
+
+def test_a_parameter_fills_the_environment(tmp_path, monkeypatch):
+    lab = python_lab(tmp_path, monkeypatch, EXPECTED + variant('env.THREADS = "{n}"'), "", {"out": ""})
+    cell, _ = plan(lab, Selection())
+    job = job_for(cell.benchmark, "v", workload_for(cell.benchmark, "v", cell.params), cell.params.values)
+    assert (job.variant.env, job.defines) == ({"THREADS": "4"}, {})
+
+
+@pytest.mark.parametrize(
+    ("more", "words"),
+    [
+        ("params.N = 5", "are one macro"),
+        ("params_on.one.n = 5", "params_on: there is no driver one"),
+        (variant('libs = ["-l{n}"]'), "where it is not filled in"),
+        (variant('defines.M = 9, flags = ["-DM={n}"]'), "defines M, and the parameters set it to 4"),
+        (variant('flags = ["-DM={n}", "-DM=9"]'), "defines M, and the parameters set it to 4"),
+    ],
+)
+def test_a_parameter_that_could_not_apply_is_refused(run, more, words):
+    with pytest.raises(UsageError, match=words):
+        run(EXPECTED + more)

@@ -1,0 +1,50 @@
+"""Slips in setting a lab up. None may pass unseen, lose a file or show a token."""
+
+import pytest
+
+from retrobench import UsageError, connect, load_lab
+from retrobench.harness.analysis.scope import scope_of
+from retrobench.harness.display.dashboard import write_dashboard
+from retrobench.harness.execution.plan import Selection, plan
+from tests.support.labs import adder_lab, write
+
+
+def test_a_misspelt_benchmarks_folder_does_not_run_the_bundled_ones(tmp_path):
+    with pytest.raises(UsageError, match="benchs, which is not a folder"):
+        plan(load_lab(adder_lab(tmp_path, 'benchmarks = "benchs"') / "lab.toml"), Selection())
+
+
+def test_a_benchmark_that_can_run_nowhere_is_not_passed_over(tmp_path):
+    bench = 'agree_with = "host"\nvariants.v = { sources = ["a.asm"], cpu = "6390" }'
+    write(adder_lab(tmp_path), {"benchmarks/other/bench.toml": bench, "benchmarks/other/a.asm": ""})
+    lab = load_lab(tmp_path / "lab.toml")
+    with pytest.raises(UsageError, match='cpu = "6390"'):
+        plan(lab, Selection())
+    assert list(scope_of(lab, []).broken) == ["other"]
+
+
+def test_the_users_own_index_page_is_not_overwritten(tmp_path):
+    write(adder_lab(tmp_path, 'results = "."'), {"index.html": "mine"})
+    with pytest.raises(UsageError, match="not a dashboard"):
+        write_dashboard(load_lab(tmp_path / "lab.toml"))
+    assert (tmp_path / "index.html").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '[nightly]\nnotify = "curl -H "Bearer TOKEN""',
+        '[nightly]\nnotify = """curl\n \\x TOKEN"""',
+        '[nightly]\nupdate = ["git", "pull", "TOKEN"]',
+        '[[nightly]]\nnotify = "curl TOKEN"',
+    ],
+)
+def test_a_mistyped_command_is_not_quoted(tmp_path, text):
+    with pytest.raises(UsageError, match=r"lab\.toml") as refusal:
+        load_lab(write(tmp_path, {"lab.toml": text}) / "lab.toml")
+    assert "TOKEN" not in str(refusal.value)
+
+
+def test_a_sweep_of_no_cases_is_no_pass():
+    with connect("coco-sim") as target, pytest.raises(UsageError, match="no cases"):
+        target.assemble(" org $3000\ngo rts").sweep("go", lambda a: {"a": a}, a=range(256, 0))

@@ -119,6 +119,8 @@ def _doubts(cell: CellState, has_peer: bool) -> Iterator[Event]:
         yield Event("stale", "warn", cell.key, cell, row=cell.position)
     if cell.answer == "unchecked":
         yield Event("unchecked", "warn", cell.key, cell, detail=cell.row.detail)
+    elif cell.row.is_untimed and not cell.silence:
+        yield Event("unchecked", "warn", cell.key, cell, detail=f"it has no speed: {cell.row.detail}")
     elif cell.answer == "reference" and not has_peer:
         yield Event("unchecked", "warn", cell.key, cell, detail="no cell was compared with this reference.")
     if cell.trend == "inconclusive" and (cell.series.suspect or 0) > 1:

@@ -24,7 +24,7 @@ def in_rows(rows: Sequence[Row]) -> Iterator[Gap]:
             status = 3 if row.status == "unreachable" or all_skipped else 0
             yield Gap(status, f"{row.target} ({row.toolchain}), {row.status}: {row.detail}")
         elif is_unchecked(row):
-            yield Gap(4, f"{row.key}: its answer is unchecked.")
+            yield Gap(4, f"{row.key} is unchecked: {row.detail}")
 
 
 def in_latest_attempts(scope: Scope, chosen: Filter) -> Iterator[Gap]:

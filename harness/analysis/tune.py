@@ -10,6 +10,7 @@ from retrobench.harness.config.lab import Lab
 from retrobench.harness.errors import BuildFailed, CellError, Mismatch, UsageError
 from retrobench.harness.execution.plan import Cell
 from retrobench.harness.execution.rebuilds import Rebuilder, answered_workload, rebuilding
+from retrobench.harness.execution.record import NOTHING_COMPARED
 from retrobench.harness.execution.sampling import SAMPLES, Sampler, median_interval
 from retrobench.harness.execution.trial import Trial
 from retrobench.harness.model.dialect import Dialect
@@ -109,8 +110,7 @@ class _Tuner:
             raise self._untuned_fails(trial.error or Mismatch("it gave no answer."))
         if trial.answer == "unchecked":
             raise UsageError(
-                f"{cell} has no output to compare, or writes a file that nothing checks, so a wrong build "
-                "could not be told from a right one. `lab run` says what to change."
+                f"{cell}: a wrong build could not be told from a right one: {trial.doubt or NOTHING_COMPARED}"
             )
         measures = ("cycles", "seconds", "instructions") if self._exact else ("seconds",)
         self._measure = next((name for name in measures if getattr(trial.last, name)), "")
@@ -179,6 +179,9 @@ class _Tuner:
         amounts = [getattr(sample, self._measure) for sample in samples]
         if trial.error or not trial.produced or not all(amounts):
             self._failures[key] = trial.error or Mismatch("it gave no count.")
+            return
+        if trial.doubt:
+            self._failures[key] = Mismatch(trial.doubt)
             return
         self._costs[key] = [amount / repeats for amount in amounts]
         self._answers[key] = trial.answer

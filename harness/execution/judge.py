@@ -76,10 +76,16 @@ class Judge:
             self._config.agree_with or self._config.check or self._workload.expected or self.expected.files
         )
 
-    def strays(self, written: Sequence[str]) -> list[str]:
-        """Those of the files beyond `outputs` that may be an answer, for all that bench.toml says."""
+    def doubt(self, written: Sequence[str]) -> str:
+        """A file beyond `outputs` may be the real answer, unless bench.toml says that it is not."""
         patterns = self._config.ignore_files
-        return [name for name in written if not any(fnmatch(name, each) for each in patterns)]
+        names = [name for name in written if not any(fnmatch(name, each) for each in patterns)]
+        if not names:
+            return ""
+        return (
+            f"it wrote {', '.join(names[:5])}, which nothing checks, so its answer is unchecked. "
+            "Name each file in outputs or, if it is no part of the answer, in ignore_files."
+        )
 
     def _is_blank(self, answer: bytes) -> bool:
         """Blank lines are no answer, unless a file or a reference says that they are."""

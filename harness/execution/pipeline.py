@@ -70,8 +70,11 @@ def exit_status(rows: Sequence[Row]) -> int:
 
 
 def is_unchecked(row: Row) -> bool:
-    """A benchmark that expects no output has a reference hash, of nothing: its exit status was its check."""
-    return row.answer == "unchecked" and not row.reference_sha256
+    """The lab cannot vouch for its answer, or for any speed.
+
+    A benchmark that expects no output has a reference hash, of nothing: its exit status was its check.
+    """
+    return row.is_untimed or (row.answer == "unchecked" and not row.reference_sha256)
 
 
 def lone_references(rows: Sequence[Row]) -> list[Row]:

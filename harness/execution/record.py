@@ -97,7 +97,7 @@ def _with_answer(row: Row, trial: Trial, got: Produced) -> Row:
         return replace(row, reference_sha256=judge.expected.sha256, bit_exact=got == judge.expected)
     answer = None if trial.error else trial.answer
     has_reference = answer in ("bit-exact", "in tolerance", "reference")
-    has_reference |= judge.expects_silence and not trial.strays
+    has_reference |= judge.expects_silence and not trial.doubt
     return replace(
         row,
         answer=answer,
@@ -122,11 +122,8 @@ def _accuracy(trial: Trial, output: bytes) -> float | None:
 def _with_remarks(row: Row, trial: Trial) -> Row:
     """The metrics, and the notes that make up `detail`."""
     figures, notes = metrics.medians(trial.metrics[-trial.sampler.wanted :]), []
-    if trial.strays:
-        notes.append(
-            f"it wrote {', '.join(trial.strays[:5])}, which nothing checks, so its answer is unchecked. "
-            "Name each file in outputs or, if it is no part of the answer, in ignore_files."
-        )
+    if trial.doubt:
+        notes.append(trial.doubt)
     elif row.answer == "unchecked":
         notes.append(ONLY_ITS_ENDING if trial.judge.expects_silence else NOTHING_COMPARED)
     for name in trial.cell.benchmark.config.metrics.keys() - figures.keys():

@@ -40,7 +40,7 @@ class Trial:
         self.program: Program | None = None
         self.last: Sample | None = None
         self.produced: Produced | None = None  # the wrong answer, else the least surely right
-        self.strays: list[str] = []  # files that it wrote, and that nothing checks
+        self.doubt = ""  # why even a right answer leaves it unchecked
         self.metrics: list[dict[str, str]] = []  # of each sample
         self.notes: list[str] = []
         self.fault: Exception | None = None  # bad configuration or a bug: the cell gets no row
@@ -52,7 +52,7 @@ class Trial:
     @property
     def answer(self) -> Answer:
         """How far a right answer has been checked."""
-        return "unchecked" if self.strays or not self.produced else self.judge.answer(self.produced)
+        return "unchecked" if self.doubt or not self.produced else self.judge.answer(self.produced)
 
     def build(self, driver: Driver[Any, Any], unused: UnusedParameters) -> None:
         cell = self.cell
@@ -85,7 +85,7 @@ class Trial:
             for output in (*sample.other_outputs, sample.output):
                 self._check_answer(sample, output)
             self._check_ops(sample)
-            self.strays = sorted({*self.strays, *self.judge.strays(sample.unnamed_files)})
+            self.doubt = self.doubt or sample.unchecked or self.judge.doubt(sample.unnamed_files)
             if config.metrics:
                 printed = f"{sample.log}\n{sample.output.decode(errors='replace')}"
                 self.metrics.append(metrics.find(config.metrics, printed))

@@ -30,7 +30,7 @@ def write(
     suite = Element("testsuite", name="lab nightly")
     for row in rows:
         name = f"{row.variant} ({row.toolchain}) {row.params}"
-        status, text = alerts.get(row.key, (answer(row), NOT_JUDGED.get(answer(row)) or row.detail))
+        status, text = alerts.get(row.key) or _outcome(row)
         _add_case(suite, f"{row.benchmark}.{row.target}", name, status, text)
     for number, error in enumerate(errors, 1):
         _add_case(suite, "lab", f"trouble {number}", "trouble", error)
@@ -41,6 +41,12 @@ def write(
     indent(root)
     file.parent.mkdir(parents=True, exist_ok=True)
     ElementTree(root).write(file, encoding="utf-8", xml_declaration=True)
+
+
+def _outcome(row: Row) -> tuple[str, str]:
+    if row.is_untimed:
+        return "unchecked", f"it has no speed: {row.detail}"
+    return answer(row), NOT_JUDGED.get(answer(row)) or row.detail
 
 
 def _add_case(suite: Element, group: str, name: str, status: str, text: str) -> None:

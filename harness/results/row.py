@@ -62,3 +62,12 @@ class Row:
     @property
     def key(self) -> CellKey:
         return CellKey._make(getattr(self, name) for name in CellKey._fields)
+
+    @property
+    def is_untimed(self) -> bool:
+        """It ran and was not wrong, but its target withheld every time and count."""
+        return (
+            self.status == "ok"
+            and bool(self.timing)
+            and not (self.seconds or self.cycles or self.instructions)
+        )

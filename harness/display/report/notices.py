@@ -133,7 +133,7 @@ def text_of(event: Event) -> str:
             return "The reference target gave another answer than before. Check that the new one is right."
         case "stale":
             return f"It has not run since {day(cell.row.started_at)}. To run it again: lab run"
-        case "unchecked" if cell.answer == "reference":
+        case "unchecked" if cell.answer == "reference" and not cell.row.is_untimed:
             return "It is the reference, and no other cell has been compared with it."
         case "unchecked":
             return event.detail or "Its answer was compared with nothing."

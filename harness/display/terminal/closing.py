@@ -41,9 +41,15 @@ def show_closing(console: Console, lab: Lab, rows: Sequence[Row]) -> None:
             style="yellow",
             soft_wrap=True,
         )
-    states = Counter(row.answer if row.answer in NOT_A_PASS else row.status for row in rows)
+    states = Counter(map(_state, rows))
     counts = ", ".join(f"{count} {state}" for state, count in states.items())
     console.print(f"{counts}. The rows are in {lab.results}.", soft_wrap=True)
+
+
+def _state(row: Row) -> str:
+    if row.is_untimed:
+        return "with no speed"
+    return str(row.answer) if row.answer in NOT_A_PASS else row.status
 
 
 def _show_benchmark(console: Console, config: BenchFile, rows: list[Row]) -> None:

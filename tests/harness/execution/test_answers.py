@@ -9,6 +9,7 @@ import tracemalloc
 import pytest
 
 from retrobench import Field, Sample, UsageError, load_lab
+from retrobench.harness.display.dashboard import write_dashboard
 from retrobench.harness.execution import metrics
 from retrobench.harness.execution.pipeline import execute, exit_status, measure
 from retrobench.harness.execution.plan import Selection, plan
@@ -342,3 +343,18 @@ def test_a_module_from_elsewhere_counts_even_when_its_bytecode_is_read(tmp_path,
     lab = python_lab(tmp_path / "lab", monkeypatch, 'reference = "reference.py"', "", files)
     commit(lab.folder, "Start")
     assert execute(lab, plan(lab, Selection()))[0].commit.endswith("-dirty")
+
+
+def test_a_driver_may_doubt_a_right_answer_and_a_wrong_one_stays_wrong(run, monkeypatch):
+    monkeypatch.setattr(
+        PythonDriver, "run", lambda *_: Sample(b"42", cycles=1, unchecked="it was preloaded.")
+    )
+    rows = run('expected = "out"', out="42")
+    assert (claims(rows)[0], rows[0].detail) == (("ok", "unchecked", None), "it was preloaded.")
+    assert (exit_status(rows), exit_status(run('expected = "out"', out="41"))) == (4, 1)
+
+
+def test_a_right_answer_with_no_speed_is_no_pass(run, tmp_path):
+    rows = run('expected = "out"', "print(42); cycles = None", out="42\n")
+    assert (rows[0].answer, exit_status(rows)) == ("bit-exact", 4)
+    assert write_dashboard(load_lab(tmp_path / "lab.toml")).headline.tone == "warn"

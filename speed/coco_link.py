@@ -6,13 +6,13 @@ but MAME leaves an idle bit after each byte that it sends to the CoCo, which a U
 
 import contextlib
 import random
-import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+from retrobench.harness.config.lab import load_lab
 from retrobench.targets.coco import contract
 from retrobench.targets.coco.drivers.emulator import Roms
 from retrobench.targets.coco.drivers.mame import USUAL_BAUD, MameDriver, MameSettings
@@ -40,11 +40,17 @@ def transfer(model: int, baud: int) -> None:
     print(
         f"{baud:6} baud: {there:6,.0f} bytes/s to the CoCo ({there / line_rate:.0%} of the line's rate, "
         f"{there / (baud / MAME_BITS):.0%} of what MAME can send), "
-        f"{back:6,.0f} back ({back / line_rate:.0%}); wanted: {SHARE_WANTED:.0%}"
+        f"{back:6,.0f} back ({back / line_rate:.0%}); wanted: {SHARE_WANTED:.0%}",
+        flush=True,
     )
 
 
 def short_job(target: str) -> None:
+    lab = load_lab()
+    missing = lab.driver(target).missing(lab.toolchains(target)[0])
+    if missing:
+        print(f"lab time on {target}: not timed. {missing}", flush=True)
+        return
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "rts.bin").write_bytes(RTS)
         argv = [str(Path(sys.executable).with_name("lab")), "time", "rts.bin", "-t", target]
@@ -52,14 +58,12 @@ def short_job(target: str) -> None:
             seconds(lambda: subprocess.run(argv, cwd=folder, check=True, capture_output=True))
             for _ in range(5)
         )
-    print(
-        f"lab time on {target}: {took:.2f} s, {took / SECONDS_ALLOWED:.0%} of the {SECONDS_ALLOWED} s allowed"
-    )
+    share = took / SECONDS_ALLOWED
+    print(f"lab time on {target}: {took:.2f} s, {share:.0%} of the {SECONDS_ALLOWED} s allowed", flush=True)
 
 
 if __name__ == "__main__":
-    for model, baud in USUAL_BAUD.items():
-        transfer(model, baud)
     short_job("coco-mame")
-    if shutil.which("xroar"):
-        short_job("coco-xroar")
+    short_job("coco-xroar")
+    for model, baud in USUAL_BAUD.items():  # in real time: half a minute in all
+        transfer(model, baud)

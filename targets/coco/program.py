@@ -105,7 +105,7 @@ class CocoProgram(Program):
         ends = [
             (ALL_RAM if self.all_ram or start >= RAM.stop else RAM).stop,
             *self.labels,
-            *self.instructions,
+            *(self.instructions or self.symbols.values()),  # from a map, any symbol may be a label
         ]
         ends += [self.symbols[name] for name in CONTRACT_LABELS & self.symbols.keys()]
         ends += [segment.address for segment in self.image.segments]

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from retrobench.harness.errors import BuildFailed, LabError
 from retrobench.targets.coco.builders import builtin, options
-from retrobench.targets.m6809 import decb
 from retrobench.targets.m6809.assembler.listing import listing
 
 
@@ -18,7 +17,7 @@ def main(arguments: Sequence[str]) -> None:
         raise BuildFailed("The built-in assembler was given no source. Use -c lwasm.")
     assembly = builtin.assembled(asked, Path(), {})
     output = asked.output or "a.out"
-    Path(output).write_bytes(assembly.raw() if asked.format == "raw" else decb.dump(assembly.image))
+    Path(output).write_bytes(builtin.bytes_of(assembly, asked))
     symbols = [(name, value & 0xFFFF) for name, value in sorted(assembly.symbols.items())]
     reports = {  # a later step may read the last two, so they are in lwasm's form
         "--list": listing(assembly),

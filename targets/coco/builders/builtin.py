@@ -6,6 +6,7 @@ from pathlib import Path
 
 from retrobench.harness.errors import BuildFailed
 from retrobench.targets.coco.builders.binary import CocoBinary
+from retrobench.targets.coco.builders.defines import require_whole
 from retrobench.targets.coco.builders.options import LwasmOptions
 from retrobench.targets.m6809 import decb
 from retrobench.targets.m6809.assembler import Assembly, assemble
@@ -14,11 +15,15 @@ from retrobench.targets.m6809.assembler import Assembly, assemble
 def build(options: LwasmOptions, folder: Path, generated: Mapping[str, bytes]) -> CocoBinary:
     if options.format != "decb":
         raise BuildFailed("The built-in assembler writes no object files. Use -c lwasm.")
-    assembly = assembled(options, folder, generated)
+    return described(assembled(options, folder, generated), options)
+
+
+def described(assembly: Assembly, options: LwasmOptions) -> CocoBinary:
+    require_whole(assembly, options.fixed_defines)
     written = [line for line in assembly.lines if line.data]
     files = {name: Path(name).absolute() for name in {line.file for line in written}}
     return CocoBinary(
-        data=decb.dump(assembly.image),
+        data=bytes_of(assembly, options),
         compiler_version=compiler_version(),
         flags="builtin --6309" if options.cpu == "6309" else "builtin",
         inputs=[file.absolute() for file in assembly.files],
@@ -38,6 +43,10 @@ def build(options: LwasmOptions, folder: Path, generated: Mapping[str, bytes]) -
             if line.size and not line.data
         ],
     )
+
+
+def bytes_of(assembly: Assembly, options: LwasmOptions) -> bytes:
+    return assembly.raw() if options.format == "raw" else decb.dump(assembly.image)
 
 
 def assembled(options: LwasmOptions, folder: Path, generated: Mapping[str, bytes]) -> Assembly:

@@ -3,7 +3,7 @@
 import re
 import shlex
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from retrobench.harness.errors import BuildFailed
@@ -17,7 +17,6 @@ from retrobench.targets.coco.builders.ready_built import with_symbols
 from retrobench.targets.m6809.symbol_files import parse_symbols
 
 SUFFIXES = (".c", ".asm", ".s")
-NOT_CODE = re.compile(r"""/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'""", re.DOTALL)
 REDEFINED = re.compile(r'warning: ["\']?(\w+)["\']? (?:macro )?redefined')
 UNDEFINED = re.compile(r"^\s*#\s*undef\s+(\w+)", re.MULTILINE)
 LINE_MARK = re.compile(r'^# \d+ "([^<"][^"]*)"', re.MULTILINE)  # in the preprocessor's output
@@ -44,20 +43,21 @@ class Cmoc:
         with tempfile.TemporaryDirectory() as name:
             scratch = Path(name)
             binary.write_generated(job.generated, scratch)
-            arguments = [*flags, *define_flags(job.defines), f"-I{scratch}", "-I."]
+            common = [*flags, f"-I{scratch}", "-I."]
+            arguments = [*common, *define_flags(job.defines)]
             output = scratch / "cmoc-output.bin"
             places = ["--intermediate", f"--intdir={scratch}", "-o", str(output)]
             said = "".join(run_tool([cc, *arguments, *places, *sources, *libs], folder))
             if not output.exists():
                 raise BuildFailed(f"{cc} wrote no program. Check the flags.", log=said)
             read = files_read(cc, arguments, sources, folder)
-            mentioned = names_in(read, job.defines, said)
+            refuse_overrides(read, job.defines, said)
             built = Binary(
                 data=output.read_bytes(),
                 compiler_version=compiler_version(cc),
                 flags=shlex.join([Path(cc).name, *flags, *libs]),
                 inputs=[*binary.own_files(read, job.generated, scratch), *binary.linker_inputs(libs, folder)],
-                unused_defines=[name for name in job.defines if name not in mentioned],
+                unused_defines=unused_defines(cc, common, sources, folder, job.defines),
             )
             return with_symbols(built, parse_symbols(output.with_suffix(".map").read_bytes()))
 
@@ -81,9 +81,33 @@ def files_read(cc: str, arguments: Iterable[str], sources: Iterable[str], folder
     return [file for file in dict.fromkeys(files) if "/share/cmoc/" not in str(file) and file.is_file()]
 
 
-def names_in(files: Iterable[Path], defines: Mapping[str, int | str], said: str) -> set[str]:
-    """The words of these sources, outside comments and strings. Refuses a define that they override."""
-    code = "\n".join(NOT_CODE.sub(" ", file.read_text("latin-1")) for file in files)
+def unused_defines(
+    cc: str, arguments: Sequence[str], sources: Iterable[str], folder: Path, defines: Mapping[str, int | str]
+) -> list[str]:
+    """Those whose values the preprocessor does not use. `#ifdef` uses a define only if that is 1."""
+    in_c = [source for source in sources if source.endswith(".c")]
+
+    def expanded(values: Mapping[str, int | str]) -> list[list[str]] | None:
+        try:
+            texts = [
+                run_tool([cc, "-E", *arguments, *define_flags(values), each], folder)[0] for each in in_c
+            ]
+        except BuildFailed:
+            return None
+        return [re.sub(r"(?m)^# \d.*", "", text).split() for text in texts]
+
+    usual, unused = expanded(defines) if defines else None, []
+    for name, value in defines.items():
+        others = {key: each for key, each in defines.items() if key != name}
+        trials = [others | {name: "@"}]  # which not even #if can read
+        trials += [others] if str(value) == "1" else []
+        if usual is not None and all(expanded(values) == usual for values in trials):
+            unused.append(name)
+    return unused
+
+
+def refuse_overrides(files: Iterable[Path], defines: Mapping[str, int | str], said: str) -> None:
+    code = "\n".join(file.read_text("latin-1") for file in files)
     for name in [*REDEFINED.findall(said), *UNDEFINED.findall(code)]:
         if name in defines:
             raise BuildFailed(
@@ -91,4 +115,3 @@ def names_in(files: Iterable[Path], defines: Mapping[str, int | str], said: str)
                 f"To make that a default, put it between #ifndef {name} and #endif.",
                 log=said,
             )
-    return set(re.findall(r"\w+", code))

@@ -10,6 +10,7 @@ SHORT = {
     "-m": "--map", "-l": "--list", "-s": "--symbols", "-t": "--tabs",
     "-b": "--decb", "-r": "--raw", "-9": "--6809", "-3": "--6309",
 }  # fmt: skip
+SWITCHES = ("-s", "-b", "-r", "-9", "-3")
 NEED_A_VALUE = ("--define", "--includedir", "--pragma", "--format", "--output", "--tabs")
 REPORTS = ("--map", "--list", "--symbol-dump", "--symbols", "--symbols-nolocals", "--list-nofiles", "--tabs")
 
@@ -27,6 +28,17 @@ class LwasmOptions:
     sources: list[str] = field(default_factory=list)
     others: list[str] = field(default_factory=list)  # as they were written
 
+    def spelled(self) -> list[str]:
+        """As arguments, less the files and the reports."""
+        return [
+            *([f"--{self.cpu}"] if self.cpu else []),
+            f"--format={self.format}",
+            *self.others,
+            *(f"--pragma={name}" for name in self.pragmas),
+            *(f"--define={name}={value}" for name, value in self.defines.items()),
+            *(f"--includedir={name}" for name in self.include_dirs),
+        ]
+
 
 def parse(arguments: Sequence[str]) -> LwasmOptions:
     options, rest = LwasmOptions(), list(arguments)
@@ -37,6 +49,9 @@ def parse(arguments: Sequence[str]) -> LwasmOptions:
             break
         if not argument.startswith("-"):
             options.sources.append(argument)
+            continue
+        if argument[:2] in SWITCHES and argument[2:]:  # -9bl is -9 -b -l
+            rest[:0] = [argument[:2], f"-{argument[2:]}"]
             continue
         if argument.startswith("--"):
             name, _, value = argument.partition("=")
@@ -53,8 +68,8 @@ def parse(arguments: Sequence[str]) -> LwasmOptions:
 
 def _take(options: LwasmOptions, name: str, value: str) -> bool:
     if name == "--define":
-        symbol, _, expression = value.partition("=")
-        options.defines[symbol] = expression or 1
+        symbol, sign, expression = value.partition("=")
+        options.defines[symbol] = (expression or 0) if sign else 1
     elif name == "--includedir":
         options.include_dirs.append(value)
     elif name == "--pragma":

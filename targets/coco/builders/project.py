@@ -3,6 +3,7 @@
 import shlex
 import shutil
 import sys
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,10 +16,28 @@ from retrobench.targets.builders.folder import BuildFolder, local_copy
 from retrobench.targets.builders.scripts import ToolCall, stand_in
 from retrobench.targets.coco.builders import builtin, cmoc, lwtools, options
 from retrobench.targets.coco.builders.binary import CocoBinary
-from retrobench.targets.coco.builders.ready_built import symbols_beside, with_symbols
+from retrobench.targets.coco.builders.defines import as_numbers
+from retrobench.targets.coco.builders.ready_built import map_beside, with_symbols
 from retrobench.targets.m6809.symbol_files import parse_symbols
 
 BUILTIN = [sys.executable, "-P", "-m", "retrobench.targets.coco.builders.as_lwasm"]
+# It links twice, to keep a map beside each program that it has made.
+LWLINK = """lwlink "$@" || exit
+lwlink "$@" --map="$RETROBENCH_OWN/notes/$$.map" --output="$RETROBENCH_OWN/notes/$$.linked" >/dev/null 2>&1
+exit 0"""
+# The last -O wins, and CMOC takes no option after a file. So the lab's go just before the first file.
+BEFORE_FILES = """placed= before=
+for word; do
+    shift
+    case $placed:$before:$word in
+        yes:* | :-[oILx]:* | :*:-*) ;;
+        *) set -- "$@" {added}; placed=yes
+    esac
+    set -- "$@" "$word"
+    before=$word
+done
+exec {command} "$@"
+"""
 
 
 def build(job: Job, toolchain: Toolchain) -> Binary:
@@ -27,6 +46,7 @@ def build(job: Job, toolchain: Toolchain) -> Binary:
     if job.variant.libs or toolchain.libs:
         raise BuildFailed("libs cannot reach a CoCo project's own build. Name them in its Makefile.")
     with local_copy(job, flags) as folder:
+        folder.put({f"{folder.own}/began": b""})
         made = run_commands(job, folder, _stand_ins(job, toolchain, flags), variables={})
         calls = [call for call in made.calls if call.tool == tool]
         if not calls:
@@ -38,10 +58,8 @@ def build(job: Job, toolchain: Toolchain) -> Binary:
         if tool == "lwasm":
             details, unused = _ask_assembler(job, toolchain, flags, folder, calls, made)
         elif tool == "cmoc":
-            unused = _unused_in_c(job, made)
-        symbols = symbols_beside(str(job.variant.binary), folder.read)
-        symbols = symbols or parse_symbols(folder.read(f"{folder.own}/lwlink.map") or b"")
-    binary: Binary = details if details.symbols else with_symbols(details, symbols)
+            unused = _unused_in_c(job, str(toolchain.cc), flags, folder, calls, made)
+        binary = details if details.symbols else with_symbols(details, _symbols_of(job, folder, made))
     return replace(
         binary,
         compiler_version=_version(toolchain, tool),
@@ -76,45 +94,65 @@ def _stand_ins(job: Job, toolchain: Toolchain, flags: list[str]) -> dict[str, st
         raise BuildFailed(f"The lab cannot give defines to {tool}. Put them in flags, in its own form.")
     else:
         added = flags
-    if tool == "cmoc":  # it takes no option after a file
-        body = f'exec {shlex.join([*command, *added])} "$@"'
+    if tool == "cmoc":
+        body = BEFORE_FILES.format(command=shlex.join(command), added=shlex.join(added))
     else:
         body = f'exec {shlex.join(command)} "$@" {shlex.join(added)}'
     return {
         "cmoc": stand_in('echo "error: this build calls cmoc. Use -c cmoc." >&2; exit 1'),
-        "lwlink": stand_in('exec lwlink --map="$RETROBENCH_OWN/lwlink.map" "$@"'),
+        "lwlink": stand_in(LWLINK),
         tool: stand_in(body),
     }
 
 
+def _symbols_of(job: Job, folder: BuildFolder, made: Made) -> dict[str, int]:
+    """Only from a map that this build wrote."""
+    for linked in Path(folder.own, "notes").glob("*.linked"):
+        if linked.read_bytes() == made.data:
+            return parse_symbols(linked.with_suffix(".map").read_bytes())
+    beside = map_beside(Path(folder.absolute(str(job.variant.binary))))
+    if beside and _is_new(beside, folder):
+        return parse_symbols(beside.read_bytes())
+    return {}
+
+
+def _defines(job: Job, flags: list[str]) -> dict[str, int | str]:
+    return as_numbers({**options.parse(flags).defines, **job.defines})
+
+
 def _lwasm_flags(job: Job, flags: list[str]) -> list[str]:
-    defines = [f"--define={name}={value}" for name, value in lwtools.as_numbers(job.defines).items()]
-    return [*flags, *defines]
+    """The last of two defines wins."""
+    return [*flags, *(f"--define={name}={value}" for name, value in _defines(job, flags).items())]
 
 
 def _ask_assembler(
     job: Job, toolchain: Toolchain, flags: list[str], folder: BuildFolder, calls: list[ToolCall], made: Made
 ) -> tuple[CocoBinary, list[str]]:
-    """Repeat each call, to learn the binary's labels and which defines no source looked at."""
-    details, used = CocoBinary(made.data, "", ""), set()
-    for call in calls:
-        asked = options.parse([*call.args, *_lwasm_flags(job, flags)])
-        asked.fixed_defines, cwd = list(job.defines), Path(call.cwd)
+    """Repeat each call, to learn the binary's labels and which defines make no difference to it."""
+    details, unused = CocoBinary(made.data, "", ""), list(job.defines)
+    added, fixed = _lwasm_flags(job, flags), list(_defines(job, flags))
+    for call in reversed(calls):
+        asked, cwd = replace(options.parse([*call.args, *added]), fixed_defines=fixed), Path(call.cwd)
         if not asked.sources:
             continue
         if not all((cwd / source).is_file() for source in asked.sources):  # the build has tidied them away
-            used |= set(job.defines)
-        elif toolchain.cc:
+            unused = []
+            continue
+        if toolchain.cc:
             again = lwtools.assemble_one(toolchain.cc, asked, cwd)
-            used |= again.mentioned
-            if again.data == made.data:
-                details = with_symbols(replace(details, warnings=again.warnings), again.symbols)
         else:
-            binary = builtin.build(replace(asked, format="decb"), cwd, {})
-            used |= set(job.defines) - set(binary.unused_defines)
-            if binary.data == made.data:
-                details = _in_the_users_files(binary, folder)
-    return details, [name for name in job.defines if name not in used]
+            again = builtin.described(builtin.assembled(asked, cwd, {}), asked)
+        unused = [name for name in unused if name in again.unused_defines]
+        if again.data == made.data:
+            details = _in_the_users_files(again, folder)
+            if not any(_is_new(file, folder) for file in again.inputs):  # so no other call had a part in it
+                return details, [name for name in job.defines if name in again.unused_defines]
+    return details, unused
+
+
+def _is_new(file: Path, folder: BuildFolder) -> bool:
+    """Did this build write it?"""
+    return file.stat().st_mtime_ns >= Path(folder.own, "began").stat().st_mtime_ns
 
 
 def _in_the_users_files(binary: CocoBinary, folder: BuildFolder) -> CocoBinary:
@@ -126,7 +164,31 @@ def _in_the_users_files(binary: CocoBinary, folder: BuildFolder) -> CocoBinary:
     )
 
 
-def _unused_in_c(job: Job, made: Made) -> list[str]:
-    sources = [file for file in made.inputs if file.suffix in (".c", ".h")]
-    mentioned = cmoc.names_in(sources, job.defines, made.log)
-    return [name for name in job.defines if name not in mentioned]
+def _unused_in_c(
+    job: Job, cc: str, flags: list[str], folder: BuildFolder, calls: list[ToolCall], made: Made
+) -> list[str]:
+    """Ask the preprocessor about each call, or only about the one that compiled the whole program."""
+    cmoc.refuse_overrides(
+        [file for file in made.inputs if file.suffix in (".c", ".h")], job.defines, made.log
+    )
+    program, unused = Path(folder.absolute(str(job.variant.binary))).resolve(), list(job.defines)
+    for call in calls:
+        cwd, words = Path(call.cwd), _with_values_joined(call.args)
+        settings = [word for word in words if not word.startswith(("-o", "-l", "--deps")) and word[:1] == "-"]
+        files = [word for word in words if not word.startswith("-")]
+        here = cmoc.unused_defines(cc, [*settings, *flags], files, cwd, job.defines)
+        outputs = [(cwd / word[2:]).resolve() for word in words if word.startswith("-o")]
+        if outputs == [program] and all(file.endswith(cmoc.SUFFIXES) for file in files):
+            return here
+        unused = [name for name in unused if name in here]
+    return unused
+
+
+def _with_values_joined(arguments: Sequence[str]) -> list[str]:
+    words: list[str] = []
+    for argument in arguments:
+        if words and words[-1] in ("-o", "-I", "-L", "-l"):
+            words[-1] += argument
+        else:
+            words.append(argument)
+    return words

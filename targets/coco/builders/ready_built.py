@@ -1,8 +1,9 @@
 """A binary that exists already, with the labels of a map that lies beside it."""
 
-from collections.abc import Callable, Mapping
+import shlex
+from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import PurePath
+from pathlib import Path
 from typing import TypeVar
 
 from retrobench.harness.errors import BuildFailed, UsageError
@@ -14,26 +15,27 @@ from retrobench.targets.ready_built import ReadyBuilt
 
 B = TypeVar("B", bound=Binary)
 MAP_SUFFIXES = (".map", ".sym", ".MAP", ".SYM")
+SAME_BUILD = 1  # seconds by which one build may write a map before its binary
 
 
 class ReadyBuiltWithMap(ReadyBuilt):
     def build(self, job: Job) -> Binary:
-        binary = super().build(job)
-        for suffix in MAP_SUFFIXES:
-            file = (job.folder / str(job.variant.binary)).with_suffix(suffix).absolute()
-            if file.is_file():
-                binary = replace(binary, inputs=[*binary.inputs, file])
-                return with_symbols(binary, parse_symbols(file.read_bytes()))
-        return binary
+        binary, path = super().build(job), (job.folder / str(job.variant.binary)).absolute()
+        file = map_beside(path)
+        if not file:
+            return binary
+        if file.stat().st_mtime < path.stat().st_mtime - SAME_BUILD:
+            raise BuildFailed(
+                f"{file.name} is older than {path.name}, so its labels may be an earlier build's. "
+                f"Make it again or remove it; or, if it is still right: touch {shlex.quote(str(file))}"
+            )
+        return with_symbols(replace(binary, inputs=[*binary.inputs, file]), parse_symbols(file.read_bytes()))
 
 
-def symbols_beside(name: str, read: Callable[[str], bytes | None]) -> dict[str, int]:
-    """Those of the first map that is named as this binary is. `read` gives None for a file that is absent."""
-    for suffix in MAP_SUFFIXES:
-        data = read(str(PurePath(name).with_suffix(suffix)))
-        if data:
-            return parse_symbols(data)
-    return {}
+def map_beside(binary: Path) -> Path | None:
+    """The newest of those that are named as it is."""
+    files = filter(Path.is_file, map(binary.with_suffix, MAP_SUFFIXES))
+    return max(files, key=lambda file: file.stat().st_mtime, default=None)
 
 
 def with_symbols(binary: B, symbols: Mapping[str, int]) -> B:

@@ -34,7 +34,8 @@ BYTE, WORD, LONG = NumberFormat(1), NumberFormat(2), NumberFormat(4)
 class Hole(NamedTuple):
     size: int
     pack: Callable[[int], bytes]
-    value: Offset
+    value: Expression
+    whole: bool = False  # it is meant to hold all of the value
 
 
 Piece = bytes | Hole
@@ -43,8 +44,15 @@ SizeChooser = Callable[
 ]  # told whether it must choose now; None if it cannot yet
 
 
+def fits(number: int, size: int) -> bool:
+    """256 fits in a byte, since a count of 0 goes round that many times."""
+    return abs(number) <= 1 << 8 * size
+
+
 def store(field: NumberFormat, value: Expression) -> Piece:
-    return field.pack(value) if isinstance(value, int) else Hole(field.size, field.pack, value)
+    if isinstance(value, int) and fits(value, field.size):
+        return field.pack(value)
+    return Hole(field.size, field.pack, value, whole=True)
 
 
 class Placement:

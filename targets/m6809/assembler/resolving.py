@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from retrobench.targets.m6809.assembler.errors import Fatal, Problem, SourceLine, describe, readable
-from retrobench.targets.m6809.assembler.layout import BYTE, Piece, Placement
+from retrobench.targets.m6809.assembler.layout import BYTE, Hole, Piece, Placement, fits
 from retrobench.targets.m6809.assembler.state import AssemblerState
 from retrobench.targets.m6809.assembler.symbols import GLOBAL
 from retrobench.targets.m6809.assembler.values import Expression, awaited, reduce
@@ -26,6 +26,7 @@ class AssembledLine(NamedTuple):
     caller: SourceLine | None  # the macro call that produced the line, which has a caller in turn
     cpu: str  # for an instruction, "6809" or "6309": what it was assembled for. Else empty.
     direct_page: int | None  # what DP must hold for its direct address to be the one written
+    too_wide: int | None = None  # a number of which only the low byte or word was stored, as lwasm does
 
 
 class Assembly(NamedTuple):
@@ -35,7 +36,7 @@ class Assembly(NamedTuple):
     lines: list[AssembledLine]
     files: list[Path]  # every file read from disk
     warnings: list[str]
-    unused_defines: list[str]  # those that no line looked at
+    unused_defines: list[str]  # those whose values make no difference
 
     def raw(self) -> bytes:
         """The bytes in source order, with zeros for reserved room, from the last org before any data."""
@@ -64,11 +65,7 @@ def resolve(state: AssemblerState) -> Assembly:
     labels = {name: value for name, value in symbols.items() if defined[name, GLOBAL].kind == "label"}
     warnings = [describe(statement, f"warning: {message}") for statement, message in state.warnings]
     files = list(dict.fromkeys(state.source.files))
-    unused = [
-        name
-        for (name, _), symbol in defined.items()
-        if symbol.given and symbol.statement not in state.symbols.looked_at
-    ]
+    unused = state.symbols.unused_defines()
     return Assembly(Image(_segments(lines), entry), symbols, labels, lines, files, warnings, unused)
 
 
@@ -113,11 +110,14 @@ def _line(state: AssemblerState, entry: Placement) -> AssembledLine:
         address = _number(state, entry.address)
     except Problem as problem:
         raise Fatal(problem) from None  # the lines below would all repeat it
-    data = b""
+    data, too_wide = b"", None
     if entry.pieces and entry.loaded:
         if entry.checks:
             _packed(state, entry.checks)
         data = _packed(state, entry.pieces)
+        for piece in entry.pieces:
+            if isinstance(piece, Hole) and piece.whole and not fits(_number(state, piece.value), piece.size):
+                too_wide = _number(state, piece.value)
         if entry.mask is not None:
             data = data[:1] + BYTE.pack(_number(state, entry.mask)) + data[2:]
         if data and not 0 <= address <= 0x10000 - len(data):
@@ -134,6 +134,7 @@ def _line(state: AssemblerState, entry: Placement) -> AssembledLine:
         caller,
         entry.cpu,
         entry.direct_page,
+        too_wide,
     )
 
 

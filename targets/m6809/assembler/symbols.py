@@ -29,7 +29,8 @@ class Symbols:
         self.defined: dict[SymbolKey, Symbol] = {}
         self.caseless: dict[SymbolKey, Symbol] = {}  # those defined under symbolnocase, in lower case
         self.awaited: dict[SymbolKey, Unknown] = {}
-        self.looked_at: set[SourceLine] = set()  # the defines that some line has asked for
+        self.read: set[SourceLine] = set()  # the defines whose values some line has used
+        self.tested: set[SourceLine] = set()  # and those that some line has looked for
         self.fixed_defines: set[str] = set()
         self.scopes = itertools.count(GLOBAL + 1)
         self.scope = next(self.scopes)
@@ -46,13 +47,15 @@ class Symbols:
     def find(self, key: SymbolKey) -> Symbol | None:
         symbol = self.defined.get(key) or self.caseless.get((key[0].lower(), key[1]))
         if symbol and symbol.given:
-            self.looked_at.add(symbol.statement)
+            self.tested.add(symbol.statement)
         return symbol
 
     def value(self, name: str) -> Expression:
         key = self.key(name)
         symbol = self.find(key)
         if symbol:
+            if symbol.given:
+                self.read.add(symbol.statement)
             return reduce(symbol.value)
         if key not in self.awaited:
             self.awaited[key] = Unknown(name)
@@ -73,6 +76,14 @@ class Symbols:
         self.defined[key] = symbol
         if key in self.awaited:
             self.awaited[key].value = symbol.value
+
+    def unused_defines(self) -> list[str]:
+        """`ifdef` cannot tell one value from another, so it uses a define only if that is 1."""
+        return [
+            name
+            for (name, _), symbol in self.defined.items()
+            if symbol.given and symbol.statement not in (self.tested if symbol.value == 1 else self.read)
+        ]
 
     def pass_point(self) -> Unknown:
         """Enter a line labelled `!`, and give the unknown for its address. `>` now means the one after."""

@@ -1,0 +1,114 @@
+"""A row names only defines and flags that applied, and takes labels only from the same build."""
+
+import os
+
+import pytest
+
+from retrobench.harness.errors import BuildFailed
+from retrobench.harness.model.settings import Toolchain
+from retrobench.targets.coco.program import program_of
+from retrobench.targets.m6809 import decb
+from tests.support.tools import need
+from tests.targets.coco.test_build import BUILTIN, binary_of, code_of
+
+
+def named(name):
+    return Toolchain(name=name, cc=None if name == "builtin" else need(name))
+
+
+@pytest.fixture(params=["builtin", "lwasm", "linked"])
+def assemble(request, tmp_path):
+    def from_lines(lines, given=None, **variant):
+        text = "".join(f" {line}\n" for line in lines.split("|"))
+        if request.param == "linked":
+            text = f" section code\n{text} endsection\n"
+        toolchain = BUILTIN if request.param == "builtin" else named("lwasm")
+        return binary_of(tmp_path, toolchain, {"main.asm": text}, given, **variant)
+
+    return from_lines
+
+
+@pytest.mark.parametrize(
+    ("lines", "value", "used"),
+    [
+        ("ifdef N|nop|endc|rts", 1, True),
+        ("ifdef N|nop|endc|rts", 0, False),
+        ("ifndef N|N: equ 5|endc|rts", 9, False),
+        ("ifne 0|ldx #N|endc|rts", 9, False),
+        ("ifeq N-3|nop|endc|rts", 9, True),
+        ("ldx #N", 9, True),
+    ],
+)
+def test_a_define_is_used_only_if_its_value_is(assemble, lines, value, used):
+    assert assemble(lines, {"N": value}).unused_defines == ([] if used else ["N"])
+
+
+def test_a_define_that_does_not_fit_is_refused(assemble):
+    with pytest.raises(BuildFailed, match="N is too large"):
+        assemble("ldx #N", {"N": 70_000})
+    with pytest.raises(BuildFailed, match="N is too large"):
+        assemble("fcb N", {"N": 300})
+    assert code_of(assemble("ldx #N&$FFFF", {"N": 0x12345})) == "8e2345"
+    assert code_of(assemble("ldx #N", {"N": 0x10000})) == "8e0000"
+    assert code_of(assemble("fdb N/65536,N", {"N": 0x12345})) == "00012345"
+
+
+@pytest.mark.parametrize("source", [" fcb N\n", " ldx #LATER\nLATER equ SIZE*8\nSIZE equ N*100\n"])
+def test_nor_may_what_is_worked_out_from_it_be_cut(tmp_path, source):
+    with pytest.raises(BuildFailed, match=r"main\.asm:1 cannot hold"):
+        binary_of(tmp_path, BUILTIN, {"main.asm": source}, {"N": 300})
+
+
+def test_switches_may_be_joined_as_in_lwasm(assemble):
+    assert code_of(assemble("ifndef N|N: equ 1|endc|fcb N,M", flags=["-9DN=5", "-DM="])) == "0500"
+
+
+def test_the_room_for_input_ends_at_the_next_variable(assemble):
+    assert program_of(assemble("rts|bench_input: rmb 2|other: rmb 9")).input_space() == 2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["builtin", "lwasm"])
+def test_defines_in_a_projects_own_build(tmp_path, name):
+    files = {"a.asm": " org $3000\ngo fcb F\n", "b.asm": " fcb N\n"}
+    build = {"build": [f"lwasm -9bo {each}.bin {each}.asm" for each in "ab"], "binary": "a.bin"}
+    binary = binary_of(tmp_path, named(name), files, {"N": 5}, flags=["-DF=$20"], **build)
+    assert (code_of(binary), binary.unused_defines, binary.labels) == ("20", ["N"], {0x3000: "go"})
+    with pytest.raises(BuildFailed, match="ifndef F"):
+        binary_of(tmp_path, named(name), {"a.asm": "F set 1\n fcb F\n"}, {"N": 5}, flags=["-DF=2"], **build)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "how", [{"sources": ["a.c"]}, {"build": ["cmoc -O2 -o a.bin a.c"], "binary": "a.bin"}]
+)
+def test_cmoc_gets_the_labs_flags_last_and_tells_which_values_it_used(tmp_path, how):
+    source = (
+        "#ifndef GUARD\n#define GUARD 5\n#endif\n#ifdef ON\nint on;\n#endif\n#ifdef OFF\nint off;\n#endif\n"
+        "#if LEVEL == 3\nint three;\n#endif\n"
+        "int t; int main() { for (int i = 0; i < N; i++) t += i; return 0; }\n"
+    )
+    given = {"GUARD": 1, "ON": 1, "OFF": 0, "LEVEL": 2, "N": 5}
+    binary = binary_of(tmp_path, named("cmoc"), {"a.c": source}, given, flags=["-O0"], **how)
+    assert binary.unused_defines == ["GUARD", "OFF"]
+    assert binary.data == binary_of(tmp_path, named("cmoc"), {}, given, flags=["-O0"], sources=["a.c"]).data
+
+
+def test_a_build_takes_the_map_of_the_link_that_made_its_binary(tmp_path):
+    files = {
+        "a.asm": " section code\n nop\ngo rts\n endsection\n",
+        "b.asm": " section code\ngo rts\n endsection\n",
+        "a.map": "Symbol: go (a.o) = 3005\n",
+        "script": "section code load 3000\n",
+    }
+    commands = [f"lwasm --obj -o {x}.o {x}.asm && lwlink -s script -o {x}.bin {x}.o" for x in "ab"]
+    assert binary_of(tmp_path, named("lwasm"), files, build=commands, binary="a.bin").symbols["go"] == 0x3001
+
+
+def test_a_map_that_is_older_than_its_binary_is_refused(tmp_path):
+    (tmp_path / "a.bin").write_bytes(decb.dump(decb.Image([decb.Segment(0x3000, b"99")], 0x3000)))
+    (tmp_path / "a.map").write_text("Symbol: go (a.bin) = 3000\n")
+    os.utime(tmp_path / "a.map", (1000, 1000))
+    with pytest.raises(BuildFailed, match=r"a\.map is older than a\.bin"):
+        binary_of(tmp_path, BUILTIN, {}, binary="a.bin")
+    assert binary_of(tmp_path, BUILTIN, {"a.sym": "go equ $3001\n"}, binary="a.bin").symbols == {"go": 0x3001}

@@ -44,6 +44,7 @@ class Script:
     trace: Path | None = None  # gets a line for each instruction
     watch: Sequence[range] = ()  # writes here are reported
     most_cycles: int | None = None  # stop here, as at `until`
+    guess_waits: bool = True  # take a long, tight loop round POLCAT for a wait, even if it changes something
 
 
 @dataclass  # not frozen, which slows every call
@@ -63,6 +64,8 @@ class Return:
     spoiled: Sequence[str] = ()  # those breaches after which a real CoCo's figures would differ
     writes: Sequence[str] = ()  # to what is watched
     rom_calls: Mapping[str, int] = field(default_factory=dict)  # how often each stand-in was called
+    rom_cycles: int = 0  # roughly what BASIC would have spent in their place
+    simulated_cycles: int | None = None  # where another machine made the count
 
 
 class Machine(Protocol):
@@ -75,6 +78,9 @@ class Machine(Protocol):
     def write(self, address: int, data: bytes) -> None: ...
 
     def read(self, address: int, length: int) -> bytes: ...
+
+    def has_run(self, address: int) -> bool:
+        """The instruction there, in the last call, as far as the simulator could follow that."""
 
     def call(self, address: int, registers: Registers, timeout: float, script: Script) -> Return:
         """Call a subroutine for up to `timeout` seconds of a real CoCo. A failure may raise a `CellError`."""

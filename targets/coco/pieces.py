@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from retrobench.harness.errors import BuildFailed
 from retrobench.harness.model.job import Address
+from retrobench.targets.coco.program import CocoProgram
 
 
 def pieces(symbols: Mapping[str, int], data: bytes) -> Iterator[dict[Address, bytes]]:
@@ -24,6 +25,23 @@ def pieces(symbols: Mapping[str, int], data: bytes) -> Iterator[dict[Address, by
         if "bench_input_size" in symbols and len(part) <= 0xFFFF:  # a longer one is refused as it is loaded
             memory["bench_input_size"] = len(part).to_bytes(2)
         yield memory
+
+
+def require_room(program: CocoProgram, first: Mapping[Address, bytes]) -> None:
+    """The first piece is the longest, and is written before anything runs."""
+    length = len(first.get("bench_input", b""))
+    if length and length > program.input_space():
+        raise BuildFailed(
+            f"The input has {length:,} bytes, and there is room for {program.input_space():,} at "
+            "bench_input. Reserve more or, if it is meant to fill the labels that follow, "
+            "put bench_input_end after them."
+        )
+    for label in first if length and program.is_c else ():
+        if f"_{label}" in program.symbols and not program.loads(program.address(label)):
+            raise BuildFailed(
+                f"CMOC's start-up would clear {label} after the lab has written it. "
+                "Give it an initial value: = {0} for an array, or = 0."
+            )
 
 
 def _cut(data: bytes, size: int, knows_size: bool) -> list[bytes]:

@@ -43,6 +43,17 @@ class CocoProgram(Program):
         return self.image.entry if self.owns_bench_run else self.symbols.get("bench_run", self.image.entry)
 
     @property
+    def is_c(self) -> bool:
+        return "_main" in self.symbols and "program_start" in self.symbols
+
+    @property
+    def set_up(self) -> list[str]:
+        """The labels to call before the timed one. A C function needs the compiler's start-up first."""
+        is_c_function = self.is_c and "bench_run" in self.symbols
+        labels = ["program_start", "bench_setup"] if is_c_function else ["bench_setup"]
+        return [label for label in labels if label in self.symbols]
+
+    @property
     def is_routine(self) -> bool:
         """Must it return? A whole program may end by waiting for ever."""
         return "bench_run" in self.symbols and not self.owns_bench_run
@@ -51,7 +62,7 @@ class CocoProgram(Program):
     def owns_bench_run(self) -> bool:
         """Is `bench_run` just one of its routines? So if it has another entry, and no other such label."""
         elsewhere = self.has_entry and self.symbols.get("bench_run") not in (None, self.image.entry)
-        return elsewhere and not self.peek and not CONTRACT_LABELS & self.symbols.keys()
+        return elsewhere and not (self.peek or self.set_up) and not CONTRACT_LABELS & self.symbols.keys()
 
     def address(self, place: Address, length: int = 1) -> int:
         """Where `length` bytes at `place` start."""
@@ -89,10 +100,12 @@ class CocoProgram(Program):
         distance = 0 if not number else int(number[1], 16) if number[1] else int(number[2])
         return value - distance if sign == "-" else value + distance
 
+    def loads(self, address: int) -> bool:
+        return any(0 <= address - start < len(data) for start, data in self.image.segments)
+
     def holds(self, address: int) -> bool:
         """Is it in what the program loads or reserves, or at a label?"""
-        loaded = (range(start, start + len(data)) for start, data in self.image.segments)
-        return address in self.labels or any(address in each for each in (*loaded, *self.reserved))
+        return address in self.labels or self.loads(address) or any(address in each for each in self.reserved)
 
     def memory(self) -> bytes:
         return _memory(self.image)

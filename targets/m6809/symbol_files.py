@@ -43,9 +43,6 @@ def parse_symbols(data: bytes) -> dict[str, int]:
 
 
 def _with_c_names(symbols: dict[str, int]) -> dict[str, int]:
-    """CMOC puts _ before each name. Its start-up must come before any function, so it is the set-up."""
+    """CMOC puts _ before each name."""
     kept = {name: value for name, value in symbols.items() if not name.startswith(CMOC_BOOKKEEPING)}
-    named = {name[1:]: value for name, value in kept.items() if name.startswith("_")} | kept
-    if "bench_run" in named:
-        named.setdefault("bench_setup", named["program_start"])
-    return named
+    return {name[1:]: value for name, value in kept.items() if name.startswith("_")} | kept

@@ -50,6 +50,7 @@ def uncounted(report: CallReport, seen: Scouted, printed: bytes, cpu: str) -> Re
         more_registers=more,
         ending="" if seen.blind else seen.returned.ending,
         hints=seen.returned.hints,
+        rom_cycles=0 if seen.blind else seen.returned.rom_cycles,
     )
 
 

@@ -144,6 +144,8 @@ def tidy(identity: Identity, is_pal: bool | None = None) -> tuple[Poke, ...]:
 def require_steady_video(seen: Scouted, is_pal: bool) -> None:
     if seen.wrote(0xFF98) and bool(seen.after.registers[0x98] & FIFTY_HERTZ) != is_pal:
         raise NoCount("it changes between 50 and 60 fields a second")
+    if seen.may_change_clock:
+        raise NoCount(f"it names a port that sets the clock, and could not be tried first: {seen.blind}")
     if seen.returned.spoiled:
         raise NoCount("the simulator finds that no count of it would hold")
 

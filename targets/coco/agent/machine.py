@@ -4,14 +4,14 @@ import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from retrobench.harness.errors import Crashed, TimedOut, Unreachable, UsageError
+from retrobench.harness.errors import BuildFailed, Crashed, TimedOut, Unreachable, UsageError
 from retrobench.targets.coco import contract
 from retrobench.targets.coco.agent import ending, firmware, hooks, hosting, protocol, runner
 from retrobench.targets.coco.agent.clocks import SecondClock
 from retrobench.targets.coco.agent.counting import NoCount
 from retrobench.targets.coco.agent.hosting import Hosting
 from retrobench.targets.coco.agent.identify import computer_of, has_basic
-from retrobench.targets.coco.agent.memory import JobMemory
+from retrobench.targets.coco.agent.memory import JobMemory, pages_of
 from retrobench.targets.coco.agent.resident import Resident
 from retrobench.targets.coco.agent.runner import CallReport, Order
 from retrobench.targets.coco.agent.scout import Scout, Scouted, cannot
@@ -45,7 +45,7 @@ class AgentMachine:
         hertz = contract.PAL_HZ if self.stopwatch.is_pal else contract.NTSC_HZ
         self.clock_hz = hertz * (2 if keys.fast else 1)
         unsure = TOLERANCE if self.stopwatch.self_check_error else 0
-        self.drift: Callable[[int, int], int] = lambda _cycles, _clock_changes: unsure
+        self.drift: Callable[[int, Scouted], int] = lambda _cycles, _seen: unsure
         for address, data in basic.variables(self.computer.model).items():  # the boot ROM sets none of them
             if address < contract.SCREEN.start and address != basic.IRQ_JUMP:
                 self.resident.write(self.resident.base + address, data)
@@ -80,11 +80,19 @@ class AgentMachine:
                     data += self.resident.read_rom(address + offsets.start, len(offsets))
                     continue
                 for held, piece in self._memory.pieces(start, len(offsets)):
-                    if held or self._scout.is_blind:
+                    if held:
                         data += self.resident.read(piece.start, len(piece))
+                    elif self._scout.is_blind:
+                        raise BuildFailed(
+                            f"{length} bytes at ${address:04X} may hold what an earlier job left, since this "
+                            f"one could not be tried first. Keep its output within {span(contract.RAM)}."
+                        )
                     else:  # the job has never touched it
                         data += self._scout.simulator.cpu.physical(piece.start, len(piece))
         return data
+
+    def has_run(self, address: int) -> bool:
+        return self._scout.simulator.has_run(address)
 
     def call(self, address: int, registers: Registers, timeout: float, script: Script = NO_SCRIPT) -> Return:
         if script.trace or script.watch or script.most_cycles is not None:
@@ -93,7 +101,7 @@ class AgentMachine:
         how = hosting.plan(seen, script, self.resident, self._has_basic, self.stopwatch.is_pal)
         order = self._order(address, registers, timeout, script, seen, how)
         with self._lost_on_failure():
-            self._memory.arrange(how.agent, seen.pages, seen.image)
+            self._memory.arrange(how.agent, seen.pages | self._open_to(seen), seen.image)
             self._memory.write(self._scout.simulator.cpu.cell(seen.s + 2), script.stack)
             report, clock_span = self._run(seen, how, order, timeout)
         failure = ending.failure_of(report, seen, timeout)
@@ -104,6 +112,12 @@ class AgentMachine:
             printed = self.link.read(self.resident.buffers + len(order.keys), report.printed)
             result = ending.uncounted(report, seen, printed, self.identity.cpu)
             return self._counted(result, seen, how, order, report, clock_span)
+
+    def _open_to(self, seen: Scouted) -> set[int]:
+        """The pages that a job may use unseen: BASIC's variables, and upper RAM if it was promised that."""
+        program, base = self._scout.simulator.program, self.resident.base
+        areas = [range(contract.SCREEN.start), *([contract.ALL_RAM] if program and program.all_ram else [])]
+        return {page for area in areas for page in pages_of(base + area.start, len(area)) if seen.blind}
 
     def _order(
         self, address: int, registers: Registers, timeout: float, script: Script, seen: Scouted, how: Hosting
@@ -172,10 +186,12 @@ class AgentMachine:
         except NoCount as cause:
             refusal = f"The routine at ${order.address:04X} gets no count: {cause}."
             return replace(result, breaches=[refusal, *result.breaches])
+        like_the_simulator = not seen.blind and not (seen.waits and self.stopwatch.is_pal)
         return replace(
             result,
             cycles=count.cycles,
-            cycles_error=count.error + self.drift(count.cycles, seen.clock_changes) or None,
+            cycles_error=count.error + self.drift(count.cycles, seen) or None,
+            simulated_cycles=seen.returned.cycles if like_the_simulator else None,
             seconds=count.duration / self.clock_hz * (2 if self.computer.fast else 1),
         )
 

@@ -81,6 +81,7 @@ class Scouted:
     swi: int = 0  # it ends with SWI (1), SWI2 or SWI3
     breakpoint: int | None = None  # the physical address where a SWI must be put to end it
     stops_in_polcat: bool = False
+    may_change_clock: bool = False  # where the simulator could not follow it
 
     def wrote(self, *ports: int) -> bool:
         return any(self.ports.get(port, 0) & WRITTEN for port in ports)
@@ -156,7 +157,7 @@ class Scout:
             stops_in_polcat=returned.stop == "key" and breakpoint is None,
         )
         if blind:
-            scouted = self._blind = replace(scouted, after=before)
+            scouted = self._blind = replace(scouted, after=before, may_change_clock=self._names_clock(before))
         return scouted
 
     def phase(self, code: Firmware, fast: bool) -> int:
@@ -166,6 +167,14 @@ class Scout:
         other.stack = range(0x0200, 0x0400)
         found = other.call(code.symbols["phase"], Registers(), timeout=1).registers
         return found.a << 8 | found.b
+
+    def _names_clock(self, chips: ChipState) -> bool:
+        """Does the program hold the address of a port that would change it?"""
+        ports = [0xFFD8 if chips.fast else 0xFFD9]
+        if self.simulator.computer.model < 3:
+            ports.append(0xFFD7)
+        code = self.simulator.program.memory() if self.simulator.program else b""
+        return any(port.to_bytes(2) in code for port in ports)
 
     def _why_blind(self, returned: Return) -> str:
         simulator = self.simulator

@@ -1,5 +1,6 @@
 """Building C with CMOC."""
 
+import contextlib
 import re
 import shlex
 import tempfile
@@ -84,7 +85,10 @@ def files_read(cc: str, arguments: Iterable[str], sources: Iterable[str], folder
 def unused_defines(
     cc: str, arguments: Sequence[str], sources: Iterable[str], folder: Path, defines: Mapping[str, int | str]
 ) -> list[str]:
-    """Those whose values the preprocessor does not use. `#ifdef` uses a define only if that is 1."""
+    """Those whose values the preprocessor does not use. `#ifdef` uses a define only if that is 1.
+
+    Refuses one that the compiler cuts short.
+    """
     in_c = [source for source in sources if source.endswith(".c")]
 
     def expanded(values: Mapping[str, int | str]) -> list[list[str]] | None:
@@ -103,7 +107,27 @@ def unused_defines(
         trials += [others] if str(value) == "1" else []
         if usual is not None and all(expanded(values) == usual for values in trials):
             unused.append(name)
+        elif str(value).isdigit() and int(value) > 0xFFFF:
+            with_it, without = (
+                _narrowings(cc, [*arguments, *define_flags(values)], in_c, folder)
+                for values in (defines, others | {name: 1})
+            )
+            if with_it - without:
+                raise BuildFailed(
+                    f"The define {name} is too large. {min(with_it - without)}. "
+                    "Give a smaller value, or keep it in a long."
+                )
     return unused
+
+
+def _narrowings(cc: str, arguments: Sequence[str], sources: Iterable[str], folder: Path) -> set[str]:
+    """CMOC's warnings that a value is too large for its place."""
+    said = ""
+    with tempfile.TemporaryDirectory() as scratch, contextlib.suppress(BuildFailed):
+        places = [f"--intdir={scratch}", "-o", f"{scratch}/trial.o"]
+        for source in sources:
+            said += "".join(run_tool([cc, "-c", *arguments, *places, source], folder))
+    return {line for line in said.splitlines() if "warning" in line and "large" in line}
 
 
 def refuse_overrides(files: Iterable[Path], defines: Mapping[str, int | str], said: str) -> None:

@@ -54,7 +54,7 @@ def unused_by_trial(
             unused.append(name)
         elif not any(re.search("[&%]", operand) for _, operand in uses):
             for bits in (8, 16):
-                if abs(value) > 1 << bits and is_same_with(name, value % (1 << bits)):
+                if abs(value) > 1 << bits and is_same_with(name, value ^ 1 << bits):
                     raise _too_large(name, f"the program keeps only the low {bits} bits of {value:,}")
     return unused
 

@@ -48,7 +48,7 @@ def build(job: Job, toolchain: Toolchain) -> Binary:
     with local_copy(job, flags) as folder:
         folder.put({f"{folder.own}/began": b""})
         made = run_commands(job, folder, _stand_ins(job, toolchain, flags), variables={})
-        calls = [call for call in made.calls if call.tool == tool]
+        calls = [call for call in made.calls if call.tool == tool and not _only_asks(call)]
         if not calls:
             raise BuildFailed(
                 f"`{made.shown}` never called {tool} by that name, so the toolchain {toolchain.name} did not "
@@ -56,7 +56,10 @@ def build(job: Job, toolchain: Toolchain) -> Binary:
             )
         details, unused = CocoBinary(made.data, "", ""), list(job.defines)
         if tool == "lwasm":
-            details, unused = _ask_assembler(job, toolchain, flags, folder, calls, made)
+            try:
+                details, unused = _ask_assembler(job, toolchain, flags, folder, calls, made)
+            except BuildFailed as error:
+                raise BuildFailed(str(error).replace(folder.root, ""), log=error.log) from None
         elif tool == "cmoc":
             unused = _unused_in_c(job, str(toolchain.cc), flags, folder, calls, made)
         binary = details if details.symbols else with_symbols(details, _symbols_of(job, folder, made))
@@ -67,6 +70,11 @@ def build(job: Job, toolchain: Toolchain) -> Binary:
         inputs=made.inputs,
         unused_defines=unused,
     )
+
+
+def _only_asks(call: ToolCall) -> bool:
+    """For its version, say: it is given no file."""
+    return all(word.startswith("-") for word in call.args)
 
 
 def _tool_of(toolchain: Toolchain) -> str:

@@ -13,14 +13,18 @@ from retrobench.harness.model.job import Address, Call, Job, Outcome, Request, S
 from retrobench.harness.model.settings import Toolchain
 from retrobench.harness.model.variant import Variant
 from retrobench.targets.coco import builders
+from retrobench.targets.coco.answer import read_answer
 from retrobench.targets.coco.calls import NO_SCRIPT, failure, outcome_of, registers_of
 from retrobench.targets.coco.machine import Computer, Machine, Registers, Return, Script
-from retrobench.targets.coco.pieces import pieces
+from retrobench.targets.coco.pieces import pieces, require_room
 from retrobench.targets.coco.program import CocoProgram, parse_stretch, program_of
 from retrobench.targets.coco.settings import CocoSettings
+from retrobench.targets.coco.simulation.controls import Controls, Piece
 from retrobench.targets.coco.sweep import Caller, sweep
+from retrobench.targets.coco.withholding import why_withheld
 
 ENTRY = Registers()
+WHOLE_JOB = Script(guess_waits=False)
 
 
 class CocoDriver(Driver[S, CocoProgram]):
@@ -119,7 +123,7 @@ class CocoDriver(Driver[S, CocoProgram]):
         stretches = [(program.address(place, length), length) for place, length in call.peek]
         self.load(program, call.memory, call.keep)
         whole = call.entry is None
-        calls = self._untimed(program, "bench_setup", call.timeout) if whole else []
+        calls = self._set_up(program, call.timeout) if whole else []
         if not any(map(failure, calls)):
             calls.append(self.enter(address, registers, call.timeout, script))
         returned = calls[-1]
@@ -140,42 +144,49 @@ class CocoDriver(Driver[S, CocoProgram]):
 
     def run(self, program: CocoProgram, request: Request) -> Sample:
         """Each repeat starts from a fresh load, so each does the same work."""
-        timed: list[Return] = []
-        notes = dict.fromkeys(program.warnings)
-        outputs: list[bytes] = []
-        for _ in range(request.repeats):
-            output = bytearray()
-            for calls in self.each_piece(program, request):
-                calls.append(_ended(self.timed(program, request), program.is_routine))
-                timed.append(calls[-1])
-                calls += map(_ended, self._untimed(program, "bench_finish", request.timeout))
-                notes |= {note: None for each in calls for note in (*each.breaches, each.ending) if note}
-                output += self._output(program, "".join(each.console for each in calls))
-            outputs.append(bytes(output))
+        repeats = [self.one_repeat(program, request) for _ in range(request.repeats)]
+        outputs = [b"".join(piece.answer for piece in repeat) for repeat in repeats]
+        timed = [piece.timed for repeat in repeats for piece in repeat]
+        calls = [call for piece in repeats[-1] for call in (piece.timed, *piece.untimed)]
         cycles = _total([each.cycles for each in timed])
-        return Sample(
+        withheld = "" if cycles is None else why_withheld(timed, is_emulated=self.timing == "counted")
+        notes = [withheld, *program.warnings]
+        notes += [note for each in calls for note in (*each.breaches, each.ending)]
+        sample = Sample(
             output=outputs[-1],
             other_outputs=[each for each in dict.fromkeys(outputs) if each != outputs[-1]],
-            seconds=None if cycles is None else sum(self.seconds(each) or 0 for each in timed),
+            unchecked=self.why_unchecked(program, request, repeats[-1]),
+            notes=list(filter(None, dict.fromkeys(notes))),
+            emulator=self.emulator,
+        )
+        if cycles is None or withheld:
+            return sample
+        return replace(
+            sample,
+            seconds=sum(self.seconds(each) or 0 for each in timed),
             cycles=cycles,
             cycles_error=_total([each.cycles_error for each in timed]),
             instructions=_total([each.instructions for each in timed]),
-            notes=list(notes),
-            emulator=self.emulator,
         )
+
+    def one_repeat(self, program: CocoProgram, request: Request) -> list[Piece]:
+        done = []
+        for before in self.each_piece(program, request):
+            timed = _ended(self.timed(program, request, WHOLE_JOB), program.is_routine)
+            after = [_ended(each) for each in self._untimed(program, "bench_finish", request.timeout)]
+            console = "".join(each.console for each in (*before, timed, *after))
+            done.append(Piece(timed, [*before, *after], read_answer(self.opened, program, console)))
+        return done
+
+    def why_unchecked(self, program: CocoProgram, request: Request, done: Sequence[Piece]) -> str:
+        return Controls(self.computer, program, request).why_unchecked(done)
 
     def each_piece(self, program: CocoProgram, request: Request) -> Iterator[list[Return]]:
         """Do all that comes before each call of the timed routine. Yields the untimed calls that it made."""
         first, *rest = pieces(program.symbols, request.input)
-        length = len(first.get("bench_input", b""))
-        if length and length > program.input_space():
-            raise BuildFailed(
-                f"The input has {length:,} bytes, and there is room for {program.input_space():,} at "
-                "bench_input. Reserve more or, if it is meant to fill the labels that follow, "
-                "put bench_input_end after them."
-            )
+        require_room(program, first)
         self.load(program, first)
-        yield [_ended(each) for each in self._untimed(program, "bench_setup", request.timeout)]
+        yield [_ended(each) for each in self._set_up(program, request.timeout)]
         for memory in rest:
             self.load(program, memory, keep=True)
             yield []
@@ -191,29 +202,19 @@ class CocoDriver(Driver[S, CocoProgram]):
     def _untimed(self, program: CocoProgram, label: str, timeout: float) -> list[Return]:
         return [self.enter(program.symbols[label], ENTRY, timeout)] if label in program.symbols else []
 
-    def _output(self, program: CocoProgram, console: str) -> bytes:
-        read, symbols = self.opened.read, program.symbols
-        if program.peek:
-            return b"".join(read(program.address(place, length), length) for place, length in program.peek)
-        if console and "bench_output" not in symbols:
-            return console.encode("latin-1")
-        if "bench_output" not in symbols or not {"bench_output_end", "bench_output_size"} & symbols.keys():
-            raise BuildFailed(
-                "The program prints nothing, and does not say where its output is. Add the label "
-                "bench_output with bench_output_end or bench_output_size, "
-                'or put peek = ["ADDR:LEN"] in its variant.'
-            )
-        start = symbols["bench_output"]
-        if "bench_output_end" in symbols:
-            length = symbols["bench_output_end"] - start
-        else:
-            length = int.from_bytes(read(symbols["bench_output_size"], 2))
-        if not 0 <= length <= 0x10000 - start:
-            raise Crashed(
-                f"An output of {length} bytes at ${start:04X} does not fit in memory. "
-                "Check bench_output_end or bench_output_size."
-            )
-        return read(start, length)
+    def _set_up(self, program: CocoProgram, timeout: float) -> list[Return]:
+        calls: list[Return] = []
+        for label in program.set_up:
+            calls += self._untimed(program, label, timeout)
+            if failure(calls[-1]):
+                break
+            if self.opened.has_run(program.timed_entry):
+                caller = "main" if label == "program_start" else label
+                raise BuildFailed(
+                    f"{caller} runs bench_run before the lab does, so the timed call need not do the same "
+                    f"work. Let {caller} only prepare, and return; or rename bench_run to time all of it."
+                )
+        return calls
 
 
 def _ended(returned: Return, must_return: bool = True) -> Return:

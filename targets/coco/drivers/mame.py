@@ -16,6 +16,7 @@ from retrobench.targets.coco.agent import firmware
 from retrobench.targets.coco.agent.clocks import MARK_PORT
 from retrobench.targets.coco.agent.counting import LINE
 from retrobench.targets.coco.agent.machine import AgentMachine
+from retrobench.targets.coco.agent.scout import Scouted
 from retrobench.targets.coco.drivers.emulator import LOOPBACK, EmulatorDriver, EmulatorSettings, Roms
 from retrobench.targets.coco.link.emulator_clocks import MameClock
 from retrobench.targets.coco.link.emulator_process import START_UP
@@ -114,9 +115,12 @@ def _has_machine(program: str, name: str) -> bool:
     return name.encode() in listed.stdout.split()
 
 
-def drift(cycles: int, clock_changes: int) -> int:
-    """MAME's video and CPU clocks are rounded apart, and a change of clock may be a scan line out of step."""
-    return cycles // 1_000_000 + 2 + 2 * LINE * clock_changes
+def drift(cycles: int, seen: Scouted) -> int:
+    """MAME rounds the video's clock and the processor's apart, so a field's edge slips a cycle every 4 s.
+
+    A loop that waits for the edge then turns once more or less. A change of clock may be two lines out.
+    """
+    return cycles // 1_000_000 + 2 + LINE * seen.waits + 2 * LINE * seen.clock_changes
 
 
 def _queue_for(port: int) -> socket.socket:

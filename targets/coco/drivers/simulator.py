@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from retrobench.harness.errors import CellError, Crashed, Unreachable
-from retrobench.harness.model.job import Call, Finding, Request, Sample
+from retrobench.harness.errors import CellError, Crashed, TimedOut, Unreachable
+from retrobench.harness.model.job import Call, Finding, Request
 from retrobench.harness.model.profile import Profile
 from retrobench.harness.model.settings import Toolchain
 from retrobench.targets.coco.calls import NO_SCRIPT
@@ -13,6 +13,7 @@ from retrobench.targets.coco.drivers.base import CocoDriver
 from retrobench.targets.coco.machine import Script
 from retrobench.targets.coco.program import CocoProgram
 from retrobench.targets.coco.settings import CocoSettings
+from retrobench.targets.coco.simulation.controls import Controls, Piece
 from retrobench.targets.coco.simulation.engine import engine
 from retrobench.targets.coco.simulation.machine import NOISES, SimulatedMachine
 from retrobench.targets.coco.simulation.profile import Tally, profile_of
@@ -71,23 +72,32 @@ class SimulatedDriver(CocoDriver[CocoSettings]):
         self.load(program, call.memory, call.keep)
         return QuickCaller(self.opened, program, replace(call, memory={}, keep=True), self.call)
 
-    def run(self, program: CocoProgram, request: Request) -> Sample:
+    def one_repeat(self, program: CocoProgram, request: Request) -> list[Piece]:
         """If the program used a value that a real CoCo need not have, see whether other values matter."""
         machine = self.opened
-        sample = super().run(program, request)
+        done = super().one_repeat(program, request)
         guesses = list(machine.guesses)
         for noise in NOISES if guesses else ():
             machine.cpu.noise = noise
             try:
-                other = super().run(program, request)
-                same = (other.output, other.cycles) == (sample.output, sample.cycles)
+                same = _figures(super().one_repeat(program, request)) == _figures(done)
             except CellError:
                 same = False
             finally:
                 machine.cpu.noise = 0
             if not same:
                 raise Crashed(f"A real CoCo could give another answer or count. {' '.join(guesses)}")
-        return sample
+        return done
+
+    def why_unchecked(self, program: CocoProgram, request: Request, done: Sequence[Piece]) -> str:
+        """The agent stops a job where its count ends. Here it has run on, until it was seen to be idle."""
+        controls, timed = Controls(self.computer, program, request), done[0].timed
+        if timed.stop in ("idle", "key") and not controls.is_ready_when_the_count_ends(done[0]):
+            raise TimedOut(
+                f"{timed.ending} Its output is made within that loop, so there is no end to count to. "
+                "End it in RTS, or name the work bench_run."
+            )
+        return controls.why_unchecked(done)
 
     def profile(self, program: CocoProgram, request: Request) -> Profile:
         return profile_of(program, self.tally(program, request), self.opened)
@@ -127,3 +137,7 @@ class SimulatedDriver(CocoDriver[CocoSettings]):
             if self.loaded:
                 self._coverage.add(self.loaded, tally)
             self.opened.cpu.following = True
+
+
+def _figures(done: Sequence[Piece]) -> list[tuple[bytes, int | None]]:
+    return [(piece.answer, piece.timed.cycles) for piece in done]

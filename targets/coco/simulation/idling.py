@@ -56,8 +56,8 @@ class IdleWatch:
 class KeyWatch:
     """Looks each time that POLCAT finds no key. A wait need not be idle: it may be stirring a random seed."""
 
-    def __init__(self, machine: "SimulatedMachine") -> None:
-        self.cpu, self._idle = machine.cpu, IdleWatch(machine)
+    def __init__(self, machine: "SimulatedMachine", may_guess: bool) -> None:
+        self.cpu, self._idle, self._may_guess = machine.cpu, IdleWatch(machine), may_guess
         self.since = self._calls = self._last_cycles = 0
 
     def waits(self) -> bool:
@@ -68,4 +68,4 @@ class KeyWatch:
         if self._calls < LONGEST_WINDOW and self._idle.repeats():
             self.since = self._idle.since
             return True
-        return self._calls > PATIENCE
+        return self._may_guess and self._calls > PATIENCE

@@ -106,6 +106,7 @@ class SimulatedMachine:
         if len(script.stack) > len(STACK) // 2:
             raise UsageError(f"The stack takes {len(STACK) // 2} bytes of arguments. Put more in memory.")
         self.checkpoint()
+        self._first_instruction = self.cpu.instructions
         while True:
             self.start(address, script.stack)
             for name, value in (*vars(registers).items(), *script.registers.items()):
@@ -116,6 +117,9 @@ class SimulatedMachine:
             stack = self._basic_stack()
             self.undo()
             self.stack = stack
+
+    def has_run(self, address: int) -> bool:
+        return self.cpu.last_ran(address) > self._first_instruction
 
     def checkpoint(self) -> None:
         self.stack = self.stack or self._basic_stack()

@@ -40,7 +40,7 @@ class Running:
 
     @cached_property
     def key_watch(self) -> KeyWatch:
-        return KeyWatch(self.machine)
+        return KeyWatch(self.machine, self.script.guess_waits)
 
     def finish(self) -> Return | None:
         """None if the program has overrun its stack, and should start again with another."""
@@ -80,6 +80,7 @@ class Running:
             if stop:
                 return stop
             if cpu.cycles >= last_cycle:
+                self.stand_ins.serve()  # it belongs to the JSR that was counted last
                 return "until"
             if cpu.cycles >= next_look:
                 next_look += between_looks * (1 + (cpu.cycles - next_look) // between_looks)
@@ -136,6 +137,7 @@ class Running:
             hints=said.hints,
             spoiled=said.spoiled,
             rom_calls=dict(self.stand_ins.calls),
+            rom_cycles=self.stand_ins.rom_cycles(stop == "key"),
             writes=debugging.watched_writes(machine, self.first_cycle) if cpu.write_count else (),
         )
 

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from retrobench.targets.coco.simulation.machine import SimulatedMachine
 
 COLUMNS = 32
+# Guesses at the ROM's cycles: for a call, by way of BASIC's hooks; and to move 480 bytes, at 21 a word.
+CALL_CYCLES, SCROLL_CYCLES = 100, 5000
 ENTER, BACKSPACE, PRINTER = 0x0D, 0x08, 0xFE
 # The keyboard's matrix, eight keys to a row: arrows after Z; ENTER, CLEAR and BREAK at the end.
 _MATRIX = "@ABCDEFGHIJKLMNOPQRSTUVWXYZ^\n\b\t 0123456789:;,-./\r\f\x03"
@@ -39,10 +41,16 @@ class StandIns:
         self.found_no_key = False  # in the last call
         self.refusal = ""
         self._printed = bytearray()
+        self._scrolls = 0
 
     @property
     def console(self) -> str:
         return self._printed.decode("latin-1").replace("\r\n", "\n").replace("\r", "\n")
+
+    def rom_cycles(self, waits_for_a_key: bool) -> int:
+        """The calls of POLCAT in a closing wait are outside the count."""
+        polls = 0 if waits_for_a_key else self.calls.get("POLCAT", 0)
+        return (self.calls.get("CHROUT", 0) + polls) * CALL_CYCLES + self._scrolls * SCROLL_CYCLES
 
     def remarks(self) -> list[str]:
         names = " and ".join(self.calls)
@@ -106,4 +114,5 @@ class StandIns:
         if cursor == SCREEN.stop:
             cpu.load(SCREEN.start, cpu.dump(SCREEN.start + COLUMNS, len(SCREEN) - COLUMNS) + blank * COLUMNS)
             cursor -= COLUMNS
+            self._scrolls += 1
         cpu.load(basic.CURSOR, cursor.to_bytes(2))

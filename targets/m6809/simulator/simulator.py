@@ -206,6 +206,10 @@ class Simulator(Cpu):
         """Each routine in progress and the instruction that called it, innermost first."""
         return [(self.frame_routine[depth], self.frame_site[depth]) for depth in range(self.depth, -1, -1)]
 
+    def last_ran(self, address: int) -> int:
+        """The count of instructions after the one here was last run."""
+        return self.last_run[2 * (address & 0xFFFF) + 1]
+
     def last_before(self, instructions: int) -> tuple[int, int, int]:
         """The last to run of those that have not run since this count: its address, and both counts."""
         best = latest = 0

@@ -94,6 +94,22 @@ def test_cmoc_gets_the_labs_flags_last_and_tells_which_values_it_used(tmp_path, 
     assert binary.data == binary_of(tmp_path, named("cmoc"), {}, given, flags=["-O0"], sources=["a.c"]).data
 
 
+@pytest.mark.slow
+def test_a_define_that_is_too_large_for_cmocs_int_is_refused(tmp_path):
+    def build(kind):
+        files = {"a.c": f"int main() {{ {kind} n = N; while (n) n--; return 0; }}\n"}
+        return binary_of(tmp_path, named("cmoc"), files, {"N": 70_000}, sources=["a.c"])
+
+    assert not build("long").unused_defines
+    with pytest.raises(BuildFailed, match="N is too large"):
+        build("unsigned")
+
+
+def test_asking_for_the_version_is_not_building(tmp_path):
+    with pytest.raises(BuildFailed, match="never called"):
+        binary_of(tmp_path, BUILTIN, {}, build=["lwasm --version; echo 1 >a.bin"], binary="a.bin")
+
+
 def test_a_build_takes_the_map_of_the_link_that_made_its_binary(tmp_path):
     files = {
         "a.asm": " section code\n nop\ngo rts\n endsection\n",

@@ -43,6 +43,7 @@ ON_EVERY_COCO = {
     "ends in SWI2": "swi2",
     "ends in a loop": f"{LONG};bra *",
     "prints": "ldb #200;next: tfr b,a;jsr [$A002];decb;bne next;rts",
+    "prints last, and loops": "lda #65;jsr [$A002];bra *",
     "prints much": "ldx #3000;lda #65;next: jsr [$A002];leax -1,x;bne next;rts",
     "waits for a key": "mul;look: jsr [$A000];beq look;rts",
 }
@@ -54,7 +55,6 @@ ON_A_COCO_3 = {
     "sets a graphics mode": f"orcc #$50;lda #$4C;sta $FF90;ldd #$807E;std $FF98;{LONG};rts",
 }
 FIELDS_WAITED = {"waits for fields": 60, "has its own handler": 5}
-TURN = 10  # a job that starts a cycle later in the field may go round its waiting loop once less
 NATIVE = "pragma 6309;ldmd #1;ldq #$12345678;stq $4000"
 
 
@@ -77,7 +77,7 @@ def pairs(**settings):
 coco2, coco3, fast = pairs(), pairs(model=3, cpu="6309"), pairs(model=3, ram_kb=128, fast=True)
 
 
-def compare(pair, code, most_error=3, departure=0, slack=0, **call):
+def compare(pair, code, most_error=3, departure=0, **call):
     """`departure` is MAME's, from the cycles of real chips."""
     driver, simulator = pair
     call = {"peek": PEEK, "timeout": 100, **call}
@@ -85,19 +85,24 @@ def compare(pair, code, most_error=3, departure=0, slack=0, **call):
     assert (got.stop, got.console, got.peeked) == (right.stop, right.console, right.peeked)
     assert [got.registers[name] for name in "dxyu"] == [right.registers[name] for name in "dxyu"]
     off = got.cycles - right.cycles - (departure if driver.title == "MAME" else 0)
-    assert abs(off) - slack <= (got.cycles_error or 0) <= most_error + got.cycles // 10**6
+    assert abs(off) <= (got.cycles_error or 0) <= most_error + got.cycles // 10**6
     return got
+
+
+def allowed(pair, job):
+    """On MAME alone a field's edge may slip by a cycle, and so a wait by a turn of its loop."""
+    return 3 + 57 * (pair[0].title == "MAME" and job in FIELDS_WAITED)
 
 
 def compare_on_a_coco_3(pair, job, line):
     """Where the field is shorter, a wait ends a line sooner for each field."""
     sooner = FIELDS_WAITED.get(job, 0) * line * coco_3_lines_short(pair[0])
-    compare(pair, (ON_EVERY_COCO | ON_A_COCO_3)[job], departure=-sooner, slack=TURN * (job in FIELDS_WAITED))
+    compare(pair, (ON_EVERY_COCO | ON_A_COCO_3)[job], departure=-sooner, most_error=allowed(pair, job))
 
 
 @pytest.mark.parametrize("job", ON_EVERY_COCO)
 def test_on_a_coco_2(coco2, job):
-    compare(coco2, ON_EVERY_COCO[job], slack=TURN * (job in FIELDS_WAITED))
+    compare(coco2, ON_EVERY_COCO[job], most_error=allowed(coco2, job))
 
 
 @pytest.mark.parametrize("job", ON_EVERY_COCO | ON_A_COCO_3)
@@ -108,6 +113,15 @@ def test_on_a_coco_3_with_a_6309(coco3, job):
 @pytest.mark.parametrize("job", ["waits for fields", "blasts with S", "prints", "remaps the MMU"])
 def test_at_the_fast_clock(fast, job):
     compare_on_a_coco_3(fast, job, line=114)
+
+
+def test_a_job_that_was_not_tried_first_is_not_trusted_with_the_clock_or_with_leftovers(coco3):
+    driver, untried = coco3[0], "lda $FF68"
+    assert run(driver, f"{untried};sta $FFD9;{LONG};rts").cycles is None
+    before = run(driver, f"{untried};inc $03F0;rts", peek=[(0x03F0, 1)]).peeked
+    assert run(driver, f"{untried};inc $03F0;rts", peek=[(0x03F0, 1)]).peeked == before
+    with pytest.raises(BuildFailed, match="earlier job left"):
+        run(driver, f"{untried};rts", peek=[(0x0700, 1)])
 
 
 def test_interrupts_masked_for_a_minute(coco2):

@@ -1,0 +1,111 @@
+"""A benchmark's answer must come from the cycles that were counted."""
+
+import pytest
+
+from retrobench import connect
+from retrobench.harness.errors import BuildFailed, TimedOut
+from retrobench.targets.coco.machine import Registers, Return
+from retrobench.targets.coco.simulation import idling
+from retrobench.targets.coco.withholding import why_withheld
+from tests.support.labs import rows_of, write
+from tests.support.tools import lab, need
+
+OUTPUT = "bench_output: rmb 1|bench_output_end:"
+WORK = "ldx #1000|work: leax -1,x|bne work"  # 8,003 cycles
+PRINT, POLL = "jsr [$a002]", "jsr [$a000]"
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "bench_run: rts|bench_output: fcb 7|bench_output_end:",
+        f"bench_run: inc $4000|rts|{OUTPUT}",
+        f"bench_setup: inc bench_output|rts|bench_run: rts|{OUTPUT}",
+        f"bench_setup: inc bench_output|rts|bench_run: lda #1|sta bench_output|rts|{OUTPUT}",
+        f"bench_run: rts|bench_finish: inc bench_output|rts|{OUTPUT}",
+        f"bench_setup: lda #65|{PRINT}|rts|bench_run: rts",
+        f"inc data|bench_run: lda data|sta bench_output|rts|data: rmb 1|{OUTPUT}",
+    ],
+)
+def test_an_answer_that_the_timed_part_did_not_make_is_unchecked(build, lines):
+    assert "timed part is left out" in build(lines).run().unchecked
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        f"bench_run: inc bench_output|rts|{OUTPUT}",
+        f"bench_run: clr bench_output|rts|{OUTPUT}",
+        f"bench_run: inc n|rts|bench_finish: tst n|beq bench_finish|inc bench_output|rts|n: rmb 1|{OUTPUT}",
+        f"{WORK}|lda #65|{PRINT}|spin: bra spin",
+        f"{WORK}|lda #65|{PRINT}|key: {POLL}|beq key|lda #66|{PRINT}|rts",
+        f"{WORK}|lda #65|{PRINT}|key: {POLL}|beq key|bra start",
+    ],
+)
+def test_one_that_it_made_is_checked(build, lines):
+    sample = build(lines).run()
+    assert (sample.unchecked, bool(sample.cycles)) == ("", True)
+
+
+def test_a_wait_before_the_work_is_not_its_end(build):
+    title = f"lda #63|{PRINT}|key: {POLL}|beq key|{WORK}|lda #65|{PRINT}|rts"
+    assert "waits for a key" in build(title).run().unchecked
+
+
+def test_nor_is_a_long_loop_that_looks_for_break(build, monkeypatch):
+    monkeypatch.setattr(idling, "PATIENCE", 10)
+    loop = f"ldx #300|next: {POLL}|leax -1,x|bne next|inc bench_output|rts|{OUTPUT}"
+    assert build(loop).run().output == b"\1"
+
+
+def test_work_within_an_endless_loop_has_no_count(build):
+    with pytest.raises(TimedOut, match="no end to count to"):
+        build(f"nop|again: lda #7|sta bench_output|bra again|{OUTPUT}").run()
+
+
+def test_a_set_up_must_not_run_the_timed_routine(build):
+    with pytest.raises(BuildFailed, match="bench_setup runs bench_run"):
+        build(f"bench_setup: nop|bench_run: inc bench_output|rts|{OUTPUT}").run()
+
+
+def test_a_count_that_leaves_out_much_of_the_roms_time_is_withheld(build):
+    printing = f"ldd #$0D14|next: {PRINT}|decb|bne next|rts"
+    sample = build(f"{WORK}|{printing}").run()
+    assert (sample.output, sample.cycles, sample.seconds) == (b"\n" * 20, None, None)
+    assert build(f"bench_run: {WORK}|rts|bench_finish: {printing}").run().cycles == 8008
+
+
+def test_so_is_an_emulators_that_is_far_from_the_chips():
+    near, far = (Return(Registers(), cycles, simulated_cycles=36_000) for cycles in (36_500, 14_000))
+    assert "14,000 cycles" in why_withheld([far], is_emulated=True)
+    assert why_withheld([near], is_emulated=True) == why_withheld([far], is_emulated=False) == ""
+
+
+@pytest.mark.slow
+def test_a_c_function_has_its_start_up_its_set_up_and_its_input(tmp_path):
+    need("cmoc")
+
+    def run(storage, main=""):
+        source = (
+            f'char bench_input[2] {storage}; const char *name = "A"; char t;\n'
+            "void bench_setup() { t = 1; }\nvoid bench_run() { t += name[0] + bench_input[1]; }\n"
+            f"int main() {{ {main} return 0; }}\n"
+        )
+        write(tmp_path, {"a.c": source})
+        with connect("coco-sim", "cmoc") as coco:
+            return coco.build(tmp_path / "a.c", peek=["t:1"]).run(b"\0\2").output
+
+    assert run("= {0}") == b"D"
+    with pytest.raises(BuildFailed, match="start-up would clear bench_input"):
+        run("")
+    with pytest.raises(BuildFailed, match="main runs bench_run"):
+        run("= {0}", main="bench_run();")
+
+
+@pytest.mark.slow
+def test_targets_that_agree_on_untouched_memory_do_not_pass(tmp_path):
+    bench = 'agree_with = "coco-sim"\n[variants.a]\nsources = ["a.asm"]\npeek = ["3F00:2"]\n'
+    source = " org $3000\n inc $4000\n rts\n"
+    write(tmp_path, {"lab.toml": "", "benchmarks/b/bench.toml": bench, "benchmarks/b/a.asm": source})
+    assert lab("run", "b", "-t", "coco-sim", "-t", "coco3-sim", cwd=tmp_path).returncode == 4
+    assert [(row["answer"], row["bit_exact"]) for row in rows_of(tmp_path, "b")] == [("unchecked", "")] * 2

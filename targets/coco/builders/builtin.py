@@ -6,7 +6,7 @@ from pathlib import Path
 
 from retrobench.harness.errors import BuildFailed
 from retrobench.targets.coco.builders.binary import CocoBinary
-from retrobench.targets.coco.builders.defines import require_whole
+from retrobench.targets.coco.builders.defines import only_renamed, require_whole
 from retrobench.targets.coco.builders.options import LwasmOptions
 from retrobench.targets.m6809 import decb
 from retrobench.targets.m6809.assembler import Assembly, assemble
@@ -27,7 +27,7 @@ def described(assembly: Assembly, options: LwasmOptions) -> CocoBinary:
         compiler_version=compiler_version(),
         flags="builtin --6309" if options.cpu == "6309" else "builtin",
         inputs=[file.absolute() for file in assembly.files],
-        unused_defines=assembly.unused_defines,
+        unused_defines=[*assembly.unused_defines, *only_renamed(assembly, options.fixed_defines)],
         warnings=[" ".join(warning.split()) for warning in assembly.warnings],
         symbols=dict(assembly.symbols),
         labels={address: name for name, address in reversed(assembly.labels.items())},

@@ -52,7 +52,7 @@ class Cmoc:
             if not output.exists():
                 raise BuildFailed(f"{cc} wrote no program. Check the flags.", log=said)
             read = files_read(cc, arguments, sources, folder)
-            refuse_overrides(read, job.defines, said)
+            refuse_overrides(read, arguments, said)
             built = Binary(
                 data=output.read_bytes(),
                 compiler_version=compiler_version(cc),
@@ -130,7 +130,8 @@ def _narrowings(cc: str, arguments: Sequence[str], sources: Iterable[str], folde
     return {line for line in said.splitlines() if "warning" in line and "large" in line}
 
 
-def refuse_overrides(files: Iterable[Path], defines: Mapping[str, int | str], said: str) -> None:
+def refuse_overrides(files: Iterable[Path], flags: Iterable[str], said: str) -> None:
+    defines = [flag[2:].partition("=")[0] for flag in flags if flag.startswith("-D")]
     code = "\n".join(file.read_text("latin-1") for file in files)
     for name in [*REDEFINED.findall(said), *UNDEFINED.findall(code)]:
         if name in defines:

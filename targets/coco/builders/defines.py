@@ -8,7 +8,8 @@ from retrobench.harness.errors import BuildFailed
 from retrobench.targets.m6809.assembler import Assembly, assemble
 from retrobench.targets.m6809.assembler.source import decode, split
 
-SYMBOL = re.compile(r"(?<![\w.$])[A-Za-z_.][\w.]*")
+SYMBOL = re.compile(r"(?<![\w.$])[A-Za-z_.@?][\w.@?$]*")
+CONSTANTS = ("equ", "set", "=")
 COMPARISONS = ("if", "ifeq", "ifne", "iflt", "ifle", "ifgt", "ifge")
 
 Defines = Mapping[str, int | str]
@@ -37,6 +38,20 @@ def require_whole(assembly: Assembly, defines: Iterable[str]) -> None:
                 raise _too_large(
                     define, f"{Path(line.file).name}:{line.number} cannot hold {line.too_wide:,}"
                 )
+
+
+def only_renamed(assembly: Assembly, defines: Iterable[str]) -> list[str]:
+    """Those that go only into constants which nothing uses. The lab itself reads those named bench_."""
+    # A comment may pass for a use, but no use is missed, whatever the pragmas say about spaces and case.
+    statements = [split(text) or ("", "", "") for text in {line.text.lower() for line in assembly.lines}]
+    uses = (rest for _, operation, rest in statements if operation not in (*CONSTANTS, "ifndef", ""))
+    used = {name for rest in uses for name in SYMBOL.findall(rest.partition(" ;")[0])}
+    found = []
+    for define in defines:
+        names = _drawing_on(define.lower(), statements)
+        if len(names) > 1 and not any(name in used or name.startswith("bench_") for name in names):
+            found.append(define)
+    return found
 
 
 def unused_by_trial(
@@ -69,9 +84,9 @@ def _too_large(name: str, cause: str) -> BuildFailed:
 def _drawing_on(define: str, statements: Collection[tuple[str, str, str]]) -> set[str]:
     """The define, and the constants that are worked out from it."""
     names, new = set[str](), {define}
+    constants = [each for each in statements if each[1] in CONSTANTS]
     while new:
         names |= new
-        constants = (each for each in statements if each[1] in ("equ", "set", "="))
         new = {label for label, _, operand in constants if _names(operand, new)} - names
     return names
 

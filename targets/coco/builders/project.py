@@ -176,9 +176,9 @@ def _unused_in_c(
     job: Job, cc: str, flags: list[str], folder: BuildFolder, calls: list[ToolCall], made: Made
 ) -> list[str]:
     """Ask the preprocessor about each call, or only about the one that compiled the whole program."""
-    cmoc.refuse_overrides(
-        [file for file in made.inputs if file.suffix in (".c", ".h")], job.defines, made.log
-    )
+    sources = [file for file in made.inputs if file.suffix in (".c", ".h")]
+    said = [line for line in made.log.splitlines() if not line.startswith("<command")]  # there the lab's wins
+    cmoc.refuse_overrides(sources, [*flags, *cmoc.define_flags(job.defines)], "\n".join(said))
     program, unused = Path(folder.absolute(str(job.variant.binary))).resolve(), list(job.defines)
     for call in calls:
         cwd, words = Path(call.cwd), _with_values_joined(call.args)

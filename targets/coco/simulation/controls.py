@@ -15,7 +15,7 @@ from retrobench.targets.coco.pieces import pieces
 from retrobench.targets.coco.program import CocoProgram
 from retrobench.targets.coco.simulation.machine import SimulatedMachine
 
-SOME_KEYS = "1\r "  # for a menu, a number, ENTER, the space bar, or any key
+SOME_KEYS = "1\r YS234567890ABCDEFGHIJKLMOPRTUVWXZNQ"  # those likeliest to start it come first
 NOT_COMPUTED = (
     "the output is the same if the timed part is left out, so it is unchecked. Check that peek or "
     "bench_output names what that part works out, and that nothing else puts it there."

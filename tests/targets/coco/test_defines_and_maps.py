@@ -43,6 +43,12 @@ def test_a_define_is_used_only_if_its_value_is(assemble, lines, value, used):
     assert assemble(lines, {"N": value}).unused_defines == ([] if used else ["N"])
 
 
+@pytest.mark.parametrize(("use", "unused"), [(" ldx #5", ["N"]), (" ldx #B", []), ("bench_piece equ B", [])])
+def test_nor_if_it_goes_only_into_constants_that_nothing_uses(tmp_path, use, unused):
+    source = f" ifndef N\nN equ 1\n endc\nc@ equ N\nB equ c@*2\n rts\n{use}\n"
+    assert binary_of(tmp_path, BUILTIN, {"main.asm": source}, {"N": 3}).unused_defines == unused
+
+
 def test_a_define_that_does_not_fit_is_refused(assemble):
     with pytest.raises(BuildFailed, match="N is too large"):
         assemble("ldx #N", {"N": 70_000})
@@ -91,6 +97,9 @@ def test_cmoc_gets_the_labs_flags_last_and_tells_which_values_it_used(tmp_path, 
     given = {"GUARD": 1, "ON": 1, "OFF": 0, "LEVEL": 2, "N": 5}
     binary = binary_of(tmp_path, named("cmoc"), {"a.c": source}, given, flags=["-O0"], **how)
     assert binary.unused_defines == ["GUARD", "OFF"]
+    with pytest.raises(BuildFailed, match="#ifndef N"):
+        binary_of(tmp_path, named("cmoc"), {"a.c": f"#define N 2\n{source}"}, flags=["-DN=5"], **how)
+    (tmp_path / "a.c").write_text(source)
     assert binary.data == binary_of(tmp_path, named("cmoc"), {}, given, flags=["-O0"], sources=["a.c"]).data
 
 

@@ -179,5 +179,6 @@ def _between(kind: EventKind, cell: CellState, before: int | None, row: int, fou
     return Event(kind, "", cell.key, cell, int(before), int(row), bool(recent), edits=edits)
 
 
-def _question(cell: CellState) -> tuple[str, str]:
-    return cell.key.benchmark, cell.key.params
+def _question(cell: CellState) -> tuple[str, str, str]:
+    """A cell that agreed with an earlier answer says nothing of today's."""
+    return cell.key.benchmark, cell.key.params, cell.row.reference_sha256

@@ -57,7 +57,10 @@ class Scope:
 
 def scope_of(lab: Lab, history: Sequence[Series]) -> Scope:
     scope = Scope(lab)
-    benchmarks = [*lab.default_benchmarks, *lab.nightly.benchmarks]
+    try:
+        benchmarks = [*lab.default_benchmarks, *lab.nightly.benchmarks]
+    except LabError as error:
+        return Scope(lab, broken={"the lab": str(error)})
     targets = [*lab.targets, *lab.nightly.targets]
     scope.accepted_targets = {*targets, *stopped.load(lab.results).by_hand}
     past_benchmarks = [series.key.benchmark for series in history]

@@ -70,6 +70,13 @@ class BenchFile(Table):
                 )
         return metrics
 
+    @property
+    def _file_names(self) -> list[str]:
+        names = [self.input, self.expected, *self.outputs]
+        for variant in self.variants.values():
+            names += [*variant.sources, variant.binary, *variant.files]
+        return [name for name in names if name]
+
     @model_validator(mode="after")
     def _has_one_answer(self) -> Self:
         if (
@@ -87,12 +94,11 @@ class BenchFile(Table):
         for key in self.params:
             if macros.setdefault(key.upper(), key) != key:
                 raise ValueError(f"the parameters {macros[key.upper()]} and {key} are one macro. Rename one.")
-            for name, variant in self.variants.items():
-                words = [*(variant.make or []), *variant.build, *variant.libs, *variant.files]
-                if any(f"{{{key}}}" in word.replace("${", "") for word in words):
+            for name in self._file_names:
+                if f"{{{key}}}" in name:
                     raise ValueError(
-                        f"variants.{name} has {{{key}}} where it is not filled in. "
-                        "Move it to args, flags, defines or env."
+                        f"{{{key}}} is not filled in within the name {name}. Give the file one name, or make "
+                        "it a parameter of its own under path_params."
                     )
         return self
 

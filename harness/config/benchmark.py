@@ -2,6 +2,7 @@
 
 import sys
 import traceback
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -19,8 +20,14 @@ from retrobench.harness.model.spelling import pick, suggest
 from retrobench.harness.model.workload import Value
 from retrobench.harness.system.cache import digest
 from retrobench.harness.system.opened_files import noting_reads
+from retrobench.harness.system.own_imports import OwnImports
 
 FILE_KEYS = ("reference", "expected", "check", "input")
+NOT_DATA = (".c", ".h", ".asm", ".inc", ".md")  # among a bundled benchmark's files
+
+_IMPORTS: defaultdict[Path, OwnImports] = defaultdict(
+    OwnImports
+)  # by folder, for as long as its modules last
 
 
 @dataclass(frozen=True)
@@ -94,15 +101,16 @@ class Benchmark:
             sys.dont_write_bytecode = before
 
     def function(self, file: str, name: str) -> Callable[..., object]:
+        module = self.module(file)
         with self.own_code():
-            found: Callable[..., object] = getattr(self.module(file), name)
+            found: Callable[..., object] = getattr(module, name)
         return found
 
     @contextmanager
     def own_code(self) -> Iterator[None]:
         """Report a fault in the benchmark's Python as the benchmark's, with its file and line."""
         try:
-            with noting_reads(self.files_read):
+            with _IMPORTS[self.folder].in_place(), noting_reads(self.files_read):
                 yield
         except LabError:
             raise
@@ -135,7 +143,22 @@ def load_benchmark(folder: Path) -> Benchmark:
             if not benchmark.file(name).exists():
                 beside = [each.name for each in (folder / name).parent.glob("*")]
                 raise UsageError(f"{file}: {key} names {name}, which does not exist. {suggest(name, beside)}")
+    if base and not (folder / str(config.reference)).exists():
+        _refuse_unread_data(benchmark, base)
     return benchmark
+
+
+def _refuse_unread_data(benchmark: Benchmark, base: Benchmark) -> None:
+    """A bundled reference reads its own data files, whatever stands beside the benchmark that extends it."""
+    given = [benchmark.default(key) for key in benchmark.config.path_params]
+    for name in base._build_files:
+        own = benchmark.folder / name
+        is_given = any(isinstance(each, Path) and own.is_relative_to(each) for each in given)
+        if own.suffix not in NOT_DATA and own.exists() and not is_given:
+            raise UsageError(
+                f"{own} would not be read: {base.name} has a file of that name. "
+                f"Name it in [params], under {' or '.join(benchmark.config.path_params)}."
+            )
 
 
 def _extended(base: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:

@@ -1,9 +1,8 @@
 """Judging a cell's answer: what it prints, and the files that it writes."""
 
 import hashlib
-import threading
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 
 from retrobench.harness.errors import UsageError
@@ -12,8 +11,6 @@ from retrobench.harness.execution.parameters import WatchedParams
 from retrobench.harness.execution.plan import Cell
 from retrobench.harness.model.workload import Workload
 from retrobench.harness.results.row import Answer
-
-_checking = threading.Lock()  # a benchmark's Python need not be safe in threads
 
 
 @dataclass(frozen=True)
@@ -35,7 +32,7 @@ class Produced:
 class Judge:
     def __init__(self, cell: Cell, workload: Workload, is_reference: bool) -> None:
         self._cell, self._config, self._workload = cell, cell.benchmark.config, workload
-        self._is_reference = is_reference
+        self.is_reference = is_reference
         self.params = WatchedParams(cell.params.values)  # as check.py gets them
         self.expected = self.produced(workload.expected, workload.files)
 
@@ -53,7 +50,7 @@ class Judge:
         if got.files and not self._workload.files:
             self.expected = self._with_files_at_the_end(sum(map(len, got.files.values())))
         wrong = self._difference(got)
-        if wrong and self._is_reference:
+        if wrong and self.is_reference:
             wrong += (
                 " It changes from run to run. If it holds a time or the like, name that line in ignore_lines."
             )
@@ -65,7 +62,7 @@ class Judge:
             return "unchecked"
         if self._config.check:
             return "checked"
-        if self._is_reference:
+        if self.is_reference:
             return "reference"
         return "bit-exact" if got.joined == self.expected.joined else "in tolerance"
 
@@ -76,7 +73,19 @@ class Judge:
             self._config.agree_with or self._config.check or self._workload.expected or self.expected.files
         )
 
-    def doubt(self, written: Sequence[str]) -> str:
+    def doubt(self, got: Produced, written: Sequence[str]) -> str:
+        """Why this right answer may prove nothing. `written` are the program's files beyond `outputs`."""
+        if self.answer(got) == "in tolerance" and self._zeros_would_pass():
+            return "its tolerance would pass an output of zeros too, so its answer is unchecked. Narrow it."
+        return self._doubt_about_files(written)
+
+    def _zeros_would_pass(self) -> bool:
+        spans, right = verify.spans_of(self._workload.layout), self.expected.output
+        values = right[: spans[-1].end] if spans else b""
+        zeros = replace(self.expected, output=bytes(len(values)) + right[len(values) :])
+        return any(values) and not self._difference(zeros)
+
+    def _doubt_about_files(self, written: Sequence[str]) -> str:
         """A file beyond `outputs` may be the real answer, unless bench.toml says that it is not."""
         patterns = self._config.ignore_files
         names = [name for name in written if not any(fnmatch(name, each) for each in patterns)]
@@ -117,13 +126,12 @@ class Judge:
 
     def _ask_check(self, got: Produced) -> str | None:
         benchmark, file = self._cell.benchmark, str(self._config.check)
-        with _checking:
-            check = benchmark.function(file, "check")
-            try:
-                with benchmark.own_code():
-                    said = check(got.output, dict(got.files), self.params)
-            except UsageError as error:  # a wrong answer may well make it raise
-                return f"the check failed on this answer: {str(error).splitlines()[0]}"
+        check = benchmark.function(file, "check")
+        try:
+            with benchmark.own_code():
+                said = check(got.output, dict(got.files), self.params)
+        except UsageError as error:  # a wrong answer may well make it raise
+            return f"the check failed on this answer: {str(error).splitlines()[0]}"
         if said is not None and not (isinstance(said, str) and said):
             raise UsageError(
                 f"{benchmark.folder / file}: check() returned {said!r}. Return None, or what is wrong."

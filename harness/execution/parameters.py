@@ -4,7 +4,7 @@ import contextlib
 import os
 import re
 import shlex
-from collections.abc import ItemsView, Iterator, Mapping, ValuesView
+from collections.abc import ItemsView, Iterable, Iterator, Mapping, ValuesView
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +14,10 @@ from retrobench.harness.errors import UsageError
 from retrobench.harness.model.variant import Variant
 from retrobench.harness.model.workload import Params, Value
 
-PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
+PLACEHOLDER = re.compile(r"(?<!\$)\{([^{}]+)\}")  # ${name} is the shell's, or make's
 DEFINE = re.compile(r"(?:-D ?|--define=)(\w+)=(.*)", re.DOTALL)
-ARITHMETIC = re.compile(r"[-+*/%(). 0-9]+")
+PLAIN_TO_A_SHELL = re.compile(r"[-\w =+,./:@%]*")
+ARITHMETIC = re.compile(r"(?!.*[\d)] *\()[-+*/%(). 0-9]+")  # with no calls
 
 
 class WatchedParams(dict[str, Value]):
@@ -45,8 +46,12 @@ class WatchedParams(dict[str, Value]):
 
 
 def placeholders(variant: Variant) -> set[str]:
-    """The names that stand between braces in its arguments, flags, defines and environment."""
+    """The names that stand between braces, wherever they are filled in."""
     words = (*variant.args, *variant.flags, *map(str, variant.defines.values()), *variant.env.values())
+    return names_in([*words, *variant.libs, *(variant.make or []), *variant.build])
+
+
+def names_in(words: Iterable[str]) -> set[str]:
     return {name for word in words for name in PLACEHOLDER.findall(word)}
 
 
@@ -77,8 +82,11 @@ def filled_in(benchmark: Benchmark, variant: Variant, params: Params) -> Variant
     """With each `{name}` replaced. A file that `args` or `env` names is shipped with the program."""
     texts = {key: _as_text(benchmark, value) for key, value in params.items()}
 
-    def fill(word: str) -> str:
-        return PLACEHOLDER.sub(lambda found: texts.get(found[1], found[0]), word)
+    numbers = {key: value for key, value in params.items() if isinstance(value, bool | float)}
+    in_macros = texts | {key: str(_as_macro(value)) for key, value in numbers.items()}
+
+    def fill(word: str, values: Mapping[str, str] = texts) -> str:
+        return PLACEHOLDER.sub(lambda found: values.get(found[1], found[0]), word)
 
     other_flags, placed = split_defines(variant, params)
     flags = []
@@ -87,11 +95,19 @@ def filled_in(benchmark: Benchmark, variant: Variant, params: Params) -> Variant
             flags += fill(flag).split()
         else:
             flags.append(fill(flag))
-    given = [name for word in (*variant.args, *variant.env.values()) for name in PLACEHOLDER.findall(word)]
+    for key in names_in(variant.build) & texts.keys():
+        if not PLAIN_TO_A_SHELL.fullmatch(texts[key]):
+            raise UsageError(
+                f"{key}={texts[key]!r} would not stay text in a build command. Give a plainer value."
+            )
+    given = sorted(names_in([*variant.args, *variant.env.values()]))
     update = {
         "args": list(map(fill, variant.args)),
         "flags": flags,
-        "defines": variant.defines | {name: fill(text) for name, text in placed},
+        "libs": [word for word in map(fill, variant.libs) if word],
+        "make": variant.make and [word for word in map(fill, variant.make) if word],
+        "build": list(map(fill, variant.build)),
+        "defines": variant.defines | {name: fill(text, in_macros) for name, text in placed},
         "env": {name: fill(text) for name, text in variant.env.items()},
         "files": [*variant.files, *(texts[key] for key in given if isinstance(params.get(key), Path))],
     }
@@ -119,7 +135,7 @@ def as_macros(variant: Variant, params: Params) -> dict[str, int | str]:
     """With no reference to pass them on, those that are not placeholders become macros in upper case."""
     placed = placeholders(variant)
     return {
-        key.upper(): int(value) if isinstance(value, int) else str(value)
+        key.upper(): _as_macro(value)
         for key, value in params.items()
         if value is not None and key not in placed
     }
@@ -140,6 +156,11 @@ def refuse_clashes(benchmark: Benchmark, name: str, params: Params, macros: Mapp
                 f"{benchmark.folder / 'bench.toml'}: variants.{name} defines {macro}, and the parameters "
                 f"set it to {wanted[macro]}. Only one can apply: remove one of them, or rename it."
             )
+
+
+def _as_macro(value: Value) -> int | str:
+    """To a preprocessor `true` would be 0, and to a compiler 1 is not 1.0."""
+    return int(value) if isinstance(value, int) else str(value)
 
 
 def _as_text(benchmark: Benchmark, value: Value) -> str:

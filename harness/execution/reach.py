@@ -2,25 +2,26 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from functools import cache
 from pathlib import Path
+from typing import Any
 
 from retrobench.harness.config.benchmark import Benchmark
 from retrobench.harness.config.params import Setting
 from retrobench.harness.errors import UsageError
 from retrobench.harness.execution.expected import workload_for
-from retrobench.harness.execution.parameters import split_defines
+from retrobench.harness.execution.parameters import names_in, split_defines
 from retrobench.harness.execution.plan import Cell
-from retrobench.harness.model.workload import Value, Workload
+from retrobench.harness.model.workload import Params, Value, Workload
 from retrobench.harness.system.cache import digest
 
 
 @dataclass(frozen=True)
 class Reach:
     macros: frozenset[str] = frozenset()  # those that carry it
-    as_flag: bool = False  # it is in some other compiler flag, as in -O{level}
+    as_flag: bool = False  # it is elsewhere in the build, as in -O{level}
     as_data: bool = False  # it is in the arguments, the environment or the reference's data, or may be
     sets_ops: bool = False
+    inert: bool = False  # the reference gives the very same workload for other values
 
     def arrives(self, unused_defines: Collection[str]) -> bool:
         return self.as_flag or self.as_data or not self.macros <= set(unused_defines)
@@ -33,13 +34,24 @@ class _Outline:
     defines: dict[str, int | str]
     ops: int | None
     data: str  # a hash
+    rest: tuple[object, ...]  # what it means for the lab alone
 
 
 class Tracer:
     """It remembers what each reference gave, since the cells of a sweep ask about the same settings."""
 
     def __init__(self) -> None:
-        self._outline = cache(_outline)
+        self._known: dict[tuple[object, ...], _Outline] = {}
+
+    def learn(self, cell: Cell, workload: Workload) -> None:
+        """Spares the reference a call."""
+        self._known[cell.benchmark, cell.variant, *cell.params.values.items()] = _outline_of(workload)
+
+    def _outline(self, benchmark: Benchmark, variant: str, values: Params) -> _Outline:
+        name = (benchmark, variant, *values.items())
+        if name not in self._known:
+            self._known[name] = _outline_of(workload_for(benchmark, variant, Setting("", values)))
+        return self._known[name]
 
     def reach(self, key: str, cell: Cell, variant: str, unused_defines: Collection[str]) -> Reach:
         config, placeholder = cell.benchmark.config, f"{{{key}}}"
@@ -47,8 +59,8 @@ class Tracer:
         flags, placed = split_defines(recipe, cell.params.values)
         reach = Reach(
             frozenset(name for name, text in placed if placeholder in text),
-            as_flag=any(placeholder in flag for flag in flags),
-            as_data=any(placeholder in word for word in (*recipe.args, *recipe.env.values())),
+            as_flag=key in names_in([*flags, *recipe.libs, *(recipe.make or []), *recipe.build]),
+            as_data=key in names_in([*recipe.args, *recipe.env.values()]),
             sets_ops=placeholder in str(config.ops),
         )
         if config.reference:
@@ -65,13 +77,18 @@ class Tracer:
         """Ask the reference about another value, and see what changes."""
         benchmark, values = cell.benchmark, cell.params.values
         try:
-            own = self._outline(benchmark, variant, tuple(values.items()))
+            own = self._outline(benchmark, variant, values)
             other_value = benchmark.default(key)
             if other_value == values[key]:
-                other_value = _neighbour(other_value)
+                other_value = neighbour(other_value)
                 if other_value is None or not (placed.macros or _in_doubt(key, values[key], own, unused)):
                     return replace(placed, as_data=True)
-            other = self._outline(benchmark, variant, tuple({**values, key: other_value}.items()))
+            other = self._outline(benchmark, variant, {**values, key: other_value})
+            inert = own == other and not isinstance(values[key], Path)
+            if inert and type(other_value) in (int, float):  # both may lie beyond a limit
+                inert = own == self._outline(
+                    benchmark, variant, {**values, key: _below(values[key], other_value)}
+                )
         except UsageError:
             return replace(placed, as_data=True)
         changed = {name for name, _ in own.defines.items() ^ other.defines.items()}
@@ -80,6 +97,7 @@ class Tracer:
             macros=placed.macros | changed,
             as_data=placed.as_data or own.data != other.data,
             sets_ops=own.ops != other.ops,
+            inert=inert and not (placed.macros or placed.as_flag or placed.as_data),
         )
 
 
@@ -93,18 +111,26 @@ def _in_doubt(key: str, value: Value, own: _Outline, unused: Collection[str]) ->
     return value > 0 and own.ops % value == 0
 
 
-def _neighbour(value: Value) -> Value:
-    """Another value that the reference is likely to take. There is none for text or a file."""
+def neighbour(value: Value) -> Value:
+    """Another value that is likely to be allowed. There is none for text or a file."""
     if value is None or isinstance(value, str | Path):
         return None
     return not value if isinstance(value, bool) else value * 2 or value + 1
 
 
-def _outline(benchmark: Benchmark, variant: str, values: tuple[tuple[str, Value], ...]) -> _Outline:
-    workload = workload_for(benchmark, variant, Setting("", dict(values)))
-    return _Outline(dict(workload.defines), workload.ops, _hash_of_data(workload))
+def _below(one: Any, other: Any) -> Value:
+    least: int | float = min(one, other)
+    return least // 2 if isinstance(least, int) else least / 2
 
 
-def _hash_of_data(workload: Workload) -> str:
+def _outline_of(workload: Workload) -> _Outline:
     files = sorted([*workload.generated.items(), *workload.files.items()])
-    return digest([workload.expected, workload.input, *(part for file in files for part in file)])
+    data = digest(
+        [
+            workload.expected,
+            bytes(workload.input),
+            *(part for name, data in files for part in (name, bytes(data))),
+        ]
+    )
+    accuracy = object() if workload.accuracy else None  # two functions cannot be compared, and so may differ
+    return _Outline(dict(workload.defines), workload.ops, data, (workload.unit, workload.timeout, accuracy))

@@ -24,11 +24,12 @@ def fetch_expected(lab: Lab, cells: Sequence[Waiting], spool: Spool) -> None:
             followers.setdefault(reference, []).append(each)
     for reference, own in followers.items():
         try:
-            sample = _run_once(lab, reference, own[0].workload.rest.timeout)
+            binary, sample = _run_once(lab, reference, own[0].workload.rest.timeout)
         except CellError as error:
             _share_failure(error, reference, own)
             continue
         for each in own:
+            each.twin_binary = binary if _setting_of(each.cell) == _setting_of(reference) else ""
             each.workload = spool.put(
                 replace(each.workload.load(), expected=sample.output, files=sample.files)
             )
@@ -49,7 +50,13 @@ def reference_cell(lab: Lab, cell: Cell, target: str) -> Cell:
     )
 
 
-def _run_once(lab: Lab, reference: Cell, timeout: float | None) -> Sample:
+def _setting_of(cell: Cell) -> tuple[object, ...]:
+    """All that a run depends on, but for the binary."""
+    return cell.target, cell.recipe.args, cell.recipe.env, cell.recipe.files, cell.recipe.peek
+
+
+def _run_once(lab: Lab, reference: Cell, timeout: float | None) -> tuple[str, Sample]:
+    """Its binary's hash, and what it gave."""
     elsewhere = attached_elsewhere(lab.driver(reference.target))
     if elsewhere:
         raise Unreachable(elsewhere)
@@ -57,7 +64,7 @@ def _run_once(lab: Lab, reference: Cell, timeout: float | None) -> Sample:
     workload = replace(workload_for(benchmark, variant, params), timeout=timeout)
     with opened(lab, reference.target, reference.toolchain) as (driver, toolchain):
         program = driver.build(job_for(benchmark, variant, workload, params.values), toolchain)
-        return driver.run(program, request_for(workload, benchmark.config.outputs))
+        return program.sha256, driver.run(program, request_for(workload, benchmark.config.outputs))
 
 
 def _share_failure(error: CellError, reference: Cell, cells: Sequence[Waiting]) -> None:

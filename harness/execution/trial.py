@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from retrobench.harness.errors import CellError, Mismatch
-from retrobench.harness.execution import metrics
+from retrobench.harness.execution import build_variables, metrics
 from retrobench.harness.execution.expected import job_for, request_for
 from retrobench.harness.execution.judge import Judge, Produced
 from retrobench.harness.execution.plan import Cell
@@ -28,6 +28,7 @@ class Waiting:
     workload: SpooledWorkload
     error: CellError | None = None  # why it will not be tried
     is_reference: bool = False  # the other cells' right answer is its own
+    twin_binary: str = ""  # the reference cell's, if all else that the two cells run with is the same
 
 
 class Trial:
@@ -35,7 +36,7 @@ class Trial:
         self.number, self.cell, self.error = waiting.number, waiting.cell, waiting.error
         self.workload = waiting.workload.load()
         self.judge = Judge(self.cell, self.workload, waiting.is_reference)
-        self.sampler = sampler
+        self.sampler, self._twin_binary = sampler, waiting.twin_binary
         self.started = datetime.now(UTC)
         self.program: Program | None = None
         self.last: Sample | None = None
@@ -58,14 +59,18 @@ class Trial:
         cell = self.cell
         with self._keeping_failure():
             job = job_for(cell.benchmark, cell.variant, self.workload, cell.params.values)
-            self.program = driver.build(job, cell.tools)
+            program = self.program = driver.build(job, cell.tools)
+            self.judge.is_reference |= program.sha256 == self._twin_binary  # it would agree with itself
+            build_variables.refuse_ignored(cell, self.workload, program, driver)
         if not cell.benchmark.config.check:  # which may read a parameter, and has yet to run
             self.account_for_parameters(unused)
 
     def account_for_parameters(self, unused: UnusedParameters) -> None:
         if self.program and not (self.error or self.fault):
             with self._keeping_failure():
-                self.notes += unused.notes(self.cell, self.program.unused_defines, self.judge.params.unread)
+                self.notes += unused.notes(
+                    self.cell, self.workload, self.program.unused_defines, self.judge.params.unread
+                )
 
     def account_for_ops(self, unused: UnusedParameters) -> None:
         stated, counted = self.workload.ops, self.last and self.last.ops
@@ -85,7 +90,7 @@ class Trial:
             for output in (*sample.other_outputs, sample.output):
                 self._check_answer(sample, output)
             self._check_ops(sample)
-            self.doubt = self.doubt or sample.unchecked or self.judge.doubt(sample.unnamed_files)
+            self.doubt = self.doubt or sample.unchecked or self._own_doubt(sample)
             if config.metrics:
                 printed = f"{sample.log}\n{sample.output.decode(errors='replace')}"
                 self.metrics.append(metrics.find(config.metrics, printed))
@@ -101,6 +106,9 @@ class Trial:
             raise Mismatch(wrong, log=sample.log, output=got.output)
         if before and self.judge.answer(before) in ("in tolerance", "unchecked"):
             self.produced = before
+
+    def _own_doubt(self, sample: Sample) -> str:
+        return self.judge.doubt(self.produced, sample.unnamed_files) if self.produced else ""
 
     def _check_ops(self, sample: Sample) -> None:
         """Where nothing states them, every sample must count as the first did."""

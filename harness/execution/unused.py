@@ -6,8 +6,10 @@ from collections.abc import Collection
 from retrobench.harness.config.lab import Lab
 from retrobench.harness.errors import BuildFailed, LabError
 from retrobench.harness.execution.expected import job_for, workload_for
+from retrobench.harness.execution.parameters import names_in
 from retrobench.harness.execution.plan import Cell, fits
 from retrobench.harness.execution.reach import Tracer
+from retrobench.harness.model.workload import Workload
 
 
 class UnusedParameters:
@@ -16,27 +18,34 @@ class UnusedParameters:
     def __init__(self, lab: Lab) -> None:
         self._lab, self._tracer = lab, Tracer()
         self._unused: dict[tuple[object, str], Collection[str]] = {}  # macros, by benchmark and variant
-        self._asking = threading.Lock()  # a benchmark's Python need not be safe in threads
+        self._asking = threading.Lock()
 
-    def notes(self, cell: Cell, unused_defines: Collection[str], unread: Collection[str]) -> list[str]:
+    def notes(
+        self, cell: Cell, workload: Workload, unused_defines: Collection[str], unread: Collection[str]
+    ) -> list[str]:
         """A note on each parameter that only other variants use. One that none uses is refused.
 
         `unread` are the parameters that no check.py has read.
         """
-        if not unused_defines:
-            return []
         config, notes = cell.benchmark.config, []
         others = [name for name in config.variants if name != cell.variant]
         with self._asking:
+            if config.reference:
+                self._tracer.learn(cell, workload)
             for key in cell.params.values:
                 reach = self._tracer.reach(key, cell, cell.variant, unused_defines)
+                if reach.inert and all(self._tracer.reach(key, cell, name, ()).inert for name in others):
+                    raise BuildFailed(
+                        f"{config.reference} gives the same workload for other values of {key}, so it has no "
+                        "effect. Pass it on in the workload's input or defines, or remove it."
+                    )
                 if not reach.macros or reach.arrives(unused_defines):
                     continue
                 if key in unread and not any(self._may_use(key, cell, name, reach.macros) for name in others):
                     raise BuildFailed(
                         f"no variant uses the parameter {key}, so it has no effect. "
-                        f"Use the macro {min(reach.macros)} in the source, or {{{key}}} in args or flags, "
-                        "or remove it from bench.toml."
+                        f"Use the macro {min(reach.macros)} in the source, by value and not just by ifdef; "
+                        f"or {{{key}}} in args or flags; or remove it from bench.toml."
                     )
                 notes.append(f"this variant does not use the parameter {key}.")
         return notes
@@ -53,6 +62,7 @@ class UnusedParameters:
                         f"speed would be wrong. Pass it on, say as {{{key}}} in args or defines."
                     )
                 may_size_the_job = reach.as_data or not reach.macros <= set(unused_defines)
+                may_size_the_job |= key in names_in([*(cell.recipe.make or []), *cell.recipe.build])
                 is_changed_amount = value != benchmark.default(key) and not isinstance(value, str | bool)
                 if ops == benchmark.config.ops != 1 and may_size_the_job and is_changed_amount:
                     raise BuildFailed(

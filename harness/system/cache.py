@@ -3,6 +3,7 @@
 import fcntl
 import hashlib
 import os
+import re
 import shutil
 import tempfile
 import time
@@ -11,6 +12,7 @@ from pathlib import Path
 from types import ModuleType
 
 CHECKSUM = ".checksum"  # in each folder, of all its other files
+OURS = re.compile("[0-9a-f]{32}|draft-.{8}")  # an entry, or one that a kill left unfinished
 
 
 def root() -> Path:
@@ -36,7 +38,7 @@ def cached(key: Iterable[str | bytes], fill: Callable[[Path], object]) -> Path:
     folder = root() / digest(key)[:32]
     if not _is_whole(folder):
         folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        with tempfile.TemporaryDirectory(prefix="draft-", dir=folder.parent) as scratch:
             draft = Path(scratch, "new")
             draft.mkdir()
             fill(draft)
@@ -65,7 +67,7 @@ def _checksum(folder: Path) -> bytes:
 
 
 def prune(days: float) -> None:
-    """Remove what has not been used for this long."""
+    """Remove the entries that have not been used for this long, and nothing else that lies here."""
     for folder in root().glob("*/"):
-        if folder.stat().st_mtime < time.time() - days * 86400:
+        if OURS.fullmatch(folder.name) and folder.stat().st_mtime < time.time() - days * 86400:
             shutil.rmtree(folder, ignore_errors=True)

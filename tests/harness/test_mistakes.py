@@ -6,12 +6,14 @@ from retrobench import UsageError, connect, load_lab
 from retrobench.harness.analysis.scope import scope_of
 from retrobench.harness.display.dashboard import write_dashboard
 from retrobench.harness.execution.plan import Selection, plan
-from tests.support.labs import adder_lab, write
+from retrobench.harness.system import cache
+from tests.support.labs import adder_lab, make_lab, write
 
 
 def test_a_misspelt_benchmarks_folder_does_not_run_the_bundled_ones(tmp_path):
     with pytest.raises(UsageError, match="benchs, which is not a folder"):
         plan(load_lab(adder_lab(tmp_path, 'benchmarks = "benchs"') / "lab.toml"), Selection())
+    assert write_dashboard(load_lab(tmp_path / "lab.toml")).headline.tone == "bad"
 
 
 def test_a_benchmark_that_can_run_nowhere_is_not_passed_over(tmp_path):
@@ -48,3 +50,17 @@ def test_a_mistyped_command_is_not_quoted(tmp_path, text):
 def test_a_sweep_of_no_cases_is_no_pass():
     with connect("coco-sim") as target, pytest.raises(UsageError, match="no cases"):
         target.assemble(" org $3000\ngo rts").sweep("go", lambda a: {"a": a}, a=range(256, 0))
+
+
+def test_data_that_a_bundled_reference_would_not_read_is_refused(tmp_path):
+    make_lab(tmp_path, {"bench.toml": 'extends = "names"', "corpus.txt": "MINE"})
+    with pytest.raises(UsageError, match="would not be read"):
+        load_lab(tmp_path / "lab.toml").benchmark("demo")
+    make_lab(tmp_path, {"bench.toml": 'extends = "names"\nparams.corpus = "corpus.txt"'})
+    assert load_lab(tmp_path / "lab.toml").benchmark("demo").default("corpus").read_text() == "MINE"
+
+
+def test_pruning_the_cache_leaves_other_folders(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(write(tmp_path, {"retrobench/docs/mine": ""})))
+    cache.prune(-1)
+    assert (tmp_path / "retrobench/docs/mine").exists()

@@ -168,7 +168,8 @@ def test_a_parameter_that_only_another_variant_uses_is_pointed_out(run):
     "reading", ["params['n']", "params.get('n')", "dict(params)", "params.copy()", "params.items()", "0"]
 )
 def test_a_parameter_that_the_reference_never_reads_cannot_be_set(run, reading):
-    reference = f"import retrobench\ndef prepare(params, _): {reading}; return retrobench.Workload(b'42\\n')"
+    workload = f"Workload(b'42\\n', input=bytearray(repr({reading}), 'ascii'))"
+    reference = f"import retrobench\ndef prepare(params, _): return retrobench.{workload}"
     arguments = ('reference = "reference.py"\nparams.n = 1', "print(42)", "n=2")
     if reading == "0":
         with pytest.raises(UsageError, match="never reads the parameter n"):
@@ -358,3 +359,37 @@ def test_a_right_answer_with_no_speed_is_no_pass(run, tmp_path):
     rows = run('expected = "out"', "print(42); cycles = None", out="42\n")
     assert (rows[0].answer, exit_status(rows)) == ("bit-exact", 4)
     assert write_dashboard(load_lab(tmp_path / "lab.toml")).headline.tone == "warn"
+
+
+def test_the_same_binary_on_the_same_target_is_no_second_opinion(tmp_path, monkeypatch):
+    bench = """agree_with = "one"
+        variants.v.sources = ["main.py"]
+        variants.same.sources = ["main.py"]
+        variants.other = { sources = ["main.py"], args = ["x"] }"""
+    lab = python_lab(tmp_path, monkeypatch, bench, "print(42)")
+    rows = measure(lab, plan(lab, Selection(targets=["one"])))
+    assert [row.answer for row in rows] == ["reference", "reference", "bit-exact"]
+
+
+@pytest.mark.parametrize(
+    ("tolerance", "answer"), [("absolute = 4", "in tolerance"), ("relative = 1", "unchecked")]
+)
+def test_a_tolerance_that_zeros_would_pass_checks_nothing(run, tolerance, answer):
+    bench = f'expected = "out.hex"\nvariants.v = {{ sources = ["main.py"], tolerance.{tolerance} }}'
+    assert run(bench, "print(end='b')", **{"out.hex": "61"})[0].answer == answer
+
+
+def test_each_benchmark_gets_its_own_module_of_a_name(tmp_path, monkeypatch):
+    reference = """import os, sys, retrobench
+sys.path.append(os.path.dirname(__file__))
+import helper
+def prepare(*_):
+    import helper as again
+    assert again is helper
+    return retrobench.Workload(helper.RIGHT)"""
+    statuses = []
+    for right in (42, 41):
+        files = {"reference.py": reference, "helper.py": f"RIGHT = b'{right}\\n'"}
+        lab = python_lab(tmp_path / str(right), monkeypatch, 'reference = "reference.py"', "print(42)", files)
+        statuses.append(measure(lab, plan(lab, Selection()))[0].status)
+    assert statuses == ["ok", "mismatch"]

@@ -2,10 +2,11 @@
 
 import pytest
 
-from retrobench import UsageError
+from retrobench import UsageError, Workload, load_lab
 from retrobench.harness.execution.expected import job_for, workload_for
 from retrobench.harness.execution.pipeline import measure
 from retrobench.harness.execution.plan import Selection, plan
+from tests.support.labs import make_lab
 from tests.support.python_target import python_lab
 
 EXPECTED, REFERENCE = 'expected = "out"\nparams.n = 4\n', 'reference = "reference.py"\nparams.n = 4\n'
@@ -96,7 +97,7 @@ def test_a_parameter_fills_the_environment(tmp_path, monkeypatch):
     [
         ("params.N = 5", "are one macro"),
         ("params_on.one.n = 5", "params_on: there is no driver one"),
-        (variant('libs = ["-l{n}"]'), "where it is not filled in"),
+        ('outputs = ["out{n}"]', "is not filled in"),
         (variant('defines.M = 9, flags = ["-DM={n}"]'), "defines M, and the parameters set it to 4"),
         (variant('flags = ["-DM={n}", "-DM=9"]'), "defines M, and the parameters set it to 4"),
     ],
@@ -104,3 +105,46 @@ def test_a_parameter_fills_the_environment(tmp_path, monkeypatch):
 def test_a_parameter_that_could_not_apply_is_refused(run, more, words):
     with pytest.raises(UsageError, match=words):
         run(EXPECTED + more)
+
+
+def test_a_define_gets_a_number_that_the_compiler_reads_rightly(run):
+    bench = 'expected = "out"\nparams = { on = true, x = 1.0 }\n' + variant('flags = ["-DA={on}", "-DB={x}"]')
+    assert run(bench, "assert (A, B) == ('1', '1.0'); print(42)")[0].answer == "bit-exact"
+
+
+@pytest.mark.parametrize(
+    ("workload", "status"),
+    [
+        ("ops=1 + 0 * params['n']", "build-failed"),
+        ("input=bytes(min(4, params['n']))", "ok"),
+        ("timeout=params['n']", "ok"),
+    ],
+)
+def test_a_parameter_that_the_reference_reads_and_drops_is_refused(run, workload, status):
+    assert run(REFERENCE, IGNORES_N, "n=9", workload=workload)[0].status == status
+
+
+def test_a_parameter_fills_make_and_build_and_stays_text(tmp_path, monkeypatch):
+    bench = """agree_with = "one"
+        params.n = "a"
+        variants.m = { make = ["N={n}"], libs = ["-l{n}"], binary = "x" }
+        variants.b = { build = ["cc -DN={n} ${n}"], binary = "x" }"""
+    demo = python_lab(tmp_path, monkeypatch, bench, "").benchmark("demo")
+    made, built = (job_for(demo, name, Workload(b""), {"n": "b"}).variant for name in "mb")
+    assert (made.make, made.libs, built.build) == (["N=b"], ["-lb"], ["cc -DN=b ${n}"])
+    with pytest.raises(UsageError, match="would not stay text"):
+        job_for(demo, "b", Workload(b""), {"n": "$(date)"})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "status"), [("SIZE", "ok"), ("SISE", "build-failed")])
+def test_a_variable_that_the_makefile_does_not_know_is_refused(tmp_path, name, status):
+    made = f'variants.v = {{ make = ["{name}={{n}}"], binary = "x" }}'
+    files = {
+        "bench.toml": f'agree_with = "host"\nparams.n = 1\n{made}',
+        "Makefile": "SIZE = 1\nx: x.c\n\t$(CC) -DSIZE=$(SIZE) -o x x.c\n",
+        "x.c": '#include <stdio.h>\nint main(void) { printf("%d", SIZE); return 0; }',
+    }
+    lab = load_lab(make_lab(tmp_path, files) / "lab.toml")
+    for row in measure(lab, plan(lab, Selection(targets=["host"], toolchains=["gcc"], settings=["n=1,2"]))):
+        assert (row.status, "no effect" in row.detail) == (status, status != "ok")

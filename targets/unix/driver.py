@@ -1,16 +1,14 @@
 """What every Unix target does, over any workspace."""
 
-import math
-import posixpath
-import threading
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
-from retrobench.harness.errors import BuildFailed, CellError, TimedOut, Unreachable
+from retrobench.harness.errors import BuildFailed, CellError, Unreachable
 from retrobench.harness.model.builder import Binary, Builder
 from retrobench.harness.model.dialect import Dialect
 from retrobench.harness.model.driver import Driver, S
@@ -18,12 +16,20 @@ from retrobench.harness.model.job import Finding, Job, Request, Sample, Timing
 from retrobench.harness.model.settings import Toolchain
 from retrobench.harness.system.cache import digest
 from retrobench.targets.ready_built import ReadyBuilt
-from retrobench.targets.unix import attached, checks, ending, installation, outputs, same_work
+from retrobench.targets.unix import (
+    attached,
+    checks,
+    fixed_work,
+    installation,
+    outside,
+    same_work,
+)
 from retrobench.targets.unix.builders.compilers import Compiler
 from retrobench.targets.unix.dialects import dialect_of
-from retrobench.targets.unix.program import PROGRAM, UnixProgram, folders_for, program_of
-from retrobench.targets.unix.runtime_report import RuntimeReport, runtime_arguments, take_report
-from retrobench.targets.unix.workspace import Workspace, text
+from retrobench.targets.unix.outside import FileWatch
+from retrobench.targets.unix.program import UnixProgram, program_of
+from retrobench.targets.unix.runner import Runner
+from retrobench.targets.unix.workspace import Workspace
 
 if TYPE_CHECKING:  # locks and builders are imported on first use, since `lab exec` of a program needs neither
     from filelock import BaseFileLock
@@ -40,13 +46,11 @@ class UnixDriver(Driver[S, UnixProgram]):
 
     def __init__(self, name: str, settings: S) -> None:
         super().__init__(name, settings)
-        self._workspace: Workspace | None = None
+        self._runner: Runner | None = None
         self._lock: BaseFileLock | None = None
         self._toolchains: dict[str, CToolchain] = {}
         self._launchers: dict[str, bytes] = {}
-        self._compared: dict[str, int] = {}  # by program and input: the most passes found to do the same work
-        self._shipped: set[str] = set()
-        self._shipping = threading.Lock()
+        self._known: dict[str, same_work.PassFacts] = {}  # by program and input, after the first run
 
     @abstractmethod
     def connect(self) -> Workspace:
@@ -57,10 +61,14 @@ class UnixDriver(Driver[S, UnixProgram]):
         return []
 
     @property
-    def workspace(self) -> Workspace:
-        if not self._workspace:
+    def runner(self) -> Runner:
+        if not self._runner:
             raise Unreachable(f"{self.name} is closed. Open it before building or running.")
-        return self._workspace
+        return self._runner
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.runner.workspace
 
     def open(self) -> None:
         if self.timing == "measured":
@@ -68,17 +76,17 @@ class UnixDriver(Driver[S, UnixProgram]):
 
             self._lock = lock_machine(self.machine)
         try:
-            self._workspace = self.connect()
+            self._runner = Runner(self.connect(), self.remote)
         except BaseException:
             self.close()
             raise
 
     def close(self) -> None:
-        workspace, lock, self._workspace, self._lock = self._workspace, self._lock, None, None
-        self._toolchains, self._launchers, self._compared, self._shipped = {}, {}, {}, set()
+        runner, lock, self._runner, self._lock = self._runner, self._lock, None, None
+        self._toolchains, self._launchers, self._known = {}, {}, {}
         try:
-            if workspace:
-                workspace.close()
+            if runner:
+                runner.workspace.close()
         finally:
             if lock:
                 lock.release()
@@ -119,44 +127,35 @@ class UnixDriver(Driver[S, UnixProgram]):
         return program_of(job, toolchain, binary)
 
     def run(self, program: UnixProgram, request: Request) -> Sample:
-        if program.plain:
-            launched, sample = self._launch(program, request, request.repeats, program.args)
-            return sample
-        token, key = ending.new_token(), digest([program.files_digest, request.input])
-        comparing = request.repeats > self._compared.get(key, 1)
-        arguments = [*runtime_arguments(token, request), *(["compare"] if comparing else [])]
-        launched, around = self._launch(program, request, 0, arguments)
-        report = take_report(launched.rest, token)
-        if comparing:
-            same_work.require_unchanged(list(launched.named("changed")))
-            alone = replace(request, repeats=1)
-            left_files = bool(launched.named("new"))
-            same_work.require_same_work(report, request.repeats, left_files, lambda: self.run(program, alone))
-            self._compared[key] = request.repeats
-        return replace(
-            report.sample(),
-            files=around.files,
-            unnamed_files=around.unnamed_files,
-            peak_memory_bytes=around.peak_memory_bytes,
-        )
+        """A program's first run on an input is watched, to see that every run will do the same work."""
+        key = digest([program.files_digest, request.input, *program.starter, *program.args])
+        if key not in self._known:
+            alone, watch = replace(request, repeats=1), FileWatch()
+            once = partial(self._sample, facts=same_work.PassFacts())
+            sample = once(replace(program, watch=watch), alone)
+            earlier = self.runner.input_file(request)
+            ran_again = outside.require_nothing_kept(
+                watch, lambda other: once(replace(program, watch=other), alone), self.workspace, earlier
+            )
+            if self._may_follow_the_clock(program):
+                fixed_work.require_fixed_work(program, alone, sample, once)
+            self._known[key] = same_work.PassFacts(writes_files=watch.writes_before_finishing)
+            if request == alone and not ran_again and (self.exact or not watch.slowed_it):
+                return sample
+        return self._sample(program, request, self._known[key])
 
-    def run_under(self, program: UnixProgram, request: Request, emulator: Sequence[str]) -> Sample:
-        """Run the program once, under an emulator, in a fresh copy of its folder and with no launcher."""
-        token = ending.new_token()
-        arguments = program.args if program.plain else runtime_arguments(token, request)
-        folder = outputs.FreshFolder(self.workspace, token, program, request.outputs)
-        folder.put()
-        argv = [*program.starter, *emulator, PROGRAM, *arguments]
-        ended = self._watch(program, argv, request, token, folder.home)
-        fetched, others = folder.fetch(), folder.unnamed_files()
-        folder.remove()
+    def _may_follow_the_clock(self, program: UnixProgram) -> bool:
+        return fixed_work.names_a_clock(program)
+
+    def _sample(self, program: UnixProgram, request: Request, facts: same_work.PassFacts) -> Sample:
+        from retrobench.targets.unix.builders.c import build_launcher
+
+        key = repr(program.toolchain)
+        if key not in self._launchers:
+            self._launchers[key] = build_launcher(self._in_use(program.toolchain))
         if program.plain:
-            sample = Sample(ended.stdout, log=text(ended.stderr))
-        else:
-            sample = take_report(ended, token).sample()
-        missing = [name for name in request.outputs if name not in fetched]
-        outputs.require(missing, others, sample.output, sample.log)
-        return replace(sample, files=fetched, unnamed_files=others)
+            return self.runner.plain(self._launchers[key], program, request)
+        return same_work.sample(partial(self.runner.passes, self._launchers[key], program), request, facts)
 
     def run_attached(self, job: Job, toolchain: Toolchain, fetch: Sequence[str], timeout: float) -> int:
         emulator = self.emulator()
@@ -176,69 +175,11 @@ class UnixDriver(Driver[S, UnixProgram]):
             attached.require_written([name for name in fetch if not Path(name).exists()])
         return status
 
-    def _ship(self, files: Mapping[str, bytes], key: str = "") -> str:
-        """The folder on the target that holds these files. A `key` that stands for them saves hashing."""
-        folder = (key or digest(part for pair in files.items() for part in pair))[:16]
-        with self._shipping:
-            if folder not in self._shipped:
-                self.workspace.put(folder, files)
-                self._shipped.add(folder)
-        return folder
-
     def _build_plain(self, job: Job, toolchain: Toolchain) -> UnixProgram:
         program = self.build(job, toolchain)
         if not program.plain:
             raise BuildFailed("This program includes bench.h and has no main of its own. Use `lab run`.")
         return program
-
-    def _launch(
-        self, program: UnixProgram, request: Request, repeats: int, arguments: Sequence[str]
-    ) -> tuple[RuntimeReport, Sample]:
-        """Run the program through runtime/bench_launch.c, which explains its arguments."""
-        from retrobench.targets.unix.builders.c import build_launcher
-
-        key = repr(program.toolchain)
-        if key not in self._launchers:
-            self._launchers[key] = build_launcher(self._in_use(program.toolchain))
-        launcher = self._ship({"launch": self._launchers[key]})
-        folders = folders_for(program, request.outputs)
-        shipped = self._ship({**program.files, **folders}, digest([program.files_digest, *folders]))
-        token, work = ending.new_token(), f"{shipped}.run"
-        argv = [
-            *program.starter,
-            f"./{launcher}/launch",
-            *runtime_arguments(token, replace(request, repeats=repeats)),
-        ]
-        argv += [
-            shipped,
-            work,
-            program.home,
-            *(f"./{name}" for name in request.outputs),
-            "--",
-            PROGRAM,
-            *arguments,
-        ]
-        report = take_report(self._watch(program, argv, request, token, "."), token)
-        return report, outputs.with_files(report, work, program, request.outputs)
-
-    def _watch(
-        self, program: UnixProgram, argv: Sequence[str], request: Request, token: str, folder: str
-    ) -> ending.Ended:
-        """Run `argv` on the request's input. Raises unless it ends well and in time."""
-        input_file = posixpath.relpath(f"/{self._ship({'input': request.input})}/input", f"/{folder}")
-        # The program's own alarm comes first. The workspace steps in later, allowing for a slow link.
-        patience = math.ceil(request.timeout) + (10 if self.remote else 1)
-        try:
-            if self.remote:
-                result = self.workspace.run(ending.watched(argv, input_file, token), folder, patience)
-            else:
-                result = ending.run_here(self.workspace, argv, input_file, token, folder, patience)
-            return ending.read_ending(result, token, program)
-        except TimedOut as error:
-            late = f"it ran for over {request.timeout:g} s and was stopped."
-            raise TimedOut(
-                f"{late} If it needs longer, raise the timeout.", log=error.log, output=error.output
-            ) from None
 
     def _in_use(self, toolchain: Toolchain) -> "CToolchain":
         from retrobench.targets.unix.builders.toolchain import CToolchain

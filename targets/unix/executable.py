@@ -9,6 +9,13 @@ XCOFF_32, XCOFF_64 = b"\x01\xdf", (b"\x01\xf7", b"\x01\xef")
 PT_LOAD, PT_DYNAMIC, PT_INTERP = 1, 2, 3
 DT_NEEDED, DT_STRTAB = 1, 5
 SHF_ALLOC, SHF_EXECINSTR = 2, 4
+WIDER_MACHINES = {
+    3: 62,
+    40: 183,
+    20: 21,
+    2: 43,
+    18: 43,
+}  # x86, ARM, PowerPC and SPARC run their 32-bit programs
 STYP_TEXT, STYP_DATA, STYP_BSS = 0x20, 0x40, 0x80
 
 
@@ -62,6 +69,16 @@ def needed_by(file: bytes) -> list[str]:
 def same_machine(one: bytes, other: bytes) -> bool:
     """Are both ELF files of one width, byte order and processor?"""
     return (one[:6], one[18:20]) == (other[:6], other[18:20])
+
+
+def is_foreign(file: bytes, native: bytes) -> bool:
+    """Are both ELF files, for processors of different families?"""
+    return file.startswith(ELF) and native.startswith(ELF) and _family(file) != _family(native)
+
+
+def _family(file: bytes) -> tuple[bytes, int]:
+    machine = int.from_bytes(file[18:20], "little" if file[5:6] == b"\1" else "big")
+    return file[5:6], WIDER_MACHINES.get(machine, machine)
 
 
 def _layout(file: bytes, fields: str) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from retrobench.harness.errors import Crashed
 from retrobench.harness.model.job import Sample
-from retrobench.targets.unix.program import UnixProgram, folders_for
+from retrobench.targets.unix.program import OWN, UnixProgram, folders_for
 from retrobench.targets.unix.runtime_report import RuntimeReport
 from retrobench.targets.unix.workspace import Workspace
 
@@ -32,7 +32,11 @@ class FreshFolder:
 
     @property
     def _files(self) -> dict[str, bytes]:
-        return {**self.program.files, **folders_for(self.program, self.outputs)}
+        files = {**self.program.files, **folders_for(self.program, self.outputs)}
+        if self.program.watch:  # see qemu/file_log.py
+            hidden = posixpath.normpath(f"{self.program.home}/{OWN}/hidden")
+            files[hidden] = os.fsencode(self.program.watch.hidden)
+        return files
 
     def put(self) -> None:
         self.workspace.put(self.name, self._files)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from retrobench.harness.errors import Crashed, Unreachable
 from retrobench.harness.model.job import Request, Sample
+from retrobench.targets.unix import elapsed
 from retrobench.targets.unix.ending import Ended, log_of
 
 PART = re.compile(rb"([\w ]+)\0([^\0]*)\0(\d+)\0")
@@ -36,10 +37,13 @@ class RuntimeReport:
 
     def sample(self) -> Sample:
         numbers, output = self.numbers, self.named("output")[""]
+        printed = len(self.rest.stdout) + len(self.rest.stderr)
+        seconds, notes = elapsed.time_taken(numbers, self.rest.load or 0, printed)
         return Sample(
             output=output,
             ops=round(numbers["ops"]) if "ops" in numbers else None,
-            seconds=numbers["seconds"],
+            seconds=seconds,
+            notes=notes,
             tick=numbers["tick"],
             wall_seconds=numbers["wall_seconds"],
             load=self.rest.load,

@@ -1,51 +1,101 @@
-"""Refusing a program on the runtime whose later passes do other work than its first."""
+"""Timing a program on the runtime so that every pass does the work of the first.
 
-from collections.abc import Callable, Sequence
+Its passes share a process only while runtime/bench_afresh.c finds that they do. If they do not, the program
+is refused. If that cannot be told, each timed pass is the first of a new process.
+"""
+
+import statistics
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from retrobench.harness.errors import Crashed
-from retrobench.harness.model.job import Sample
-from retrobench.targets.unix.runtime_report import RuntimeReport
+from retrobench.harness.model.job import Request, Sample
 
 REMEDY = (
     "so their speed would be false. Have each call of bench_run start afresh: "
     "copy the input before changing it, and move work that is done only once into bench_setup."
 )
-# Where the runtime cannot compare like with like, a lone pass is cold and the repeats are warm.
-COLD_RATIO = 5
-COLD_SECONDS = 0.002  # starting threads, and the first page faults
+FIRST_PASSES = (
+    "this is the speed of a first pass, with cold caches, since later ones cannot be shown to do its work."
+)
+MOST_STEPS = 20_000  # where the runtime stops counting
+MOST_PROCESSES = 7  # for one sample,
+ENOUGH_SECONDS = 0.5  # or fewer if they take this long
+FEWEST_TICKS = 100  # a pass that is shorter on the CPU clock is timed by the wall clock
 
 
-def require_unchanged(changed: Sequence[str]) -> None:
-    if changed:
-        raise Crashed(
-            f"the program changed its data file {changed[0].partition('/')[2]}, so later passes do not do "
-            "the work of the first. Read it in bench_setup, and write to another file."
-        )
+@dataclass
+class PassFacts:
+    """What is known of one program on one input."""
+
+    writes_files: bool | None = None  # before bench_finish; None if the target cannot tell when
+    compared: int = 1  # the most passes found to do the same work
+    in_doubt: bool = False
 
 
-def require_same_work(
-    report: RuntimeReport, repeats: int, left_files: bool, lone_pass: Callable[[], Sample]
-) -> None:
-    """runtime/bench_afresh.c compares copies of the process, which share its files and lack its threads."""
-    numbers = report.numbers
-    if numbers.get("same_work") == 0 and "first_instructions" in numbers:
-        raise _refusal(numbers["first_instructions"], numbers["later_instructions"], "{:,.0f} instructions")
-    if numbers.get("same_work") == 0:
-        raise _refusal(numbers["first_pass"] * 1e3, numbers["later_pass"] * 1e3)
-    if "same_work" in numbers and not left_files:
+class Passes(NamedTuple):
+    """One process's run."""
+
+    sample: Sample
+    numbers: Mapping[str, float]
+    changed_files: Sequence[str]
+    new_files: Sequence[str]
+
+
+RunPasses = Callable[[Request, bool], Passes]  # the second argument is whether to compare them
+
+
+def sample(run: RunPasses, request: Request, facts: PassFacts) -> Sample:
+    if request.repeats <= facts.compared:
+        return run(request, False).sample
+    if not (facts.in_doubt or facts.writes_files):
+        passes = run(request, True)
+        # The copies that are compared share their files, so a verdict on a program that writes any is void.
+        may_write = passes.changed_files or (passes.new_files and facts.writes_files is None)
+        if "same_work" in passes.numbers and not may_write:
+            _require_same_work(passes.numbers)
+            facts.compared = request.repeats
+            return passes.sample
+        facts.in_doubt = True
+    return _from_first_passes(run, request)
+
+
+def _require_same_work(numbers: Mapping[str, float]) -> None:
+    if numbers["same_work"]:
         return
-    first = float("inf")
-    for _ in range(3):
-        first = min(first, lone_pass().seconds or 0)
-        later = max(0, numbers["seconds"] - first) / (repeats - 1)
-        allowed = COLD_RATIO * later + COLD_SECONDS
-        if first <= allowed + 2 * numbers["tick"]:
-            return
-    raise _refusal(first * 1e3, later * 1e3)
+    if "first_instructions" in numbers:
+        first, later = numbers["first_instructions"], numbers["later_instructions"]
+        figures = f"{later:,.0f} instructions against {'over ' * (first >= MOST_STEPS)}{first:,.0f}"
+    else:
+        first, later = numbers["first_pass"], numbers["later_pass"]
+        figures = f"{later * 1e3:.3g} ms against {first * 1e3:.3g} ms"
+    less = "less" if later < first else "more"
+    raise Crashed(f"later passes do {less} work than the first ({figures}), {REMEDY}")
 
 
-def _refusal(first: float, later: float, form: str = "{:.3g} ms") -> Crashed:
-    times = f"{form.format(later)} against {form.format(first)}"
-    return Crashed(
-        f"later passes do {'less' if later < first else 'more'} work than the first ({times}), {REMEDY}"
+def _from_first_passes(run: RunPasses, request: Request) -> Sample:
+    """The median of a few processes stands for all the repeats, since each costs a whole bench_setup."""
+    deadline = time.monotonic() + ENOUGH_SECONDS
+    samples: list[Sample] = []
+    while len(samples) < min(request.repeats, MOST_PROCESSES) and (
+        not samples or time.monotonic() < deadline
+    ):
+        samples.append(run(replace(request, repeats=1), False).sample)
+    last = samples[-1]
+    for each in samples:
+        if each.files != last.files or each.ops != last.ops:
+            raise Crashed("two runs of the program gave different files or ops. Keep times out of them.")
+    seconds = statistics.median(each.seconds or 0 for each in samples)
+    wall = statistics.median(each.wall_seconds or 0 for each in samples)
+    if last.tick > 1e-4 and seconds < FEWEST_TICKS * last.tick:
+        seconds = wall
+    return replace(
+        last,
+        ops=last.ops and last.ops * request.repeats,
+        seconds=seconds * request.repeats,
+        wall_seconds=wall * request.repeats,
+        other_outputs=list({each.output for each in samples} - {last.output}),
+        notes=[FIRST_PASSES, *last.notes],
     )

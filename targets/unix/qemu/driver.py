@@ -11,16 +11,21 @@ from retrobench.harness.model.job import Request, Sample
 from retrobench.harness.model.profile import Profile, Site
 from retrobench.harness.model.settings import Toolchain
 from retrobench.targets.unix.driver import UnixDriver
+from retrobench.targets.unix.elapsed import WAITS
+from retrobench.targets.unix.fixed_work import PACE
 from retrobench.targets.unix.program import UnixProgram
 from retrobench.targets.unix.qemu import counter, findings, model, sites
 from retrobench.targets.unix.qemu.counter import Uncountable
 from retrobench.targets.unix.qemu.powerpc.stops import SPAWNS
 from retrobench.targets.unix.qemu.settings import QemuSettings
 from retrobench.targets.unix.qemu.user_mode import Qemu, scratch
+from retrobench.targets.unix.same_work import PassFacts
 from retrobench.targets.unix.workspace import LocalWorkspace, Workspace
 
 NO_KERNEL = "the kernel's work, such as starting the process, is not counted."
 NO_CYCLES = "no modelled cycles, because the program {}."
+MOSTLY_KERNEL = "spends most of its time in system calls, which the model leaves out"
+FEW_CYCLES = 1_000_000  # about what starting a process would cost
 OTHER_CODE = "There are no source lines, because -g changes this build's code. Put -g in the variant's flags."
 
 
@@ -28,11 +33,18 @@ class NotModelled(Exception):
     """The program needs QEMU. The message completes "because it ..."."""
 
 
+def _slowed(settings: QemuSettings) -> QemuSettings:
+    """To a program on a slow processor, the clock races."""
+    return settings.model_copy(update={"clock_mhz": (settings.clock_mhz or 0) / PACE})
+
+
 class QemuDriver(UnixDriver[QemuSettings]):
     Settings = QemuSettings
     timing = "modelled"
     exact = True
     parallel = True
+
+    _clock_uses = 0  # in the model's last run
 
     @property
     def machine(self) -> str:
@@ -56,7 +68,7 @@ class QemuDriver(UnixDriver[QemuSettings]):
     def emulator(self) -> list[str]:
         return self._qemu.uncounted(os.environ.get("QEMU_LD_PREFIX", ""))
 
-    def run(self, program: UnixProgram, request: Request) -> Sample:
+    def _sample(self, program: UnixProgram, request: Request, facts: PassFacts) -> Sample:
         try:
             sample = self._run(program, request)
         except Crashed as error:
@@ -72,6 +84,9 @@ class QemuDriver(UnixDriver[QemuSettings]):
             seconds=sample.seconds and sample.seconds * request.repeats,
             notes=[NO_KERNEL, *sample.notes],
         )
+
+    def _may_follow_the_clock(self, program: UnixProgram) -> bool:
+        return self._clock_uses > 2  # two only time it
 
     def profile(self, program: UnixProgram, request: Request) -> Profile:
         try:
@@ -111,7 +126,13 @@ class QemuDriver(UnixDriver[QemuSettings]):
     ) -> tuple[Sample, model.ModelReport]:
         settings = self.settings
         with scratch() as folder:
-            command = model.command(settings, folder, program.plain, self._qemu.libraries(program), profiling)
+            command = model.command(
+                _slowed(settings) if program.racing else settings,
+                folder,
+                program.plain,
+                self._qemu.libraries(program),
+                profiling,
+            )
             try:
                 sample = self._answer(program, request, command)
             except CellError as error:
@@ -121,18 +142,23 @@ class QemuDriver(UnixDriver[QemuSettings]):
                 if not report.unserved:  # else it only stopped early, to leave the program to QEMU
                     raise
             report = model.read_report(folder)
+        self._clock_uses = report.clock_uses
         if report.unserved:
             raise Uncountable(counter.SPAWNED) if report.unserved == SPAWNS else NotModelled(report.unserved)
         if not report.instructions:
             raise Uncountable(counter.NO_SYMBOLS)
+        seconds = report.cycles / (settings.clock_mhz * 1e6) + report.slept if settings.clock_mhz else None
         counted = replace(
             sample,
             cycles=report.cycles,
             instructions=report.instructions,
-            seconds=report.cycles / (settings.clock_mhz * 1e6) if settings.clock_mhz else None,
+            seconds=seconds,
+            notes=[WAITS] if seconds and report.slept else [],
             peak_memory_bytes=report.peak_memory,
             emulator=model.name(settings),
         )
+        if report.kernel_cycles > max(report.cycles, FEW_CYCLES):
+            counted = replace(counted, cycles=None, seconds=None, notes=[NO_CYCLES.format(MOSTLY_KERNEL)])
         return counted, report
 
     def _placed(self, error: CellError, program: UnixProgram, trace: Sequence[int]) -> Crashed:
@@ -165,5 +191,5 @@ class QemuDriver(UnixDriver[QemuSettings]):
 
     def _answer(self, program: UnixProgram, request: Request, emulator: Sequence[str]) -> Sample:
         """What the program gives, without the times that it took here, which are no machine's speed."""
-        sample = self.run_under(program, request, emulator)
+        sample = self.runner.emulated(program, request, emulator)
         return replace(sample, seconds=None, tick=0, wall_seconds=None, load=None, peak_memory_bytes=None)

@@ -28,6 +28,9 @@ class ModelReport:
 
     cycles: int = 0
     instructions: int = 0
+    kernel_cycles: int = 0  # a rough guess at what `cycles` leaves out
+    clock_uses: int = 0
+    slept: float = 0  # seconds, within the timed part
     peak_memory: int = 0
     blocks: list[tuple[int, list[int], list[tuple[int, int, int, list[int]]]]] = field(default_factory=list)
     trace: list[int] = field(default_factory=list)  # after a crash

@@ -4,16 +4,25 @@ Run as: python steady.py FOLDER QEMU ARGUMENT...
 It traces the few system calls that differ from run to run. That works on a static QEMU too, and for any
 architecture, since QEMU passes the program's calls on to this machine. If it cannot trace, it leaves the
 file `untraced` in the folder, and if the program's timer goes off, `interrupted`.
+It also logs the files that the program uses.
 """
 
 import contextlib
 import ctypes
+import errno
 import os
 import random
 import signal
 import struct
 import sys
 from collections import Counter
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from retrobench.targets.unix.qemu.file_log import FileLog
+else:
+    sys.path.append(os.path.dirname(__file__))
+    from file_log import FileLog
 
 PID = 4_242_424  # above any that Linux gives out, so that it can never name another process
 EPOCH = 1_000_000_000
@@ -21,6 +30,8 @@ STEP = 1_000_000  # nanoseconds, by which the clock moves at each reading
 RANDOM_FILE_BYTES = 16 << 20
 TIMERS = (signal.SIGALRM, signal.SIGVTALRM, signal.SIGPROF)
 WALL_CLOCKS = (0, 5)
+THIS_MACHINE = (b"/proc/", b"/sys/")  # these change from run to run, so they seem absent
+QEMU_NEEDS = (b"/proc/self/exe", b"/proc/self/fd", b"/proc/self/maps", b"/proc/sys/vm/")
 
 # Linux on x86-64: its system calls, and the places of its registers.
 NANOSLEEP, GETPID, KILL, GETTIMEOFDAY, GETRUSAGE, TIMES, GETPPID = 35, 39, 62, 96, 98, 100, 110
@@ -35,8 +46,18 @@ GETTID, TKILL, TIME, CLOCK_GETTIME, CLOCK_NANOSLEEP, TGKILL, OPENAT, GETRANDOM =
     318,
 )
 TRACED = [NANOSLEEP, GETPID, KILL, GETTIMEOFDAY, GETRUSAGE, TIMES, GETPPID, GETTID, TKILL, TIME]
-TRACED += [CLOCK_GETTIME, CLOCK_NANOSLEEP, TGKILL, OPENAT, GETRANDOM]
-RESULT, THIRD, SECOND, FIRST, NUMBER, STACK = 10, 12, 13, 14, 15, 19
+TRACED += [CLOCK_GETTIME, CLOCK_NANOSLEEP, TGKILL, GETRANDOM]
+FOURTH, RESULT, THIRD, SECOND, FIRST, NUMBER, STACK = 7, 10, 12, 13, 14, 15, 19
+LOOKS, REPLACES, HERE = os.O_RDONLY, os.O_WRONLY | os.O_CREAT, -100
+# The calls that name a file: the registers of its open folder and its path, and the flags of a like `open`.
+FILE_CALLS: dict[int, tuple[int | None, int, int | None]] = {
+    OPENAT: (FIRST, SECOND, None),
+    **dict.fromkeys((4, 6, 21), (None, FIRST, LOOKS)),  # stat, lstat, access
+    **dict.fromkeys((262, 269, 332, 439), (FIRST, SECOND, LOOKS)),  # their later forms
+    **dict.fromkeys((82, 86), (None, SECOND, REPLACES)),  # rename, link
+    **dict.fromkeys((264, 265, 316), (THIRD, FOURTH, REPLACES)),  # their later forms
+}
+TRACED += FILE_CALLS
 TRACE_ME, CONTINUE, GET_REGISTERS, SET_REGISTERS, SET_OPTIONS = 0, 7, 12, 13, 0x4200
 FOLLOW_ALL = 0x10009E  # forks, threads, execs and the filter's stops; and they die with this process
 EXEC_EVENT, FILTER_EVENT, EVERY_CHILD = 4, 7, 0x40000000
@@ -68,6 +89,7 @@ class Tracer:
         self._tasks: list[int] = []  # in the order in which they asked who they are
         self._clocks: Counter[int] = Counter()  # one for each task, so that QEMU's own thread moves no other
         self._random = random.Random(1)
+        self._files = FileLog()
 
     def follow(self, child: int) -> int:
         """Gives the child's wait status."""
@@ -75,6 +97,7 @@ class Tracer:
             task, status = os.waitpid(-1, EVERY_CHILD)
             if not os.WIFSTOPPED(status):
                 if task == child:
+                    self._files.save()
                     return status
                 continue
             number, event = os.WSTOPSIG(status), status >> 16
@@ -112,16 +135,30 @@ class Tracer:
             for place in (FIRST, SECOND) if number == TGKILL else (FIRST,):
                 if 0 <= registers[place] - PID < len(self._tasks):
                     registers[place] = self._tasks[registers[place] - PID]
-        elif number == OPENAT:
-            if os.pread(memory, 13, second).startswith((b"/dev/random\0", b"/dev/urandom\0")):
-                registers[SECOND] = registers[STACK] - 8192  # well clear of what the stack holds
-                os.pwrite(memory, self._random_file() + b"\0", registers[SECOND])
+        elif number in FILE_CALLS:
+            return self._use_file(task, registers, memory)
         elif number == NANOSLEEP or (number == CLOCK_NANOSLEEP and not second & 1):
             length = os.pread(memory, 16, first if number == NANOSLEEP else registers[THIRD])
             seconds, nanoseconds = struct.unpack("2q", length)
             self._clocks[task] += seconds * 10**9 + nanoseconds
         elif number != CLOCK_NANOSLEEP:
             return self._tell_time(task, number, first, second, memory)
+        return None
+
+    def _use_file(self, task: int, registers: "ctypes.Array[ctypes.c_int64]", memory: int) -> int | None:
+        folder_at, path_at, flags = FILE_CALLS[registers[NUMBER]]
+        path = os.pread(memory, 4096, registers[path_at]).partition(b"\0")[0]
+        if registers[NUMBER] == OPENAT and path in (b"/dev/random", b"/dev/urandom"):
+            registers[SECOND] = registers[STACK] - 8192  # well clear of what the stack holds
+            os.pwrite(memory, self._random_file() + b"\0", registers[SECOND])
+        if path.startswith(THIS_MACHINE) and not path.startswith(QEMU_NEEDS):
+            return -errno.ENOENT
+        folder = HERE if folder_at is None else ctypes.c_int(registers[folder_at]).value
+        base = os.readlink(b"/proc/%d/" % task + (b"cwd" if folder == HERE else b"fd/%d" % folder))
+        try:
+            self._files.note(os.path.join(base, path), registers[THIRD] if flags is None else flags)
+        except FileNotFoundError:
+            return -errno.ENOENT
         return None
 
     def _tell_time(self, task: int, number: int, first: int, second: int, memory: int) -> int:
@@ -179,6 +216,9 @@ def main() -> None:
         settings = [entry.partition(b"=") for entry in file.read().split(b"\0")[:-1]]
     for number in (signal.SIGINT, signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
+    for parent, _, names in os.walk("."):
+        for name in names:
+            os.utime(f"{parent}/{name}", (EPOCH, EPOCH))
     child = os.fork()
     if child == 0:
         if not trace_me():

@@ -6,7 +6,6 @@
 #include "bench_report.h"
 #ifdef __linux__
 #include <sys/mman.h>
-#include <sys/ptrace.h>
 #endif
 
 #define BENCH_PAGES 16
@@ -23,28 +22,25 @@
 #define BENCH_FIRST_USE 15e-6 /* with no page faults, a library may take this long to set itself up */
 #define BENCH_SMALL_MAPPING (8UL << 20) /* a larger one would take too long to bring in */
 #define BENCH_TOO_SHORT 3e-6 /* a pass that the clock cannot judge, so its instructions are counted */
-#define BENCH_MOST_STEPS 20000
-#define BENCH_SPARE_STEPS 400 /* for a first malloc or the like */
+#define BENCH_EXCUSED 1.5    /* a first pass that is this much longer needs more than the allowances */
+#define BENCH_SPARE_STEPS 400 /* for a first malloc or the like, */
+#define BENCH_SPARE_OWN_STEPS 20 /* and for calling it */
 
 typedef struct {
     double tick, patience; /* of the CPU clock; the seconds after which a copy is taken to have hung */
     int resident;          /* the copy is to bring its pages in first, */
     double plain_fault;    /* and then cannot time a page fault itself */
-    int stepping;          /* the copy's instructions are to be counted, and stand for its seconds */
+    int stepping;          /* the copy's instructions are to be counted instead */
 } bench_order;
 
 typedef struct {
     double seconds, step, faults, plain_fault; /* `step` is the least difference that counts */
+    bench_steps steps;
 } bench_timing;
 
-static int bench_orders[2], bench_timings[2], bench_is_kept;
+enum { BENCH_DIFFERENT, BENCH_SAME, BENCH_UNKNOWN };
 
-/* A copy of a process has none of its other threads, and would wait for them for ever. */
-static int bench_has_threads(void)
-{
-    struct stat tasks;
-    return stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink > 3;
-}
+static int bench_orders[2], bench_timings[2], bench_is_kept;
 
 static double bench_faults(void)
 {
@@ -77,7 +73,7 @@ static void bench_time_one_pass(const bench_order *order)
 {
     static volatile char untouched[BENCH_PAGES * BENCH_PAGE];
     unsigned long (*volatile run)(void) = bench_run;
-    bench_timing timing;
+    bench_timing timing = {0, 0, 0, 0, {0, 0}};
     int page, nowhere = open("/dev/null", O_WRONLY);
     double start;
 
@@ -105,45 +101,20 @@ static void bench_time_one_pass(const bench_order *order)
     _exit(write(bench_timings[1], &timing, sizeof timing) < 0);
 }
 
-/* Single-steps a copy through one pass. Gives its instructions, or -1 where they cannot be counted. */
-static long bench_step_a_copy(void)
-{
-    long steps = -1;
-#ifdef __linux__
-    unsigned long (*volatile run)(void) = bench_run;
-    int status = 0, nowhere;
-    pid_t copy = fork();
-    if (copy == 0) {
-        nowhere = open("/dev/null", O_WRONLY);
-        dup2(nowhere, 1);
-        dup2(nowhere, 2);
-        if (ptrace(PTRACE_TRACEME, 0, NULL, NULL) != 0 || kill(getpid(), SIGTRAP) != 0)
-            _exit(1);
-        run();
-        _exit(0);
-    }
-    while (copy > 0 && waitpid(copy, &status, 0) > 0 && WIFSTOPPED(status))
-        if (WSTOPSIG(status) != SIGTRAP || ++steps > BENCH_MOST_STEPS
-            || ptrace(PTRACE_SINGLESTEP, copy, NULL, NULL) != 0)
-            kill(copy, SIGKILL);
-    if (status != 0)
-        steps = -1;
-#endif
-    return steps;
-}
-
 /* Has a copy of this process time one pass. If it cannot, the result has no seconds. */
 static void bench_time_a_copy(const bench_order *order)
 {
-    bench_timing timing = {-1, 0, 0, 0};
+    bench_timing timing = {-1, 0, 0, 0, {0, 0}};
     int status = 1;
-    pid_t copy = order->stepping ? -1 : fork();
-    if (copy == 0)
+    pid_t copy;
+    bench_restore_offsets();
+    if (order->stepping) {
+        timing.steps = bench_step_a_copy();
+        timing.seconds = timing.steps.all < 0 ? -1 : 0;
+    } else if ((copy = fork()) == 0)
         bench_time_one_pass(order);
-    if (copy > 0)
+    else if (copy > 0)
         waitpid(copy, &status, 0);
-    if (order->stepping)
-        timing.seconds = (double)bench_step_a_copy();
     if (status != 0 && write(bench_timings[1], &timing, sizeof timing) < 0)
         _exit(1);
 }
@@ -153,8 +124,9 @@ void bench_keep_first_state(void)
     bench_order order;
     pid_t child;
     int status = 1;
-    if (bench_has_threads() || pipe(bench_orders) != 0 || pipe(bench_timings) != 0)
+    if (!bench_can_be_copied() || pipe(bench_orders) != 0 || pipe(bench_timings) != 0)
         return;
+    bench_note_offsets();
     if ((child = fork()) == 0) {
         if ((child = fork()) != 0) /* the keeper is a grandchild, so that the program's own wait misses it */
             _exit(child < 0);
@@ -216,45 +188,75 @@ static int bench_time_both(const bench_order *order, bench_timing *first, bench_
     return 1;
 }
 
-/* Reports both copies' instructions, if they can be counted. Gives 0 if they are too far apart. */
-static int bench_is_same_count(bench_order *order)
+/* Takes both copies' instructions. Where the libraries do more in the first pass, as when a buffer is grown,
+ * so may the code that calls them. With `warm_libraries`, the first pass had no page faults of theirs. */
+static int bench_is_same_count(const bench_steps *first, const bench_steps *later, int warm_libraries)
 {
-    bench_timing first = {1e9, 0, 0, 0}, later = {1e9, 0, 0, 0};
+    double ratio = first->all - first->own > later->all - later->own ? BENCH_MORE_WORK : BENCH_SAME_WORK;
+    if (first->own > later->own * ratio + BENCH_SPARE_OWN_STEPS)
+        return 0;
+    if (warm_libraries && first->all > later->all * BENCH_SAME_WORK + BENCH_SPARE_STEPS)
+        return 0;
+    return later->all <= first->all * BENCH_MORE_WORK + BENCH_SPARE_STEPS;
+}
+
+/* Judges by instructions, and reports them. If there are too many to count, it gives `otherwise`. */
+static int bench_judge_by_count(bench_order *order, int warm_libraries, int otherwise)
+{
+    bench_timing first, later;
+    first.seconds = later.seconds = 1e9;
     order->stepping = 1;
-    if (write(bench_orders[1], order, sizeof *order) < 0 || !bench_take_timing(&first))
-        return 1;
     bench_time_a_copy(order);
-    if (!bench_take_timing(&later))
-        return 1;
-    bench_report_number("first_instructions", first.seconds);
-    bench_report_number("later_instructions", later.seconds);
-    first.step = later.step = BENCH_SPARE_STEPS;
-    return bench_is_same_work(&first, &later);
+    if (!bench_take_timing(&later) || later.steps.all >= BENCH_MOST_STEPS)
+        return otherwise;
+    if (write(bench_orders[1], order, sizeof *order) < 0 || !bench_take_timing(&first))
+        return otherwise;
+    if (bench_is_same_count(&first.steps, &later.steps, warm_libraries))
+        return first.steps.all < BENCH_MOST_STEPS ? BENCH_SAME : otherwise;
+    bench_report_number("first_instructions", (double)first.steps.all);
+    bench_report_number("later_instructions", (double)later.steps.all);
+    return BENCH_DIFFERENT;
+}
+
+/* Takes the warm passes' length, and gives the verdict. */
+static int bench_judge(bench_order *order, double pass_seconds)
+{
+    bench_timing first, later;
+    double step;
+    int excused;
+
+    if (!bench_time_both(order, &first, &later))
+        return BENCH_UNKNOWN;
+    step = first.step;
+    /* If only its page faults excuse the first pass, they may hide lost work: time both without them. */
+    if (bench_is_same_work(&first, &later) && bench_is_longer(&first, &later, BENCH_SAME_WORK, 0)) {
+        order->resident = 1;
+        order->plain_fault = first.plain_fault;
+        if (!bench_time_both(order, &first, &later))
+            return BENCH_UNKNOWN;
+    }
+    bench_report_seconds("first_pass", first.seconds);
+    bench_report_seconds("later_pass", later.seconds);
+    if (!bench_is_same_work(&first, &later))
+        return BENCH_DIFFERENT;
+    excused = first.seconds > later.seconds * BENCH_EXCUSED + step;
+    if (!excused && pass_seconds >= BENCH_TOO_SHORT)
+        return BENCH_SAME;
+    return bench_judge_by_count(order, !order->resident && first.faults <= later.faults,
+                                excused ? BENCH_UNKNOWN : BENCH_SAME);
 }
 
 void bench_compare_passes(double tick, double wall, unsigned long repeats)
 {
-    bench_timing first, later;
-    bench_order order;
-    int same;
-
+    bench_order order = {0, 0, 0, 0, 0};
+    int verdict;
+    if (!bench_is_kept || !bench_can_be_copied())
+        return;
     order.tick = tick;
     order.patience = 2 + 4 * wall;
-    order.resident = order.stepping = 0;
-    order.plain_fault = 0;
-    if (!bench_is_kept || bench_has_threads() || !bench_time_both(&order, &first, &later))
-        return;
-    /* If only its page faults excuse the first pass, they may hide lost work: time both without them. */
-    if (bench_is_same_work(&first, &later) && bench_is_longer(&first, &later, BENCH_SAME_WORK, 0)) {
-        order.resident = 1;
-        order.plain_fault = first.plain_fault;
-        if (!bench_time_both(&order, &first, &later))
-            return;
-    }
-    same = bench_is_same_work(&first, &later);
-    if (same && !order.resident && first.faults <= later.faults && wall / repeats < BENCH_TOO_SHORT)
-        same = bench_is_same_count(&order);
-    bench_report_number("same_work", same);
-    bench_report_seconds("first_pass", first.seconds);
-    bench_report_seconds("later_pass", later.seconds);
+    bench_note_offsets();
+    verdict = bench_judge(&order, wall / repeats);
+    bench_restore_offsets();
+    if (verdict != BENCH_UNKNOWN)
+        bench_report_number("same_work", verdict);
 }

@@ -1,7 +1,8 @@
 /* Starts every program on a measured target. It times one that has its own main, and reports its output.
- * Run as: launch TOKEN REPEATS SECONDS SHIPPED WORK HOME [OUTPUT...] -- PROGRAM [ARGUMENT...] <input
+ * Run as: launch TOKEN REPEATS SECONDS LOG HIDDEN SHIPPED WORK HOME [OUTPUT...] -- PROGRAM [ARGUMENT...] <input
  * The program runs in HOME, inside WORK, which is a copy of SHIPPED. With REPEATS 0, it runs once and
- * writes straight to standard output: it links the runtime, and times itself. */
+ * writes straight to standard output: it links the runtime, and times itself.
+ * LOG and HIDDEN are for bench_watch.c, and may be empty. A LOG of "racing" asks for bench_race.c's clock. */
 #include "bench_report.h"
 
 #ifdef __linux__
@@ -14,11 +15,13 @@
 #define RSS_UNIT 1024.0
 #endif
 
-enum { TOKEN = 1, REPEATS, SECONDS, SHIPPED, WORK, HOME, OUTPUTS };
+enum { TOKEN = 1, REPEATS, SECONDS, LOG, HIDDEN, SHIPPED, WORK, HOME, OUTPUTS };
 
 static volatile pid_t child;
 static volatile int left_running;
+static int racing;
 static char *home, *shipped_home;
+static bench_turns turns; /* the program's, with all of this process's time as queued */
 static int lifeline[2]; /* a pipe that every descendant of the program holds open */
 
 /* Takes a signal and dies of it, so that the shell can give the lab its name. */
@@ -69,6 +72,7 @@ static int ignored_its_children(void)
     sprintf(line, "/proc/%ld/status", (long)child);
     if (waitid(P_PID, (id_t)child, &ending, WEXITED | WNOWAIT) != 0 || (status = fopen(line, "r")) == NULL)
         return 0;
+    bench_add_turns(&turns, child, 1); /* which is gone once it has been waited for */
     while (fgets(line, sizeof line, status))
         if (strncmp(line, "SigIgn:", 7) == 0) /* the last 8 digits are the first 32 signals */
             ignored = (int)(strtoul(line + strlen(line) - 9, NULL, 16) >> (SIGCHLD - 1) & 1);
@@ -87,7 +91,7 @@ static int run_once(char **command, bench_buffer *output)
     sigemptyset(&ending);
     sigaddset(&ending, SIGCHLD);
     sigprocmask(SIG_BLOCK, &ending, &before); /* until this process has let go of the lifeline */
-    if (pipe(ends) != 0 || pipe(lifeline) != 0 || (child = fork()) < 0)
+    if (pipe(ends) != 0 || pipe(lifeline) != 0 || (child = racing ? bench_fork_for_racing() : fork()) < 0)
         bench_fail("The machine would not start another process.");
     close(lifeline[child == 0 ? 0 : 1]);
     if (child != 0)
@@ -186,7 +190,8 @@ int main(int argc, char **argv)
     static bench_buffer first, later;
     bench_buffer *files, *output;
     unsigned long repeats, done = 0;
-    double tick, cpu, wall = 0, start;
+    bench_turns own = {0, 0};
+    double tick, cpu, pauses, wall = 0, start;
     int status, outputs = 0, at, alike = 1;
 
     while (OUTPUTS + outputs < argc && strcmp(argv[OUTPUTS + outputs], "--") != 0)
@@ -198,17 +203,26 @@ int main(int argc, char **argv)
     home = bench_join(argv[WORK], argv[HOME]);
     shipped_home = bench_join(argv[SHIPPED], argv[HOME]);
     bench_restore(argv[SHIPPED], argv[WORK], 0);
+    racing = strcmp(argv[LOG], "racing") == 0;
+    status = argv[LOG][0] ? bench_watch(racing ? NULL : argv[LOG], argv[HIDDEN]) : -1;
+    if (status != -1 && WIFSIGNALED(status))
+        die_of(WTERMSIG(status));
+    if (status != -1)
+        return WEXITSTATUS(status);
     watch_orphans();
     signal(SIGALRM, time_out);
     alarm((unsigned)strtoul(argv[SECONDS], NULL, 10));
 
     tick = bench_await_tick();
     cpu = bench_children_seconds(); /* not 0 if a shell ran other commands before it became this one */
+    pauses = bench_pauses(RUSAGE_CHILDREN);
     do {
         output = done == 0 ? &first : &later;
+        bench_add_turns(&own, 0, -1);
         start = bench_wall_seconds();
         status = run_once(argv + OUTPUTS + outputs + 1, repeats ? output : NULL);
         wall += bench_wall_seconds() - start;
+        bench_add_turns(&own, 0, 1);
         if (status != 0)
             fail_alike(argv[TOKEN], status, output);
         if (left_running && repeats)
@@ -222,6 +236,8 @@ int main(int argc, char **argv)
         bench_restore(argv[SHIPPED], argv[WORK], 1);
     } while (++done < repeats && alike);
 
+    turns.queued += own.running + own.queued;
+    bench_report_waiting(&turns, bench_pauses(RUSAGE_CHILDREN) - pauses - 1.5 * (double)done); /* not their ends */
     bench_report_seconds("seconds", bench_children_seconds() - cpu);
     bench_report_seconds("wall_seconds", wall);
     bench_report_seconds("tick", tick > 1e-6 ? tick : 1e-6); /* getrusage counts microseconds at best */

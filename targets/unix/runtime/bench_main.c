@@ -115,7 +115,8 @@ int main(int argc, char **argv)
     bench_i64 (*volatile passes)(unsigned long) = bench_passes;
     bench_i64 ops;
     unsigned long repeats;
-    double tick, cpu, wall;
+    bench_turns turns = {0, 0};
+    double tick, cpu, wall, pauses;
 
     if (argc < 4)
         bench_fail("This program is a retrobench benchmark. Run it with: lab run");
@@ -126,17 +127,25 @@ int main(int argc, char **argv)
     if (argc > 4)
         bench_keep_first_state();
 
+    pauses = bench_pauses(RUSAGE_SELF);
+    bench_add_turns(&turns, 0, -1);
     tick = bench_await_tick();
     wall = bench_wall_seconds();
     cpu = bench_all_seconds();
     ops = passes(repeats);
     cpu = bench_all_seconds() - cpu;
     wall = bench_wall_seconds() - wall;
+    bench_add_turns(&turns, 0, 1);
+    pauses = bench_pauses(RUSAGE_SELF) - pauses;
 
     bench_require_waiting();
-    if (argc > 4)
+    if (argc > 4) {
         bench_compare_passes(tick, wall, repeats);
+        passes(1); /* other samples stop one sooner, so an answer that comes and goes is seen */
+    }
+    (void)access("retrobench/finishing", F_OK); /* a mark in the log of the files used: see outside.py */
     bench_finish();
+    bench_report_waiting(&turns, pauses);
     bench_report_number("ops", (double)ops);
     bench_report_seconds("seconds", cpu);
     bench_report_seconds("wall_seconds", wall);

@@ -80,6 +80,35 @@ double bench_await_tick(void)
     return after - before;
 }
 
+void bench_add_turns(bench_turns *sum, pid_t process, int sign)
+{
+    char text[100] = "/proc/self/schedstat", *rest;
+    int file;
+    long count;
+    if (process)
+        sprintf(text, "/proc/%ld/schedstat", (long)process);
+    if ((file = open(text, O_RDONLY)) < 0)
+        return;
+    count = (long)read(file, text, sizeof text - 1);
+    close(file);
+    text[count < 0 ? 0 : count] = '\0';
+    sum->running += sign * strtod(text, &rest) / 1e9;
+    sum->queued += sign * strtod(rest, NULL) / 1e9;
+}
+
+double bench_pauses(int who)
+{
+    struct rusage used;
+    return getrusage(who, &used) == 0 ? (double)used.ru_nvcsw : 0;
+}
+
+void bench_report_waiting(const bench_turns *turns, double pauses)
+{
+    bench_report_seconds("running", turns->running);
+    bench_report_seconds("queued", turns->queued);
+    bench_report_number("pauses", pauses);
+}
+
 void bench_report_part(const char *kind, const char *name, const void *from, size_t count)
 {
     char size[24];

@@ -49,6 +49,17 @@ double bench_wall_seconds(void);
 /* Waits for the CPU clock's next step, so that timing starts on one. Gives the step, in seconds. */
 double bench_await_tick(void);
 
+/* How a process's first thread has spent its time. Only Linux tells; elsewhere both stay at 0. */
+typedef struct {
+    double running, queued; /* on a processor, and waiting for one */
+} bench_turns;
+/* Takes a sum, a process (0 for this one), and 1 to add its seconds so far or -1 to take them away. */
+void bench_add_turns(bench_turns *sum, pid_t process, int sign);
+/* Takes RUSAGE_SELF or RUSAGE_CHILDREN, and gives how often they have stopped to wait, or ended. */
+double bench_pauses(int who);
+/* Takes the turns and pauses of the timed part. From them the lab tells waiting from a busy machine. */
+void bench_report_waiting(const bench_turns *turns, double pauses);
+
 /* Takes one part of the report, and keeps it until the report is sent. */
 void bench_report_part(const char *kind, const char *name, const void *from, size_t count);
 void bench_report_number(const char *name, double whole_number);
@@ -57,9 +68,30 @@ void bench_report_seconds(const char *name, double seconds);
 void bench_report_send(const char *token);
 
 /* bench_afresh.c, for the runtime. Call the first before the timed passes and the second after them,
- * with the CPU clock's step, their wall time and their number. It reports whether the work stayed the same. */
+ * with the CPU clock's step, their wall time and their number. It reports whether the work stayed the same,
+ * if it can tell. */
 void bench_keep_first_state(void);
 void bench_compare_passes(double tick, double wall, unsigned long repeats);
+
+/* bench_sharing.c. Gives 0 if the process has threads, which a copy lacks, or anything that a copy could change. */
+int bench_can_be_copied(void);
+/* Copies share their places in open files. The second routine goes back to those that the first noted. */
+void bench_note_offsets(void);
+void bench_restore_offsets(void);
+
+/* bench_steps.c. Gives the instructions of one pass, up to BENCH_MOST_STEPS, or -1 if it cannot count them. */
+#define BENCH_MOST_STEPS 20000
+typedef struct {
+    long all, own; /* `own` leaves out the libraries' */
+} bench_steps;
+bench_steps bench_step_a_copy(void);
+
+/* bench_watch.c, for the launcher. Takes a log to write and a file that is to seem absent, or NULL to have
+ * the clock race instead. It forks: the child gets -1 and is watched, and the parent gets the child's wait
+ * status. Without Linux it only gives -1. */
+int bench_watch(const char *log_name, const char *hidden);
+/* bench_race.c. Like fork, for a child that is to exec a program and see that clock. */
+pid_t bench_fork_for_racing(void);
 
 /* bench_folder.c, for the launcher. Takes the folder as it was shipped and the one that programs run in,
  * and makes the second like the first. If `telling`, it reports the files that were new or changed. */

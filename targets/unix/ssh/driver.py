@@ -13,6 +13,7 @@ from retrobench.harness.model.settings import Toolchain
 from retrobench.targets.builders.failures import DISK_FULL
 from retrobench.targets.unix.driver import UnixDriver
 from retrobench.targets.unix.program import UnixProgram
+from retrobench.targets.unix.runner import Runner
 from retrobench.targets.unix.ssh.settings import SshSettings
 
 if TYPE_CHECKING:
@@ -49,12 +50,12 @@ class SshDriver(UnixDriver[SshSettings]):
         reason = _missing_client()
         if reason:
             raise Unreachable(reason)
-        self._remote = SshWorkspace(self.name, self.settings, on_wipe=lambda: self._shipped.clear())
+        self._remote = SshWorkspace(self.name, self.settings, on_wipe=self._forget_shipped)
         return self._remote
 
     def open(self) -> None:
         """Takes the lock on the machine itself, since one machine may have several names here."""
-        self._workspace = self.connect()
+        self._runner = Runner(self.connect(), remote=True)
         try:
             self._remote.retrying(self._remote.session)
         except BaseException:
@@ -67,6 +68,10 @@ class SshDriver(UnixDriver[SshSettings]):
 
     def run(self, program: UnixProgram, request: Request) -> Sample:
         return self._attempt(partial(super().run, program, request))
+
+    def _forget_shipped(self) -> None:
+        if self._runner:
+            self._runner.forget()
 
     def _attempt(self, step: Callable[[], T]) -> T:
         try:

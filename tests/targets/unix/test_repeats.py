@@ -16,6 +16,7 @@ TOP = """#include <string.h>
 #include <sys/wait.h>
 #define N 3000
 int given[N], sorted[N];
+FILE *file;
 void fill(void) { int i; for (i = 0; i < N; i++) sorted[i] = given[i] = N - i; }
 void sort(int count) {
     int i, j, value;
@@ -36,10 +37,14 @@ WITH_THREAD = "fill(); pthread_create(&thread, 0, idle, 0);"
         ("sort(N);", "fill();"),
         ("sort(150);", "fill();"),
         ("static int done; if (!done++) spin();", ""),
-        ("static int done; if (!done++) spin();", WITH_THREAD),
-        ('if (access("memo", 0)) spin(), fclose(fopen("memo", "w"));', ""),
+        ("sort(9);", "fill();"),
+        (
+            "static int *volatile t; int i; if (!t) for (t = malloc(4 * N), i = 0; i < N; i++) t[i] = i;",
+            "",
+        ),
+        ("while (getc(file) != EOF) continue;", 'file = fopen("retrobench/program", "r");'),
     ],
-    ids=["in-place", "small-in-place", "once", "with-threads", "in-a-file"],
+    ids=["in-place", "small-in-place", "once", "tiny", "lazy-table", "never-rewound"],
 )
 def test_work_that_only_the_first_pass_does_is_refused(host, run, setup):
     program = host.build(benchmark(run, setup, top=TOP + THREAD), flags=["-pthread"])
@@ -80,16 +85,43 @@ def test_a_pass_too_short_to_time_has_its_instructions_counted(host, afresh):
         assert host.run(source, repeats=200_000).ops == 200_000
 
 
+@pytest.mark.parametrize(
+    ("run", "setup", "finish"),
+    [
+        ("static int done; if (!done++) spin();", WITH_THREAD, ""),
+        ('if (access("memo", 0)) spin(), fclose(fopen("memo", "w"));', "", 'remove("memo");'),
+        ("if (!*done) spin(), *done = 1;", "done = mmap(0, 1, 3, MAP_SHARED | MAP_ANON, -1, 0);", ""),
+        (
+            'file = fopen("table", "r+"); if (getc(file)) spin(); rewind(file); putc(0, file); fclose(file);',
+            "",
+            "",
+        ),
+    ],
+    ids=["threads", "a-file", "shared-memory", "a-data-file"],
+)
+def test_where_copies_cannot_be_compared_only_first_passes_are_timed(host, run, setup, finish):
+    source = benchmark(run, setup, finish, f"{TOP}{THREAD}\n#include <sys/mman.h>\nchar *done;")
+    sample = host.run({"main.c": source, "table": "1"}, files=["table"], flags=["-pthread"], repeats=20)
+    assert sample.ops == 20 and sample.seconds >= 20 * 0.019
+    assert "first pass" in sample.notes[0]
+
+
+def test_a_file_that_bench_finish_writes_leaves_the_passes_warm(host):
+    sample = host.run(benchmark(finish='fclose(fopen("image", "w"));'), repeats=20, outputs=["image"])
+    assert not sample.notes
+
+
+def test_an_answer_that_comes_and_goes_is_seen(host):
+    program = host.build(
+        benchmark("answer ^= 1;", finish="bench_write_bytes(&answer, 1);", top="char answer;")
+    )
+    assert {host.driver.run(program, Request(repeats=3)).output for _ in range(2)} == {b"\0", b"\1"}
+
+
 def test_work_that_grows_with_each_pass_is_refused(host):
     source = benchmark("static int passes; volatile int i; for (passes++, i = 0; i < passes * 50000; i++) {}")
     with pytest.raises(Crashed, match="later passes do more work"):
         host.run(source, repeats=20)
-
-
-def test_passes_may_not_change_a_data_file(host):
-    source = benchmark('FILE *file = fopen("table", "r+"); fputc(0, file); fclose(file);')
-    with pytest.raises(Crashed, match="changed its data file table"):
-        host.run({"main.c": source, "table": "1"}, files=["table"], repeats=2)
 
 
 def test_each_repeat_gets_the_folder_as_it_was_shipped(host):
@@ -104,7 +136,7 @@ def test_each_repeat_gets_the_folder_as_it_was_shipped(host):
 
 
 def test_every_repeats_output_comes_back(host, tmp_path):
-    body = """FILE *tally = fopen(argv[1], "a"); long run = ftell(tally); putc(0, tally);
+    body = """FILE *tally = fopen(argv[1], "a"); long run = ftell(tally) - 1; putc(0, tally);
     printf("start %s end", run == 1 ? "wrong" : run == 2 ? "" : "right");"""
     sample = host.run(plain(body), args=[str(tmp_path / "tally")], repeats=4)
     assert (sample.output, sample.other_outputs) == (b"start right end", [b"start wrong end", b"start  end"])

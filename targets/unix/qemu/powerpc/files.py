@@ -24,7 +24,7 @@ class Files:
 
     @serves(286)
     def openat(self, folder: int, address: int, flags: int, mode: int) -> int:
-        path = self._paths.at(address, folder)
+        path = self._paths.used(address, folder, flags & SHARED_OPEN_FLAGS)
         own_flags = flags & SHARED_OPEN_FLAGS
         for flag, own in OPEN_FLAGS.items():
             own_flags |= own if flags & flag else 0

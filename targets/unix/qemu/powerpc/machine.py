@@ -15,18 +15,25 @@ class PowerMachine:
         self.r = self.state.cast("I")
         self.blocks = Blocks(core, self.memory)
         self.hertz = hertz
-        self.slept = 0  # nanoseconds
+        self.clock_uses = 0
+        self.slept = self.slept_while_timed = 0  # nanoseconds
 
     def note_change(self, start: int, size: int) -> None:
         """These pages have gone, or have other rights."""
         self.blocks.recheck(start, size)
         self.core.empty_data_cache()
 
+    def sleep(self, nanoseconds: int) -> None:
+        self.slept += nanoseconds
+        if self.core.is_timing():
+            self.slept_while_timed += nanoseconds
+
     def cycles(self) -> int:
         return int(self.core.clock())
 
     def cpu_nanoseconds(self) -> int:
         """The program's clock follows its own cycles, so it reads the same in every run."""
+        self.clock_uses += 1
         return self.cycles() * 10**9 // self.hertz
 
     def nanoseconds(self) -> int:

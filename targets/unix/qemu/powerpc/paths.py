@@ -4,6 +4,7 @@ import errno
 import os
 import stat
 import struct
+from collections.abc import Callable
 
 from .instructions import signed
 from .memory import AddressSpace, failure
@@ -15,8 +16,10 @@ BLOCK = 4096  # stdio sizes its buffers by it, so it must not depend on this mac
 
 
 class Paths:
-    def __init__(self, memory: AddressSpace, program: bytes, root: bytes) -> None:
-        self._memory, self._root = memory, root
+    def __init__(
+        self, memory: AddressSpace, program: bytes, root: bytes, note: Callable[[bytes, int], None]
+    ) -> None:
+        self._memory, self._root, self._note = memory, root, note
         self._program = os.path.realpath(program)
         self._inodes: dict[tuple[int, int], int] = {}  # numbered as they are met
         self.listed: dict[int, int] = {}  # how many entries each open folder has given
@@ -35,6 +38,12 @@ class Paths:
         """The path that a call's argument names, from the open folder that another names."""
         path = self.find(self._memory.string(address))
         return path if folder == HERE or not path else os.path.join(b"/proc/self/fd/%d" % folder, path)
+
+    def used(self, address: int, folder: int, flags: int = os.O_RDONLY) -> bytes:
+        """The same, for a call that looks at the file or writes it, as `open` would with these flags."""
+        base = os.getcwdb() if folder == HERE else os.path.realpath(b"/proc/self/fd/%d" % folder)
+        self._note(os.path.join(base, self._memory.string(address)), flags)
+        return self.at(address, folder)
 
     @serves(383)
     def statx(self, folder: int, path: int, flags: int, _: int, address: int) -> None:
@@ -98,7 +107,7 @@ class Paths:
 
     @serves(298, 439)
     def faccessat(self, folder: int, path: int, mode: int) -> None:
-        os.stat(self.at(path, folder))
+        os.stat(self.used(path, folder))
         if not os.access(self.at(path, folder), mode):
             raise failure(errno.EACCES)
 
@@ -116,7 +125,7 @@ class Paths:
 
     @serves(38)
     def rename(self, old: int, new: int) -> None:
-        os.rename(self.at(old), self.at(new))
+        os.rename(self.at(old), self.used(new, HERE, os.O_WRONLY | os.O_CREAT))
 
     @serves(39)
     def mkdir(self, path: int, mode: int) -> None:
@@ -145,7 +154,7 @@ class Paths:
     def _about(self, folder: int, path: int, flags: int) -> os.stat_result:
         if flags & EMPTY_PATH and not self._memory.string(path):
             return os.stat(signed(folder))
-        return os.stat(self.at(path, folder), follow_symlinks=not flags & NO_FOLLOW)
+        return os.stat(self.used(path, folder), follow_symlinks=not flags & NO_FOLLOW)
 
     def _give_stat(self, found: os.stat_result, address: int) -> None:
         self._memory.pack(

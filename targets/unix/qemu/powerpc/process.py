@@ -6,7 +6,7 @@ import marshal
 import os
 import signal
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from . import special
 from .constants import ASKED, BAD_ADDRESS, CR, DEADLINE, INTERPRETED_ENOUGH, LR, NEEDS_BLOCK, PC
@@ -22,16 +22,26 @@ from .signals import Signals
 from .stops import Exited, Killed, Unserved
 from .translator import Translator
 
+if TYPE_CHECKING:
+    from retrobench.targets.unix.qemu.file_log import FileLog
+else:
+    from file_log import FileLog  # this process knows only the folder above
+
 SYSTEM_CALL = 0x44000002
 DEEPEST_TRACE = 32
+CALL_CYCLES = 500  # a guess at a system call's cost, and one more for each byte that it copies
+COPYING_CALLS = (3, 4, 145, 146, 179, 180)
 
 
 class Process:
-    def __init__(self, machine: PowerMachine, orders: dict[str, Any], argv: list[bytes]) -> None:
+    def __init__(
+        self, machine: PowerMachine, orders: dict[str, Any], argv: list[bytes], log: FileLog
+    ) -> None:
         self._machine = machine
+        self.kernel_cycles = 0
         memory, stack_size = machine.memory, orders["stack_size"]
         kernel = Kernel(machine, stack_size)
-        paths = Paths(memory, argv[0], os.fsencode(orders["root"]))
+        paths = Paths(memory, argv[0], os.fsencode(orders["root"]), log.note)
         self.program = ElfImage(memory, argv[0], PROGRAM_BASE)
         interpreter = None
         if self.program.interpreter:
@@ -95,6 +105,8 @@ class Process:
         except OSError as error:
             r[3] = error.errno or 0
             r[CR] |= 1
+        if self._machine.core.is_timing():
+            self.kernel_cycles += CALL_CYCLES + (r[3] if r[0] in COPYING_CALLS else 0)
 
     def trace(self) -> list[int]:
         """The instruction at hand, then the calls that may have led to it, the latest first."""
@@ -137,14 +149,17 @@ def main() -> None:
     core.set_model(*orders["memory"], orders["profiling"], orders["most_steps"])
     report: dict[str, Any] = {}
     status = killer = 0
+    log = FileLog()
     try:
         machine = PowerMachine(core, orders["hertz"])
-        process = Process(machine, orders, [os.fsencode(word) for word in sys.argv[2:]])
+        process = Process(machine, orders, [os.fsencode(word) for word in sys.argv[2:]], log)
         process.run()
     except Exited as ending:
         status = ending.status
         core.stop_timing()
         report["cycles"], report["instructions"] = core.totals()
+        report["slept"], report["clock_uses"] = machine.slept_while_timed / 1e9, machine.clock_uses
+        report["kernel_cycles"] = process.kernel_cycles
         report["peak_memory"] = machine.memory.peak()
         report["blocks"] = process.profile() if orders["profiling"] else []
     except Killed as ending:
@@ -154,6 +169,7 @@ def main() -> None:
         report["unserved"] = str(reason)
     except Exception as error:  # the lab's fault, which must not be blamed on the program
         report["unserved"] = f"met a fault in the 604e model ({error!r})"
+    log.save()
     with open(f"{folder}/report", "wb") as file:
         marshal.dump(report, file)
     if killer:

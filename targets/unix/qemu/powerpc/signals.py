@@ -65,6 +65,7 @@ class Signals:
         return True
 
     def ring(self) -> None:
+        self._machine.clock_uses += 3  # as good as watching it
         self._alarm = self._alarm + self._interval if self._interval else NEVER
         if signal.SIGALRM not in self.pending:
             self.pending.append(signal.SIGALRM)
@@ -134,7 +135,7 @@ class Signals:
             raise Unserved("sleeps until a set time")
         self._refuse_to_be_woken()
         time.sleep(seconds + nanoseconds / 1e9)
-        self._machine.slept += seconds * 10**9 + nanoseconds
+        self._machine.sleep(seconds * 10**9 + nanoseconds)
 
     def _refuse_to_be_woken(self) -> None:
         if self.deadline != NEVER:

@@ -22,7 +22,7 @@ def stepped(target, program, folder):
     one_by_one = "-one-insn-per-tb" if "one-insn" in help_text else "-singlestep"
     log = ["-d", "exec,nochain", "-D", str(folder / "trace")]
     cpu = ["-cpu", target.driver.settings.cpu] if target.driver.settings.cpu else []
-    target.driver.run_under(program, Request(), [target.driver.settings.qemu, *cpu, one_by_one, *log])
+    target.driver.runner.emulated(program, Request(), [target.driver.settings.qemu, *cpu, one_by_one, *log])
     return re.findall(r"^Trace .*\] ?(.*)$", (folder / "trace").read_text(), re.MULTILINE)
 
 
@@ -97,6 +97,21 @@ def test_a_program_that_reads_the_clock_its_pid_and_random_bytes_counts_alike(na
         program = target.build(UNSTEADY)
         first, second = (target.driver.run(program, Request()) for _ in range(2))
     assert first == second and first.instructions
+
+
+@pytest.mark.parametrize("name", ["604e", "arm"])
+def test_file_times_and_this_machines_state_are_the_same_in_every_run(name, tmp_path):
+    body = (
+        'struct stat it; stat(argv[0], &it); printf("%ld %d", (long)it.st_mtime, access("/proc/uptime", 0));'
+    )
+    with machine(name, tmp_path) as target:
+        assert target.run(plain(body, "#include <sys/stat.h>")).output == b"1000000000 -1"
+
+
+def test_a_program_that_lives_in_the_kernel_gets_no_modelled_speed(ppc):
+    sample = ppc.run(plain('int i; for (i = 0; i < 5000; i++) write(1, "x", 1);'))
+    assert sample.instructions and (sample.cycles, sample.seconds) == (None, None)
+    assert "system calls" in sample.notes[-1]
 
 
 def test_a_program_that_a_timer_interrupts_gets_no_count_from_qemu(tmp_path):

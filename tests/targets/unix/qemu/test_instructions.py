@@ -120,7 +120,7 @@ def exerciser(instructions):
 @pytest.mark.parametrize("instructions", [INTEGER, MEMORY, FLOATING], ids=["integer", "memory", "floating"])
 def test_instructions_agree_with_qemu(ppc, short_cuts, instructions):
     program, request = ppc.build(exerciser(instructions), flags=["-fno-pie"]), Request(cases())
-    expected = ppc.driver.run_under(program, request, ppc.driver.emulator()).output
+    expected = ppc.driver.runner.emulated(program, request, ppc.driver.emulator()).output
     assert len(expected) == CASES * len(instructions) * RESULT_BYTES
     cycles = set()
     for translating in ("never", "soon"):

@@ -61,7 +61,9 @@ def test_a_program_prints_what_it_prints_under_qemu(ppc, short_cuts, body):
     program = ppc.build(plain(body, HEADERS + HANDLER), flags=["-D_GNU_SOURCE"])
     sample = ppc.driver.run(program, Request())
     assert sample.cycles, sample.notes
-    assert sample.output == ppc.driver.run_under(program, Request(), ppc.driver.emulator()).output != b""
+    assert (
+        sample.output == ppc.driver.runner.emulated(program, Request(), ppc.driver.emulator()).output != b""
+    )
 
 
 def test_a_folder_is_listed_in_order_of_name(ppc):

@@ -140,6 +140,11 @@ def start_timing() -> cython.void:
 
 
 @cython.ccall
+def is_timing() -> cython.bint:
+    return counter.timing
+
+
+@cython.ccall
 def stop_timing() -> cython.void:
     if not counter.timing:
         return

@@ -1,0 +1,26 @@
+"""How long a measured sample would have taken with the machine to itself.
+
+That is its CPU time, which other programs hardly disturb, unless it waits or uses several processors at once.
+"""
+
+from collections.abc import Mapping
+
+WAITS = "it sleeps or waits, and that time is counted."
+SIDE_BY_SIDE = "it uses several processors at once, so its time is by the wall clock."
+
+WAITING_SHARE = 0.25  # of the CPU time; less is taken for noise
+READING_CLOCKS = 20e-6
+PRINTING = 1e-6  # the seconds that a byte may keep it waiting for the lab
+
+
+def time_taken(numbers: Mapping[str, float], load: float, printed: int) -> tuple[float, list[str]]:
+    """Takes the numbers of a runtime's or launcher's report. Gives the seconds, and any note for the row."""
+    cpu, wall, blur = numbers["seconds"], numbers["wall_seconds"], 2 * numbers["tick"]
+    if wall > 0 and cpu > 1.1 * wall + blur + READING_CLOCKS:
+        return wall, [SIDE_BY_SIDE]
+    # Linux says how long the first thread queued for a processor. For all else, the load sets a bound.
+    others = max(0, cpu - numbers["running"])
+    unexplained = wall - cpu - numbers["queued"] - printed * PRINTING
+    if numbers["pauses"] > 0 and unexplained - others * (3 + 2 * load) > WAITING_SHARE * cpu + blur:
+        return cpu + unexplained, [WAITS]
+    return cpu, []

@@ -1,0 +1,35 @@
+"""Logging the files that an emulated program uses, as runtime/bench_watch.c does. outside.py reads the log.
+
+It runs in the emulator's process, which has only the standard library.
+"""
+
+# ruff: noqa: PTH100, PTH110, PTH113, PTH123 (pathlib would slow the start of every run)
+
+import errno
+import os
+
+
+class FileLog:
+    """Make it in the folder where the program starts. The file `hidden` there asks for a log."""
+
+    def __init__(self) -> None:
+        self._own = os.path.abspath("retrobench")
+        self._entries: dict[bytes, None] = {}
+        self._hidden = b""
+        if os.path.exists(f"{self._own}/hidden"):
+            with open(f"{self._own}/hidden", "rb") as file:
+                self._hidden = file.read()
+
+    def note(self, path: bytes, flags: int) -> None:
+        """Takes a full path and the flags of `open`. Raises if the file is to seem absent."""
+        if flags & os.O_ACCMODE != os.O_WRONLY and not flags & (os.O_TRUNC | os.O_EXCL):
+            self._entries[(b"F" if os.path.isfile(path) else b"N") + path] = None
+        if flags & os.O_ACCMODE != os.O_RDONLY:
+            self._entries[(b"C" if flags & os.O_CREAT else b"W") + path] = None
+        if path == self._hidden:
+            raise FileNotFoundError(errno.ENOENT, "hidden")
+
+    def save(self) -> None:
+        if os.path.exists(f"{self._own}/hidden"):
+            with open(f"{self._own}/log", "wb") as file:
+                file.writelines(entry + b"\0" for entry in self._entries)

@@ -1,0 +1,146 @@
+/* A clock that races, to find out whether a program sizes its work by it. See targets/unix/fixed_work.py. */
+#undef _FILE_OFFSET_BITS
+#define _FILE_OFFSET_BITS 64 /* an address is an offset in /proc/PID/mem */
+#include "bench_report.h"
+#include "bench_watch.h"
+
+#ifdef BENCH_CAN_WATCH
+#include <errno.h>
+#include <sys/ptrace.h>
+
+#define PACE 8 /* as in fixed_work.py */
+#define EPOCH 1000000000L
+enum { IGNORED_FACT = 1, VDSO_FACT = 33 };
+
+/* Each processor lacks some of these. No call has such a number. */
+#ifndef SYS_clock_gettime
+#define SYS_clock_gettime 0x7FF1
+#endif
+#ifndef SYS_clock_gettime64
+#define SYS_clock_gettime64 0x7FF2
+#endif
+#ifndef SYS_gettimeofday
+#define SYS_gettimeofday 0x7FF3
+#endif
+#ifndef SYS_time
+#define SYS_time 0x7FF4
+#endif
+#ifndef SYS_alarm
+#define SYS_alarm 0x7FF5
+#endif
+
+const int bench_clock_calls[] = {SYS_clock_gettime, SYS_clock_gettime64, SYS_gettimeofday, SYS_time,
+                                 SYS_times, SYS_getrusage, SYS_alarm, SYS_setitimer, -1};
+
+static volatile pid_t sleeper;
+
+static void ring(int number)
+{
+    kill(sleeper, number);
+}
+
+/* Takes a process and its alarm's seconds, and has this process ring it early. */
+static void ring_early(unsigned task, double seconds)
+{
+    struct itimerval timer;
+    memset(&timer, 0, sizeof timer);
+    timer.it_value.tv_sec = (long)(seconds / PACE);
+    timer.it_value.tv_usec = (long)((seconds / PACE - (double)timer.it_value.tv_sec) * 1e6);
+    sleeper = (pid_t)task;
+    signal(SIGALRM, ring);
+    setitimer(ITIMER_REAL, &timer, NULL);
+}
+
+void bench_answer_racing(const bench_held_call *call, int memory, bench_answer *answer)
+{
+    static double start;
+    double now;
+    long words[18] = {0}; /* the kernel's structures are made of these; rusage is the longest */
+    bench_i64 wide[2], place = call->arguments[1];
+    size_t size = 2 * sizeof(long);
+
+    if (start == 0)
+        start = bench_wall_seconds();
+    now = (bench_wall_seconds() - start) * PACE;
+    wide[0] = words[0] = (long)now;
+    wide[1] = words[1] = (long)((now - (double)words[0]) * 1e9);
+    switch (call->number) {
+    case SYS_alarm:
+        ring_early(call->task, (double)call->arguments[0]);
+        return;
+    case SYS_setitimer:
+        if (call->arguments[0] == ITIMER_REAL && pread(memory, words, 2 * size, (off_t)place) > 0)
+            ring_early(call->task, (double)words[2] + (double)words[3] / 1e6);
+        return;
+    case SYS_getrusage:
+        words[1] /= 1000;
+        size = sizeof words;
+        break;
+    case SYS_times:
+        answer->result = words[0] = (long)(now * (double)sysconf(_SC_CLK_TCK));
+        words[1] = 0;
+        place = call->arguments[0];
+        size = 4 * sizeof(long);
+        break;
+    case SYS_time:
+        answer->result = words[0] += EPOCH;
+        place = call->arguments[0];
+        size = sizeof(long);
+        break;
+    case SYS_gettimeofday:
+        words[0] += EPOCH;
+        words[1] /= 1000;
+        place = call->arguments[0];
+    }
+    if (call->number == SYS_clock_gettime64)
+        answer->goes_on = pwrite(memory, wide, sizeof wide, (off_t)place) < 0;
+    else
+        answer->goes_on = place != 0 && pwrite(memory, words, size, (off_t)place) < 0;
+}
+
+/* Takes a stopped process, and gives the address of its argc: the 28th figure of its stat file. */
+static long *start_of_stack(pid_t process)
+{
+    char text[1000] = "", *rest;
+    FILE *file;
+    int field;
+    sprintf(text, "/proc/%ld/stat", (long)process);
+    if ((file = fopen(text, "r")) == NULL)
+        return NULL;
+    rest = fgets(text, sizeof text, file) ? strrchr(text, ')') : NULL;
+    fclose(file);
+    for (field = 2; rest && field < 28; field++)
+        rest = strchr(rest + 1, ' ');
+    return rest ? (long *)strtoul(rest, NULL, 10) : NULL;
+}
+
+/* The C library reads the clock with no system call, unless the vDSO is struck off the facts on its stack. */
+pid_t bench_fork_for_racing(void)
+{
+    pid_t child = fork();
+    long *word, fact;
+    int lists;
+    if (child == 0 && ptrace(PTRACE_TRACEME, 0, NULL, NULL) != 0)
+        _exit(1);
+    if (child <= 0 || waitpid(child, NULL, 0) < 0) /* it stops at its exec */
+        return child;
+    word = start_of_stack(child);
+    errno = 0;
+    for (lists = 0; lists < 2 && errno == 0; word++) /* past the arguments and the environment */
+        lists += ptrace(PTRACE_PEEKDATA, child, word, NULL) == 0;
+    for (; errno == 0 && (fact = ptrace(PTRACE_PEEKDATA, child, word, NULL)) != 0; word += 2)
+        if (fact == VDSO_FACT)
+            ptrace(PTRACE_POKEDATA, child, word, (void *)IGNORED_FACT);
+    ptrace(PTRACE_DETACH, child, NULL, NULL);
+    return child;
+}
+
+#else
+
+pid_t bench_fork_for_racing(void)
+{
+    bench_fail("This system's clock cannot be made to race.");
+    return -1;
+}
+
+#endif

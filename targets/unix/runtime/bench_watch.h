@@ -1,0 +1,31 @@
+/* What bench_watch.c and bench_race.c share. Both do their work only on Linux. */
+#ifndef BENCH_WATCH_H
+#define BENCH_WATCH_H
+
+#ifdef __linux__
+#include <sys/syscall.h>
+#endif
+
+#if defined(__linux__) && defined(SYS_seccomp)
+#define BENCH_CAN_WATCH
+
+/* The kernel's own headers may be old or absent, so its structures are given here. */
+typedef struct {
+    bench_i64 id;
+    unsigned task, flags;
+    int number, architecture;
+    bench_i64 place, arguments[6];
+} bench_held_call;
+
+typedef struct {
+    bench_i64 id, result;
+    int error, goes_on;
+} bench_answer;
+
+/* The system calls that tell the time or set an alarm. The list ends with -1. */
+extern const int bench_clock_calls[];
+/* Takes one of those calls and its process's memory, and answers it from a clock that races. */
+void bench_answer_racing(const bench_held_call *call, int memory, bench_answer *answer);
+
+#endif
+#endif

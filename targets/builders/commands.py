@@ -28,6 +28,7 @@ class Made:
     inputs: Collection[Path]
     log: str
     generated: Collection[Path]  # the user's own copies of what the build makes
+    makes: Sequence[MakeRun]
 
 
 def has_commands(variant: Variant) -> bool:
@@ -43,7 +44,7 @@ def run_commands(
 ) -> Made:
     """`tools` are scripts by name, put first on PATH. `variables` are exported.
 
-    `overrides_for` gives the NAME=VALUE words that `make` needs, seeing what the Makefiles set.
+    `overrides_for` gives the NAME=VALUE words that `make` needs, given the makes of the last try.
     """
     variant = job.variant
     binary = str(variant.binary)
@@ -54,7 +55,7 @@ def run_commands(
     shown = " && ".join(variant.build) if variant.make is None else shlex.join(["make", *variant.make])
     scripts = {f"tools/{name}": text for name, text in tools.items()} | {"make": MAKE}
     regeneration = Regeneration(job, folder)
-    overrides: list[str] = []
+    overrides = overrides_for([])
     while True:  # until a try has had all that it needs, and nothing that an earlier build made
         make = shlex.join(["make", *overrides, *(variant.make or [])])
         scripts["build"] = build_script(variant.build or [make], variables)
@@ -66,9 +67,10 @@ def run_commands(
             found = ask_makes(job, folder, calls, result.stdout)
             result = _readable(result, folder)
             failure = os.fsdecode(result.stdout + result.stderr) if result.returncode else ""
-            needed = [] if overrides or variant.make is None else overrides_for(found.makes)
+            named = {each.partition("=")[0] for each in overrides}
+            needed = [each for each in overrides_for(found.makes) if each.partition("=")[0] not in named]
             overrides += needed
-            if not (needed or regeneration.revise(found, failure)):
+            if not (needed or regeneration.revise(found, calls, failure)):
                 break
         folder.start_again(regeneration.absent)
 
@@ -90,8 +92,9 @@ def run_commands(
     if not data:
         raise BuildFailed(f"the build ended well but left no {binary}. Check bench.toml.", log=log)
     calls = [call for call in calls if call.tool not in MAKES]
-    regeneration.refuse_lost_edits(calls, log)
-    return Made(data, calls, shown, inputs, log, {*folder.leftovers, *regeneration.absent, *found.goals})
+    regeneration.refuse_losses(calls, log)
+    generated = {*folder.leftovers, *regeneration.absent, *found.goals} - found.kept
+    return Made(data, calls, shown, inputs, log, generated, found.makes)
 
 
 def _readable(result: CompletedProcess[bytes], folder: BuildFolder) -> CompletedProcess[bytes]:

@@ -13,6 +13,7 @@ from subprocess import CompletedProcess
 from retrobench.harness.errors import BuildFailed, Unreachable
 from retrobench.harness.model.job import Job
 from retrobench.harness.system import process
+from retrobench.targets.builders import repositories
 from retrobench.targets.builders.leftovers import leftovers
 from retrobench.targets.builders.project import (
     Project,
@@ -29,6 +30,8 @@ BUILD_SECONDS = 900
 
 class BuildFolder(ABC):
     """The user's files as a build sees them, here or on a target. Names start at `cwd`, else `home`."""
+
+    sees_reads = False  # whether `files_read` is exact
 
     def __init__(self, scratch: str, top: Path, project: Project) -> None:
         self.own = f"{scratch}/lab"  # for the lab's files
@@ -94,10 +97,10 @@ class LocalFolder(BuildFolder):
         self._job = job
         self._copying = copying
         self._tripwires: list[Path] = []
-        self._linked: set[Path] = set()  # reached for, and too large to copy
+        self._linked: set[Path] = set()  # reached for, but a repository or too large to copy
         Path(self.own).mkdir()
-        self._guarded = copying and _keeps_access_times(Path(self.own))
-        if copying and not self._guarded:
+        self.sees_reads = copying and _keeps_access_times(Path(self.own))
+        if copying and not self.sees_reads:
             add_reached(project, top_of(project.home))
             for path in top_of(project.home).iterdir():
                 add_reached(project, path)
@@ -139,7 +142,7 @@ class LocalFolder(BuildFolder):
             return None
 
     def files_read(self) -> Collection[Path]:
-        if not self._guarded:
+        if not self.sees_reads:
             return [path for path in self.copied if path.is_relative_to(self.project.home)]
         return [path for path in self.copied if _was_read(Path(self.copy_of(path)))]
 
@@ -188,11 +191,19 @@ class LocalFolder(BuildFolder):
     def _link(self, path: Path, link: Path) -> None:
         if path in self.project.links:
             link.symlink_to(self.copy_of(self.project.links[path]))
-        elif self._guarded and path not in self._linked and not is_never_copied(path):
-            _set_tripwire(link)
-            self._tripwires.append(path)
+        elif self._copying and path.name in repositories.NAMES:
+            if self.sees_reads and path not in self._linked:
+                self._set_tripwire(path, link)
+            else:
+                repositories.copy_repository(path, link)
+        elif self.sees_reads and path not in self._linked and not is_never_copied(path):
+            self._set_tripwire(path, link)
         else:
             link.symlink_to(path)
+
+    def _set_tripwire(self, path: Path, link: Path) -> None:
+        _link_to_nowhere(link)
+        self._tripwires.append(path)
 
     def _copy(self, path: Path) -> None:
         copy = Path(self.copy_of(path))
@@ -201,7 +212,7 @@ class LocalFolder(BuildFolder):
         os.utime(copy, ns=(0, path.stat().st_mtime_ns))  # reading it will move its access time
 
 
-def _set_tripwire(link: Path) -> None:
+def _link_to_nowhere(link: Path) -> None:
     link.symlink_to(f"{os.devnull}/nowhere")
     os.utime(link, (0, 1), follow_symlinks=False)
 
@@ -212,7 +223,7 @@ def _was_read(path: Path) -> bool:
 
 
 def _keeps_access_times(folder: Path) -> bool:
-    _set_tripwire(folder / "trial")
+    _link_to_nowhere(folder / "trial")
     os.access(folder / "trial", os.F_OK)
     return _was_read(folder / "trial")
 

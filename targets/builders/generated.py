@@ -13,7 +13,7 @@ from retrobench.targets.builders.folder import BuildFolder, local_copy
 from retrobench.targets.builders.makes import FIRST_MAKEFILE, Goal, MakeRun, runs_in
 from retrobench.targets.builders.scripts import MAKES, ToolCall
 
-BUILD_SYSTEM = re.compile(r"configure|config\.status|stamp-h.*|Makefile|.*\.(in|m4)")
+BUILD_SYSTEM = re.compile(r"configure|config\.status|stamp-h.*|Makefile(\.in)?|.*[._]h[._]?in|aclocal\.m4")
 DRY = ["-nk", "SHELL=true"]  # make then runs no command at all, not even one that holds $(MAKE)
 
 
@@ -26,6 +26,7 @@ class Findings:
     folders: set[Path] = field(default_factory=set)  # that a recipe makes and fills
     failed: set[Path] = field(default_factory=set)
     cleaned: set[Path] = field(default_factory=set)  # what `make clean` would remove
+    kept: set[Path] = field(default_factory=set)  # each make's own Makefile, and what -o names
     outside: list[str] = field(default_factory=list)  # goals that lie past the private copy
 
     def add(self, makes: Sequence[MakeRun], folder: BuildFolder) -> None:
@@ -33,15 +34,13 @@ class Findings:
         self.makes += makes
         names = [name for make in makes for name in [*make.kept, *make.makefiles[:1]]]
         kept = set(filter(None, map(folder.stands_for, names)))
+        self.kept |= {path for path in folder.project.files if not kept.isdisjoint([path, *path.parents])}
         for make in makes:
             for goal in make.goals:
-                self._add_goal(goal, folder)
+                if not goal.phony:
+                    self._add_goal(goal, folder)
         for make in {(each.cwd, *each.makefiles[:1]): each for each in makes if each.makefiles}.values():
             self.cleaned |= _cleaned_by(make, folder)
-        for path in [*self.goals, *self.cleaned]:
-            if not kept.isdisjoint([path, *path.parents]):
-                self.goals.pop(path, None)
-                self.cleaned.discard(path)
 
     def _add_goal(self, goal: Goal, folder: BuildFolder) -> None:
         path = folder.stands_for(goal.path)

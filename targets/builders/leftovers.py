@@ -2,12 +2,14 @@
 
 import os
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 from retrobench.harness.model.job import Job
 from retrobench.targets.builders.project import Project
 
-OBJECTS = {".o", ".lo", ".gch", ".pch"}
+OBJECTS = {".o", ".lo"}
+PRECOMPILED = {".gch", ".pch"}
 SOURCES = {".c", ".cc", ".cpp", ".cxx", ".c++", ".C", ".S", ".s", ".asm", ".y", ".l"}
 SETTINGS = {"CMakeCache.txt", "config.cache"}  # each holds an earlier compiler's answers
 BUILD_FOLDER_MARKS = {"CMakeCache.txt", "meson-private"}
@@ -16,21 +18,14 @@ SOURCE_INSIDE = re.compile(rb"(?<![\w.+-])([\w.+-]{1,200})\.(?:[cCsSo]|cc|cpp|cx
 
 
 def leftovers(project: Project, job: Job) -> set[Path]:
-    """The program, objects, and whatever was compiled from a source that is here to compile again.
-
-    A library whose sources are not here stays.
-    """
-    stems = {path.stem for path in project.files if path.suffix in SOURCES}
+    """What surely is: the program, build folders, and objects that are named after a source here."""
+    stems = source_stems(project)
     found = _in_build_folders(project)
     for path in project.files:
-        if path.suffix in OBJECTS or path.name in SETTINGS or "CMakeFiles" in path.parts:
+        is_object = path.suffix in OBJECTS and path.name.partition(".")[0] in stems
+        if is_object or path.suffix in PRECOMPILED or path.name in SETTINGS or "CMakeFiles" in path.parts:
             found.add(path)
-        elif path.suffix == ".obj":
-            if b"\0" in path.read_bytes():  # else it is a mesh
-                found.add(path)
-        elif is_compiled(path) and _made_from(path) & stems:
-            found.add(path)
-    found -= {Path(os.path.normpath(project.home / name)) for name in job.variant.libs}
+    found -= named_in_libs(project, job)
     binary = project.home / str(job.variant.binary)
     found |= {binary.parent.resolve() / binary.name, binary.resolve()}
     return found | {link for link, destination in project.links.items() if destination in found}
@@ -49,7 +44,18 @@ def is_compiled(path: Path) -> bool:
         return file.read(8).startswith(COMPILED)
 
 
-def _made_from(path: Path) -> set[str]:
-    """The stems of the sources and objects that a library or a program names inside itself."""
+def is_made_from(path: Path, stems: Collection[str]) -> bool:
+    """Is it compiled code that names, inside itself, a source or an object with one of these stems?"""
+    if not is_compiled(path):
+        return False
     names = map(os.fsdecode, SOURCE_INSIDE.findall(path.read_bytes()))
-    return {stem for name in names for stem in (name, Path(name).stem)}  # CMake makes work.c.o
+    return any(name in stems or Path(name).stem in stems for name in names)  # CMake makes work.c.o
+
+
+def source_stems(project: Project) -> set[str]:
+    return {path.stem for path in project.files if path.suffix in SOURCES}
+
+
+def named_in_libs(project: Project, job: Job) -> set[Path]:
+    """The variant wants these linked as they are."""
+    return {(project.home / name).resolve() for name in job.variant.libs}

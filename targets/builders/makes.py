@@ -8,13 +8,13 @@ from dataclasses import dataclass
 
 DATABASE = re.compile(rb"# GNU Make [\d.]+\n.*?\n# Finished Make data base[^\n]*\n\n?", re.DOTALL)
 VARIABLE = re.compile(r"^([\w.]+) := (.*)", re.MULTILINE)
-NAME = re.compile(r"(?:^#.*\n)*^([^#\t\n].*?)::?(?: |$)", re.MULTILINE)
+NAME = re.compile(r"(?:^#.*\n)*^([^#\t\n].*?)::?(?: (.*)|$)", re.MULTILINE)
 RECIPE = re.compile(r"^#  (?:recipe|commands) to execute.*", re.MULTILINE)
 WRITES_NOTHING = re.compile(r"[\s@+-]*((:|true|touch|mkdir|echo)(\s[^;&|>]*)?)?")
 
 # GNU make reads this first, and tries to remake it once it has read all its other Makefiles.
 FIRST_MAKEFILE = """$(lastword $(MAKEFILE_LIST)): retrobench-always
-\t$(eval retrobench.CC := $$(CC))$(eval retrobench.CXX := $$(CXX))
+\t$(foreach tool,CC CXX,$(eval retrobench.$(tool) := $$($(tool))|$$(value $(tool))))
 retrobench-always: ;
 MAKEFILE_LIST :=
 """
@@ -22,12 +22,14 @@ MAKEFILE_LIST :=
 
 @dataclass(frozen=True)
 class Goal:
-    """A file that a make needed, and had a recipe for."""
+    """What a make needed, and had a recipe for."""
 
     name: str  # as the Makefile spells it
     path: str  # in full
+    needs: Sequence[str]  # in full
     recipe: str
     exists: bool
+    phony: bool
     failed: bool
 
 
@@ -38,7 +40,7 @@ class MakeRun:
     program: str
     cwd: str
     makefiles: Sequence[str]
-    compilers: Mapping[str, str]  # the values of CC and CXX
+    compilers: Mapping[str, str]  # CC and CXX, each as VALUE|DEFINITION
     goals: Sequence[Goal]
     kept: Sequence[str]  # the files named with -o
 
@@ -51,20 +53,22 @@ def runs_in(printed: bytes) -> Iterator[MakeRun]:
         goals, kept = [], []
         for entry in files.split("\n\n"):
             named = NAME.search(entry)
-            if not named or "\n#  File has been updated." not in entry or "\n#  Phony target" in entry:
+            if not named or "\n#  File has been updated." not in entry:
                 continue
             path = posixpath.normpath(posixpath.join(cwd, named[1]))
             recipe = "".join(RECIPE.split(entry)[1:])
             if "\n#  File is very old." in entry:
                 kept.append(path)
             elif not all(WRITES_NOTHING.fullmatch(line) for line in recipe.splitlines()):
-                exists, failed = "\n#  Last modified" in entry, "\n#  Failed to be updated." in entry
-                goals.append(Goal(named[1], path, recipe, exists, failed))
+                phony, failed = "\n#  Phony target" in entry, "\n#  Failed to be updated." in entry
+                exists = "\n#  Last modified" in entry and not phony
+                needs = [posixpath.normpath(posixpath.join(cwd, name)) for name in (named[2] or "").split()]
+                goals.append(Goal(named[1], path, needs, recipe, exists, phony, failed))
         yield MakeRun(
             variables.get("MAKE_COMMAND", "make"),
             cwd,
             [posixpath.join(cwd, name) for name in variables.get("MAKEFILE_LIST", "").split()],
-            {name: variables.get(f"retrobench.{name}", "") for name in ("CC", "CXX")},
+            {name: variables.get(f"retrobench.{name}", "").replace("$$", "$") for name in ("CC", "CXX")},
             goals,
             kept,
         )

@@ -20,6 +20,7 @@ COUNT_LIMIT = 50_000
 NEVER_COPIED = {".git", ".hg", ".svn", "__pycache__", "node_modules"}
 RECIPE = re.compile(r"(GNU)?makefile(\..*)?|.*\.(mk|mak|make|cmake)|CMakeLists\.txt|meson\.build", re.I)
 CODE = re.compile(r".*\.([chs]|[ch](pp|xx|\+\+)|cc|hh|inc|inl|def|i|asm|a09|ld|sh|py)|configure", re.I)
+SCRIPT = re.compile(r".*\.sh|configure")
 WAY_OUT = re.compile(r"(?<![.])\.\.(?:/[\w.+-]+)*(?![\w.])")  # .. or ../some/path
 
 
@@ -62,26 +63,21 @@ def gather(job: Job, flags: Sequence[str] = ()) -> Project:
 def add_reached(project: Project, path: Path) -> None:
     """Add something that a build reached for. Of a folder that is too large, add only the folder itself."""
     _add_first(project, [path], {Path.home(), *Path.home().parents})
-    if path not in project and path.is_dir():
+    if path not in project and path.is_dir() and not is_never_copied(path):
         project.folders.add(path)
 
 
-def add_possible_settings(project: Project) -> None:
+def add_possible_settings(project: Project, job: Job) -> None:
     """Add what a build could look for and quietly do without, from anywhere in the lab or checkout.
 
     That is every Makefile, and each file or neighbouring folder whose name stands in a recipe, a script or a
     __has_include.
     """
-    names: set[str] = set()
-    has_recipe = False
+    names = names_in_recipes(project, job)
+    has_recipe = bool(names)
     for path in project.files:
-        if RECIPE.fullmatch(path.name) or path.suffix == ".sh" or path.name == "configure":
-            has_recipe = True
-            names.update(re.findall(r"[\w.+-]+", content_of(path).decode(errors="replace")))
-        elif CODE.fullmatch(path.name):
-            names.update(
-                re.findall(r"__has_include.*?([\w.+-]+)[>\"]", content_of(path).decode(errors="replace"))
-            )
+        if CODE.fullmatch(path.name):
+            names.update(re.findall(r"__has_include.*?([\w.+-]+)[>\"]", text_of(path)))
     if not names:
         return
     top = top_of(project.home)
@@ -95,6 +91,14 @@ def add_possible_settings(project: Project) -> None:
             if name in names or (has_recipe and RECIPE.fullmatch(name)):
                 _add_first(project, [Path(folder, name)], set())
                 _add_first(project, [Path(folder, name).resolve()], set())
+
+
+def names_in_recipes(project: Project, job: Job) -> set[str]:
+    """The words of the variant's own build commands, and of the Makefiles and scripts that they could run."""
+    if job.variant.sources:
+        return set()
+    scripts = [path for path in project.files if RECIPE.fullmatch(path.name) or SCRIPT.fullmatch(path.name)]
+    return set(re.findall(r"[\w.+-]+", " ".join([*words_of_recipe(job), *map(text_of, scripts)])))
 
 
 def is_never_copied(path: Path) -> bool:
@@ -112,6 +116,10 @@ def content_of(path: Path, old_tools: bool = False) -> bytes:
     if RECIPE.fullmatch(path.name) or (old_tools and path.suffix in (".c", ".h")):
         return re.sub(rb"\r\n?", b"\n", content.removeprefix(codecs.BOM_UTF8))
     return content
+
+
+def text_of(path: Path) -> str:
+    return content_of(path).decode(errors="replace")
 
 
 def words_of_recipe(job: Job) -> list[str]:
@@ -135,7 +143,7 @@ def _spelled_in(path: Path) -> list[Path]:
     is_recipe = RECIPE.fullmatch(path.name)
     if not (is_recipe or CODE.fullmatch(path.name)):
         return []
-    names = set(WAY_OUT.findall(content_of(path).decode(errors="replace")))
+    names = set(WAY_OUT.findall(text_of(path)))
     if not is_recipe:  # there a bare .. is mostly prose
         names = {name for name in names if name.strip("./")}
     return [path.parent / name for name in sorted(names)]

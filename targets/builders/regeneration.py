@@ -11,8 +11,8 @@ from retrobench.harness.model.job import Job
 from retrobench.harness.system import git
 from retrobench.targets.builders.folder import BuildFolder
 from retrobench.targets.builders.generated import Findings
-from retrobench.targets.builders.leftovers import is_compiled
-from retrobench.targets.builders.project import content_of
+from retrobench.targets.builders.leftovers import is_compiled, is_made_from, named_in_libs, source_stems
+from retrobench.targets.builders.project import content_of, names_in_recipes
 from retrobench.targets.builders.scripts import ToolCall
 
 DEPENDENCIES = re.compile(r".*\.(d|deps?|depend|Po)")
@@ -24,43 +24,71 @@ class Regeneration:
     """Decides, after each try at a build, which files to leave out of the next, so that it makes them."""
 
     def __init__(self, job: Job, folder: BuildFolder) -> None:
-        self._folder = folder
+        self._job, self._folder = job, folder
         self._shipped = [(folder.project.home / name).resolve() for name in job.variant.files]
         self._judged: set[Path] = set()
-        self._maybe_edited: set[Path] = set()
         self._withheld: dict[Path, str] = {}  # with the Makefile's name for each
+        self._maybe_edited: set[Path] = set()
+        self._must_be_made: set[Path] = set()
         self._on_trial: set[Path] = set()  # withheld only to see whether the build makes them
         self._needed: set[Path] = set()  # withheld once, in vain
         self._made_folders: set[Path] = set()
         self.absent: set[Path] = set()  # the files and folders that the next try must do without
 
-    def revise(self, found: Findings, failure: str) -> bool:
+    def revise(self, found: Findings, calls: Sequence[ToolCall], failure: str) -> bool:
         """Is another try needed? `failure` is the log of one that failed."""
-        if not self._withhold(found):
+        if not self._withhold(found, calls):
             self._restore(found, failure)
         self._made_folders |= found.folders
         before, self.absent = self.absent, {*self._withheld, *self._emptied_folders()}
         return self.absent != before
 
-    def _withhold(self, found: Findings) -> bool:
-        home, read = self._folder.project.home, set(self._folder.files_read())
-        ignored = set() if found.makes else _listed(home, *IGNORED)  # a script tells nothing
-        suspects = {*found.goals, *read.intersection([*found.cleaned, *ignored])}
-        new = suspects.intersection(self._folder.copied) - self._judged
+    def _withhold(self, found: Findings, calls: Sequence[ToolCall]) -> bool:
+        folder = self._folder
+        unjudged = set(folder.copied) - self._judged - found.kept
+        shipped = {path for path in unjudged if any(map(path.is_relative_to, self._shipped))}
+        used = shipped | unjudged.intersection(folder.files_read())
+        known = unjudged.intersection(found.goals) | (used & found.cleaned)
+        compiled = self._compiled_here(used - known, shipped, calls)
+        ignored = self._ignored(used - known - compiled, found)
+        new = known | compiled | ignored
         self._judged |= new
+
         doubtful = {path for path in new - found.cleaned if not self._is_product(path)}
-        tracked = _listed(home, "--recurse-submodules") if doubtful else set()
+        tracked = _listed(folder.project.home, "--recurse-submodules") if doubtful else set()
         new -= {path for path in doubtful & tracked if _is_text(path)}
-        for path in new:
-            self._withheld[path] = found.goals.get(path, "")
-            if path in doubtful and (path in read or any(map(path.is_relative_to, self._shipped))):
-                self._maybe_edited.add(path)
-        self._on_trial |= new & ignored
+        self._withheld |= {path: found.goals.get(path, "") for path in new}
+        self._maybe_edited |= doubtful & used
+        self._must_be_made |= compiled | (shipped & known)
+        self._on_trial |= ignored
         return bool(new)
+
+    def _compiled_here(self, used: set[Path], shipped: set[Path], calls: Sequence[ToolCall]) -> set[Path]:
+        """Code that an earlier build made from the sources here, and that this one has no rule for."""
+        folder = self._folder
+        if not folder.sees_reads:
+            given = _names_given(calls)
+            used = {path for path in used if path in shipped or {path.name, path.stem} & given}
+        stems = source_stems(folder.project)
+        found = {
+            path for path in used - named_in_libs(folder.project, self._job) if is_made_from(path, stems)
+        }
+        return {path for path in found if self._is_there(path)}  # or the build removed it unread
+
+    def _ignored(self, used: set[Path], found: Findings) -> set[Path]:
+        """Those that git ignores. A script may make one only if it is absent, which make cannot tell."""
+        ignored = used & _listed(self._folder.project.home, *IGNORED) if used else set()
+        if ignored and found.makes:  # then only a recipe or a script that names it could
+            names = names_in_recipes(self._folder.project, self._job)
+            ignored = {path for path in ignored if path.name in names}
+        return ignored
 
     def _is_product(self, path: Path) -> bool:
         """Nobody edits these, and a file that this try changed has no edits left."""
         return is_compiled(path) or bool(DEPENDENCIES.fullmatch(path.name)) or self._differs(path)
+
+    def _is_there(self, path: Path) -> bool:
+        return self._folder.read(self._folder.copy_of(path)) is not None
 
     def _differs(self, path: Path) -> bool:
         made = self._folder.read(self._folder.copy_of(path))
@@ -68,8 +96,7 @@ class Regeneration:
 
     def _restore(self, found: Findings, failure: str) -> None:
         """A file that the build does not make after all, or whose generator is not installed, is a source."""
-        folder = self._folder
-        needed = {path for path in self._on_trial if folder.read(folder.copy_of(path)) is None}
+        needed = {path for path in self._on_trial if not self._is_there(path)}
         if NO_SUCH_COMMAND.search(failure) and not needed:
             needed = {
                 path
@@ -91,9 +118,16 @@ class Regeneration:
         names = [name for name in self._withheld.values() if re.fullmatch(r"[\w./+-]+", name)]
         return f".PRECIOUS: {' '.join(names)}\n" if names else ""
 
-    def refuse_lost_edits(self, calls: Sequence[ToolCall], log: str) -> None:
-        """After the last try. What an assembler writes is nobody's edit."""
-        given = {re.split("[/=]", word)[-1].removeprefix("-o") for call in calls for word in call.args}
+    def refuse_losses(self, calls: Sequence[ToolCall], log: str) -> None:
+        """After the last try: nothing that was left out may be missed."""
+        for path in sorted(self._must_be_made.intersection(self._withheld)):
+            if not self._is_there(path):
+                raise BuildFailed(
+                    f"{self._shown(path)} is used, but an earlier build made it, and this one does not. "
+                    f'Have it make that too, or keep it as it is: add "-o", "{self._shown(path)}" to make.',
+                    log=log,
+                )
+        given = _names_given(calls)  # what an assembler writes is nobody's edit
         for path in sorted(self._maybe_edited.intersection(self._withheld)):
             if self._differs(path) and (_is_text(path) or path.name not in given):
                 name = self._withheld[path]
@@ -117,6 +151,12 @@ class Regeneration:
 
     def _shown(self, path: Path) -> str:
         return os.path.relpath(path, self._folder.project.home)
+
+
+def _names_given(calls: Sequence[ToolCall]) -> set[str]:
+    """The names of the files in the tools' arguments. -lz counts as libz."""
+    last_parts = {re.split("[/=,:]", word)[-1] for call in calls for word in call.args}
+    return {re.sub("^-l", "lib", part.removeprefix("-o")) for part in last_parts}
 
 
 def _is_text(path: Path) -> bool:

@@ -19,7 +19,8 @@ for name in make gmake; do
 done
 PATH=$1/tools:$PATH MAKEFILES="$MAKEFILES $1/first.mk" GNUMAKEFLAGS=-p
 export RETROBENCH_OWN RETROBENCH_COPY RETROBENCH_PATH PATH MAKEFILES GNUMAKEFLAGS
-unset MAKEFLAGS MFLAGS MAKELEVEL CDPATH
+export GIT_CEILING_DIRECTORIES="${1%/*}"
+unset MAKEFLAGS MFLAGS MAKELEVEL CDPATH GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE
 cd "$3" && rm -rf "$1/calls" "$1/notes" && mkdir "$1/calls" "$1/notes" || exit
 shift 3
 """

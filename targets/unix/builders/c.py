@@ -15,6 +15,7 @@ from retrobench.targets.builders.failures import require_success
 from retrobench.targets.builders.folder import BuildFolder
 from retrobench.targets.unix import runtime_sources
 from retrobench.targets.unix.builders import words
+from retrobench.targets.unix.builders.compilers import Compiler
 from retrobench.targets.unix.builders.defines import unused_defines
 from retrobench.targets.unix.builders.libraries import LinkedBinary, linked_inputs, shared_libraries
 from retrobench.targets.unix.builders.objects import ObjectCompiler
@@ -28,7 +29,6 @@ RUNTIME = Path(__file__).parent.with_name("runtime")
 OWN = ".retrobench"  # the folder, beside the sources, of the files that the lab adds
 RUNTIME_SOURCES = [f"{OWN}/{name}" for name in runtime_sources.IN_A_BENCHMARK]
 FROM_BENCH_H = b"bench_input_left"
-GNU_LIKE = ("gcc", "clang", "old-gcc")
 # A .gch or .pch, however old, stands in for its header, but only for the first that a source includes.
 NO_PRECOMPILED = ["-include", os.devnull]
 HEADERS = {".h", ".hh", ".hpp", ".hxx"}
@@ -55,13 +55,18 @@ class SourceBuilder:
         flags, libs = tools.flags_for(job, folder), tools.libs_for(job)
         sources = [name for name in [*names, *words.files_in([*flags, *libs])] if words.is_source(name)]
         compilers = [tools.identify(tools.compiler_for(name), folder) for name in sources]
-        no_precompiled = NO_PRECOMPILED if all(each.dialect in GNU_LIKE for each in compilers) else []
-        searching = [*no_precompiled, *flags, "-I.", f"-I{OWN}", *libs]
+        no_precompiled = NO_PRECOMPILED if all(each.is_like_gcc for each in compilers) else []
+        _refuse_unread_profile(flags, compilers)
 
         def read(source: str) -> Preprocessed:
+            searching = [*no_precompiled, *flags, f"-I{OWN}", *libs]
             return preprocessed(Unit(tools.compiler_for(source), searching, source), folder)
 
-        units = self._for_each(read, sources)
+        try:
+            units = self._for_each(read, sources)
+        except BuildFailed:  # not from the first, or a header here would hide the system's of that name
+            flags.append("-I.")
+            units = self._for_each(read, sources)
         unused = unused_defines(job, units, folder)
         inputs = {path for each in units for path in each.inputs}
         uses_runtime = job.folder != RUNTIME and any(FROM_BENCH_H in each.text for each in units)
@@ -100,6 +105,16 @@ class SourceBuilder:
 
 def build_launcher(toolchain: CToolchain) -> bytes:
     return SourceBuilder(toolchain).build(Job(RUNTIME, Variant(sources=runtime_sources.IN_THE_LAUNCHER))).data
+
+
+def _refuse_unread_profile(flags: Sequence[str], compilers: Sequence[Compiler]) -> None:
+    """GCC looks for it by the name of the object, which here is the lab's choice, and goes on without it."""
+    for flag in flags if any(each.dialect == "gcc" for each in compilers) else []:
+        if flag.startswith(("-fprofile-use", "-fbranch-probabilities")) and not flag.endswith(".gcda"):
+            raise BuildFailed(
+                f"with `sources`, {flag} would find no profile. Name it, as in -fprofile-use=main.gcda, "
+                "or give the variant `build` commands."
+            )
 
 
 def _link(folder: BuildFolder, linker: str, link: Sequence[str]) -> bytes:

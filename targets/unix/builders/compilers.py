@@ -41,6 +41,10 @@ class Compiler:
     powerpc: bool
     maps_paths: bool = False  # it takes -ffile-prefix-map
 
+    @property
+    def is_like_gcc(self) -> bool:
+        return self.dialect in ("gcc", "clang", "old-gcc")
+
     def fusing_flags(self, fusing: bool | None) -> list[str]:
         if fusing is None or (self.dialect == "old-gcc" and not self.powerpc):  # where it has no such flag
             return []

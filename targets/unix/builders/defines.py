@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import PurePath
 
 from retrobench.harness.errors import BuildFailed
@@ -16,14 +16,16 @@ CONDITION = re.compile(r"^[ \t]*#[ \t]*(?:el)?if\b(.*)", re.MULTILINE)
 DEFINITION = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)(.*)", re.MULTILINE)
 SETS_A_MACRO = re.compile(r"#\s*(?:define|undef)\s+(\w+)")
 ASKS_IF_DEFINED = re.compile(r"defined\W+\w+")
+NUMBER = re.compile(r"\b(0x[0-9a-f]+|\d+)")
+MOST_TRIALS = 40
 COMPARISON = re.compile(r'retrobench_has\s+"(\w+)"(.*?)retrobench_wants(.*?)retrobench_end', re.DOTALL)
 
 
 def unused_defines(job: Job, units: Iterable[Preprocessed], folder: BuildFolder) -> list[str]:
     """Those whose value no unit depends on. Raises `BuildFailed` if a unit overrides one."""
     unused = list(job.defines)
-    in_flags = [each.partition("=") for each in values_of("-D", job.variant.flags) if "=" in each]
-    defines = {**{name: value for name, _, value in in_flags}, **job.defines}
+    in_flags = [each.partition("=") for each in values_of("-D", job.variant.flags)]
+    defines = {**{name: value if equals else "1" for name, equals, value in in_flags}, **job.defines}
     texts: dict[str, str] = {}
     switched_on = set()
     for each in units:
@@ -40,8 +42,9 @@ def unused_defines(job: Job, units: Iterable[Preprocessed], folder: BuildFolder)
         if touched:
             _refuse_overrides({name: defines[name] for name in sorted(touched)}, each, source, folder)
         mentioned = words.intersection(unused)
-        used = mentioned & _tested(source) if mentioned else set()
-        used |= _expanded(mentioned - used, each, folder)
+        tested, numbers = _tested(source) if mentioned else (set(), [])
+        used = {name for name in mentioned & tested if _changes_the_code(name, numbers, each, folder)}
+        used |= _expanded(mentioned - tested, each, folder)
         unused = [name for name in unused if name not in used]
         zeros = [name for name in mentioned - used if str(job.defines[name]) == "0"]
         switched_on |= {name for name in zeros if _tokens(each.text) != _tokens_without(name, each, folder)}
@@ -67,7 +70,8 @@ def _refuse_overrides(
     code = "\n".join(line for line in answer.splitlines() if not line.startswith("#"))
     for name, has, wants in COMPARISON.findall(code):
         put_back = f'pop_macro("{name}")' in "".join(source.split())
-        if put_back or "".join(has.split()) != "".join(wants.split()):
+        has, wants = "".join(has.split()), "".join(wants.split())
+        if put_back or (has != wants and (has, wants) != ("", "1")):  # a bare #define agrees with a bare -D
             raise BuildFailed(
                 f"{PurePath(unit.source).name}, or a header of it, defines {name} again or undefines it, "
                 "so the value that the lab passes would have no effect. "
@@ -75,8 +79,8 @@ def _refuse_overrides(
             )
 
 
-def _tested(source: str) -> set[str]:
-    """The macros whose value an #if looks at, itself or through other macros."""
+def _tested(source: str) -> tuple[set[str], list[int]]:
+    """The macros whose value an #if looks at, itself or through other macros; and the numbers beside them."""
     code = _code_of(source)
     definitions = DEFINITION.findall(code)
     waiting = re.findall(r"\w+", ASKS_IF_DEFINED.sub("", " ".join(CONDITION.findall(code))))
@@ -87,7 +91,19 @@ def _tested(source: str) -> set[str]:
             tested.add(name)
             for macro, body in definitions:
                 waiting += re.findall(r"\w+", body) if macro == name else []
-    return tested
+    numbers = [int(each, 16 if "x" in each else 10) for each in NUMBER.findall(" ".join(tested).lower())]
+    return tested, sorted(numbers)
+
+
+def _changes_the_code(name: str, numbers: Sequence[int], each: Preprocessed, folder: BuildFolder) -> bool:
+    """Try other values, since its #if may be in a block that is skipped, or may only check its range."""
+    values = dict.fromkeys([0, 1, 1 << 30, -1, *(number + step for number in numbers for step in (0, 1, -1))])
+    for value in list(values)[:MOST_TRIALS]:
+        if _tokens(each.unit.preprocess(folder, f"-U{name}", f"-D{name}={value}").stdout) != _tokens(
+            each.text
+        ):
+            return True
+    return len(values) > MOST_TRIALS
 
 
 def _expanded(names: set[str], each: Preprocessed, folder: BuildFolder) -> set[str]:

@@ -1,12 +1,10 @@
 """Building a C or C++ project with its own Makefile, configure or CMake. Such a build is never cached."""
 
-import contextlib
 import os
 import posixpath
 import re
 import shlex
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Sequence
 from pathlib import PurePath
 
 from retrobench.harness.errors import BuildFailed
@@ -14,16 +12,18 @@ from retrobench.harness.model.job import Job
 from retrobench.harness.model.variant import Variant
 from retrobench.targets.builders.commands import has_commands, run_commands
 from retrobench.targets.builders.folder import BuildFolder
-from retrobench.targets.builders.scripts import ToolCall
+from retrobench.targets.builders.project import content_of
 from retrobench.targets.unix.builders import stand_ins, words
 from retrobench.targets.unix.builders.defines import unused_defines
 from retrobench.targets.unix.builders.earlier_products import refuse_earlier_products
 from retrobench.targets.unix.builders.libraries import LinkedBinary, linked_inputs, shared_libraries
+from retrobench.targets.unix.builders.lost_settings import overridden_levels, refuse_lost_settings
 from retrobench.targets.unix.builders.other_compilers import refuse_other_compilers
+from retrobench.targets.unix.builders.overrides import Overrides
+from retrobench.targets.unix.builders.steps import leading_to, units_of
 from retrobench.targets.unix.builders.toolchain import CToolchain, settings_in_force
-from retrobench.targets.unix.builders.units import Preprocessed, Unit, preprocessed
 
-LEVEL = re.compile(r"(?<![\w-])-O(?:[0-5sgz]|fast)\b")
+NAME_IN_A_FLAG = re.compile(r"^(-[ILTB]|-isystem|-iquote|-idirafter|-f[\w-]+=|@|)(.*)", re.DOTALL)
 CANNOT_RUN_HERE = re.compile(r"Exec format error|cannot execute binary|Syntax error: .* unexpected")
 
 
@@ -53,74 +53,57 @@ class MakeBuilder:
         tools = self.toolchain
         with tools.folder_for(job) as folder:
             flags, libs = tools.flags_for(job, folder), tools.libs_for(job)
-            _refuse_lost_settings(job, flags)
+            refuse_lost_settings(job, flags, tools.identify(tools.cc, folder))
+            shown = shlex.join([*settings_in_force(job, folder), PurePath(tools.cc).name, *flags, *libs])
+            flags, libs = _from_any_folder(flags, folder), _from_any_folder(libs, folder)
             scripts = stand_ins.tools_for(tools, folder, flags, libs, literal)
-            overrides = partial(stand_ins.overrides_for, literal=literal)
-            made = run_commands(job, folder, scripts, stand_ins.variables_for(tools, folder), overrides)
-            others = stand_ins.BINARY_TOOLS + ([] if literal else stand_ins.C_NAMES + stand_ins.CXX_NAMES)
-            calls = [call for call in made.calls if call.tool not in others]
-            refuse_other_compilers(job, made, calls, folder)
-
+            variables = stand_ins.variables_for(tools, folder, literal)
+            made = run_commands(
+                job, folder, scripts, variables, Overrides(job, tools, folder.project, literal)
+            )
             data_files = _data_made(job, folder)
-            units = list(self._units(calls, flags, folder))
+
+            others = stand_ins.BINARY_TOOLS + ([] if literal else stand_ins.C_NAMES + stand_ins.CXX_NAMES)
+            refuse_other_compilers(
+                job, made, [call for call in made.calls if call.tool not in others], folder
+            )
+            binary = posixpath.normpath(folder.absolute(str(job.variant.binary)))
+            calls = [call for call in leading_to(binary, made.calls, made.makes) if call.tool not in others]
+            units = list(units_of(calls, flags, tools, folder))
             links = [
                 (call.cwd, [*call.args, *flags, *libs])
                 for call in calls
                 if not words.only_compiles(call.args)
             ]
             refuse_earlier_products(made, units, links, folder)
+
             inputs = {*made.inputs, *(path for each in units for path in each.inputs)}
             inputs |= {
                 path for link in links for path in linked_inputs(link, folder) if path not in folder.project
             }
             programs = dict.fromkeys(each.unit.compiler for each in units) or [tools.cc]
             versions = dict.fromkeys(tools.identify(program, folder).version for program in programs)
-            shown = shlex.join([*settings_in_force(job, folder), PurePath(tools.cc).name, *flags, *libs])
+            overridden = " ".join(overridden_levels(units, flags))
             return LinkedBinary(
                 made.data,
                 ", ".join(sorted(versions)),
-                f"{shown} ({made.shown})",
+                f"{shown} ({made.shown}{f'; in place of its {overridden}' if overridden else ''})",
                 inputs=sorted(inputs),
                 unused_defines=unused_defines(job, units, folder),
                 data_files=data_files,
                 libraries=shared_libraries(made.data, _own_link_first(links, job), folder),
             )
 
-    def _units(
-        self, calls: Sequence[ToolCall], flags: Sequence[str], folder: BuildFolder
-    ) -> Iterator[Preprocessed]:
-        """What the build compiled. The trial programs of configure and CMake are gone, or left out."""
-        tools = self.toolchain
-        seen = set()
-        for call in calls:
-            is_cxx = call.tool in ("lab-c++", *stand_ins.CXX_NAMES) or "++" in call.tool
-            for source in filter(words.is_source, words.files_in(call.args)):
-                unit = Unit(tools.cxx if is_cxx else tools.cc, (*call.args, *flags), source, call.cwd)
-                if (
-                    unit not in seen
-                    and "/CMakeFiles/" not in f"{call.cwd}/{source}"
-                    and _put_back(unit, folder)
-                ):
-                    seen.add(unit)
-                    with contextlib.suppress(BuildFailed):  # a trial that failed then as well
-                        yield preprocessed(unit, folder)
 
-
-def _refuse_lost_settings(job: Job, flags: Sequence[str]) -> None:
-    """The lab's flags win over a project's own, so bench.toml must not ask the project for others."""
-    commands = " ".join([*(job.variant.make or []), *job.variant.build])
-    in_force = LEVEL.findall(" ".join(flags))[-1:]
-    for level in LEVEL.findall(commands):
-        if in_force and level not in in_force:
-            raise BuildFailed(
-                f"{in_force[0]} would override its {level}. Move {level} to the variant's flags."
-            )
-    for name, value in job.defines.items():
-        for given in re.findall(rf"(?:-D|(?<!\w)){re.escape(name)}=([^\s\"']+)", commands):
-            if given != str(value):
-                raise BuildFailed(
-                    f"-D{name}={value} would override its {name}={given}. Set {name} in one place."
-                )
+def _from_any_folder(flags: Sequence[str], folder: BuildFolder) -> list[str]:
+    """A name in the lab's flags starts at the benchmark's folder, wherever the build runs the compiler."""
+    anchored: list[str] = []
+    for flag in flags:
+        option, name = NAME_IN_A_FLAG.findall(flag)[0]
+        is_users = name and not name.startswith(("/", "-")) and os.path.lexists(folder.project.home / name)
+        is_value = anchored[-1:] and anchored[-1] in ("-D", "-U", "-l", "-x")
+        anchored.append(option + folder.absolute(name) if is_users and not is_value else flag)
+    return anchored
 
 
 def _own_link_first(links: Sequence[tuple[str, list[str]]], job: Job) -> list[tuple[str, list[str]]]:
@@ -130,21 +113,16 @@ def _own_link_first(links: Sequence[tuple[str, list[str]]], job: Job) -> list[tu
     )
 
 
-def _put_back(unit: Unit, folder: BuildFolder) -> bool:
-    """Is the source there? If the build removed it, its stand-in's copy takes its place."""
-    if folder.read(unit.source, unit.cwd) is not None:
-        return True
-    source = posixpath.normpath(folder.absolute(unit.source, unit.cwd))
-    kept = folder.read(f"{folder.own}/{stand_ins.KEPT}{source}")
-    if kept is not None:
-        folder.put({source: kept})
-    return kept is not None
-
-
 def _data_made(job: Job, folder: BuildFolder) -> dict[str, bytes]:
-    """Those of the variant's `files` that the build wrote. The user's own copies may be stale, or absent."""
-    names = [f"./{name}" for name in job.variant.files if not name.startswith("/")]
-    if not names:
-        return {}
-    found = folder.run(["find", *names, "-type", "f", "-newer", f"{folder.own}/build", "-print"]).stdout
-    return {name: folder.read(name) or b"" for name in os.fsdecode(found).splitlines()}
+    """Those of the variant's `files` that are not the user's own: the build made them, or changed them."""
+    made = {}
+    for name in job.variant.files:
+        if name.startswith("/"):
+            continue
+        inside = folder.run(["find", f"./{name}/.", "-type", "f", "-print", "-o", "-type", "l", "-print"])
+        for each in [name, *os.fsdecode(inside.stdout).splitlines()]:
+            content, own = folder.read(each), folder.project.home / each
+            as_sent = (content_of(own), content_of(own, old_tools=True)) if own.is_file() else ()
+            if content is not None and content not in as_sent:
+                made[each] = content
+    return made

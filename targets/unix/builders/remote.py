@@ -24,12 +24,16 @@ from retrobench.targets.builders.project import (
     add_possible_settings,
     content_of,
     gather,
+    names_in_recipes,
+    text_of,
+    top_of,
     words_of_recipe,
 )
 from retrobench.targets.unix.workspace import Workspace
 
 FOLDER = "build"  # always the same, since a compiler may write its path into the program
 LIKELY_DATA = 64 << 10  # bytes; a larger file that no source names is not sent for a compiler
+EMPTY_REPOSITORY = {"HEAD": b"ref: refs/heads/main\n", "objects/none": b"", "refs/.none": b""}
 LIBRARY = re.compile(r"lib.*\.(a|so[.\d]*)")
 
 
@@ -39,6 +43,9 @@ class TargetFolder(BuildFolder):
         self._generated = {
             Path(os.path.normpath(project.home / name)): data for name, data in job.generated.items()
         }
+        checkout = top_of(project.home) / ".git"
+        if checkout.exists() and "git" in names_in_recipes(project, job):  # so that git finds its top
+            self._generated |= {checkout / name: content for name, content in EMPTY_REPOSITORY.items()}
         paths = [*project.files, *self._generated, *project.links, *project.links.values(), *project.folders]
         top = Path(os.path.commonpath([project.home, *paths]))
         clear = f"rm -rf {FOLDER} && mkdir -p {FOLDER}/copy && cd {FOLDER} && pwd -P"
@@ -85,7 +92,7 @@ class TargetFolder(BuildFolder):
 def target_copy(workspace: Workspace, job: Job, flags: Sequence[str]) -> Iterator[BuildFolder]:
     """If the build fails, the next one, or the workspace's `close`, tidies up."""
     project = gather(job, flags)
-    add_possible_settings(project)
+    add_possible_settings(project, job)
     for path in _not_needed(project, job, flags):
         del project.files[path]
     yield TargetFolder(workspace, project, job)
@@ -96,12 +103,14 @@ def _not_needed(project: Project, job: Job, flags: Sequence[str]) -> set[Path]:
     """Hidden files may be secrets, and data is slow to send. Either goes only if the build names it."""
     texts = [path for path in project.files if CODE.fullmatch(path.name) or RECIPE.fullmatch(path.name)]
     named = " ".join([*words_of_recipe(job), *flags, *job.variant.files])
-    named += "".join(content_of(path).decode(errors="replace") for path in texts)
+    named += "".join(text_of(path) for path in texts)
     words = set(re.findall(r"[\w.+-]+", named))
+    starts = tuple(re.findall(r"(?<![\w.])(\.\w[\w.+-]*)[*?[$]", named))  # as in .config* or .config.$(CPU)
     unwanted = set()
     for path, size in project.files.items():
         parts = path.relative_to(os.path.commonpath([project.home, path])).parts
-        hidden = any(part.startswith(".") and part not in words for part in parts)
+        unnamed = [part for part in parts if part not in words and not part.startswith(starts)]
+        hidden = any(part.startswith(".") and not RECIPE.fullmatch(part) for part in unnamed)
         is_data = size > LIKELY_DATA and not (CODE.fullmatch(path.name) or LIBRARY.fullmatch(path.name))
         if hidden or (is_data and not has_commands(job.variant) and path.name not in named):
             unwanted.add(path)

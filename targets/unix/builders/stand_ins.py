@@ -10,7 +10,6 @@ import shlex
 from collections.abc import Sequence
 
 from retrobench.targets.builders.folder import BuildFolder
-from retrobench.targets.builders.makes import MakeRun
 from retrobench.targets.builders.project import top_of
 from retrobench.targets.builders.scripts import stand_in
 from retrobench.targets.unix.builders import words
@@ -29,7 +28,7 @@ UNWATCHED = "unset COMPILER_PATH CC_PRINT_OPTIONS\n"
 
 # The lab's flags come last, so that they win over the Makefile's, whose -I and -D still apply.
 COMPILER = """{unwatched}command -v {program} >/dev/null || {{ echo {absence} >&2; exit 127; }}
-step=ask product=a.out previous=
+step=ask language=c product=a.out previous=
 for word do
     shift
     case $previous,$word in
@@ -38,6 +37,7 @@ for word do
     *,-[cES] | *,-M | *,-MM) step=compile ;;
     *,-shared) [ $step = compile ] || step=library ;;
     *,-*) ;;
+    *.cc | *.cpp | *.cxx | *.c++ | *.C) language=c++; [ $step != ask ] || step=link ;;
     *) [ $step != ask ] || step=link ;;
     esac
     case $word in "$here"/*) word=./${{word#"$here"/}} ;; esac
@@ -52,9 +52,10 @@ case $product in "$RETROBENCH_COPY"/*) ;; {project}/*)
     echo "error: the build would write $product, among your own files. Name it by a relative path." >&2
     exit 1
 esac
-case $step in
-link) {program} "$@" {linking} || exit ;;
-library) exec {program} "$@" {library} ;;
+case $step,$language in
+link,*) {program} "$@" {linking} || exit ;;
+library,*) exec {program} "$@" {library} ;;
+*,c++) exec {program} "$@" {compiling_cxx} ;;
 *) exec {program} "$@" {compiling} ;;
 esac
 [ ! -f "$product" ] || cksum <"$product" >>"$RETROBENCH_OWN/{linked}"
@@ -76,15 +77,13 @@ def tools_for(
     if compiler.dialect == "clang":
         flags.append("-Qunused-arguments")
     scripts = {"proper/cc1": COMPILER_PROPER, "proper/cc1plus": COMPILER_PROPER}
-    for program, source, own, names in (
-        (tools.cc, "a.c", "lab-cc", C_NAMES),
-        (tools.cxx, "a.cc", "lab-c++", CXX_NAMES),
-    ):
+    for program, source, names in ((tools.cc, "a.c", C_NAMES), (tools.cxx, "a.cc", CXX_NAMES)):
         script = COMPILER.format(
             unwatched=UNWATCHED,
             program=shlex.quote(program),
             absence=shlex.quote(f"error: {tools.absence_of(program)}"),
             compiling=shlex.join(words.for_compiling(flags, source)),
+            compiling_cxx=shlex.join(words.for_compiling(flags, "a.cc")),
             linking=shlex.join([*flags, *libs]),
             library=shlex.join(word for word in [*flags, *libs] if word != "-static"),
             linked=LINKED,
@@ -92,8 +91,9 @@ def tools_for(
             project=shlex.quote(str(top_of(folder.project.home))),
         )
         for name in names:
-            scripts[name] = stand_in(script if literal else f'{UNWATCHED}exec {name} "$@"')
-        for name in (own, posixpath.basename(program)):
+            standard = f'set -- -std={name} "$@"\n' if name in ("c89", "c99") and compiler.is_like_gcc else ""
+            scripts[name] = stand_in(standard + script if literal else f'{UNWATCHED}exec {name} "$@"')
+        for name in (name_for(program, literal), name_for(program, literal=True)):
             scripts.setdefault(name, stand_in(script))
     if literal and compiler.dialect in ("gcc", "clang"):  # a cross compiler has its own ar, strip and so on
         asking = shlex.join([tools.cc, *tools.settings.flags])
@@ -102,11 +102,17 @@ def tools_for(
     return scripts
 
 
-def variables_for(tools: CToolchain, folder: BuildFolder) -> dict[str, str]:
+def name_for(program: str, literal: bool) -> str:
+    """Its name in CC or CXX. A Makefile may choose flags by it."""
+    name = re.sub(r"\s", "-", posixpath.basename(program))
+    return name if literal or name not in C_NAMES + CXX_NAMES else f"lab-{name}"
+
+
+def variables_for(tools: CToolchain, folder: BuildFolder, literal: bool) -> dict[str, str]:
     return {
         **_for_configure(tools, folder),
-        "CC": "lab-cc",
-        "CXX": "lab-c++",
+        "CC": name_for(tools.cc, literal),
+        "CXX": name_for(tools.cxx, literal),
         "COMPILER_PATH": f"{folder.own}/tools/proper",
         "CC_PRINT_OPTIONS": "1",  # clang's way to log its commands
         "CC_PRINT_OPTIONS_FILE": f"{folder.own}/{OTHERS}",
@@ -120,20 +126,6 @@ def _for_configure(tools: CToolchain, folder: BuildFolder) -> dict[str, str]:
     machine = text(folder.run([tools.cc, *tools.settings.flags, "-dumpmachine"]).stdout).strip()
     is_cross = re.fullmatch(r"\S+-\S+", machine) and not machine.startswith(os.uname().machine)
     return {"host_alias": machine} if is_cross else {}
-
-
-def overrides_for(makes: Sequence[MakeRun], literal: bool) -> list[str]:
-    """Where a Makefile's CC or CXX has no stand-in. The options after the compiler's name are kept."""
-    usable = {"", "lab-cc", "lab-c++", *(C_NAMES + CXX_NAMES if literal else [])}
-    overrides = []
-    for variable in ("CC", "CXX"):
-        values = [re.split(r"(?= -)", make.compilers[variable], maxsplit=1) for make in makes]
-        programs = {value[0].strip() for value in values}
-        options = {"".join(value[1:]) for value in values}
-        if programs - usable and len(options) == 1:  # one override cannot serve different options
-            is_cxx = variable == "CXX" or "++" in "".join(programs)
-            overrides.append(f"{variable}={'lab-c++' if is_cxx else 'lab-cc'}{options.pop()}")
-    return overrides
 
 
 def _same_in_any_folder(compiler: Compiler, folder: BuildFolder) -> list[str]:

@@ -1,5 +1,6 @@
 """A toolchain in use: its compilers, its flags for a job, and the folder that it builds in."""
 
+import json
 import os
 import re
 import shlex
@@ -22,6 +23,7 @@ from retrobench.targets.unix.builders.remote import target_copy
 from retrobench.targets.unix.workspace import Workspace, text
 
 CXX_OF = {"gcc": "g++", "clang": "clang++", "cc": "c++", "xlc": "xlC", "xlc_r": "xlC_r"}
+RUN_TOGETHER = re.compile(r"""-[^\s"']+\s+-\w|-[ILl]\s""")
 DRIVER_NAME = re.compile(r"(?<![a-z])(gcc|clang|cc|xlc_r|xlc)(?![a-z+])")
 
 
@@ -94,6 +96,11 @@ class CToolchain:
         return f"{program} is not installed. {remedy}, or set the toolchain's {key} in lab.toml."
 
     def flags_for(self, job: Job, folder: BuildFolder) -> list[str]:
+        for flag in [*self.settings.flags, *job.variant.flags, *self.libs_for(job)]:
+            if RUN_TOGETHER.match(flag):
+                raise BuildFailed(
+                    f'"{flag}" would reach the compiler as one word. Split it: {json.dumps(flag.split())}.'
+                )
         fusing = self.identify(self.cc, folder).fusing_flags(job.variant.fusing)
         defines = [f"-D{name}={value}" for name, value in job.defines.items()]
         return [*self.settings.flags, *job.variant.flags, *fusing, *defines]

@@ -61,6 +61,10 @@ def test_a_default_is_no_override(anywhere, cc):
         ("#ifndef N\n#define N 1\n#endif", True),
         ("#ifdef N\nint on;\n#endif", True),
         ("#ifdef OTHER\nint table[N];\n#endif", True),
+        ("#ifdef OTHER\n#if N > 2\nint many;\n#endif\n#endif", True),
+        ("#if N < 1\n#error too few\n#endif", True),
+        ("#if N != 10\n#error only ten\n#endif\nint table[N];", False),
+        ("#if N % 700 == 0x1f\nint rare;\n#endif", False),
         ("int table[N];", False),
         ("#define JOIN(a, b) a##b\n#define NAME(n) JOIN(x, n)\nint NAME(N);", False),
         ("#if N == 3\nint three;\n#endif", False),
@@ -76,3 +80,24 @@ def test_zero_may_not_switch_a_macro_on(host):
         host.build(plain("", "#ifdef FAST\nint fast;\n#endif"), defines={"FAST": 0})
     for top in ("#if defined FAST && FAST\nint fast;\n#endif", "#ifndef FAST\n#define FAST 1\n#endif"):
         assert host.build(plain("", top), defines={"FAST": 0})
+
+
+def test_a_bare_define_in_the_flags_may_not_be_overridden_either(host):
+    with pytest.raises(BuildFailed, match="#ifndef FAST "):
+        host.build(plain("", "#define FAST 0"), flags=["-DFAST"])
+    assert host.build(plain("", "#define FAST"), flags=["-DFAST"])
+
+
+@pytest.mark.parametrize(
+    ("flag", "cause"),
+    [("-DNDEBUG -O0", "as one word"), ("-I inc", "as one word"), ("-fprofile-use", "find no profile")],
+)
+def test_a_flag_that_would_quietly_do_nothing_is_refused(host, flag, cause):
+    with pytest.raises(BuildFailed, match=cause):
+        host.build(plain(""), flags=[flag])
+
+
+def test_a_header_here_never_hides_the_systems(host):
+    files = {"main.c": plain("", "#include <error.h>"), "error.h": "#error mine\n", "own.h": ""}
+    assert host.build(files).flags == "gcc -O2 -lm"
+    assert host.build(plain("", "#include <own.h>")).flags == "gcc -O2 -I. -lm"

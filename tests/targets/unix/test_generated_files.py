@@ -198,3 +198,27 @@ def test_an_edit_to_generated_data_is_never_lost_either(host):
     with pytest.raises(BuildFailed, match=r"font\.bin is not what this build generates"):
         host.build({}, files=["font.bin"], **MAKE)
     assert host.run({}, files=["font.bin"], make=["-o", "font.bin"], binary="it").output == b"\2"
+
+
+def test_a_configure_that_is_skipped_leaves_no_old_header(anywhere):
+    write(anywhere.folder, STALE | {".gitignore": "v.h\n", "Makefile": RULES})
+    by_hand(anywhere, "git init")
+    with pytest.raises(BuildFailed, match=r"v\.h is not what this build generates"):
+        anywhere.build({}, build=["test -f v.h || echo '#define V 2' >v.h", "make"], binary="it")
+
+
+@pytest.mark.parametrize("recipe", ["echo new >$@", "cp -p source $@", "ln -s source $@"])
+def test_data_that_the_build_makes_is_shipped_however_it_is_written(anywhere, recipe):
+    makefile = f"it: data.in\n\t$(CC) -o it main.c\ndata.in:\n\t{recipe}\nclean:\n\trm data.in"
+    files = {"Makefile": makefile, "source": "new\n", "data.in": "old\n"}
+    files["main.c"] = plain('system("cat data.in");')
+    assert anywhere.run(files, files=["data.in"], **MAKE).output == b"new\n"
+
+
+@pytest.mark.parametrize(("name", "files"), [("$(wildcard libk.so)", []), ("", ["libk.so"])])
+def test_a_library_that_only_an_earlier_build_made_is_refused_unless_it_is_kept(anywhere, name, files):
+    write(anywhere.folder, STALE | {"k.c": "int k;", "Makefile": f"it:\n\t$(CC) -o it main.c {name}"})
+    by_hand(anywhere, "gcc -shared -fPIC -o libk.so k.c")
+    with pytest.raises(BuildFailed, match=r"libk\.so is used, but an earlier build made it"):
+        anywhere.build({}, files=files, **MAKE)
+    assert anywhere.run({}, files=files, make=["-o", "libk.so"], binary="it").output == b"1"

@@ -113,9 +113,9 @@ def test_a_library_without_sources_is_kept(anywhere):
     assert {"Makefile", "main.c", "libwork.a"} <= {path.name for path in program.inputs}
 
 
-@pytest.mark.parametrize("name", [".config", "../config.mk"])
+@pytest.mark.parametrize("name", [".config", ".config.local", "../config.mk"])
 def test_optional_settings_are_read(anywhere, name):
-    makefile = f"-include {name}\nV ?= 1\nit:\n\t$(CC) -DLAB=$(V) -o it main.c work.c"
+    makefile = f"-include {name.replace('.local', '*')}\nV ?= 1\nit:\n\t$(CC) -DLAB=$(V) -o it main.c work.c"
     write(anywhere.folder, PARTS | {"Makefile": makefile, name: "V = 2\n"})
     assert anywhere.run({}, **MAKE).output == b"2"
 
@@ -243,7 +243,7 @@ def test_the_systems_library_never_stands_in_for_one_that_an_earlier_build_made(
     files |= {"lib/cbrt.c": "double cbrt(double x) { return 9; }"}
     write(anywhere.folder, files | {"Makefile": "it:\n\t$(CC) -o it main.c -Llib -lm"})
     by_hand(anywhere, "cd lib && gcc -c cbrt.c && ar rc libm.a cbrt.o")
-    with pytest.raises(BuildFailed, match=r"libm\.a, which an earlier build made"):
+    with pytest.raises(BuildFailed, match=r"libm\.a is used, but an earlier build made it"):
         anywhere.build({}, **MAKE)
 
 
@@ -279,3 +279,91 @@ def test_autoconfs_configure_cross_compiles_as_it_is(ppc):
     write(ppc.folder, files | {"main.c": plain('printf("%d", SIZEOF_LONG);')})
     by_hand(ppc, need("autoconf"))
     assert ppc.run({}, build=["./configure", "make"], binary="it").output == b"4"
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"),
+    [
+        ({"make": ["debug"]}, "its -O0"),
+        ({"make": ["OPT=3"]}, "its -O3"),
+        ({"make": ["CC=clang"]}, "asks for clang"),
+        ({"build": ["cmake -B out -DCMAKE_BUILD_TYPE=Debug"]}, "its -O0"),
+    ],
+)
+def test_nor_may_it_ask_in_the_projects_own_words(host, keys, cause):
+    makefile = "OPT = 1\nit:\n\t$(CC) -O$(OPT) -o it main.c work.c\ndebug: OPT = 0\ndebug: it"
+    with pytest.raises(BuildFailed, match=cause):
+        host.build(PARTS | {"Makefile": makefile}, binary="it", **keys)
+    assert host.build({}, make=["debug"], flags=["-O0"], binary="it").flags == "gcc -O2 -O0 (make debug)"
+    assert host.build({}, make=["it"], binary="it").flags == "gcc -O2 (make it; in place of its -O1)"
+
+
+@pytest.mark.parametrize(
+    ("makefile", "cc"),
+    [
+        ("ifneq (,$(findstring gcc,$(CC)))\nCFLAGS = -DLAB=3\nendif\nit: main.o work.o", "gcc"),
+        ("CC = gcc\nifeq ($(CC),clang)\nCFLAGS = -DLAB=3\nendif\nit: main.o work.o", "clang"),
+        ("CC = /usr/bin/gcc $(OPTS)\nall: OPTS = -DLAB=3\nall: it\nit: main.o work.o", "gcc"),
+    ],
+)
+def test_a_makefile_sees_the_compiler_as_it_would_by_hand(host, makefile, cc):
+    files = PARTS | {"Makefile": f"{makefile}\n\t$(CC) -o it $^"}
+    assert host.using(cc=need(cc)).run(files, **MAKE).output == b"3"
+
+
+@pytest.mark.parametrize(
+    ("recipe", "flags", "output"),
+    [("c99 -c m.c", [], b"199901"), ("$(CC) -c m.cc", ["-std=c++11"], b"201103")],
+)
+def test_the_standard_applies(host, recipe, flags, output):
+    files = {"m.c": plain('printf("%ld", __STDC_VERSION__);'), "m.cc": plain('printf("%ld", __cplusplus);')}
+    files["Makefile"] = f"it:\n\t{recipe} && $(CC) -o it m.o"
+    assert host.run(files, flags=flags, **MAKE).output == output
+
+
+def test_names_in_the_flags_start_at_the_benchmarks_folder(anywhere):
+    files = {"src/it.c": plain('printf("%d %g", V, cbrt(argc));', "#include <v.h>\ndouble cbrt(double);")}
+    files |= {
+        "src/Makefile": "it:",
+        "mine/v.h": "#define V 4\n",
+        "q.c": "double cbrt(double x) { return 9; }",
+    }
+    write(anywhere.folder, files)
+    by_hand(anywhere, "gcc -c q.c && ar rc mine/libm.a q.o && rm q.?")
+    keys = {"make": ["-C", "src"], "binary": "src/it", "flags": ["-I", "mine"], "libs": ["-Lmine", "-lm"]}
+    assert anywhere.run({}, **keys).output == b"4 9"
+
+
+def test_a_makefiles_own_variable_follows_the_macro(host):
+    makefile = 'SIZE = 4\nit:\n\techo "#define TABLE $(SIZE)" >t.h; $(CC) -DN=$(SIZE) -o it main.c'
+    files = {"Makefile": makefile, "main.c": plain('printf("%d %d", N, TABLE);', '#include "t.h"')}
+    assert host.run(files, defines={"N": 8}, **MAKE).output == b"8 8"
+    with pytest.raises(BuildFailed, match="Give make SIZE=8"):
+        host.build({}, defines={"N": 8}, build=["make"], binary="it")
+
+
+@pytest.mark.parametrize(("rule", "unused"), [("", ["LAB"]), ("it: n\nn: other\n\t./other >n", [])])
+def test_a_macro_that_only_another_program_uses_is_unused(host, rule, unused):
+    makefile = f"all: it other\nit:\n\t$(CC) -o it it.c\nother: main.o work.o\n\t$(CC) -o $@ $^\n{rule}"
+    files = PARTS | {"Makefile": makefile, "it.c": plain("")}
+    assert host.build(files, defines={"LAB": 7}, **MAKE).unused_defines == unused
+
+
+@pytest.mark.parametrize("folder", [".", "../second"])
+def test_git_in_a_build_has_a_repository_of_its_own(host, folder):
+    commit = "git add . && git -c user.name=a -c user.email=a@b commit -m"
+    write(host.folder, {"main.c": plain('puts("old");')})
+    by_hand(host, f"git init && {commit} old && git tag v1 && sed -i s/old/new/ main.c && {commit} new")
+    by_hand(host, "git worktree add ../second")
+    top, host.folder = host.folder.parent, host.folder / folder
+    before = state_of(top)
+    assert host.run({}, build=["git checkout -f v1", "$CC -o it main.c"], binary="it").output == b"old\n"
+    assert state_of(top) == before
+
+
+def test_git_finds_the_top_of_the_checkout(anywhere):
+    makefile = "it:\n\t$(CC) -include '$(shell git rev-parse --show-toplevel)/inc/v.h' -o it main.c work.c"
+    write(anywhere.folder, {"inc/v.h": "#define LAB 2\n"})
+    by_hand(anywhere, "git init")
+    anywhere.folder /= "it"
+    assert anywhere.run(PARTS | {"Makefile": makefile}, **MAKE).output == b"2"

@@ -1,0 +1,72 @@
+"""What a project's own build compiled and linked, read from the calls of its stand-ins."""
+
+import contextlib
+import posixpath
+from collections.abc import Iterator, Sequence
+
+from retrobench.harness.errors import BuildFailed
+from retrobench.targets.builders.folder import BuildFolder
+from retrobench.targets.builders.makes import MakeRun
+from retrobench.targets.builders.scripts import ToolCall
+from retrobench.targets.unix.builders import stand_ins, words
+from retrobench.targets.unix.builders.toolchain import CToolchain
+from retrobench.targets.unix.builders.units import Preprocessed, Unit, preprocessed
+
+
+def leading_to(binary: str, calls: Sequence[ToolCall], makes: Sequence[MakeRun]) -> list[ToolCall]:
+    """Less the calls for other programs, such as tests. One that a recipe needs may be a generator."""
+    goals = [goal for make in makes for goal in make.goals]
+    unneeded = {goal.path for goal in goals} - {name for goal in goals for name in goal.needs}
+    for_others = [call for call in calls if _is_program(call) and _product_of(call) in unneeded - {binary}]
+    if not any(_product_of(call) == binary for call in calls):  # then any of them may have become it
+        return list(calls)
+    ours = [call for call in calls if call not in for_others]
+    only_theirs = _files_given(for_others) - _files_given(ours)
+    return [call for call in ours if _product_of(call) not in only_theirs]
+
+
+def _is_program(call: ToolCall) -> bool:
+    return not (
+        words.only_compiles(call.args) or "-shared" in call.args or call.tool in stand_ins.BINARY_TOOLS
+    )
+
+
+def _product_of(call: ToolCall) -> str:
+    objects = [f"{posixpath.basename(name).rpartition('.')[0]}.o" for name in words.files_in(call.args)]
+    names = words.values_of("-o", call.args) or (objects if "-c" in call.args else [])
+    return _in_full(names[0], call) if len(names) == 1 else ""
+
+
+def _files_given(calls: Sequence[ToolCall]) -> set[str]:
+    return {_in_full(name, call) for call in calls for name in words.files_in(call.args)}
+
+
+def _in_full(name: str, call: ToolCall) -> str:
+    return posixpath.normpath(posixpath.join(call.cwd, name))
+
+
+def units_of(
+    calls: Sequence[ToolCall], flags: Sequence[str], tools: CToolchain, folder: BuildFolder
+) -> Iterator[Preprocessed]:
+    """The trial programs of configure and CMake are gone, or left out."""
+    own_cxx = {stand_ins.name_for(tools.cxx, literal) for literal in (True, False)}
+    seen = set()
+    for call in calls:
+        compiler = tools.cxx if call.tool in (*own_cxx, *stand_ins.CXX_NAMES) else tools.cc
+        for source in filter(words.is_source, words.files_in(call.args)):
+            unit = Unit(compiler, (*call.args, *flags), source, call.cwd)
+            if unit not in seen and "/CMakeFiles/" not in f"{call.cwd}/{source}" and _put_back(unit, folder):
+                seen.add(unit)
+                with contextlib.suppress(BuildFailed):  # a trial that failed then as well
+                    yield preprocessed(unit, folder)
+
+
+def _put_back(unit: Unit, folder: BuildFolder) -> bool:
+    """Is the source there? If the build removed it, its stand-in's copy takes its place."""
+    if folder.read(unit.source, unit.cwd) is not None:
+        return True
+    source = posixpath.normpath(folder.absolute(unit.source, unit.cwd))
+    kept = folder.read(f"{folder.own}/{stand_ins.KEPT}{source}")
+    if kept is not None:
+        folder.put({source: kept})
+    return kept is not None

@@ -79,7 +79,7 @@ def test_make_gets_the_compiler_and_flags_in_a_private_copy(either, newline):
     files = {name: text.replace("\n", newline) for name, text in PROJECT.items()}
     keys = {"make": ["out/tool"], "binary": "out/tool", "defines": {"FROM_LAB": 3}}
     assert either.run(files, **keys).output == b"1 2 3 1"
-    assert either.build(files, **keys).flags.endswith("-DFROM_LAB=3 (make out/tool)")
+    assert either.build(files, **keys).flags.endswith("-DFROM_LAB=3 (make out/tool; in place of its -O0)")
     assert (either.folder / "main.o").read_text() == PROJECT["main.o"]
 
 

@@ -9,6 +9,7 @@ from retrobench.harness.errors import UsageError
 from retrobench.harness.execution import verify
 from retrobench.harness.execution.parameters import WatchedParams
 from retrobench.harness.execution.plan import Cell
+from retrobench.harness.model.job import Sample
 from retrobench.harness.model.workload import Workload
 from retrobench.harness.results.row import Answer
 
@@ -73,11 +74,16 @@ class Judge:
             self._config.agree_with or self._config.check or self._workload.expected or self.expected.files
         )
 
-    def doubt(self, got: Produced, written: Sequence[str]) -> str:
-        """Why this right answer may prove nothing. `written` are the program's files beyond `outputs`."""
+    def doubt(self, got: Produced, sample: Sample) -> str:
+        """Why this right answer may prove nothing."""
         if self.answer(got) == "in tolerance" and self._zeros_would_pass():
             return "its tolerance would pass an output of zeros too, so its answer is unchecked. Narrow it."
-        return self._doubt_about_files(written)
+        if self.expects_silence and self.produced(sample.log.encode(errors="replace"), {}).output.strip():
+            return (
+                "no output is expected, but it printed to its log, which nothing checks, so its answer is "
+                "unchecked. Have it give its answer as its output, or name those lines in ignore_lines."
+            )
+        return self._doubt_about_files(sample.unnamed_files)
 
     def _zeros_would_pass(self) -> bool:
         spans, right = verify.spans_of(self._workload.layout), self.expected.output

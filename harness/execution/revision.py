@@ -1,8 +1,9 @@
 """Measuring the working tree beside another revision, for `lab compare --run`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from retrobench.harness.config.benchmark import load_benchmark
 from retrobench.harness.config.lab import Lab, load_lab
@@ -15,6 +16,12 @@ from retrobench.harness.execution.scratch_tree import ScratchTree, scratch_tree
 from retrobench.harness.execution.trial import Trial
 from retrobench.harness.results.row import Row
 from retrobench.harness.system import git
+
+
+class Sides(NamedTuple):
+    old: list[Row]
+    new: list[Row]
+    remarks: list[str]
 
 
 class _Evidence(Watcher):
@@ -30,7 +37,7 @@ class _Evidence(Watcher):
             self.answers[trial.number] = trial.judge.expected.joined
 
 
-def measure_beside(lab: Lab, cells: Sequence[Cell], revision: str) -> tuple[list[Row], list[Row]]:
+def measure_beside(lab: Lab, cells: Sequence[Cell], revision: str) -> Sides:
     """The rows at that revision, and the working tree's. A cell's two sides take their samples in turn."""
     with scratch_tree(lab) as copy:
         commit = copy.commit_named(revision)
@@ -51,7 +58,8 @@ def measure_beside(lab: Lab, cells: Sequence[Cell], revision: str) -> tuple[list
     new = []
     for number, row in enumerate(rows[len(old) :], len(old)):
         new.append(_held_to(row, evidence.answers.get(number), old_answers.get(row.key), revision))
-    return old, new
+    todays = {cell.key: cell for cell in cells}
+    return Sides(old, new, [text for each in old_cells for text in _changed_defaults(todays[each.key], each)])
 
 
 def _as_it_was(cell: Cell, old_lab: Lab, copy: ScratchTree) -> Cell | None:
@@ -97,3 +105,11 @@ def _held_to(row: Row, answer: bytes | None, old_answer: bytes | None, revision:
         return row
     detail = f"with the answer at {revision} as the reference, {verify.difference(answer, old_answer)}"
     return replace(row, status="mismatch", answer=None, bit_exact=False, reference_sha256="", detail=detail)
+
+
+def _changed_defaults(cell: Cell, old_cell: Cell) -> Iterator[str]:
+    """Both sides run with today's parameters, so such an edit is not measured."""
+    for key, was in old_cell.benchmark.config.params.items():
+        now = cell.benchmark.config.params.get(key, was)
+        if now != was:
+            yield f"{cell.benchmark.name}: the default of {key} went from {was} to {now}, unmeasured."

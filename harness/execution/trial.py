@@ -108,7 +108,7 @@ class Trial:
             self.produced = before
 
     def _own_doubt(self, sample: Sample) -> str:
-        return self.judge.doubt(self.produced, sample.unnamed_files) if self.produced else ""
+        return self.judge.doubt(self.produced, sample) if self.produced else ""
 
     def _check_ops(self, sample: Sample) -> None:
         """Where nothing states them, every sample must count as the first did."""

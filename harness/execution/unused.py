@@ -63,8 +63,10 @@ class UnusedParameters:
                     )
                 may_size_the_job = reach.as_data or not reach.macros <= set(unused_defines)
                 may_size_the_job |= key in names_in([*(cell.recipe.make or []), *cell.recipe.build])
-                is_changed_amount = value != benchmark.default(key) and not isinstance(value, str | bool)
-                if ops == benchmark.config.ops != 1 and may_size_the_job and is_changed_amount:
+                # With one right answer for every value, a word picks a method, as a switch does.
+                is_method = isinstance(value, bool) or (isinstance(value, str) and benchmark.config.expected)
+                is_resized = may_size_the_job and value != benchmark.default(key) and not is_method
+                if is_resized and ops == benchmark.config.ops != 1:
                     raise BuildFailed(
                         f"ops = {ops} was written for the default of {key}, and another value may change the "
                         f'work. In bench.toml write a formula such as ops = "2 * {{{key}}}", or '

@@ -393,3 +393,9 @@ def prepare(*_):
         lab = python_lab(tmp_path / str(right), monkeypatch, 'reference = "reference.py"', "print(42)", files)
         statuses.append(measure(lab, plan(lab, Selection()))[0].status)
     assert statuses == ["ok", "mismatch"]
+
+
+@pytest.mark.parametrize(("log", "status"), [("sum 41\n", 4), ("took 3\n", 0)])
+def test_an_empty_expected_file_does_not_cover_an_answer_in_the_log(run, monkeypatch, log, status):
+    monkeypatch.setattr(PythonDriver, "run", lambda *_: Sample(b"", cycles=1, log=log))
+    assert exit_status(run('expected = "out"\nignore_lines = ["took"]', out="")) == status

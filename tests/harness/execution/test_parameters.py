@@ -148,3 +148,10 @@ def test_a_variable_that_the_makefile_does_not_know_is_refused(tmp_path, name, s
     lab = load_lab(make_lab(tmp_path, files) / "lab.toml")
     for row in measure(lab, plan(lab, Selection(targets=["host"], toolchains=["gcc"], settings=["n=1,2"]))):
         assert (row.status, "no effect" in row.detail) == (status, status != "ok")
+
+
+@pytest.mark.parametrize(
+    ("answer", "status"), [('expected = "out"', "ok"), ('agree_with = "one"', "build-failed")]
+)
+def test_a_word_may_size_the_job_unless_the_answer_is_fixed(run, answer, status):
+    assert run(f'{answer}\nparams.n = "small"\nops = 9', USES_N, "n=large")[0].status == status

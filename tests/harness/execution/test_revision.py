@@ -52,6 +52,7 @@ def test_a_revision_brings_its_own_flags_and_takes_todays_parameters(committed, 
     bench.write_text(bench.read_text().replace("n = 1", "n = 2"))
     commit(tmp_path, "Change", {"lab.toml": LAB + 'toolchains.builtin.flags = ["-O0"]'})
     assert compared("HEAD~1") == (1, ["slower"])
+    assert "went from 1 to 2" in CliRunner().invoke(command, ["--run", "HEAD~1"]).stdout
     assert compared("--set", "n=3,4") == (0, ["same", "same"])
 
 

@@ -13,7 +13,13 @@ from retrobench.harness.analysis.series import Series
 from retrobench.harness.config.lab import Lab
 from retrobench.harness.config.params import sweep_on
 from retrobench.harness.errors import LabError
-from retrobench.harness.execution.plan import attached_elsewhere, check_runs_somewhere, check_targets, fits
+from retrobench.harness.execution.plan import (
+    attached_elsewhere,
+    check_runs_somewhere,
+    check_targets,
+    fits,
+    toolchains_for,
+)
 from retrobench.harness.model.cell import CellKey
 from retrobench.harness.model.driver import Driver
 from retrobench.harness.model.settings import Toolchain
@@ -95,13 +101,14 @@ def _add_benchmark(scope: Scope, name: str, targets: Sequence[str]) -> None:
         (setting,) = sweep_on(driver.settings.driver, benchmark, {}, lab.folder, lab.folder)
         nightly = name in (lab.nightly.benchmarks or lab.default_benchmarks)
         nightly &= target in (lab.nightly.targets or lab.targets)
+        usual = [each for each in scope.toolchains[target] if each.name in driver.settings.toolchains]
         for toolchain in scope.toolchains[target]:
             for variant, recipe in benchmark.config.variants.items():
                 if not fits(recipe, driver, [toolchain]):
                     continue
                 key = CellKey(name, variant, setting.text, target, driver.machine, toolchain.name)
                 scope.nameable.add(_build_of(key))
-                if target in targets and toolchain.name in driver.settings.toolchains:
+                if target in targets and toolchain in toolchains_for(recipe, driver, usual):
                     (scope.required if nightly else scope.optional).add(key)
     if all(build[0] != name for build in scope.nameable):
         check_runs_somewhere(lab, benchmark)

@@ -9,6 +9,7 @@ from retrobench.harness.config.benchmark import Benchmark
 from retrobench.harness.config.lab import Lab
 from retrobench.harness.config.params import Setting, parse_sets, sweep_on
 from retrobench.harness.errors import BuildFailed, CellError, Skipped, Unreachable, UsageError
+from retrobench.harness.execution.connection import usable_toolchain
 from retrobench.harness.model.cell import CellKey
 from retrobench.harness.model.driver import Driver
 from retrobench.harness.model.settings import Toolchain
@@ -75,7 +76,7 @@ def plan(lab: Lab, selection: Selection) -> list[Cell]:
         for name, variant in benchmark.config.variants.items()
         if _among(name, selection.variants)
         for toolchain, obstacle in obstacles[driver.name]
-        if fits(variant, driver, [toolchain])
+        if toolchain in toolchains_for(variant, driver, [each for each, _ in obstacles[driver.name]])
     ]
     if not cells:
         raise UsageError(_nothing_to_run(lab, benchmarks, drivers, selection, any(obstacles.values())))
@@ -102,6 +103,14 @@ def fits(variant: Variant, driver: Driver[Any, Any], toolchains: Sequence[Toolch
     if not _among(driver.name, variant.targets) or driver.lacks(variant):
         return False
     return any(driver.accepts(variant, each) for each in toolchains)
+
+
+def toolchains_for(
+    variant: Variant, driver: Driver[Any, Any], toolchains: Sequence[Toolchain]
+) -> list[Toolchain]:
+    """Those that give it a cell. None of them makes a ready-built program, so that gets only one."""
+    fitting = [each for each in toolchains if fits(variant, driver, [each])]
+    return [usable_toolchain(driver, fitting)] if fitting and variant.ready_built else fitting
 
 
 def left_out(lab: Lab, cells: Sequence[Cell]) -> Iterator[str]:

@@ -64,6 +64,11 @@ class Row:
         return CellKey._make(getattr(self, name) for name in CellKey._fields)
 
     @property
+    def built_by(self) -> str:
+        """For a table. A ready-built program's `toolchain` has made no more than its launcher."""
+        return "ready-built" if self.flags == "ready-built" else self.toolchain
+
+    @property
     def is_untimed(self) -> bool:
         """It ran and was not wrong, but its target withheld every time and count."""
         return (

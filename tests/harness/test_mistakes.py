@@ -64,3 +64,10 @@ def test_pruning_the_cache_leaves_other_folders(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(write(tmp_path, {"retrobench/docs/mine": ""})))
     cache.prune(-1)
     assert (tmp_path / "retrobench/docs/mine").exists()
+
+
+def test_a_ready_built_program_is_not_credited_to_each_toolchain(tmp_path):
+    bench = 'agree_with = "host"\nvariants.v = { binary = "program", targets = ["host"] }'
+    lab = load_lab(make_lab(tmp_path, {"bench.toml": bench, "program": ""}) / "lab.toml")
+    (cell,) = plan(lab, Selection())
+    assert scope_of(lab, []).required == {cell.key}

@@ -223,7 +223,7 @@ def _trades(fast: CellState, small: CellState) -> bool:
 
 
 def _name(section: Section, cell: CellState, without: str = "") -> str:
-    return f"{section.label(cell, without)} ({cell.key.toolchain})"
+    return f"{section.label(cell, without)} ({cell.row.built_by})"
 
 
 def _cost(cell: CellState) -> str:

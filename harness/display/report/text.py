@@ -111,7 +111,7 @@ def _line(section: Section, cell: CellState) -> dict[str, str]:
     return {
         "target": section.title(machine_of(cell)),
         "variant": section.label(cell),
-        "toolchain": row.toolchain,
+        "toolchain": row.built_by,
         "answer": cell.answer,
         "kind": row.timing or "",
         "speed": f"{figure(cell.speed)} {row.unit or 'op'}s/s" if cell.speed else _work(cell),

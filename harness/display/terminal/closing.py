@@ -127,7 +127,7 @@ def _table(console: Console, rows: list[Row], swept: list[str], figures: TableCo
         for number, row in enumerate(rows):
             setting = [values_of(row.params).get(key, "default") for key in swept]
             table.add_row(
-                *setting, row.variant, row.toolchain, _verdict(row), *(texts[each][number] for each in shown)
+                *setting, row.variant, row.built_by, _verdict(row), *(texts[each][number] for each in shown)
             )
         if (
             not console.is_terminal

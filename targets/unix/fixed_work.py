@@ -33,13 +33,19 @@ def require_fixed_work(
     else:
         racing_request = request
     try:
-        racing = run(replace(program, racing=True), racing_request).seconds
+        racing = run(replace(program, racing=True), racing_request)
     except (Crashed, TimedOut):
         return
-    if racing is None or racing * CLEARLY_SHORTER > (usual.seconds or 0):
-        return
-    if racing * CLEARLY_SHORTER < (run(program, request).seconds or 0):  # the first may have been disturbed
+    # The first run may have been disturbed, so it takes a second to be sure.
+    if _is_much_shorter(racing, usual) and _is_much_shorter(racing, run(program, request)):
         raise Crashed(
             "the program sizes its work by the clock, so its time says nothing about its speed. "
             "Give it a fixed amount of work, such as a count in args."
         )
+
+
+def _is_much_shorter(one: Sample, other: Sample) -> bool:
+    if one.seconds is None or other.seconds is None:
+        return False
+    by_the_wall = (one.wall_seconds or 0) * CLEARLY_SHORTER <= (other.wall_seconds or 0)
+    return by_the_wall and one.seconds * CLEARLY_SHORTER < other.seconds

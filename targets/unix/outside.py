@@ -25,7 +25,7 @@ FEW_USES = 100  # watching these costs a program about a millisecond
 SECONDS = 300
 
 TAKE_LOG = '(cd "$1" && pwd -P) && cat "$0" && rm "$0"'
-FIRST_CHANGED = 'for file do if [ -f "$file" ] && [ ! "$0" -nt "$file" ]; then echo "$file"; exit; fi; done'
+CHANGED = 'for file do [ -f "$file" ] && [ ! "$0" -nt "$file" ] && printf "%s\\n" "$file"; done'
 
 
 class FileUse(NamedTuple):
@@ -44,6 +44,14 @@ class FileWatch:
     hidden: str = ""  # a file that seems absent, and cannot be made
     uses: list[FileUse] = field(default_factory=list)  # in order; none if the target cannot watch
     outside: list[FileUse] = field(default_factory=list)  # those of them outside the program's folder
+
+    @property
+    def looked_at(self) -> dict[str, FileUse]:
+        """The files outside that it looked for before any writing of them, by their plain paths."""
+        first_uses: dict[str, FileUse] = {}
+        for use in self.outside:
+            first_uses.setdefault(posixpath.normpath(use.path), use)
+        return {path: use for path, use in first_uses.items() if not use.writes}
 
     @property
     def slowed_it(self) -> bool:
@@ -86,17 +94,17 @@ def logged(watch: FileWatch | None, workspace: Workspace, log: str, folder: str)
 def require_nothing_kept(
     watch: FileWatch, run: Callable[[FileWatch], object], workspace: Workspace, earlier: str
 ) -> bool:
-    """Takes a run's watch, and a file that is older than that run. Gives whether it ran the program again."""
-    first_uses: dict[str, FileUse] = {}
-    for use in watch.outside:
-        first_uses.setdefault(posixpath.normpath(use.path), use)
-    looked_at = {path: use for path, use in first_uses.items() if not use.writes}
-    written = {posixpath.normpath(use.path) for use in watch.outside if use.writes}
-    suspects = _from_both_ends([path for path in looked_at if path in written], MOST_ASKED)
-    if suspects:
-        changed = workspace.run(["sh", "-c", FIRST_CHANGED, earlier, *suspects], ".", SECONDS).stdout
-        if changed:
-            raise _refusal(os.fsdecode(changed).strip())
+    """Takes a run's watch, and a file that is older than that run. Gives whether it hid any file from it."""
+    written = dict.fromkeys(posixpath.normpath(use.path) for use in watch.outside if use.writes)
+    left = _changed(_from_both_ends(list(written), MOST_ASKED), workspace, earlier)
+    looked_at = watch.looked_at
+    if left and looked_at.keys().isdisjoint(left):  # a second run may find them by listing their folder
+        second = FileWatch()
+        run(second)
+        looked_at |= second.looked_at
+    for path in left:
+        if path in looked_at:
+            raise _refusal(path)
 
     # A file that is only read is data, unless the program makes it when it is absent: an earlier run did.
     read = [use.path for path, use in looked_at.items() if use.kind == FOUND and not INSTALLED.match(path)]
@@ -113,6 +121,14 @@ def require_nothing_kept(
         if FileUse(CREATED, path) in without.uses and FileUse(CREATED, path) not in watch.uses:
             raise _refusal(posixpath.normpath(path))
     return bool(read)
+
+
+def _changed(paths: Sequence[str], workspace: Workspace, earlier: str) -> list[str]:
+    if not paths:
+        return []
+    return os.fsdecode(
+        workspace.run(["sh", "-c", CHANGED, earlier, *paths], ".", SECONDS).stdout
+    ).splitlines()
 
 
 def _from_both_ends(paths: Sequence[str], count: int) -> list[str]:

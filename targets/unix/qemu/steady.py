@@ -112,7 +112,8 @@ class Tracer:
 
     def _handle(self, task: int, event: int) -> None:
         registers = (ctypes.c_int64 * 27)()
-        libc.ptrace(GET_REGISTERS, task, None, registers)
+        if libc.ptrace(GET_REGISTERS, task, None, registers) != 0:
+            return  # another of its threads has just ended the process
         with open(f"/proc/{task}/mem", "r+b", buffering=0) as memory:
             if event == EXEC_EVENT:
                 _hide_vdso(memory.fileno(), registers[STACK])

@@ -236,8 +236,9 @@ int main(int argc, char **argv)
         bench_restore(argv[SHIPPED], argv[WORK], 1);
     } while (++done < repeats && alike);
 
+    pauses = bench_pauses(RUSAGE_CHILDREN) - pauses - (double)done; /* each end counts as one */
     turns.queued += own.running + own.queued;
-    bench_report_waiting(&turns, bench_pauses(RUSAGE_CHILDREN) - pauses - 1.5 * (double)done); /* not their ends */
+    bench_report_waiting(&turns, pauses);
     bench_report_seconds("seconds", bench_children_seconds() - cpu);
     bench_report_seconds("wall_seconds", wall);
     bench_report_seconds("tick", tick > 1e-6 ? tick : 1e-6); /* getrusage counts microseconds at best */

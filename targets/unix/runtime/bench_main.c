@@ -115,6 +115,7 @@ int main(int argc, char **argv)
     bench_i64 (*volatile passes)(unsigned long) = bench_passes;
     bench_i64 ops;
     unsigned long repeats;
+    int inherited;
     bench_turns turns = {0, 0};
     double tick, cpu, wall, pauses;
 
@@ -123,8 +124,9 @@ int main(int argc, char **argv)
     repeats = strtoul(argv[2], NULL, 10);
     alarm((unsigned)strtoul(argv[3], NULL, 10)); /* it ends even if the link to the lab is gone */
     bench_append_file(&bench_in, 0);
+    inherited = argc > 4 ? bench_count_shared_files() : 0;
     bench_setup();
-    if (argc > 4)
+    if (argc > 4 && bench_count_shared_files() == inherited)
         bench_keep_first_state();
 
     pauses = bench_pauses(RUSAGE_SELF);

@@ -73,8 +73,10 @@ void bench_report_send(const char *token);
 void bench_keep_first_state(void);
 void bench_compare_passes(double tick, double wall, unsigned long repeats);
 
-/* bench_sharing.c. Gives 0 if the process has threads, which a copy lacks, or anything that a copy could change. */
+/* bench_sharing.c. Gives 0 if the process has threads, which a copy lacks, or memory that it shares. */
 int bench_can_be_copied(void);
+/* Gives the number of open files that a copy could change or use up. */
+int bench_count_shared_files(void);
 /* Copies share their places in open files. The second routine goes back to those that the first noted. */
 void bench_note_offsets(void);
 void bench_restore_offsets(void);

@@ -24,18 +24,21 @@ static int bench_has_shared_memory(void)
     return found;
 }
 
-static int bench_has_a_file_to_update(void)
+int bench_count_shared_files(void)
 {
-    int file, flags;
+    struct stat about;
+    int file, mode, count = 0;
     for (file = 3; file < BENCH_MOST_FILES; file++)
-        if ((flags = fcntl(file, F_GETFL)) >= 0 && (flags & O_ACCMODE) == O_RDWR)
-            return 1;
-    return 0;
+        if (fstat(file, &about) == 0) {
+            mode = fcntl(file, F_GETFL) & O_ACCMODE;
+            count += mode == O_RDWR || (mode == O_RDONLY && S_ISFIFO(about.st_mode));
+        }
+    return count;
 }
 
 int bench_can_be_copied(void)
 {
-    return !bench_has_threads() && !bench_has_shared_memory() && !bench_has_a_file_to_update();
+    return !bench_has_threads() && !bench_has_shared_memory();
 }
 
 void bench_note_offsets(void)

@@ -39,7 +39,7 @@ def test_work_on_several_processors_is_timed_by_the_wall_clock():
 @pytest.mark.emulator
 @pytest.mark.parametrize("kind", [plain, benchmark])
 def test_sleeping_is_counted(either, kind):
-    assert either.run(kind("usleep(200000);", top=TOP)).seconds > 0.1
+    assert either.run(kind("usleep(100000);", top=TOP), repeats=2).seconds > 0.1
 
 
 @pytest.mark.emulator

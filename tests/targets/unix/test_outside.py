@@ -44,6 +44,13 @@ def test_data_logs_and_temporary_files_are_allowed(target, tmp_path):
     assert (sample.output, sample.unnamed_files, log.read_text()) == (b"5", [], "5")
 
 
+def test_a_cache_that_is_found_by_listing_its_folder_is_refused(host, tmp_path):
+    (tmp_path / "kept").mkdir()
+    body = 'system("cd $KEPT; for each in *; do test -f \\"$each\\" && exit; done; echo >answer");'
+    with pytest.raises(Crashed, match="kept/answer and also writes it"):
+        host.run(plain(body), env={"KEPT": str(tmp_path / "kept")})
+
+
 def test_a_cache_that_a_child_keeps_above_the_folder_is_refused(host):
     with pytest.raises(Crashed, match="/cache and also writes it"):
         host.run(plain('system("cd ..; test -f cache || echo >cache");'))

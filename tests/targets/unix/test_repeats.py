@@ -96,11 +96,12 @@ def test_a_pass_too_short_to_time_has_its_instructions_counted(host, afresh):
             "",
             "",
         ),
+        ("if (read(ends[0], given, 1)) spin();", 'pipe(ends); write(ends[1], "x", 1); close(ends[1]);', ""),
     ],
-    ids=["threads", "a-file", "shared-memory", "a-data-file"],
+    ids=["threads", "a-file", "shared-memory", "a-data-file", "a-pipe"],
 )
 def test_where_copies_cannot_be_compared_only_first_passes_are_timed(host, run, setup, finish):
-    source = benchmark(run, setup, finish, f"{TOP}{THREAD}\n#include <sys/mman.h>\nchar *done;")
+    source = benchmark(run, setup, finish, f"{TOP}{THREAD}\n#include <sys/mman.h>\nchar *done; int ends[2];")
     sample = host.run({"main.c": source, "table": "1"}, files=["table"], flags=["-pthread"], repeats=20)
     assert sample.ops == 20 and sample.seconds >= 20 * 0.019
     assert "first pass" in sample.notes[0]
@@ -136,7 +137,8 @@ def test_each_repeat_gets_the_folder_as_it_was_shipped(host):
 
 
 def test_every_repeats_output_comes_back(host, tmp_path):
-    body = """FILE *tally = fopen(argv[1], "a"); long run = ftell(tally) - 1; putc(0, tally);
+    """The first two runs are only watched."""
+    body = """FILE *tally = fopen(argv[1], "a"); long run = ftell(tally) - 2; putc(0, tally);
     printf("start %s end", run == 1 ? "wrong" : run == 2 ? "" : "right");"""
     sample = host.run(plain(body), args=[str(tmp_path / "tally")], repeats=4)
     assert (sample.output, sample.other_outputs) == (b"start right end", [b"start wrong end", b"start  end"])

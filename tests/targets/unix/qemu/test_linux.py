@@ -74,7 +74,12 @@ def test_a_folder_is_listed_in_order_of_name(ppc):
 
 
 def test_the_clock_follows_the_modelled_cycles(ppc):
-    sample = ppc.run(plain('while (clock() < 2000); printf("%ld", (long)clock());', "#include <time.h>"))
+    sample = ppc.run(
+        plain(
+            'volatile int i; while (clock() < 2000) for (i = 0; i < 99; i++); printf("%ld", (long)clock());',
+            "#include <time.h>",
+        )
+    )
     assert 2000 <= int(sample.output) <= sample.seconds * 1e6 < 2200
 
 

@@ -5,6 +5,7 @@ import pytest
 from tests.support import aix, sshd
 from tests.support.labs import make_lab, rows_of, write
 from tests.support.tools import lab
+from tests.support.unix import plain
 
 pytestmark = pytest.mark.ssh
 
@@ -46,6 +47,8 @@ def test_the_bundled_benchmarks_are_bit_exact(start, tmp_path, machine):
     assert len(rows) == (6 if machine is imitation_aix else 1)
     assert {(row["status"], row["bit_exact"], row["timing"]) for row in rows} == {("ok", "true", "measured")}
     assert all(row["load"] and row["wall_seconds"] for row in rows)
+    # The imitation's programs run under QEMU, which has a thread of its own.
+    assert machine is imitation_aix or not any("first pass" in row["detail"] for row in rows)
     assert server.logins() == 1
     server.assert_tidy()
     if machine is imitation_aix:
@@ -96,3 +99,20 @@ def test_the_xlc_double_refuses_what_xl_c_5_would(start, tmp_path):
     rows = {row["variant"]: row for row in rows_of(folder)}
     assert [name for name, row in rows.items() if row["status"] != "build-failed"] == ["fine"]
     assert rows["fine"]["status"] == "ok" and "<stdint.h> not found" in rows["stdint"]["detail"]
+
+
+def test_a_first_run_is_watched_over_ssh_too(start, tmp_path):
+    server = start()
+    bodies = {
+        "caching": f'if (!fopen("{tmp_path}/cache", "r")) fopen("{tmp_path}/cache", "w");',
+        "clocked": "while (clock() < CLOCKS_PER_SEC / 5) continue;",
+    }
+    files = {f"benchmarks/b/{name}.c": plain(body, "#include <time.h>") for name, body in bodies.items()}
+    variants = "".join(f'[variants.{name}]\nsources = ["{name}.c"]\n' for name in bodies)
+    files |= {"lab.toml": server.table("far", toolchains=["gcc"]), "benchmarks/b/empty": ""}
+    folder = write(tmp_path / "lab", files | {"benchmarks/b/bench.toml": f'expected = "empty"\n{variants}'})
+    lab("run", "b", "-t", "far", cwd=folder)
+    details = {row["variant"]: row["detail"] for row in rows_of(folder, "b")}
+    assert "also writes it" in details["caching"]
+    assert "by the clock" in details["clocked"]
+    server.assert_tidy()

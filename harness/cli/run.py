@@ -65,7 +65,7 @@ def command(
         else:
             run, cells, rows = Run.start(lab, samples, timeout), plan(lab, selection), []
         attempt.cells = cells
-        with resumable(run, selection), watching(console, cells) as watcher:
+        with watching(console, cells) as shown, resumable(lab, run, selection, shown) as watcher:
             rows += execute(lab, cells, run, watcher)
         attempt.rows = rows
         show_closing(console, lab, rows)

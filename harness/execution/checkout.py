@@ -37,7 +37,7 @@ class Checkout:
 
     def commit(self, used: Iterable[Path]) -> str:
         """For a cell that has just ended. A folder in `used` stands for all that is in it."""
-        clean = self.committed and all(self._holds(file) for path in used for file in _files_behind(path))
+        clean = self.committed and all(self._holds(file) for path in used for file in files_behind(path))
         return self.head if clean or not self.head else f"{self.head}-dirty"
 
     def _holds(self, file: Path) -> bool:
@@ -50,7 +50,7 @@ class Checkout:
         return file.exists() and not self.seen_at <= file.lstat().st_ctime_ns <= time.time_ns()
 
 
-def _files_behind(path: Path, folders_above: tuple[Path, ...] = ()) -> Iterator[Path]:
+def files_behind(path: Path, folders_above: tuple[Path, ...] = ()) -> Iterator[Path]:
     """The file, or all that are in the folder, and any link that leads there."""
     if path.is_symlink():
         yield path.parent.resolve() / path.name
@@ -59,7 +59,7 @@ def _files_behind(path: Path, folders_above: tuple[Path, ...] = ()) -> Iterator[
         yield real
     elif real not in folders_above:
         for each in real.iterdir():
-            yield from _files_behind(each, (*folders_above, real))
+            yield from files_behind(each, (*folders_above, real))
 
 
 def _spared(lab: Lab, top: Path) -> list[str]:

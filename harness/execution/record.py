@@ -33,7 +33,7 @@ def row_for(lab: Lab, run: Run, trial: Trial, driver: Driver[Any, Any]) -> Row:
         run_id=run.id,
         started_at=f"{trial.started:%Y-%m-%dT%H:%M:%SZ}",
         **trial.cell.key._asdict(),
-        commit=run.checkout.commit(_files_used(lab, trial)),
+        commit=run.checkout.commit(files_used(lab, trial)),
         status=error.status if error else "ok",
         detail=str(error or ""),
     )
@@ -82,7 +82,7 @@ def keep_files(row: Row, trial: Trial, results: Path) -> Row:
     return replace(row, artifacts=folder)
 
 
-def _files_used(lab: Lab, trial: Trial) -> list[Path]:
+def files_used(lab: Lab, trial: Trial) -> list[Path]:
     cell = trial.cell
     used = [*cell.benchmark.own_files, *(cell.benchmark.file(name) for name in cell.recipe.named_files)]
     used += filter(Path.exists, map(cell.benchmark.file, cell.recipe.files))

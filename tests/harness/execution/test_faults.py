@@ -155,3 +155,21 @@ def test_a_bisection_that_is_ended_leaves_no_process(tmp_path, sources):
         running.terminate()
     assert running.returncode == 130
     wait_until(lambda: not processes_with(marker), 10)
+
+
+@pytest.mark.slow
+def test_a_resumed_run_repeats_a_cell_whose_source_was_edited(tmp_path):
+    need("gcc")
+    marker = uuid.uuid4().hex
+    bench = f"""expected = "out.txt"
+        variants.hello = {{ sources = ["hello.c"], targets = ["qemu-604e"] }}
+        variants.spin = {{ sources = ["spin.c"], args = ["{marker}"], targets = ["host"] }}"""
+    files = {"bench.toml": bench, "spin.c": SPIN, "hello.c": GREETING, "out.txt": "hello\n"}
+    make_lab(tmp_path, files, HOST + '[targets.qemu-604e]\ntoolchains = ["ppc-gcc"]')
+    with subprocess.Popen([LAB, "run"], cwd=tmp_path) as first:
+        wait_until(lambda: processes_with(marker))
+        first.terminate()
+    assert statuses(tmp_path) == {"hello": "ok"}
+    write(tmp_path / "benchmarks/demo", {"spin.c": GREETING, "hello.c": GREETING.replace("hello", "wrong")})
+    assert lab("run", "--resume", cwd=tmp_path).returncode == 1
+    assert statuses(tmp_path) == {"hello": "mismatch", "spin": "ok"}

@@ -98,9 +98,9 @@ def _measure_and_compare(lab: "Lab", selection: "Selection", revision: str, form
     from retrobench.harness.execution.plan import plan
     from retrobench.harness.execution.revision import measure_beside
 
-    old, new, remarks = measure_beside(lab, plan(lab, selection), revision)
+    old, new, unmeasured = measure_beside(lab, plan(lab, selection), revision, selection.settings)
     gaps = list(in_rows([*new, *(row for row in old if row.status == "unreachable")]))
-    gaps += [Gap(0, text) for text in remarks]
+    gaps += [Gap(2, text) for text in unmeasured]
     for row in old:
         if row.status == "build-failed":  # perhaps for want of a file that is not committed
             gaps.append(

@@ -21,7 +21,7 @@ from retrobench.harness.system import git
 class Sides(NamedTuple):
     old: list[Row]
     new: list[Row]
-    remarks: list[str]
+    unmeasured: list[str]
 
 
 class _Evidence(Watcher):
@@ -37,7 +37,7 @@ class _Evidence(Watcher):
             self.answers[trial.number] = trial.judge.expected.joined
 
 
-def measure_beside(lab: Lab, cells: Sequence[Cell], revision: str) -> Sides:
+def measure_beside(lab: Lab, cells: Sequence[Cell], revision: str, settings: Sequence[str] = ()) -> Sides:
     """The rows at that revision, and the working tree's. A cell's two sides take their samples in turn."""
     with scratch_tree(lab) as copy:
         commit = copy.commit_named(revision)
@@ -59,7 +59,8 @@ def measure_beside(lab: Lab, cells: Sequence[Cell], revision: str) -> Sides:
     for number, row in enumerate(rows[len(old) :], len(old)):
         new.append(_held_to(row, evidence.answers.get(number), old_answers.get(row.key), revision))
     todays = {cell.key: cell for cell in cells}
-    return Sides(old, new, [text for each in old_cells for text in _changed_defaults(todays[each.key], each)])
+    unmeasured = [text for each in old_cells for text in _changed_defaults(todays[each.key], each, settings)]
+    return Sides(old, new, list(dict.fromkeys(unmeasured)))
 
 
 def _as_it_was(cell: Cell, old_lab: Lab, copy: ScratchTree) -> Cell | None:
@@ -107,9 +108,12 @@ def _held_to(row: Row, answer: bytes | None, old_answer: bytes | None, revision:
     return replace(row, status="mismatch", answer=None, bit_exact=False, reference_sha256="", detail=detail)
 
 
-def _changed_defaults(cell: Cell, old_cell: Cell) -> Iterator[str]:
+def _changed_defaults(cell: Cell, old_cell: Cell, settings: Sequence[str]) -> Iterator[str]:
     """Both sides run with today's parameters, so such an edit is not measured."""
     for key, was in old_cell.benchmark.config.params.items():
         now = cell.benchmark.config.params.get(key, was)
-        if now != was:
-            yield f"{cell.benchmark.name}: the default of {key} went from {was} to {now}, unmeasured."
+        if now != was and not any(each.startswith(f"{key}=") for each in settings):
+            yield (
+                f"{cell.benchmark.name}: the default of {key} went from {was} to {now}, and both sides ran "
+                f"with {now}, so that edit was not measured. To compare the rest, add --set {key}={now}."
+            )

@@ -20,7 +20,6 @@ REMEDY = (
 FIRST_PASSES = (
     "this is the speed of a first pass, with cold caches, since later ones cannot be shown to do its work."
 )
-MOST_STEPS = 20_000  # where the runtime stops counting
 MOST_PROCESSES = 7  # for one sample,
 ENOUGH_SECONDS = 0.5  # or fewer if they take this long
 FEWEST_TICKS = 100  # a pass that is shorter on the CPU clock is timed by the wall clock
@@ -67,7 +66,7 @@ def _require_same_work(numbers: Mapping[str, float]) -> None:
         return
     if "first_instructions" in numbers:
         first, later = numbers["first_instructions"], numbers["later_instructions"]
-        figures = f"{later:,.0f} instructions against {'over ' * (first >= MOST_STEPS)}{first:,.0f}"
+        figures = f"{later:,.0f} instructions against {'at least ' * (first > later)}{first:,.0f}"
     else:
         first, later = numbers["first_pass"], numbers["later_pass"]
         figures = f"{later * 1e3:.3g} ms against {first * 1e3:.3g} ms"

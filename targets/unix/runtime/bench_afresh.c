@@ -23,6 +23,9 @@
 #define BENCH_SMALL_MAPPING (8UL << 20) /* a larger one would take too long to bring in */
 #define BENCH_TOO_SHORT 3e-6 /* a pass that the clock cannot judge, so its instructions are counted */
 #define BENCH_EXCUSED 1.5    /* a first pass that is this much longer needs more than the allowances */
+#define BENCH_MOST_STEPS 20000L /* of a later pass */
+#define BENCH_FIRST_USE_STEPS 5000L /* A library may take this many to set itself up, */
+#define BENCH_FIRST_USE_RATIO 15    /* and this many times a later pass's. */
 #define BENCH_SPARE_STEPS 400 /* for a first malloc or the like, */
 #define BENCH_SPARE_OWN_STEPS 20 /* and for calling it */
 
@@ -30,7 +33,7 @@ typedef struct {
     double tick, patience; /* of the CPU clock; the seconds after which a copy is taken to have hung */
     int resident;          /* the copy is to bring its pages in first, */
     double plain_fault;    /* and then cannot time a page fault itself */
-    int stepping;          /* the copy's instructions are to be counted instead */
+    long most_steps;       /* if not 0, the copy's instructions are to be counted instead */
 } bench_order;
 
 typedef struct {
@@ -108,8 +111,8 @@ static void bench_time_a_copy(const bench_order *order)
     int status = 1;
     pid_t copy;
     bench_restore_offsets();
-    if (order->stepping) {
-        timing.steps = bench_step_a_copy();
+    if (order->most_steps) {
+        timing.steps = bench_step_a_copy(order->most_steps);
         timing.seconds = timing.steps.all < 0 ? -1 : 0;
     } else if ((copy = fork()) == 0)
         bench_time_one_pass(order);
@@ -205,14 +208,15 @@ static int bench_judge_by_count(bench_order *order, int warm_libraries, int othe
 {
     bench_timing first, later;
     first.seconds = later.seconds = 1e9;
-    order->stepping = 1;
+    order->most_steps = BENCH_MOST_STEPS;
     bench_time_a_copy(order);
-    if (!bench_take_timing(&later) || later.steps.all >= BENCH_MOST_STEPS)
+    if (!bench_take_timing(&later) || later.steps.all >= order->most_steps)
         return otherwise;
+    order->most_steps = BENCH_FIRST_USE_STEPS + BENCH_FIRST_USE_RATIO * later.steps.all;
     if (write(bench_orders[1], order, sizeof *order) < 0 || !bench_take_timing(&first))
         return otherwise;
     if (bench_is_same_count(&first.steps, &later.steps, warm_libraries))
-        return first.steps.all < BENCH_MOST_STEPS ? BENCH_SAME : otherwise;
+        return first.steps.all < order->most_steps ? BENCH_SAME : otherwise;
     bench_report_number("first_instructions", (double)first.steps.all);
     bench_report_number("later_instructions", (double)later.steps.all);
     return BENCH_DIFFERENT;

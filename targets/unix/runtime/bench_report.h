@@ -81,12 +81,11 @@ int bench_count_shared_files(void);
 void bench_note_offsets(void);
 void bench_restore_offsets(void);
 
-/* bench_steps.c. Gives the instructions of one pass, up to BENCH_MOST_STEPS, or -1 if it cannot count them. */
-#define BENCH_MOST_STEPS 20000
+/* bench_steps.c. Gives the instructions of one pass, up to `most`, or -1 if it cannot count them. */
 typedef struct {
     long all, own; /* `own` leaves out the libraries' */
 } bench_steps;
-bench_steps bench_step_a_copy(void);
+bench_steps bench_step_a_copy(long most);
 
 /* bench_watch.c, for the launcher. Takes a log to write and a file that is to seem absent, or NULL to have
  * the clock race instead. It forks: the child gets -1 and is watched, and the parent gets the child's wait

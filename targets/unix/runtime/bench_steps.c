@@ -18,7 +18,7 @@ static int bench_is_in_own_code(int state)
 }
 #endif
 
-bench_steps bench_step_a_copy(void)
+bench_steps bench_step_a_copy(long most)
 {
     bench_steps steps = {-1, 0};
 #ifdef __linux__
@@ -39,13 +39,14 @@ bench_steps bench_step_a_copy(void)
     state = open(name, O_RDONLY);
     while (copy > 0 && waitpid(copy, &status, 0) > 0 && WIFSTOPPED(status)) {
         steps.own += bench_is_in_own_code(state);
-        if (WSTOPSIG(status) != SIGTRAP || ++steps.all >= BENCH_MOST_STEPS
-            || ptrace(PTRACE_SINGLESTEP, copy, NULL, NULL) != 0)
+        if (WSTOPSIG(status) != SIGTRAP || ++steps.all >= most || ptrace(PTRACE_SINGLESTEP, copy, NULL, NULL) != 0)
             kill(copy, SIGKILL);
     }
     close(state);
-    if (status != 0 && steps.all < BENCH_MOST_STEPS)
+    if (status != 0 && steps.all < most)
         steps.all = -1;
+#else
+    (void)most;
 #endif
     return steps;
 }

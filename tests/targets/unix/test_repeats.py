@@ -69,6 +69,11 @@ def test_a_first_pass_that_is_only_cold_is_accepted(host, run, setup):
     assert host.run(benchmark(run, setup, top=TOP + THREAD), flags=["-pthread"], repeats=20).ops == 20
 
 
+def test_a_librarys_first_use_leaves_the_passes_warm(host):
+    source = benchmark("std::ostringstream text; text << 1.5;", top="#include <sstream>")
+    assert not host.run({"main.cpp": source}, sources=["main.cpp"], repeats=3000).notes
+
+
 @pytest.mark.parametrize("afresh", [False, True])
 def test_page_faults_do_not_hide_the_work_that_a_short_library_call_loses(host, afresh):
     top = TOP + "static int order(const void *a, const void *b) { return *(const int *)a - *(const int *)b; }"

@@ -53,10 +53,11 @@ def test_a_revision_brings_its_own_flags_and_takes_todays_parameters(committed, 
     bench.write_text(bench.read_text().replace("n = 1", "n = 2"))
     commit(tmp_path, "Change", {"lab.toml": LAB + 'toolchains.builtin.flags = ["-O0"]'})
     assert compared("HEAD~1") == (1, ["slower"])
-    unmeasured = CliRunner().invoke(command, ["--run", "HEAD~1"])
+    bench.write_text(bench.read_text().replace("n = 2", "n = 3"))
+    unmeasured = CliRunner().invoke(command, ["--run"])
     assert unmeasured.exit_code == 2
-    remedy = re.search(r"went from 1 to 2.*add\s+--set\s+(\w+=2)", unmeasured.stdout, re.DOTALL)[1]
-    assert CliRunner().invoke(command, ["--run", "HEAD~1", "--set", remedy]).exit_code == 0
+    remedy = re.search(r"went from 2 to 3.*add\s+--set\s+(\w+=3)", unmeasured.stdout, re.DOTALL)[1]
+    assert CliRunner().invoke(command, ["--run", "--set", remedy]).exit_code == 0
     assert compared("--set", "n=3,4") == (0, ["same", "same"])
 
 

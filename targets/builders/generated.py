@@ -26,6 +26,7 @@ class Findings:
     folders: set[Path] = field(default_factory=set)  # that a recipe makes and fills
     failed: set[Path] = field(default_factory=set)
     cleaned: set[Path] = field(default_factory=set)  # what `make clean` would remove
+    configured: set[Path] = field(default_factory=set)  # and `make distclean`
     kept: set[Path] = field(default_factory=set)  # each make's own Makefile, and what -o names
     outside: list[str] = field(default_factory=list)  # goals that lie past the private copy
 
@@ -40,7 +41,8 @@ class Findings:
                 if not goal.phony:
                     self._add_goal(goal, folder)
         for make in {(each.cwd, *each.makefiles[:1]): each for each in makes if each.makefiles}.values():
-            self.cleaned |= _cleaned_by(make, folder)
+            self.cleaned |= _removed_by_goal("clean", make, folder)
+            self.configured |= _removed_by_goal("distclean", make, folder)
 
     def _add_goal(self, goal: Goal, folder: BuildFolder) -> None:
         path = folder.stands_for(goal.path)
@@ -74,13 +76,11 @@ def ask_makes(job: Job, folder: BuildFolder, calls: Sequence[ToolCall], printed:
     return found
 
 
-def _cleaned_by(make: MakeRun, folder: BuildFolder) -> set[Path]:
+def _removed_by_goal(goal: str, make: MakeRun, folder: BuildFolder) -> set[Path]:
     makefile = folder.stands_for(make.makefiles[0])
     if makefile not in folder.project.files:  # this build generated it
         return set()
-    commands = os.fsdecode(
-        folder.run([make.program, *DRY, "-f", make.makefiles[0], "clean"], make.cwd).stdout
-    )
+    commands = os.fsdecode(folder.run([make.program, *DRY, "-f", make.makefiles[0], goal], make.cwd).stdout)
     cleaned = set()
     for word in _removed_by(commands):
         pattern = folder.stands_for(posixpath.join(make.cwd, word))

@@ -20,7 +20,7 @@ COUNT_LIMIT = 50_000
 NEVER_COPIED = {".git", ".hg", ".svn", "__pycache__", "node_modules"}
 RECIPE = re.compile(r"(GNU)?makefile(\..*)?|.*\.(mk|mak|make|cmake)|CMakeLists\.txt|meson\.build", re.I)
 CODE = re.compile(r".*\.([chs]|[ch](pp|xx|\+\+)|cc|hh|inc|inl|def|i|asm|a09|ld|sh|py)|configure", re.I)
-SCRIPT = re.compile(r".*\.sh|configure")
+SCRIPT = re.compile(r".*\.(sh|py|pl)|configure")
 WAY_OUT = re.compile(r"(?<![.])\.\.(?:/[\w.+-]+)*(?![\w.])")  # .. or ../some/path
 
 

@@ -49,7 +49,7 @@ class Regeneration:
         shipped = {path for path in unjudged if any(map(path.is_relative_to, self._shipped))}
         used = shipped | unjudged.intersection(folder.files_read())
         known = unjudged.intersection(found.goals) | (used & found.cleaned)
-        compiled = self._compiled_here(used - known, shipped, calls)
+        compiled = self._surely_used(self._compiled_here(used - known), shipped, calls, found)
         ignored = self._ignored(used - known - compiled, found)
         new = known | compiled | ignored
         self._judged |= new
@@ -59,29 +59,33 @@ class Regeneration:
         new -= {path for path in doubtful & tracked if _is_text(path)}
         self._withheld |= {path: found.goals.get(path, "") for path in new}
         self._maybe_edited |= doubtful & used
-        self._must_be_made |= compiled | (shipped & known)
+        missed = self._surely_used(used & known, shipped, calls, found)
+        self._must_be_made |= compiled | {path for path in missed if not DEPENDENCIES.fullmatch(path.name)}
         self._on_trial |= ignored
         return bool(new)
 
-    def _compiled_here(self, used: set[Path], shipped: set[Path], calls: Sequence[ToolCall]) -> set[Path]:
+    def _compiled_here(self, used: set[Path]) -> set[Path]:
         """Code that an earlier build made from the sources here, and that this one has no rule for."""
-        folder = self._folder
-        if not folder.sees_reads:
-            given = _names_given(calls)
+        project = self._folder.project
+        stems = source_stems(project)
+        return {path for path in used - named_in_libs(project, self._job) if is_made_from(path, stems)}
+
+    def _surely_used(
+        self, used: set[Path], shipped: set[Path], calls: Sequence[ToolCall], found: Findings
+    ) -> set[Path]:
+        """Where reads cannot be seen, only names tell. A file that the build removed counts as read, too."""
+        if not self._folder.sees_reads:
+            given = _names_given(calls) | {Path(name).name for make in found.makes for name in make.makefiles}
             used = {path for path in used if path in shipped or {path.name, path.stem} & given}
-        stems = source_stems(folder.project)
-        found = {
-            path for path in used - named_in_libs(folder.project, self._job) if is_made_from(path, stems)
-        }
-        return {path for path in found if self._is_there(path)}  # or the build removed it unread
+        return set(filter(self._is_there, used))
 
     def _ignored(self, used: set[Path], found: Findings) -> set[Path]:
-        """Those that git ignores. A script may make one only if it is absent, which make cannot tell."""
+        """Those that git ignores or `distclean` removes. A script may make one only if it is absent."""
         ignored = used & _listed(self._folder.project.home, *IGNORED) if used else set()
         if ignored and found.makes:  # then only a recipe or a script that names it could
             names = names_in_recipes(self._folder.project, self._job)
             ignored = {path for path in ignored if path.name in names}
-        return ignored
+        return ignored | (used & found.configured)
 
     def _is_product(self, path: Path) -> bool:
         """Nobody edits these, and a file that this try changed has no edits left."""

@@ -52,6 +52,10 @@ def loader_of(file: bytes) -> str | None:
 
 def needed_by(file: bytes) -> list[str]:
     """The shared libraries that it asks for."""
+    return dynamic_strings(file, DT_NEEDED)
+
+
+def dynamic_strings(file: bytes, wanted: int) -> list[str]:
     segments = _segments(file)
     entries: list[tuple[int, int]] = []
     for segment in segments:
@@ -62,7 +66,7 @@ def needed_by(file: bytes) -> list[str]:
     for segment in segments:
         if segment.kind == PT_LOAD and 0 <= names - segment.address < segment.size:
             start = segment.offset + names - segment.address
-            return [_string(file, start + value) for tag, value in entries if tag == DT_NEEDED]
+            return [_string(file, start + value) for tag, value in entries if tag == wanted]
     return []
 
 

@@ -48,7 +48,7 @@ def program_of(job: Job, toolchain: Toolchain, binary: Binary) -> UnixProgram:
     if isinstance(binary, LinkedBinary):
         libraries, data_files = binary.libraries, binary.data_files
     else:
-        libraries, data_files = libraries_beside(binary.data, job.folder / str(job.variant.binary)), {}
+        libraries, data_files = libraries_beside(binary.data, job), {}
     folder = Path(os.path.normpath(job.folder.absolute()))
     made = {Path(os.path.normpath(folder / name)): content for name, content in data_files.items()}
     covered = {*made, *(parent for path in made for parent in path.parents)}

@@ -92,7 +92,7 @@ class SourceBuilder:
             uses_runtime=uses_runtime,
             inputs=sorted({*inputs, *linked_inputs(("", link), folder)}),
             unused_defines=unused,
-            libraries=shared_libraries(program, [("", link)], folder),
+            libraries=shared_libraries(program, job, [("", link)], folder),
         )
 
     def _for_each(self, step: Callable[[A], B], items: Sequence[A]) -> list[B]:

@@ -43,6 +43,7 @@ def unused_defines(job: Job, units: Iterable[Preprocessed], folder: BuildFolder)
             _refuse_overrides({name: defines[name] for name in sorted(touched)}, each, source, folder)
         mentioned = words.intersection(unused)
         tested, numbers = _tested(source) if mentioned else (set(), [])
+        tested -= {name for name in mentioned if _is_nought_to_an_if(str(job.defines[name]), each, source)}
         used = {name for name in mentioned & tested if _changes_the_code(name, numbers, each, folder)}
         used |= _expanded(mentioned - tested, each, folder)
         unused = [name for name in unused if name not in used]
@@ -93,6 +94,13 @@ def _tested(source: str) -> tuple[set[str], list[int]]:
                 waiting += re.findall(r"\w+", body) if macro == name else []
     numbers = [int(each, 16 if "x" in each else 10) for each in NUMBER.findall(" ".join(tested).lower())]
     return tested, sorted(numbers)
+
+
+def _is_nought_to_an_if(value: str, each: Preprocessed, source: str) -> bool:
+    """Every word that is no macro is 0 there, so `#if MODE == fast` holds whatever the mode."""
+    macros = [name for name, _ in DEFINITION.findall(source)]
+    macros += [define.partition("=")[0] for define in values_of("-D", each.unit.flags)]
+    return value.isidentifier() and value not in macros and not value.isupper()  # that may be the system's
 
 
 def _changes_the_code(name: str, numbers: Sequence[int], each: Preprocessed, folder: BuildFolder) -> bool:

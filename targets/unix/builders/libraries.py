@@ -3,16 +3,19 @@
 import os
 import posixpath
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from retrobench.harness.model.builder import Binary
+from retrobench.harness.model.job import Job
 from retrobench.targets.builders.folder import BuildFolder
 from retrobench.targets.unix import executable
 from retrobench.targets.unix.builders import words
 
 SYSTEM = re.compile(r"/(usr/)?lib(32|64)?(/|$)|/usr/[^/]+-[^/]+/lib")
+
+DT_RPATH, DT_RUNPATH = 15, 29
 
 LinkCommand = tuple[str, Sequence[str]]  # the folder that a link command ran in, and its words
 
@@ -39,32 +42,48 @@ def libraries_sought(link: LinkCommand) -> Iterator[list[str]]:
         yield [f"{place}/{file}" for place in _places(link) for file in files]
 
 
-def shared_libraries(program: bytes, links: Iterable[LinkCommand], folder: BuildFolder) -> dict[str, bytes]:
-    """Those that the program needs and that lie where the links looked, outside the system's folders."""
-    places = dict.fromkeys(folder.absolute(place, link[0]) for link in links for place in _places(link))
-    return _needed(program, list(places), folder.read)
+def shared_libraries(
+    program: bytes, job: Job, links: Sequence[LinkCommand], folder: BuildFolder
+) -> dict[str, bytes]:
+    """Those that it needs, but not the system's: from where the loader looks, else where the links did."""
+    origin = posixpath.dirname(folder.absolute(job.variant.binary or "a.out"))
+    places = [folder.absolute(place) for place in _loaders_places(program, origin, job)]
+    places += [folder.absolute(place, link[0]) for link in links for place in _places(link)]
+    asking = [folder.home, *(folder.absolute(".", link[0]) for link in links)]
+    return _needed(program, list(dict.fromkeys(places)), asking, folder.read)
 
 
-def libraries_beside(program: bytes, path: Path) -> dict[str, bytes]:
-    """Those that a ready-built program finds by its own place, or through LD_LIBRARY_PATH."""
-    home = path.resolve().parent
-    beside = [f"{home}{os.fsdecode(rest)}" for rest in re.findall(rb"\$\{?ORIGIN\}?([^:\0]*)", program)]
-    places = [*os.environ.get("LD_LIBRARY_PATH", "").split(":"), *beside]
+def libraries_beside(program: bytes, job: Job) -> dict[str, bytes]:
+    """Those that a ready-built program finds by its own search path, or through LD_LIBRARY_PATH."""
+    origin = str((job.folder / str(job.variant.binary)).resolve().parent)
+    places = [str(job.folder / place) for place in _loaders_places(program, origin, job)]
 
     def read(name: str) -> bytes | None:
         return Path(name).read_bytes() if os.path.isfile(name) else None  # noqa: PTH113
 
-    return _needed(program, [place for place in places if place and not SYSTEM.match(place)], read)
+    return _needed(program, places, [str(job.folder), origin], read)
 
 
-def _needed(program: bytes, places: Sequence[str], read: Callable[[str], bytes | None]) -> dict[str, bytes]:
+def _loaders_places(program: bytes, origin: str, job: Job) -> list[str]:
+    """In its order. Relative ones start at the benchmark's folder, where the program runs."""
+    search = job.variant.env.get("LD_LIBRARY_PATH", os.environ.get("LD_LIBRARY_PATH", ""))
+    before, after = (executable.dynamic_strings(program, tag) for tag in (DT_RPATH, DT_RUNPATH))
+    places = ":".join([*([] if after else before), search, *after]).split(":")
+    places = [re.sub(r"\$\{?ORIGIN\}?", lambda _: origin, place) for place in places]
+    return [place for place in places if place and not SYSTEM.match(posixpath.normpath(place))]
+
+
+def _needed(
+    program: bytes, places: Sequence[str], starts: Sequence[str], read: Callable[[str], bytes | None]
+) -> dict[str, bytes]:
+    """A name with a slash in it is a path, from one of `starts`."""
     found: dict[str, bytes] = {}
     waiting = executable.needed_by(program)
     while waiting:
         name = waiting.pop()
         if name in found:
             continue
-        for place in places:
+        for place in starts if "/" in name else places:
             content = read(posixpath.join(place, name))
             if content and executable.same_machine(content, program):
                 found[name] = content
@@ -75,9 +94,8 @@ def _needed(program: bytes, places: Sequence[str], read: Callable[[str], bytes |
 
 def _places(link: LinkCommand) -> list[str]:
     command = link[1]
-    places = [posixpath.dirname(name) or "." for name in words.files_in(command) if ".so" in name]
-    places += ["."] if places else []  # a library with no name of its own is asked for by its path
-    places += words.values_of("-L", command)
+    places = words.values_of("-L", command)
+    places += [posixpath.dirname(name) or "." for name in words.files_in(command) if ".so" in name]
     for paths in re.findall(r"-rpath(?:-link)?[,=](?:-Wl,)?([^,]+)", ",".join(command)):
         places += paths.split(":")
     for variable in ("LIBRARY_PATH", "LD_LIBRARY_PATH"):

@@ -17,13 +17,14 @@ from retrobench.targets.unix.builders import stand_ins, words
 from retrobench.targets.unix.builders.defines import unused_defines
 from retrobench.targets.unix.builders.earlier_products import refuse_earlier_products
 from retrobench.targets.unix.builders.libraries import LinkedBinary, linked_inputs, shared_libraries
-from retrobench.targets.unix.builders.lost_settings import overridden_levels, refuse_lost_settings
+from retrobench.targets.unix.builders.lost_settings import overridden, refuse_lost_settings
 from retrobench.targets.unix.builders.other_compilers import refuse_other_compilers
 from retrobench.targets.unix.builders.overrides import Overrides
-from retrobench.targets.unix.builders.steps import leading_to, units_of
+from retrobench.targets.unix.builders.steps import leading_to, product_of, units_of
 from retrobench.targets.unix.builders.toolchain import CToolchain, settings_in_force
 
-NAME_IN_A_FLAG = re.compile(r"^(-[ILTB]|-isystem|-iquote|-idirafter|-f[\w-]+=|@|)(.*)", re.DOTALL)
+TAKES_A_NAME = r"-[ILTB] ?|-i(?:system|quote|dirafter|nclude|macros) ?|-f\S*(?:profile|plugin|list)[\w-]*=|@"
+NAME_IN_A_FLAG = re.compile(rf"({TAKES_A_NAME}|)([^-/ ].*)")
 CANNOT_RUN_HERE = re.compile(r"Exec format error|cannot execute binary|Syntax error: .* unexpected")
 
 
@@ -53,10 +54,12 @@ class MakeBuilder:
         tools = self.toolchain
         with tools.folder_for(job) as folder:
             flags, libs = tools.flags_for(job, folder), tools.libs_for(job)
-            refuse_lost_settings(job, flags, tools.identify(tools.cc, folder))
+            compiler = tools.identify(tools.cc, folder)
+            refuse_lost_settings(job, flags, compiler)
             shown = shlex.join([*settings_in_force(job, folder), PurePath(tools.cc).name, *flags, *libs])
             flags, libs = _from_any_folder(flags, folder), _from_any_folder(libs, folder)
-            scripts = stand_ins.tools_for(tools, folder, flags, libs, literal)
+            places = words.values_of("-L", _from_any_folder([*job.variant.flags, *job.variant.libs], folder))
+            scripts = stand_ins.tools_for(tools, folder, flags, libs, places, literal)
             variables = stand_ins.variables_for(tools, folder, literal)
             made = run_commands(
                 job, folder, scripts, variables, Overrides(job, tools, folder.project, literal)
@@ -69,9 +72,10 @@ class MakeBuilder:
             )
             binary = posixpath.normpath(folder.absolute(str(job.variant.binary)))
             calls = [call for call in leading_to(binary, made.calls, made.makes) if call.tool not in others]
+            calls.sort(key=lambda call: product_of(call) != binary)  # its own link says most of its libraries
             units = list(units_of(calls, flags, tools, folder))
             links = [
-                (call.cwd, [*call.args, *flags, *libs])
+                (call.cwd, [*(f"-L{place}" for place in places), *call.args, *flags, *libs])
                 for call in calls
                 if not words.only_compiles(call.args)
             ]
@@ -83,34 +87,29 @@ class MakeBuilder:
             }
             programs = dict.fromkeys(each.unit.compiler for each in units) or [tools.cc]
             versions = dict.fromkeys(tools.identify(program, folder).version for program in programs)
-            overridden = " ".join(overridden_levels(units, flags))
+            own = " ".join(overridden(calls, flags, compiler))
             return LinkedBinary(
                 made.data,
                 ", ".join(sorted(versions)),
-                f"{shown} ({made.shown}{f'; in place of its {overridden}' if overridden else ''})",
+                f"{shown} ({made.shown}{f'; in place of its {own}' if own else ''})",
                 inputs=sorted(inputs),
                 unused_defines=unused_defines(job, units, folder),
                 data_files=data_files,
-                libraries=shared_libraries(made.data, _own_link_first(links, job), folder),
+                libraries=shared_libraries(made.data, job, links, folder),
             )
 
 
 def _from_any_folder(flags: Sequence[str], folder: BuildFolder) -> list[str]:
     """A name in the lab's flags starts at the benchmark's folder, wherever the build runs the compiler."""
     anchored: list[str] = []
-    for flag in flags:
-        option, name = NAME_IN_A_FLAG.findall(flag)[0]
-        is_users = name and not name.startswith(("/", "-")) and os.path.lexists(folder.project.home / name)
-        is_value = anchored[-1:] and anchored[-1] in ("-D", "-U", "-l", "-x")
-        anchored.append(option + folder.absolute(name) if is_users and not is_value else flag)
+    for option in words.options(flags):
+        named = NAME_IN_A_FLAG.fullmatch(" ".join(option))
+        is_users = named and os.path.lexists(folder.project.home / named[2])
+        if named and (is_users or named[1].strip() in ("-I", "-L")):
+            anchored += [*option[:-1], option[-1].removesuffix(named[2]) + folder.absolute(named[2])]
+        if not is_users:  # the build may make it, there or where the compiler runs
+            anchored += option
     return anchored
-
-
-def _own_link_first(links: Sequence[tuple[str, list[str]]], job: Job) -> list[tuple[str, list[str]]]:
-    name = PurePath(str(job.variant.binary)).name
-    return sorted(
-        links, key=lambda link: name not in [PurePath(each).name for each in words.values_of("-o", link[1])]
-    )
 
 
 def _data_made(job: Job, folder: BuildFolder) -> dict[str, bytes]:

@@ -11,6 +11,7 @@ from retrobench.targets.builders.folder import BuildFolder
 from retrobench.targets.builders.scripts import ToolCall
 from retrobench.targets.unix.builders import stand_ins, words
 
+FROM_A_COMPILER = {"--eh-frame-hdr", "-plugin"}  # what GCC and clang give ld, and a Makefile does not
 USE_CC = "Have the build compile and link with $(CC) and $(CXX), or with plain gcc and g++."
 
 
@@ -38,8 +39,17 @@ def _not_linked(job: Job, made: Made, calls: Sequence[ToolCall], folder: BuildFo
     given = [word for call in calls for word in call.args]
     if not any(words.is_source(word) or word.endswith((".i", ".ii")) or word == "-" for word in given):
         return "the build never called $(CC) or $(CXX) on a source"
-    finishing = [*calls, *(call for call in made.calls if call.tool in ("strip", "objcopy", "ld"))]
-    if PurePath(binary).name in {PurePath(word).name for call in finishing for word in call.args}:
+    linking = [call for call in calls if not words.only_compiles(call.args)]
+    if not job.variant.libs:  # which could not reach a link by ld itself
+        linking += [call for call in made.calls if call.tool == "ld" and not FROM_A_COMPILER & set(call.args)]
+    linked = {
+        PurePath(name).name for call in linking for name in words.values_of("-o", call.args) or ["a.out"]
+    }
+    for call in made.calls:
+        names = {PurePath(word).name for word in call.args}
+        if call.tool in ("strip", "objcopy") and names & linked:
+            linked |= names
+    if PurePath(binary).name in linked:
         return None
     checksum = folder.run(["sh", "-c", 'cksum <"$0"', binary]).stdout
     if checksum in (folder.read(f"{folder.own}/{stand_ins.LINKED}") or b"").splitlines(keepends=True):

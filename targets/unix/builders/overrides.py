@@ -54,7 +54,10 @@ class Overrides:
             program, dash, rest = value.partition(" -")
             programs.add(program.strip())
             options.add(_after_the_program(definition) or dash + rest)
-        if programs <= self._usable or len(options) > 1:  # one override cannot serve different options
+        per_goal = re.search(rf"(?m)^[^\t#=\n]*:[ \t]*{variable}[ \t]*[+:]?=", self._recipes)
+        if (
+            programs <= self._usable or len(options) > 1 or per_goal
+        ):  # one override cannot serve several values
             return []
         is_cxx = variable == "CXX" or "++" in "".join(programs)
         return [f"{variable}={self._cxx if is_cxx else self._cc}{options.pop()}"]

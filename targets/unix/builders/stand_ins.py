@@ -53,8 +53,8 @@ case $product in "$RETROBENCH_COPY"/*) ;; {project}/*)
     exit 1
 esac
 case $step,$language in
-link,*) {program} "$@" {linking} || exit ;;
-library,*) exec {program} "$@" {library} ;;
+link,*) {program} {places} "$@" {linking} || exit ;;
+library,*) exec {program} {places} "$@" {library} ;;
 *,c++) exec {program} "$@" {compiling_cxx} ;;
 *) exec {program} "$@" {compiling} ;;
 esac
@@ -69,9 +69,17 @@ exec "`"$COLLECT_GCC" -print-prog-name=${{0##*/}}`" "$@"
 
 
 def tools_for(
-    tools: CToolchain, folder: BuildFolder, flags: Sequence[str], libs: Sequence[str], literal: bool
+    tools: CToolchain,
+    folder: BuildFolder,
+    flags: Sequence[str],
+    libs: Sequence[str],
+    first_places: Sequence[str],
+    literal: bool,
 ) -> dict[str, str]:
-    """Unless `literal`, names such as gcc keep their own meaning, and only $(CC) and $(CXX) are the lab's."""
+    """Unless `literal`, names such as gcc keep their own meaning, and only $(CC) and $(CXX) are the lab's.
+
+    The linker looks in `first_places` before the project's own.
+    """
     compiler = tools.identify(tools.cc, folder)
     flags = [*flags, *_same_in_any_folder(compiler, folder)]
     if compiler.dialect == "clang":
@@ -84,6 +92,7 @@ def tools_for(
             absence=shlex.quote(f"error: {tools.absence_of(program)}"),
             compiling=shlex.join(words.for_compiling(flags, source)),
             compiling_cxx=shlex.join(words.for_compiling(flags, "a.cc")),
+            places=shlex.join(f"-L{place}" for place in first_places),
             linking=shlex.join([*flags, *libs]),
             library=shlex.join(word for word in [*flags, *libs] if word != "-static"),
             linked=LINKED,

@@ -17,12 +17,12 @@ def leading_to(binary: str, calls: Sequence[ToolCall], makes: Sequence[MakeRun])
     """Less the calls for other programs, such as tests. One that a recipe needs may be a generator."""
     goals = [goal for make in makes for goal in make.goals]
     unneeded = {goal.path for goal in goals} - {name for goal in goals for name in goal.needs}
-    for_others = [call for call in calls if _is_program(call) and _product_of(call) in unneeded - {binary}]
-    if not any(_product_of(call) == binary for call in calls):  # then any of them may have become it
+    for_others = [call for call in calls if _is_program(call) and product_of(call) in unneeded - {binary}]
+    if not any(product_of(call) == binary for call in calls):  # then any of them may have become it
         return list(calls)
     ours = [call for call in calls if call not in for_others]
     only_theirs = _files_given(for_others) - _files_given(ours)
-    return [call for call in ours if _product_of(call) not in only_theirs]
+    return [call for call in ours if product_of(call) not in only_theirs]
 
 
 def _is_program(call: ToolCall) -> bool:
@@ -31,7 +31,7 @@ def _is_program(call: ToolCall) -> bool:
     )
 
 
-def _product_of(call: ToolCall) -> str:
+def product_of(call: ToolCall) -> str:
     objects = [f"{posixpath.basename(name).rpartition('.')[0]}.o" for name in words.files_in(call.args)]
     names = words.values_of("-o", call.args) or (objects if "-c" in call.args else [])
     return _in_full(names[0], call) if len(names) == 1 else ""

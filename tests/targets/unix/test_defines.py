@@ -101,3 +101,9 @@ def test_a_header_here_never_hides_the_systems(host):
     files = {"main.c": plain("", "#include <error.h>"), "error.h": "#error mine\n", "own.h": ""}
     assert host.build(files).flags == "gcc -O2 -lm"
     assert host.build(plain("", "#include <own.h>")).flags == "gcc -O2 -I. -lm"
+
+
+@pytest.mark.parametrize(("top", "unused"), [("", ["MODE"]), ("#define fast 1\n#define slow 2\n", [])])
+def test_a_word_means_nothing_to_an_if_unless_it_is_a_macro(host, top, unused):
+    source = plain("", f"{top}#if MODE == fast\nint quick;\n#endif")
+    assert host.build(source, defines={"MODE": "slow"}).unused_defines == unused

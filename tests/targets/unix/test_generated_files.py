@@ -222,3 +222,17 @@ def test_a_library_that_only_an_earlier_build_made_is_refused_unless_it_is_kept(
     with pytest.raises(BuildFailed, match=r"libk\.so is used, but an earlier build made it"):
         anywhere.build({}, files=files, **MAKE)
     assert anywhere.run({}, files=files, make=["-o", "libk.so"], binary="it").output == b"1"
+
+
+def test_nor_does_one_that_only_distclean_knows_of(host):
+    makefile = "it:\n\ttest -f v.h || echo '#define V 2' >v.h\n\t$(CC) -o it main.c\ndistclean:\n\trm v.h"
+    with pytest.raises(BuildFailed, match=r"v\.h is not what this build generates"):
+        host.build(STALE | {"Makefile": makefile}, **MAKE)
+
+
+def test_settings_that_clean_would_remove_are_never_dropped_quietly(anywhere):
+    makefile = "-include tuned.mk\nit:\n\t$(CC) -DV=$(V)$(W) -o it main.c\nclean:\n\trm tuned.mk"
+    files = STALE | {"Makefile": makefile, "tuned.mk": "W = 5\n", "v.h": ""}
+    with pytest.raises(BuildFailed, match=r"tuned\.mk is used, but"):
+        anywhere.build(files, **MAKE)
+    assert anywhere.run({}, make=["V=2", "-o", "tuned.mk"], binary="it").output == b"25"

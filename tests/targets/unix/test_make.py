@@ -43,6 +43,7 @@ def test_the_toolchain_applies_under_any_usual_name(anywhere, recipe):
         ("{clang} -c work.c -o w.o && $(CC) -o it main.c w.o", "compiled work.c with"),
         ("env -i PATH=/usr/bin gcc -c work.c && $(CC) -o it main.c work.o", "another compiler made work.o"),
         ("$(CC) -c work.c && cp /bin/true it", "it is not a file that"),
+        ("$(CC) -c main.c work.c && {gcc} -o it *.o && strip it", "it is not a file that"),
         ("cp /bin/true it", "never called"),
     ],
 )
@@ -158,7 +159,7 @@ def test_the_environment_applies_and_is_recorded(host, monkeypatch):
     monkeypatch.setenv("CFLAGS", "-DLAB=3")
     program = host.build(PARTS | {"Makefile": "it:\n\t$(CC) $(CFLAGS) -o it main.c work.c"}, **MAKE)
     assert host.driver.run(program, Request()).output == b"3"
-    assert program.flags == "CFLAGS=-DLAB=3 gcc -O2 (make)"
+    assert program.flags == "CFLAGS=-DLAB=3 gcc -O2 (make; in place of its -O0)"
 
 
 def test_a_folder_named_in_full_is_never_built_in(host, tmp_path):
@@ -287,6 +288,8 @@ def test_autoconfs_configure_cross_compiles_as_it_is(ppc):
         ({"make": ["debug"]}, "its -O0"),
         ({"make": ["OPT=3"]}, "its -O3"),
         ({"make": ["CC=clang"]}, "asks for clang"),
+        ({"build": ["clang -o it main.c work.c"]}, "asks for clang"),
+        ({"make": ["CFLAGS=-mtune=core2"], "flags": ["-mtune=generic"]}, "its -mtune=core2"),
         ({"build": ["cmake -B out -DCMAKE_BUILD_TYPE=Debug"]}, "its -O0"),
     ],
 )
@@ -303,6 +306,7 @@ def test_nor_may_it_ask_in_the_projects_own_words(host, keys, cause):
     [
         ("ifneq (,$(findstring gcc,$(CC)))\nCFLAGS = -DLAB=3\nendif\nit: main.o work.o", "gcc"),
         ("CC = gcc\nifeq ($(CC),clang)\nCFLAGS = -DLAB=3\nendif\nit: main.o work.o", "clang"),
+        ("CC = gcc\nifeq ($(CC),x)\nendif\nit: CC += -DLAB=3\nit: main.o work.o", "clang"),
         ("CC = /usr/bin/gcc $(OPTS)\nall: OPTS = -DLAB=3\nall: it\nit: main.o work.o", "gcc"),
     ],
 )
@@ -367,3 +371,30 @@ def test_git_finds_the_top_of_the_checkout(anywhere):
     by_hand(anywhere, "git init")
     anywhere.folder /= "it"
     assert anywhere.run(PARTS | {"Makefile": makefile}, **MAKE).output == b"2"
+
+
+def test_the_row_names_all_that_the_project_asked_for_in_vain(host):
+    makefile = "it:\n\tclang -O3 -std=c99 -fno-inline -fwrapv -o it main.c work.c"
+    program = host.build(PARTS | {"Makefile": makefile}, flags=["-std=c11", "-finline", "-fwrapv"], **MAKE)
+    assert program.flags.endswith("(make; in place of its -O3 -fno-inline -std=c99 clang)")
+
+
+def test_a_flags_value_is_not_taken_for_a_folder_of_that_name(host):
+    files = PARTS | {"Makefile": "it:\n\t$(CC) -o it main.c work.c", "fast/none": "", "LAB/none": ""}
+    assert host.run(files, fusing=True, flags=["-D", "LAB"], **MAKE).output == b"1"
+
+
+@pytest.mark.parametrize(
+    ("link", "keys"),
+    [
+        ("-Lslow -lwork -Wl,-rpath,fast", {}),
+        ("-Lslow -lwork -Wl,-rpath,'$ORIGIN/fast'", {}),
+        ("-Lslow -lwork", {"env": {"LD_LIBRARY_PATH": "fast"}}),
+        ("-Lslow -lwork", {"libs": ["-Lfast"]}),
+        ("-Lfast -lwork", {}),
+    ],
+)
+def test_the_shared_library_is_the_one_that_the_loader_would_take(host, link, keys):
+    commands = ["mkdir slow fast", "$CC -shared -fPIC -DLAB=1 -o slow/libwork.so work.c"]
+    commands += ["$CC -o slow/it main.c -Lslow -lwork", "$CC -shared -fPIC -DLAB=2 -o fast/libwork.so work.c"]
+    assert host.run(PARTS, build=[*commands, f"$CC -o it main.c {link}"], binary="it", **keys).output == b"2"

@@ -39,6 +39,8 @@ class Program:
     unused_defines: Collection[str] = ()  # as in `Binary`
     code_bytes: int | None = None
     data_bytes: int | None = None
+    files_digest: str = field(default_factory=str)  # of the files that go with it to the target
+    little_endian: bool = False  # it writes its numbers itself, on a machine that puts the low byte first
 
 
 @dataclass(frozen=True)

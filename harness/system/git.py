@@ -1,16 +1,33 @@
 """Running git."""
 
+import os
 import shutil
 import subprocess
 from pathlib import Path
 
 from retrobench.harness.errors import UsageError
 
+# Any other GIT_ variable may point git at a repository, as in a hook: a scratch checkout would then reset it.
+HARMLESS = (
+    "GIT_CONFIG_",
+    "GIT_EXEC_PATH",
+    "GIT_CEILING_",
+    "GIT_DISCOVERY_",
+    "GIT_LFS_",
+    "GIT_SSH",
+    "GIT_SSL_",
+)
+
 
 def run(folder: Path, *args: str | Path) -> str:
     if not shutil.which("git"):
         raise UsageError("git is not installed. Install it with: sudo apt install git")
-    done = subprocess.run(["git", *args], cwd=folder, capture_output=True, text=True, errors="replace")
+    env = {
+        name: value for name, value in os.environ.items() if name.startswith(HARMLESS) or name[:4] != "GIT_"
+    }
+    done = subprocess.run(
+        ["git", *args], cwd=folder, env=env, capture_output=True, text=True, errors="replace"
+    )
     if done.returncode:
         raise UsageError(f"git {args[0]} failed in {folder}: {done.stderr.strip()}\nFix that and try again.")
     return done.stdout.strip()

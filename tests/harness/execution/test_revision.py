@@ -117,3 +117,15 @@ def test_a_library_from_elsewhere_may_be_shared_until_it_is_edited(tmp_path, mon
     write(tmp_path, {"project/k.py": "slower"})
     with pytest.raises(UsageError, match="which is outside"):
         compared()
+
+
+def test_in_a_hook_it_leaves_what_is_being_committed_alone(committed, tmp_path, monkeypatch):
+    committed()
+    write(tmp_path, {SOURCE: "print(42); cycles = 50"})
+    git(tmp_path, "add", ".")
+    with monkeypatch.context() as hook:
+        hook.setenv("GIT_DIR", str(tmp_path / ".git"))
+        hook.setenv("GIT_INDEX_FILE", str(tmp_path / ".git/index"))
+        assert compared() == (0, ["faster"])
+    assert git(tmp_path, "diff", "--cached", "--name-only").strip() == SOURCE
+    assert git(tmp_path, "branch", "--show-current").strip()

@@ -77,7 +77,7 @@ def run_commands(
     try:
         log = require_success(result, shown)
     except BuildFailed as error:
-        raise BuildFailed(f"{error}{regeneration.remark()}", log=error.log) from None
+        raise BuildFailed(f"{error}{regeneration.remark(found)}", log=error.log) from None
     if found.outside:
         raise BuildFailed(
             f"the build keeps {found.outside[0]} outside its private copy, where an earlier build may have "
@@ -92,7 +92,7 @@ def run_commands(
     if not data:
         raise BuildFailed(f"the build ended well but left no {binary}. Check bench.toml.", log=log)
     calls = [call for call in calls if call.tool not in MAKES]
-    regeneration.refuse_losses(calls, log)
+    regeneration.refuse_losses(found, calls, log)
     generated = {*folder.leftovers, *regeneration.absent, *found.goals} - found.kept
     return Made(data, calls, shown, inputs, log, generated, found.makes)
 

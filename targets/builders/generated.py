@@ -1,11 +1,11 @@
 """Which of the user's files a build generates. Make is asked: nothing here reads a Makefile."""
 
+import glob
 import os
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from retrobench.harness.model.job import Job
@@ -22,6 +22,7 @@ class Findings:
     """What the makes of one try said, in terms of the user's files."""
 
     makes: list[MakeRun] = field(default_factory=list)
+    starts: list[Path] = field(default_factory=list)  # the folders of those that no other make called
     goals: dict[Path, str] = field(default_factory=dict)  # with the Makefile's name for each
     folders: set[Path] = field(default_factory=set)  # that a recipe makes and fills
     failed: set[Path] = field(default_factory=set)
@@ -34,15 +35,15 @@ class Findings:
         """`folder` is where they ran."""
         self.makes += makes
         names = [name for make in makes for name in [*make.kept, *make.makefiles[:1]]]
-        kept = set(filter(None, map(folder.stands_for, names)))
-        self.kept |= {path for path in folder.project.files if not kept.isdisjoint([path, *path.parents])}
+        self.kept |= _within(set(filter(None, map(folder.stands_for, names))), folder)
+        self.starts += filter(None, (folder.stands_for(make.cwd) for make in makes if make.is_outermost))
         for make in makes:
             for goal in make.goals:
                 if not goal.phony:
                     self._add_goal(goal, folder)
-        for make in {(each.cwd, *each.makefiles[:1]): each for each in makes if each.makefiles}.values():
-            self.cleaned |= _removed_by_goal("clean", make, folder)
-            self.configured |= _removed_by_goal("distclean", make, folder)
+        distinct = {(each.cwd, each.makefiles[0]): each for each in makes if each.makefiles}.values()
+        self.cleaned |= _removed_by_goal("clean", distinct, folder)
+        self.configured |= _removed_by_goal("distclean", distinct, folder)
 
     def _add_goal(self, goal: Goal, folder: BuildFolder) -> None:
         path = folder.stands_for(goal.path)
@@ -55,7 +56,7 @@ class Findings:
             self.goals[path] = goal.name
         elif path in folder.project.folders and "mkdir" in goal.recipe:
             self.folders.add(path)
-            self.goals |= {each: goal.name for each in folder.project.files if path in each.parents}
+            self.goals |= dict.fromkeys(_within({path}, folder), goal.name)
 
 
 def ask_makes(job: Job, folder: BuildFolder, calls: Sequence[ToolCall], printed: bytes) -> Findings:
@@ -76,17 +77,29 @@ def ask_makes(job: Job, folder: BuildFolder, calls: Sequence[ToolCall], printed:
     return found
 
 
-def _removed_by_goal(goal: str, make: MakeRun, folder: BuildFolder) -> set[Path]:
-    makefile = folder.stands_for(make.makefiles[0])
-    if makefile not in folder.project.files:  # this build generated it
-        return set()
-    commands = os.fsdecode(folder.run([make.program, *DRY, "-f", make.makefiles[0], goal], make.cwd).stdout)
-    cleaned = set()
-    for word in _removed_by(commands):
-        pattern = folder.stands_for(posixpath.join(make.cwd, word))
-        if pattern and not _covers(pattern, makefile):
-            cleaned |= {path for path in folder.project.files if _covers(pattern, path)}
-    return cleaned
+def _removed_by_goal(goal: str, makes: Iterable[MakeRun], folder: BuildFolder) -> set[Path]:
+    """The user's files that a dry run of `make clean`, say, would remove."""
+    removed = set()
+    for make in makes:
+        makefile = folder.stands_for(make.makefiles[0])
+        if makefile in folder.project.files:  # else this build generated it
+            commands = folder.run([make.program, *DRY, "-f", make.makefiles[0], goal], make.cwd).stdout
+            for word in _removed_by(os.fsdecode(commands)):
+                named = _matching(posixpath.relpath(posixpath.join(make.cwd, word), make.cwd), make, folder)
+                if named.isdisjoint([makefile, *makefile.parents]):  # as ./$(shell ...) is, in a dry run
+                    removed |= named
+    return _within(removed, folder)
+
+
+def _matching(pattern: str, make: MakeRun, folder: BuildFolder) -> set[Path]:
+    start = folder.stands_for(make.cwd)
+    names = glob.glob(pattern, root_dir=start) if start else []  # noqa: PTH207
+    return {Path(os.path.normpath(f"{start}/{name}")) for name in names}
+
+
+def _within(places: set[Path], folder: BuildFolder) -> set[Path]:
+    """The project's files that are these, or lie in these."""
+    return {path for path in folder.project.files if not places.isdisjoint([path, *path.parents])}
 
 
 def _removed_by(commands: str) -> Iterator[str]:
@@ -97,13 +110,3 @@ def _removed_by(commands: str) -> Iterator[str]:
                 break
             if posixpath.basename(program) == "rm":
                 yield from (word.strip("\"'") for word in words if not word.startswith("-"))
-
-
-def _covers(pattern: Path, path: Path) -> bool:
-    """Would `rm -r pattern` remove it?"""
-    if len(pattern.parts) > len(path.parts):
-        return False
-    return all(
-        fnmatchcase(name, part) and name.startswith(".") == part.startswith(".")
-        for name, part in zip(path.parts[: len(pattern.parts)][::-1], pattern.parts[::-1], strict=True)
-    )

@@ -38,6 +38,7 @@ class MakeRun:
     """One run of make. Paths are full, and on the machine where it ran."""
 
     program: str
+    is_outermost: bool
     cwd: str
     makefiles: Sequence[str]
     compilers: Mapping[str, str]  # CC and CXX, each as VALUE|DEFINITION
@@ -66,6 +67,7 @@ def runs_in(printed: bytes) -> Iterator[MakeRun]:
                 goals.append(Goal(named[1], path, needs, recipe, exists, phony, failed))
         yield MakeRun(
             variables.get("MAKE_COMMAND", "make"),
+            variables.get("MAKELEVEL", "0") == "0",
             cwd,
             [posixpath.join(cwd, name) for name in variables.get("MAKEFILE_LIST", "").split()],
             {name: variables.get(f"retrobench.{name}", "").replace("$$", "$") for name in ("CC", "CXX")},

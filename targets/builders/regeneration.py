@@ -122,36 +122,39 @@ class Regeneration:
         names = [name for name in self._withheld.values() if re.fullmatch(r"[\w./+-]+", name)]
         return f".PRECIOUS: {' '.join(names)}\n" if names else ""
 
-    def refuse_losses(self, calls: Sequence[ToolCall], log: str) -> None:
+    def refuse_losses(self, found: Findings, calls: Sequence[ToolCall], log: str) -> None:
         """After the last try: nothing that was left out may be missed."""
         for path in sorted(self._must_be_made.intersection(self._withheld)):
             if not self._is_there(path):
                 raise BuildFailed(
                     f"{self._shown(path)} is used, but an earlier build made it, and this one does not. "
-                    f'Have it make that too, or keep it as it is: add "-o", "{self._shown(path)}" to make.',
+                    f"Have it make that too. To keep it as it is, {self._way_to_keep(path, found)}.",
                     log=log,
                 )
         given = _names_given(calls)  # what an assembler writes is nobody's edit
         for path in sorted(self._maybe_edited.intersection(self._withheld)):
             if self._differs(path) and (_is_text(path) or path.name not in given):
-                name = self._withheld[path]
-                remedies = ["track it in git"] if _is_text(path) or not name else []
-                remedies += [f'add "-o", "{name}" to make'] if name else []
                 raise BuildFailed(
-                    f"{self._shown(path)} is not what this build generates. "
-                    f"If an earlier build left it, remove it. If you edited it, {', or '.join(remedies)}.",
+                    f"{self._shown(path)} is not what this build generates. If an earlier build left it, "
+                    f"remove it. If you edited it, {self._way_to_keep(path, found)}.",
                     log=log,
                 )
 
-    def remark(self) -> str:
+    def remark(self, found: Findings) -> str:
         """For a build that failed."""
-        names = sorted(map(self._shown, self._withheld))
-        if not names:
+        if not self._withheld:
             return ""
+        first, *others = sorted(self._withheld)
+        names = ", ".join(map(self._shown, [first, *others[:4]])) + " and more" * (len(others) > 4)
         return (
-            f"\nThe build had to do without what an earlier build made: {', '.join(names[:5])}"
-            f'{" and more" * (len(names) > 5)}. To keep one, add "-o" and its name to make.'
+            f"\nThe build had to do without what an earlier build made: {names}. "
+            f"To keep {self._shown(first)}, {self._way_to_keep(first, found)}."
         )
+
+    def _way_to_keep(self, path: Path, found: Findings) -> str:
+        if found.starts:
+            return f'add "-o", "{os.path.relpath(path, found.starts[0])}" to make'
+        return "name it in libs" if is_compiled(path) else "track it in git"
 
     def _shown(self, path: Path) -> str:
         return os.path.relpath(path, self._folder.project.home)

@@ -1,6 +1,7 @@
 """What an earlier build generated is made again, and the user's own edits are never lost."""
 
 import os
+import re
 
 import pytest
 
@@ -236,3 +237,12 @@ def test_settings_that_clean_would_remove_are_never_dropped_quietly(anywhere):
     with pytest.raises(BuildFailed, match=r"tuned\.mk is used, but"):
         anywhere.build(files, **MAKE)
     assert anywhere.run({}, make=["V=2", "-o", "tuned.mk"], binary="it").output == b"25"
+
+
+def test_the_way_to_keep_an_edit_works_from_the_outermost_make(host):
+    files = {"top/Makefile": "it:\n\t$(MAKE) -C ../gen\n\t$(CC) -I../gen -o it ../main.c", "main.c": SHOWS_V}
+    files |= {"gen/Makefile": f"v.h:\n{GENERATE}", "gen/v.h": STALE["v.h"]}
+    with pytest.raises(BuildFailed) as caught:
+        host.build(files, make=["-C", "top"], binary="top/it")
+    remedy = re.search(r'add "(-o)", "(.*)" to make', str(caught.value)).groups()
+    assert host.run({}, make=["-C", "top", *remedy], binary="top/it").output == b"1"

@@ -73,6 +73,7 @@ def program_of(job: Job, toolchain: Toolchain, binary: Binary) -> UnixProgram:
         unused_defines=binary.unused_defines,
         code_bytes=sum(each.code or 0 for each in sizes) if sizes[0].code is not None else None,
         data_bytes=sum(each.data or 0 for each in sizes) if sizes[0].data is not None else None,
+        little_endian=not binary.uses_runtime and binary.data[:4] == executable.ELF and binary.data[5] == 1,
         binary=binary.data,
         plain=not binary.uses_runtime,
         args=job.variant.args,

@@ -38,7 +38,8 @@ class Script:
     """What a call may ask for beyond `Registers`. Not every machine can do each."""
 
     until: int | None = None  # stop before the instruction here
-    keys: str = ""  # typed when the program looks for a key
+    keys: str = ""  # typed when the program looks for a key: \r is ENTER, and \n the down arrow
+    joystick: bool = False  # in place of keys, each fire button is pressed in turn, and the sticks are moved
     stack: bytes = b""  # arguments, just above the return address
     registers: Mapping[str, int] = field(default_factory=dict)  # the 6309's own
     trace: Path | None = None  # gets a line for each instruction

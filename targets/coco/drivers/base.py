@@ -119,7 +119,8 @@ class CocoDriver(Driver[S, CocoProgram]):
         address = program.timed_entry if call.entry is None else program.address(call.entry)
         registers, more = registers_of(call.registers, self.computer.cpu)
         until = None if call.until is None else program.address(call.until)
-        script = replace(script, until=until, keys=call.keys, stack=bytes(call.stack), registers=more)
+        keys = call.keys.replace("\r\n", "\r").replace("\n", "\r")
+        script = replace(script, until=until, keys=keys, stack=bytes(call.stack), registers=more)
         stretches = [(program.address(place, length), length) for place, length in call.peek]
         self.load(program, call.memory, call.keep)
         whole = call.entry is None

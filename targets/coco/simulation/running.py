@@ -10,6 +10,7 @@ from retrobench.targets.coco.machine import Registers, Return, Script
 from retrobench.targets.coco.simulation import debugging
 from retrobench.targets.coco.simulation.crashes import why_crashed
 from retrobench.targets.coco.simulation.idling import IdleWatch, KeyWatch
+from retrobench.targets.coco.simulation.pias import JOYSTICK
 from retrobench.targets.coco.simulation.remarks import remarks
 from retrobench.targets.coco.simulation.stand_ins import StandIns
 from retrobench.targets.m6809.simulator import state
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 RETURN = 0xFFF0  # the call's return address: no code can stand there
 FIELDS_BETWEEN_LOOKS = 4
 SWI_VECTORS = (0xFFF2, 0xFFF4, 0xFFFA)
+JOYSTICK_MOVES = [JOYSTICK | bit for bit in (1, 2, 4, 8, 0x80)]  # four buttons, and the comparator
 MORE_REGISTERS = {"6809": ["s", "pc"], "6309": ["s", "pc", "e", "f", "w", "q", "v", "md"]}
 
 
@@ -50,7 +52,7 @@ class Running:
         cpu.take_notices()
         for watched in script.watch:
             cpu.mark(watched.start, len(watched), state.WATCHED)
-        self.hardware.start(self.stand_ins.matrix_keys)
+        self.hardware.start(JOYSTICK_MOVES if script.joystick else self.stand_ins.matrix_keys)
         try:
             with script.trace.open("w") if script.trace else contextlib.nullcontext() as self.trace:
                 stop = self._run()
@@ -137,7 +139,7 @@ class Running:
             hints=said.hints,
             spoiled=said.spoiled,
             rom_calls=dict(self.stand_ins.calls),
-            rom_cycles=self.stand_ins.rom_cycles(stop == "key"),
+            rom_cycles=self.stand_ins.rom_cycles(instructions),
             writes=debugging.watched_writes(machine, self.first_cycle) if cpu.write_count else (),
         )
 

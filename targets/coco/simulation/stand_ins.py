@@ -1,5 +1,7 @@
 """Our own CHROUT, POLCAT and interrupt handler. They take no cycles, and the remarks say so."""
 
+from array import array
+from bisect import bisect_right
 from collections import defaultdict
 from typing import TYPE_CHECKING
 
@@ -35,21 +37,22 @@ def _matrix_key(key: str) -> int:
 class StandIns:
     def __init__(self, machine: "SimulatedMachine", keys: str) -> None:
         self.machine, self.cpu, self.hardware = machine, machine.cpu, machine.hardware
-        self.keys = keys.replace("\r\n", "\r").replace("\n", "\r")
+        self.keys = keys
         self.matrix_keys = list(map(_matrix_key, self.keys))
         self.calls: dict[str, int] = defaultdict(int)
         self.found_no_key = False  # in the last call
         self.refusal = ""
         self._printed = bytearray()
         self._scrolls = 0
+        self._polls = array("q")  # the count of instructions at each call of POLCAT
 
     @property
     def console(self) -> str:
         return self._printed.decode("latin-1").replace("\r\n", "\n").replace("\r", "\n")
 
-    def rom_cycles(self, waits_for_a_key: bool) -> int:
-        """The calls of POLCAT in a closing wait are outside the count."""
-        polls = 0 if waits_for_a_key else self.calls.get("POLCAT", 0)
+    def rom_cycles(self, instructions: int) -> int:
+        """For a count that ends after this many. Later calls of POLCAT belong to a closing wait."""
+        polls = bisect_right(self._polls, instructions)
         return (self.calls.get("CHROUT", 0) + polls) * CALL_CYCLES + self._scrolls * SCROLL_CYCLES
 
     def remarks(self) -> list[str]:
@@ -74,6 +77,7 @@ class StandIns:
         """A is the key, or 0 with Z set."""
         cpu, hardware = self.cpu, self.hardware
         self.calls["POLCAT"] += 1
+        self._polls.append(cpu.instructions)
         hardware.keyboard_seen = cpu.instructions
         self.found_no_key = hardware.typed >= len(self.keys)
         if self.found_no_key:

@@ -47,9 +47,41 @@ def test_one_that_it_made_is_checked(build, lines):
     assert (sample.unchecked, bool(sample.cycles)) == ("", True)
 
 
-def test_a_wait_before_the_work_is_not_its_end(build):
-    title = f"lda #63|{PRINT}|key: {POLL}|beq key|{WORK}|lda #65|{PRINT}|rts"
-    assert "waits for a key" in build(title).run().unchecked
+@pytest.mark.parametrize(
+    "wait",
+    [
+        f"key: {POLL}|beq key",
+        *(f"key: {POLL}|cmpa #{code}|bne key" for code in (3, 9, 10, 12, ord("y"))),
+        *(f"lda #$FF|sta $FF02|fire: lda $FF00|bita #{bit}|bne fire" for bit in (1, 8)),
+    ],
+)
+def test_a_wait_before_the_work_is_not_its_end(build, wait):
+    assert "waits for a key" in build(f"lda #63|{PRINT}|{wait}|{WORK}|lda #65|{PRINT}|rts").run().unchecked
+
+
+@pytest.mark.parametrize(
+    ("start_up", "is_needed"), [("ldd #9|std count", True), ("ldy #9", True), ("clr $400", False)]
+)
+def test_a_start_up_that_the_lab_skips_must_not_change_the_work(build, start_up, is_needed):
+    work = "ldd count|leax d,y|next: leax -1,x|bne next|inc bench_output|rts|count: fdb 5"
+    sample = build(f"{start_up}|bsr bench_run|rts|bench_run: {work}|{OUTPUT}").run()
+    assert ("after the start-up at $3000" in sample.unchecked) == is_needed
+
+
+@pytest.mark.parametrize(("set_up", "is_warm"), [("bsr fill|bsr drain", True), ("bsr fill", False)])
+def test_a_set_up_may_share_a_routine_but_not_do_its_work(build, set_up, is_warm):
+    routines = (
+        "put: stb left|rts|drain: ldb left|beq done|decb|bsr put|inc sum|bra drain|done: rts|"
+        "fill: ldb #50|bra put|left: rmb 1|sum: rmb 1"
+    )
+    timed = "bench_run: bsr drain|lda sum|sta bench_output|rts"
+    sample = build(f"bench_setup: {set_up}|rts|{timed}|{routines}|{OUTPUT}").run()
+    assert ("(drain), which leaves" in sample.unchecked, bool(sample.unchecked)) == (is_warm, is_warm)
+
+
+def test_a_closing_wait_hides_no_earlier_call_of_polcat(build):
+    polling = f"ldx #500|next: {POLL}|leax -1,x|bne next|inc bench_output"
+    assert build(f"{polling}|key: {POLL}|beq key|rts|{OUTPUT}").run().cycles is None
 
 
 def test_nor_is_a_long_loop_that_looks_for_break(build, monkeypatch):

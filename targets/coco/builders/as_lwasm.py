@@ -1,21 +1,22 @@
 """The built-in assembler with lwasm's command line, for a Makefile that calls lwasm."""
 
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 
-from retrobench.harness.errors import BuildFailed, LabError
-from retrobench.targets.coco.builders import builtin, options
+from retrobench.harness.errors import BuildFailed
+from retrobench.targets.coco.builders import builtin
+from retrobench.targets.coco.builders.options import LwasmOptions
+from retrobench.targets.m6809.assembler import Assembly
 from retrobench.targets.m6809.assembler.listing import listing
 
 
-def main(arguments: Sequence[str]) -> None:
-    asked = options.parse(arguments)
+def run(asked: LwasmOptions) -> Assembly:
+    """Writes the files that are asked for."""
     if asked.format not in ("decb", "raw"):
         raise BuildFailed(f"The built-in assembler cannot write the format {asked.format}. Use -c lwasm.")
     if not asked.sources:
         raise BuildFailed("The built-in assembler was given no source. Use -c lwasm.")
-    assembly = builtin.assembled(asked, Path(), {})
+    assembly = builtin.assembled(asked, Path.cwd(), {})
     output = asked.output or "a.out"
     Path(output).write_bytes(builtin.bytes_of(assembly, asked))
     symbols = [(name, value & 0xFFFF) for name, value in sorted(assembly.symbols.items())]
@@ -29,10 +30,4 @@ def main(arguments: Sequence[str]) -> None:
             sys.stdout.write(text)
         elif option in asked.reports:
             Path(asked.reports[option]).write_text(text, errors="replace")
-
-
-if __name__ == "__main__":
-    try:
-        main(sys.argv[1:])
-    except (LabError, OSError) as error:
-        sys.exit(f"error: {error}")
+    return assembly

@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -62,13 +62,36 @@ def own_files(read: Sequence[Path], generated: Mapping[str, bytes], scratch: Pat
 
 def linker_inputs(arguments: Sequence[str], folder: Path) -> list[Path]:
     """The scripts, objects and libraries that a linker's arguments name."""
+    arguments = with_values_joined(arguments)
     folders = [folder / each[2:] for each in arguments if each.startswith("-L")]
     folders += [folder / each.partition("=")[2] for each in arguments if each.startswith("--library-path=")]
     files = []
     for argument in arguments:
+        if argument.startswith(("-o", "--output=", "-m", "--map=")):
+            continue
         if argument.startswith(("-l", "--library=")):
             name = argument.removeprefix("--library=").removeprefix("-l")
             files += [each / f"lib{name}.a" for each in folders]
         else:
             files.append(folder / argument.rpartition("=")[2].removeprefix("-s"))
-    return [file for file in files if file.is_file()]
+    return less_cmocs_own(files)
+
+
+def less_cmocs_own(files: Iterable[Path]) -> list[Path]:
+    """Those that exist, and are not CMOC's headers or libraries."""
+    return [file for file in dict.fromkeys(files) if "/share/cmoc/" not in str(file) and file.is_file()]
+
+
+def with_values_joined(arguments: Sequence[str]) -> list[str]:
+    """`-L dir` becomes `-Ldir`, so that a word with no dash is a file. For CMOC and lwlink."""
+    words: list[str] = []
+    for argument in arguments:
+        if words and words[-1] in ("-o", "-I", "-L", "-l", "-m"):
+            words[-1] += argument
+        else:
+            words.append(argument)
+    return words
+
+
+def unused_by_all(defines: Iterable[str], parts: Sequence[Binary]) -> list[str]:
+    return [name for name in defines if all(name in part.unused_defines for part in parts)]

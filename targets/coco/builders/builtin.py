@@ -6,7 +6,7 @@ from pathlib import Path
 
 from retrobench.harness.errors import BuildFailed
 from retrobench.targets.coco.builders.binary import CocoBinary
-from retrobench.targets.coco.builders.defines import only_renamed, require_whole
+from retrobench.targets.coco.builders.defines import require_whole, unused_in
 from retrobench.targets.coco.builders.options import LwasmOptions
 from retrobench.targets.m6809 import decb
 from retrobench.targets.m6809.assembler import Assembly, assemble
@@ -27,7 +27,7 @@ def described(assembly: Assembly, options: LwasmOptions) -> CocoBinary:
         compiler_version=compiler_version(),
         flags="builtin --6309" if options.cpu == "6309" else "builtin",
         inputs=[file.absolute() for file in assembly.files],
-        unused_defines=[*assembly.unused_defines, *only_renamed(assembly, options.fixed_defines)],
+        unused_defines=unused_in(assembly, options.fixed_defines),
         warnings=[" ".join(warning.split()) for warning in assembly.warnings],
         symbols=dict(assembly.symbols),
         labels={address: name for name, address in reversed(assembly.labels.items())},
@@ -49,7 +49,9 @@ def bytes_of(assembly: Assembly, options: LwasmOptions) -> bytes:
     return assembly.raw() if options.format == "raw" else decb.dump(assembly.image)
 
 
-def assembled(options: LwasmOptions, folder: Path, generated: Mapping[str, bytes]) -> Assembly:
+def assembled(
+    options: LwasmOptions, folder: Path, generated: Mapping[str, bytes], sketch: bool = False
+) -> Assembly:
     """The first source is the program, and it must include the others."""
     if options.others:
         raise BuildFailed(
@@ -64,9 +66,10 @@ def assembled(options: LwasmOptions, folder: Path, generated: Mapping[str, bytes
         include_dirs=[folder / each for each in options.include_dirs],
         pragmas=[options.cpu or "6309", *options.pragmas],  # with neither named, lwasm takes the 6309
         fixed_defines=options.fixed_defines,
+        sketch=sketch,
     )
     read = {file.resolve() for file in assembly.files}
-    for name in further:
+    for name in [] if sketch else further:
         if (folder / name).resolve() not in read and name not in generated:
             raise BuildFailed(
                 f"{name} is in sources, but {main} does not include it, and the built-in assembler has no "

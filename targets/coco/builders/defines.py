@@ -1,16 +1,15 @@
 """Whether a define reaches the program, and whole."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from retrobench.harness.errors import BuildFailed
-from retrobench.targets.m6809.assembler import Assembly, assemble
-from retrobench.targets.m6809.assembler.source import decode, split
+from retrobench.targets.m6809.assembler import AssembledLine, Assembly, assemble
+from retrobench.targets.m6809.assembler.source import split
 
 SYMBOL = re.compile(r"(?<![\w.$])[A-Za-z_.@?][\w.@?$]*")
 CONSTANTS = ("equ", "set", "=")
-COMPARISONS = ("if", "ifeq", "ifne", "iflt", "ifle", "ifgt", "ifge")
 
 Defines = Mapping[str, int | str]
 
@@ -24,61 +23,66 @@ def as_numbers(defines: Defines) -> dict[str, int | str]:
     return {name: symbols[name] for name in defines}
 
 
+def numbers_among(defines: Defines) -> dict[str, int]:
+    """Less those that only C can read."""
+    numbers = {name: _value_of(str(value), {}) for name, value in defines.items()}
+    return {name: number for name, number in numbers.items() if number is not None}
+
+
 def require_whole(assembly: Assembly, defines: Iterable[str]) -> None:
-    """Refuses a define that is too large for a place where it is stored, unless it is stored in parts."""
-    cut = [line for line in assembly.lines if line.too_wide is not None]
-    if not cut:
+    """Refuses a define that is too large for a place where it is stored, unless the rest is stored too."""
+    if not any(line.too_wide for line in assembly.lines):
         return
     statements = list(dict.fromkeys(_fields(line.text) for line in assembly.lines))
     for define in defines:
         names = _drawing_on(define, statements)
-        in_parts = any("/" in operand and _names(operand, names) for _, _, operand in statements)
-        for line in cut:
-            if _names(_fields(line.text)[2], names) and not in_parts:
-                raise _too_large(
-                    define, f"{Path(line.file).name}:{line.number} cannot hold {line.too_wide:,}"
-                )
+        lines = [line for line in assembly.lines if line.data and _names(_fields(line.text)[2], names)]
+        for cause in losses(lines, assembly.symbols):
+            raise BuildFailed(
+                f"The define {define} is too large: {cause}. Give a smaller value or, if only the low part "
+                "is meant, write &$FF or &$FFFF after it."
+            )
 
 
-def only_renamed(assembly: Assembly, defines: Iterable[str]) -> list[str]:
+def losses(lines: Sequence[AssembledLine], symbols: Mapping[str, int]) -> list[str]:
+    """Where a line keeps only the low part of a number, and none of these lines stores the high part."""
+    cut = [(line, number, size) for line in lines for number, size in line.too_wide]
+    if not cut:
+        return []
+    operands = {part.strip("#<>[]") for line in lines for part in _fields(line.text)[2].split(",")}
+    stored = {_value_of(operand, symbols) for operand in operands}
+    return [
+        f"{Path(line.file).name}:{line.number} cannot hold {number:,}"
+        for line, number, size in cut
+        if number >> 8 * size not in stored
+    ]
+
+
+def _value_of(expression: str, symbols: Mapping[str, int]) -> int | None:
+    known = {name: symbols[name] for name in SYMBOL.findall(expression) if name in symbols}
+    sketch = assemble(
+        Path("-"), defines={**known, "the.value": expression}, generated={"-": b""}, sketch=True
+    )
+    return sketch.symbols.get("the.value")
+
+
+def unused_in(assembly: Assembly, defines: Iterable[str]) -> list[str]:
+    return [*assembly.unused_defines, *_only_renamed(assembly, defines)]
+
+
+def _only_renamed(assembly: Assembly, defines: Iterable[str]) -> list[str]:
     """Those that go only into constants which nothing uses. The lab itself reads those named bench_."""
     # A comment may pass for a use, but no use is missed, whatever the pragmas say about spaces and case.
     statements = [split(text) or ("", "", "") for text in {line.text.lower() for line in assembly.lines}]
     uses = (rest for _, operation, rest in statements if operation not in (*CONSTANTS, "ifndef", ""))
     used = {name for rest in uses for name in SYMBOL.findall(rest.partition(" ;")[0])}
+    used |= {label for label, operation, _ in statements if operation == "export"}
     found = []
     for define in defines:
         names = _drawing_on(define.lower(), statements)
         if len(names) > 1 and not any(name in used or name.startswith("bench_") for name in names):
             found.append(define)
     return found
-
-
-def unused_by_trial(
-    defines: Mapping[str, int], files: Iterable[Path], is_same_with: Callable[[str, int | None], bool]
-) -> list[str]:
-    """For sources that only lwasm can read. `is_same_with` builds them with another value, or with none."""
-    texts = [text for text in map(Path.read_bytes, files) if b"\0" not in text]
-    unused = []
-    for name, value in defines.items():
-        lines = [_fields(line) for text in texts for line in decode(text) if name in line]
-        uses = [(operation, operand) for _, operation, operand in lines if _names(operand, [name])]
-        if any(operation in COMPARISONS for operation, _ in uses):
-            continue
-        if all(is_same_with(name, other) for other in (~value, *([None] if value == 1 else []))):
-            unused.append(name)
-        elif not any(re.search("[&%]", operand) for _, operand in uses):
-            for bits in (8, 16):
-                if abs(value) > 1 << bits and is_same_with(name, value ^ 1 << bits):
-                    raise _too_large(name, f"the program keeps only the low {bits} bits of {value:,}")
-    return unused
-
-
-def _too_large(name: str, cause: str) -> BuildFailed:
-    return BuildFailed(
-        f"The define {name} is too large: {cause}. Give a smaller value or, if only the low part is meant, "
-        "write &$FF or &$FFFF after it."
-    )
 
 
 def _drawing_on(define: str, statements: Collection[tuple[str, str, str]]) -> set[str]:

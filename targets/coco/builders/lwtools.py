@@ -10,7 +10,7 @@ from pathlib import Path
 from retrobench.harness.errors import BuildFailed, LabError
 from retrobench.targets.coco.builders import binary, builtin
 from retrobench.targets.coco.builders.binary import CocoBinary, run_tool
-from retrobench.targets.coco.builders.defines import as_numbers, unused_by_trial
+from retrobench.targets.coco.builders.defines import as_numbers, require_whole, unused_in
 from retrobench.targets.coco.builders.options import LwasmOptions
 from retrobench.targets.coco.builders.ready_built import with_symbols
 from retrobench.targets.m6809.symbol_files import parse_symbols
@@ -44,9 +44,7 @@ def build(
         compiler_version=compiler_version(cc),
         flags=f"{Path(cc).name} --{options.cpu} --{options.format}",
         inputs=[*inputs, *binary.linker_inputs(libs, folder)],
-        unused_defines=[
-            name for name in parts[0].unused_defines if all(name in p.unused_defines for p in parts)
-        ],
+        unused_defines=binary.unused_by_all(parts[0].unused_defines, parts),
         warnings=[warning for part in parts for warning in part.warnings],
     )
 
@@ -69,18 +67,7 @@ def assemble_one(cc: str, options: LwasmOptions, folder: Path) -> CocoBinary:
     ours = _by_builtin(data, options, folder)
     if ours:
         return replace(ours, inputs=files, warnings=[*warnings, *ours.warnings])
-
-    def is_same_with(name: str, value: int | None) -> bool:
-        defines = {key: each for key, each in options.defines.items() if key != name}
-        if value is not None:
-            defines[name] = value
-        try:
-            return _run(cc, replace(options, defines=defines), folder)[0] == data
-        except BuildFailed:
-            return False
-
-    fixed = {name: int(options.defines[name]) for name in options.fixed_defines}
-    unused = unused_by_trial(fixed, files, is_same_with)
+    unused = _unused_in_sketch(options, folder)
     symbols = parse_symbols(dumped)
     theirs = CocoBinary(data, "", "", inputs=files, unused_defines=unused, symbols=symbols, warnings=warnings)
     return with_symbols(theirs, symbols) if options.format == "decb" else theirs
@@ -111,6 +98,21 @@ def _by_builtin(data: bytes, options: LwasmOptions, folder: Path) -> CocoBinary 
     return builtin.described(assembly, options) if builtin.bytes_of(assembly, options) == data else None
 
 
+def _unused_in_sketch(options: LwasmOptions, folder: Path) -> list[str]:
+    """lwasm does not tell which defines it used, or which it cut short. Those are refused."""
+    if not options.fixed_defines:
+        return []
+    try:
+        sketch = builtin.assembled(replace(options, others=[]), folder, {}, sketch=True)
+    except LabError as error:
+        raise BuildFailed(
+            f"The lab cannot tell whether {options.sources[0]} takes its defines whole, as the built-in "
+            f"assembler cannot follow it. Put their values in the source, or change this line:\n{error}"
+        ) from None
+    require_whole(sketch, options.fixed_defines)
+    return unused_in(sketch, options.fixed_defines)
+
+
 def _assemble_all(cc: str, options: LwasmOptions, folder: Path) -> list[CocoBinary]:
     """Each source that no earlier one includes."""
     parts: list[CocoBinary] = []
@@ -130,6 +132,7 @@ def _link(
     cc: str, parts: Sequence[CocoBinary], libs: Sequence[str], folder: Path, scratch: Path
 ) -> CocoBinary:
     lwlink = shutil.which("lwlink", path=Path(shutil.which(cc) or cc).parent) or "lwlink"
+    libs = binary.with_values_joined(libs)  # lwlink takes no space after -L or -l
     objects = [scratch / f"lwlink-{number}.o" for number in range(len(parts))]
     for file, part in zip(objects, parts, strict=True):
         file.write_bytes(part.data)

@@ -117,7 +117,7 @@ class Controls:
         return machine.call(program.timed_entry, registers, timeout).instructions != alone.instructions
 
     def _routine_run_too_soon(self) -> int | None:
-        """One of the timed part's, such that a set-up which stops there leaves more work and the same answer."""
+        """One that both run, where a set-up that stops short of it leaves more work and the same answer."""
         machine, program = self._machine, self._program
         if not program.set_up:
             return None

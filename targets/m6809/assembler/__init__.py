@@ -20,15 +20,19 @@ def assemble(
     include_dirs: Sequence[Path] = (),
     pragmas: Sequence[str] = (),
     fixed_defines: Collection[str] = (),
+    sketch: bool = False,
 ) -> Assembly:
     """Assemble a file, or raise AssemblyError with the file and line of each fault.
 
     `defines` become symbols; a string is read as an expression. `generated` holds files by name, which are
     found before any on disk; `path` may name one too. `pragmas` hold from the first line: "6309" is one.
     As in lwasm, the source may `set` a define to another value, unless it is one of `fixed_defines`.
+    A `sketch` is for looking at, not for running: it leaves out the lines that it cannot assemble, such as
+    those that need a linker.
     """
     state = AssemblerState(Source(generated, include_dirs), SourceLine(str(path), 0, ""))
     state.symbols.fixed_defines = set(fixed_defines)
+    state.sketching = sketch
     try:
         for pragma in pragmas:
             state.pragmas.apply(pragma)

@@ -59,6 +59,9 @@ def error(_state: AssemblerState, text: str) -> None:
 
 
 def needs_linker(state: AssemblerState, _text: str) -> None:
+    if state.sketching:
+        state.label = ""
+        return
     raise Fatal(
         f"{state.layout.entries[-1].operation} is for object files and OS-9 modules, "
         "and this assembler writes only DECB and raw binaries. Use lwasm for those."

@@ -13,6 +13,7 @@ from retrobench.targets.m6809.assembler.mnemonics import EXTRAS, INSTRUCTIONS, O
 from retrobench.targets.m6809.assembler.operand import Operand
 from retrobench.targets.m6809.assembler.source import split
 from retrobench.targets.m6809.assembler.state import AssemblerState, Handler
+from retrobench.targets.m6809.assembler.values import Offset, Unknown
 
 MAX_LINE = 4096
 BUILT_IN = INSTRUCTIONS | DIRECTIVES
@@ -26,7 +27,11 @@ def predefine(state: AssemblerState, defines: Mapping[str, int | str]) -> None:
         try:
             _check_label(as_source(name).lstrip("0123456789") or "_")  # ifdef can ask for one such as 6309
             _check_length(text)
-            state.define(name, Operand(state, text).last_expression(), "variable")
+            operand = Operand(state, text.strip())
+            is_one_word = len(text.replace("' ", "'_").split()) < 2  # the rest would pass for a comment
+            state.define(
+                name, operand.last_expression() if is_one_word else Offset(Unknown(text)), "variable"
+            )
         except Problem as problem:
             state.report(state.statement, problem)
 

@@ -26,7 +26,7 @@ class AssembledLine(NamedTuple):
     caller: SourceLine | None  # the macro call that produced the line, which has a caller in turn
     cpu: str  # for an instruction, "6809" or "6309": what it was assembled for. Else empty.
     direct_page: int | None  # what DP must hold for its direct address to be the one written
-    too_wide: int | None = None  # a number of which only the low byte or word was stored, as lwasm does
+    too_wide: Sequence[tuple[int, int]] = ()  # numbers, each with how many low bytes were kept, as lwasm does
 
 
 class Assembly(NamedTuple):
@@ -110,14 +110,15 @@ def _line(state: AssemblerState, entry: Placement) -> AssembledLine:
         address = _number(state, entry.address)
     except Problem as problem:
         raise Fatal(problem) from None  # the lines below would all repeat it
-    data, too_wide = b"", None
+    data = b""
+    too_wide: tuple[tuple[int, int], ...] = ()
     if entry.pieces and entry.loaded:
         if entry.checks:
             _packed(state, entry.checks)
         data = _packed(state, entry.pieces)
         for piece in entry.pieces:
             if isinstance(piece, Hole) and piece.whole and not fits(_number(state, piece.value), piece.size):
-                too_wide = _number(state, piece.value)
+                too_wide += ((_number(state, piece.value), piece.size),)
         if entry.mask is not None:
             data = data[:1] + BYTE.pack(_number(state, entry.mask)) + data[2:]
         if data and not 0 <= address <= 0x10000 - len(data):

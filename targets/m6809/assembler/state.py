@@ -30,6 +30,7 @@ class AssemblerState:
     def __init__(self, source: Source, statement: SourceLine) -> None:
         self.source = source
         self.statement = statement
+        self.sketching = False  # a faulty line is then left out, if the rest can do without it
         self.label = ""  # this line's, until something claims it
         self.pragmas = Pragmas()
         self.symbols = Symbols(self.pragmas)
@@ -59,6 +60,8 @@ class AssemblerState:
             self.warnings.append((self.statement, message))
 
     def report(self, statement: SourceLine, problem: Problem) -> None:
+        if self.sketching and not isinstance(problem, Fatal):
+            return
         self.faults.append((statement, str(problem)))
         if isinstance(problem, Fatal) or len(self.faults) == MAX_FAULTS:
             self.stop_if_faulty()

@@ -102,6 +102,8 @@ class Symbols:
             return "this depends on an address that depends on it in turn. Define the value further up."
         if name == ">":
             return "there is no ! label below this line for > to refer to."
+        if len(name.split()) > 1:
+            return f"this uses a define whose value is {name!r}. Give it one number, with no spaces."
         names = {known for known, _ in self.defined}
         if name in names:
             return (

@@ -59,6 +59,31 @@ def test_a_define_that_does_not_fit_is_refused(assemble):
     assert code_of(assemble("fdb N/65536,N", {"N": 0x12345})) == "00012345"
 
 
+@pytest.mark.parametrize(
+    ("lines", "value"),
+    [
+        ("ldx #N/2", 140_000),
+        ("ldx #N*100", 660),
+        ("ifle N|error no|endc|ldx #N", 70_000),
+        ("fcb N/256,N", 70_000),
+        ("ldb #N/1000|ldx #N", 70_000),
+    ],
+)
+def test_whatever_else_is_done_with_it(assemble, lines, value):
+    with pytest.raises(BuildFailed, match="N is too large"):
+        assemble(lines, {"N": value})
+
+
+def test_a_define_may_be_stored_in_parts(assemble):
+    assert code_of(assemble("HIGH: equ N/$100|lda #HIGH|fcb N", {"N": 0x1234})) == "861234"
+    assert code_of(assemble("fcb N/65536,N/256,N", {"N": 0x123456})) == "123456"
+
+
+def test_two_numbers_are_not_taken_for_the_first(assemble):
+    with pytest.raises(BuildFailed, match="'2 4'"):
+        assemble("ldx #N", {"N": "2 4"})
+
+
 @pytest.mark.parametrize("source", [" fcb N\n", " ldx #LATER\nLATER equ SIZE*8\nSIZE equ N*100\n"])
 def test_nor_may_what_is_worked_out_from_it_be_cut(tmp_path, source):
     with pytest.raises(BuildFailed, match=r"main\.asm:1 cannot hold"):
@@ -104,14 +129,19 @@ def test_cmoc_gets_the_labs_flags_last_and_tells_which_values_it_used(tmp_path, 
 
 
 @pytest.mark.slow
-def test_a_define_that_is_too_large_for_cmocs_int_is_refused(tmp_path):
-    def build(kind):
-        files = {"a.c": f"int main() {{ {kind} n = N; while (n) n--; return 0; }}\n"}
-        return binary_of(tmp_path, named("cmoc"), files, {"N": 70_000}, sources=["a.c"])
-
-    assert not build("long").unused_defines
+@pytest.mark.parametrize(
+    ("use", "fits", "too_large"),
+    [
+        ("unsigned n = N;", 60_000, 70_000),
+        ("unsigned char n = N;", 200, 1030),
+        ("asm { ldx #N\n}", 9, 70_000),
+    ],
+)
+def test_a_define_that_cmoc_or_its_assembler_would_cut_is_refused(tmp_path, use, fits, too_large):
+    files = {"a.c": f"int main() {{ long all = N * 1000L; {use} return 0; }}\n"}
+    assert not binary_of(tmp_path, named("cmoc"), files, {"N": fits}, sources=["a.c"]).unused_defines
     with pytest.raises(BuildFailed, match="N is too large"):
-        build("unsigned")
+        binary_of(tmp_path, named("cmoc"), {}, {"N": too_large}, sources=["a.c"])
 
 
 def test_asking_for_the_version_is_not_building(tmp_path):

@@ -1,0 +1,142 @@
+"""What stands in for the tools in a project's own build. It runs one call, and notes what that made.
+
+It looks while the call's files are still there: later steps may remove, overwrite or rename them.
+"""
+
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from retrobench.harness.errors import LabError
+from retrobench.targets.coco.builders import as_lwasm, builtin, lwtools, options
+from retrobench.targets.coco.builders.binary import CocoBinary, linker_inputs, run_tool
+from retrobench.targets.coco.builders.cmoc_call import CmocCall
+from retrobench.targets.coco.builders.defines import Defines, as_numbers, numbers_among
+from retrobench.targets.m6809.symbol_files import parse_symbols
+
+COMMAND = [sys.executable, "-P", "-c", f"from {__name__} import main; main()"]
+
+
+@dataclass(frozen=True)
+class Orders:
+    """The lab leaves these in the file `orders`, in its folder. That file's time is the build's start."""
+
+    tool: str  # the name by which a Makefile calls the toolchain
+    cc: str | None
+    flags: Sequence[str]
+    defines: Defines
+
+
+@dataclass(frozen=True)
+class Product:
+    """A file that a call wrote."""
+
+    tool: str
+    binary: CocoBinary
+    linked: Mapping[Path, bytes] = field(default_factory=dict)  # those of a link's files that the build wrote
+
+
+def products_noted(own: Path) -> list[Product]:
+    """Oldest first."""
+    notes = sorted(own.glob("notes/*.products"), key=lambda file: file.stat().st_mtime_ns)
+    return [product for file in notes for product in pickle.loads(file.read_bytes())]
+
+
+def is_new(file: Path, own: Path) -> bool:
+    """Did this build write it?"""
+    return file.stat().st_mtime_ns >= (own / "orders").stat().st_mtime_ns
+
+
+def main() -> None:
+    own, (tool, *arguments) = Path(os.environ["RETROBENCH_OWN"]), sys.argv[1:]
+    orders = pickle.loads((own / "orders").read_bytes())
+    watch = {"lwasm": _lwasm, "lwlink": _lwlink, "cmoc": _cmoc}.get(tool, _other)
+    try:
+        products = watch(orders, arguments, own)
+    except (LabError, OSError) as error:
+        sys.exit(f"error: {error}")
+    with tempfile.NamedTemporaryFile(dir=own / "notes", suffix=".products", delete=False) as note:
+        pickle.dump(products, note)
+
+
+def _run(argv: Sequence[str]) -> str:
+    """As if the build had run it itself. Gives what it printed."""
+    done = subprocess.run(argv, capture_output=True, check=False)
+    sys.stdout.buffer.write(done.stdout)
+    sys.stderr.buffer.write(done.stderr)
+    if done.returncode:
+        sys.exit(done.returncode)
+    return (done.stdout + done.stderr).decode(errors="replace")
+
+
+def _lwasm(orders: Orders, arguments: list[str], _own: Path) -> list[Product]:
+    if orders.tool == "lwasm":
+        cc, flags = orders.cc, orders.flags
+        defines: Defines = as_numbers({**options.parse(flags).defines, **orders.defines})
+    else:  # for the assembly beside CMOC's C
+        cc, flags, defines = "lwasm", [], numbers_among(orders.defines)
+    arguments = [*arguments, *flags, *(f"--define={name}={value}" for name, value in defines.items())]
+    asked = replace(options.parse(arguments), fixed_defines=list(defines))  # the last of two defines wins
+    if cc:
+        _run([cc, *arguments])
+        if not asked.sources or {"--depend", "--dependnoerr", "--preprocess", "-P"} & {*asked.others}:
+            return []
+        binary = lwtools.assemble_one(cc, asked, Path.cwd())
+    else:
+        binary = builtin.described(as_lwasm.run(asked), asked)
+    not_given = [name for name in orders.defines if name not in defines]
+    return [Product("lwasm", replace(binary, unused_defines=[*binary.unused_defines, *not_given]))]
+
+
+def _lwlink(orders: Orders, arguments: list[str], own: Path) -> list[Product]:
+    """It links twice, to have a map."""
+    _run(["lwlink", *arguments])
+    inputs = linker_inputs(arguments, Path.cwd())
+    if not inputs:
+        return []
+    with tempfile.TemporaryDirectory() as scratch:
+        output, link_map = Path(scratch, "output"), Path(scratch, "map")
+        run_tool(["lwlink", *arguments, f"--output={output}", f"--map={link_map}"], Path.cwd())
+        binary = CocoBinary(output.read_bytes(), "", "", symbols=parse_symbols(link_map.read_bytes()))
+    return [_link("lwlink", replace(binary, inputs=inputs, unused_defines=list(orders.defines)), own)]
+
+
+def _cmoc(orders: Orders, arguments: list[str], own: Path) -> list[Product]:
+    with tempfile.TemporaryDirectory() as scratch:
+        call = CmocCall(str(orders.cc), arguments, orders.flags, orders.defines, Path.cwd(), Path(scratch))
+        said = [line for line in _run(call.argv).splitlines() if not line.startswith("<command")]  # ours won
+        objects, program = call.objects("\n".join(said)), call.program()
+    products = [Product("cmoc", each) for each in objects]
+    return [*products, _link("cmoc", program, own)] if program else products
+
+
+def _link(tool: str, binary: CocoBinary, own: Path) -> Product:
+    return Product(tool, binary, {file: file.read_bytes() for file in binary.inputs if is_new(file, own)})
+
+
+def _other(orders: Orders, arguments: list[str], _own: Path) -> list[Product]:
+    """Its command line is unknown, so its products are the files that changed while it ran."""
+    before = _files_in_copy()
+    _run([str(orders.cc), *arguments, *orders.flags])
+    written = [file for file, _ in _files_in_copy() - before]
+    unused = list(orders.defines)
+    return [
+        Product(orders.tool, CocoBinary(file.read_bytes(), "", "", unused_defines=unused)) for file in written
+    ]
+
+
+def _files_in_copy() -> set[tuple[Path, int]]:
+    """With their times. No link is followed: that would pass for the build's reaching out of its copy."""
+    found, folders = set(), [os.environ["RETROBENCH_COPY"]]
+    while folders:
+        for entry in os.scandir(folders.pop()):
+            if entry.is_dir(follow_symlinks=False):
+                folders.append(entry.path)
+            elif entry.is_file(follow_symlinks=False):
+                found.add((Path(entry.path), entry.stat().st_mtime_ns))
+    return found

@@ -47,6 +47,7 @@ def sweep(caller: Caller, cases: Iterable[Values], expected: Callable[..., Value
     wrong = best = worst = None
     count = counted = total = 0
     least, most = float("inf"), -1
+    compared = False
     for inputs in cases:
         wanted = expected(**inputs)
         if not isinstance(wanted, dict) or not wanted:
@@ -63,6 +64,7 @@ def sweep(caller: Caller, cases: Iterable[Values], expected: Callable[..., Value
             wrong = SweptCase(inputs, cycles, fault)
             break
         count += 1
+        compared = compared or any(value != b"" for value in wanted.values())
         if cycles is not None:
             counted, total = counted + 1, total + cycles
             if cycles < least:
@@ -71,6 +73,8 @@ def sweep(caller: Caller, cases: Iterable[Values], expected: Callable[..., Value
                 most, worst = cycles, SweptCase(inputs, cycles)
     if not count and not wrong:
         raise UsageError("The sweep has no cases, so it would test nothing. Check its inputs.")
+    if not compared and not wrong:
+        raise UsageError("The function gave no bytes in any case, so nothing was compared. Check its slices.")
     return Sweep(wrong, count, best, worst, total / counted if counted else None, list(caller.notes))
 
 

@@ -52,12 +52,17 @@ def test_a_late_case_is_still_checked(build):
         (lambda a: {"z": a}, {"a": [1]}, "no register z"),
         (lambda a: {"a": a}, {"a": []}, "no cases"),
         (lambda a: {"a": a}, {"a": range(300)}, "a cannot hold 256"),
+        (lambda a: {"start": b""}, {"a": [1, 2]}, "nothing was compared"),
         (lambda: {}, {}, "either cases"),
     ],
 )
 def test_a_bad_sweep_is_refused(build, expected, inputs, message):
     with pytest.raises(UsageError, match=message):
         build("rts").sweep("start", expected, **inputs)
+
+
+def test_one_case_may_expect_no_bytes(build):
+    assert build("rts").sweep("start", lambda a: {"start": b"\x39"[:a]}, a=[1, 0]).cases == 2
 
 
 def test_coverage_of_lines_and_branches(build):

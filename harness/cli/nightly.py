@@ -37,15 +37,23 @@ def command(
     Example:
       (crontab -l; lab nightly --print-cron) | crontab -
     """
+    import contextlib
     import logging
     import os
     import sys
 
-    from retrobench.harness.config.lab import load_lab
+    from retrobench.harness.config.lab import find_lab_file, load_lab
     from retrobench.harness.errors import LabError
-    from retrobench.harness.nightly import cron
+    from retrobench.harness.nightly import cron, last_night
 
-    lab = load_lab(lab_file, results)
+    try:
+        lab = load_lab(lab_file, results)
+    except (LabError, OSError):
+        found = find_lab_file(lab_file)
+        if found and not print_cron:
+            with contextlib.suppress(OSError):
+                last_night.could_not_start(found, results, junit)
+        raise
     if print_cron:
         paths = {"results": results, "junit": junit}
         given = [f"--{name}={path.absolute()}" for name, path in paths.items() if path]
@@ -58,10 +66,13 @@ def command(
             return click.echo(
                 f"Another nightly run is still at work in {lab.results}, so this one is left out."
             )
+        junit = junit or lab.nightly.junit or lab.results / "junit.xml"
         if no_update or not lab.nightly.update:
             from retrobench.harness.nightly.runner import NightlyRun
 
             ctx.exit(NightlyRun(lab, errors).run(junit))
+        with contextlib.suppress(OSError):  # the update may break the lab itself, so this cannot wait
+            last_night.begin(lab, junit)
         again = [sys.executable, *sys.orig_argv[1:], "--no-update"]
         try:
             cron.shell(lab, "update")

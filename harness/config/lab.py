@@ -100,10 +100,14 @@ class Lab:
 def load_lab(lab_file: Path | None = None, results: Path | None = None) -> Lab:
     """The lab in `lab_file`, else in the nearest lab.toml upward, else the built-in one."""
     here = Path.cwd()
-    upward = (folder / "lab.toml" for folder in (here, *here.parents))
-    file = lab_file.absolute() if lab_file else next(filter(Path.is_file, upward), None)
+    file = find_lab_file(lab_file)
     config = validate(LabFile, read_toml(file) if file else {}, file or here / "lab.toml")
     return Lab(file, file.parent if file else here, (results or config.results).absolute(), config)
+
+
+def find_lab_file(named: Path | None) -> Path | None:
+    upward = (folder / "lab.toml" for folder in (Path.cwd(), *Path.cwd().parents))
+    return named.absolute() if named else next(filter(Path.is_file, upward), None)
 
 
 def _over_defaults(section: str, own: Tables) -> Tables:

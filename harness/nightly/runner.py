@@ -29,7 +29,7 @@ from retrobench.harness.execution.plan import (
 from retrobench.harness.execution.run import Run
 from retrobench.harness.model.cell import CellKey
 from retrobench.harness.model.driver import Driver
-from retrobench.harness.nightly import alerts, cron, junit, pruning
+from retrobench.harness.nightly import alerts, cron, junit, last_night, pruning
 from retrobench.harness.results import frame, load_results
 from retrobench.harness.results.row import Row
 from retrobench.harness.system import cache
@@ -51,11 +51,10 @@ class NightlyRun:
         self.runs: set[str] = set()
         self.history: dict[CellKey, Series] = {}
 
-    def run(self, junit_file: Path | None) -> int:
+    def run(self, junit_file: Path) -> int:
         """Returns the exit status."""
-        file = junit_file or self.lab.nightly.junit or self.lab.results / "junit.xml"
-        with self._going_on():  # or a night that is killed would leave the last one's passes
-            junit.write(file, [], {}, ["The night has not finished."])
+        with self._going_on():
+            last_night.begin(self.lab, junit_file)
         self._measure()
         with self._going_on():
             self._measure_suspects_again()
@@ -70,7 +69,7 @@ class NightlyRun:
         with self._going_on():
             failing = {key: ("slower", text) for key, text in slower.items()}
             failing |= {key: ("new answer", text) for key, text in new_answers.items()}
-            junit.write(file, rows, failing, self.errors)
+            junit.write(junit_file, rows, failing, self.errors)
         messages = [*alerts.failures(events, self.lab), *new_answers.values(), *slower.values()]
         anything_ran = any(row.status != "skipped" for row in rows)
         messages += [*alerts.newly_silent(events, reported, anything_ran), *self.errors]

@@ -5,14 +5,17 @@ import random
 from xml.etree import ElementTree
 
 import pytest
+from click.testing import CliRunner
 
 from retrobench.harness import results
+from retrobench.harness.cli.nightly import command
 from retrobench.harness.config.lab import load_lab
 from retrobench.harness.nightly import runner
 from retrobench.harness.results import read_results
 from retrobench.harness.system import cache
 from tests.support import histories
 from tests.support.labs import adder_lab, write
+from tests.support.python_target import LAB, python_lab
 
 CELL = {"benchmark": "demo", "variant": "asm", "target": "coco-sim", "toolchain": "builtin"}
 
@@ -52,7 +55,7 @@ class Nights:
 
     def __call__(self, *outcomes, **fields):
         self.outcomes, self.fields, self.day = list(outcomes), fields, self.day + 1
-        status = runner.NightlyRun(load_lab(self.folder / "lab.toml")).run(None)
+        status = runner.NightlyRun(load_lab(self.folder / "lab.toml")).run(self.results / "junit.xml")
         assert not self.outcomes, "it measured fewer times than expected"
         return status, self.capsys.readouterr().out
 
@@ -224,3 +227,17 @@ def test_a_bug_in_the_dashboard_does_not_hide_a_regression(nights, monkeypatch):
 def test_an_unchecked_answer_is_reported_once_and_never_exits_0(nights):
     said = [nights(100, answer="unchecked", reference_sha256="") for _ in range(2)]
     assert [(status, "UNCHECKED" in text) for status, text in said] == [(4, True), (4, False)]
+
+
+def test_a_lab_that_stops_loading_withdraws_the_last_nights_passes(tmp_path, monkeypatch):
+    monkeypatch.setattr("logging.disable", lambda _: None)
+    monkeypatch.setenv("PATH", os.environ["PATH"])
+    folder = python_lab(tmp_path, monkeypatch, 'expected = "out"', "print(42)", {"out": "42\n"}).folder
+    write(folder, {"lab.toml": f'results = "kept"\n{LAB}'})
+    arguments = ["--lab", str(folder / "lab.toml")]
+    assert CliRunner().invoke(command, arguments).exit_code == 0
+    write(folder, {"lab.toml": "bad"})
+    assert CliRunner().invoke(command, arguments).exit_code
+    suite = ElementTree.parse(folder / "kept/junit.xml").find("testsuite")
+    assert (suite.get("tests"), suite.get("errors")) == ("1", "1")
+    assert "could not start" in (folder / "kept/index.html").read_text()

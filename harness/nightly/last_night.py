@@ -1,0 +1,45 @@
+"""A night that cannot even load its lab must not leave the last one's passes standing."""
+
+import html
+import json
+from pathlib import Path
+
+from retrobench.harness.analysis import stopped
+from retrobench.harness.config.lab import Lab
+from retrobench.harness.display.dashboard import PAGE
+from retrobench.harness.nightly import junit
+from retrobench.harness.system import cache
+from retrobench.harness.system.files import replace_file
+
+STOPPED = """<!doctype html>
+<meta charset="utf-8"><meta name="color-scheme" content="light dark">
+<title>The nightly run could not start · retrobench</title>
+<h1>The nightly run could not start</h1>
+<pre>{0}</pre>
+<p>The results are kept. Once this is fixed, <code>lab report</code> shows them again.</p>
+"""
+
+
+def begin(lab: Lab, junit_file: Path) -> None:
+    """Withdraw the passes, in case the night is killed. Note where they go, in case lab.toml breaks."""
+    junit.write(junit_file, [], {}, ["The night has not finished."])
+    if lab.file:
+        note = _note_on(lab.file)
+        note.parent.mkdir(parents=True, exist_ok=True)
+        replace_file(note, json.dumps([str(lab.results), str(junit_file.absolute())]).encode())
+
+
+def could_not_start(lab_file: Path, results: Path | None, junit_file: Path | None) -> None:
+    why = f"{lab_file} does not load. To see why, run: lab list"  # the error might quote a token
+    usual = results or lab_file.with_name("results")
+    note = _note_on(lab_file)
+    noted = json.loads(note.read_bytes()) if note.exists() else [usual, usual / "junit.xml"]
+    results = results or Path(noted[0])
+    junit.write(junit_file or Path(noted[1]), [], {}, [why])
+    if (results / PAGE).exists():
+        with stopped.page_lock(results):
+            replace_file(results / PAGE, STOPPED.format(html.escape(why)).encode(errors="replace"))
+
+
+def _note_on(lab_file: Path) -> Path:
+    return cache.root() / "nightly" / f"places-{cache.digest([str(lab_file.resolve())])[:16]}.json"

@@ -49,17 +49,20 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     from retrobench.harness.model.spelling import pick
 
     marker = metafunc.definition.get_closest_marker("lab_family")
+    wanted = [*marker.args, *marker.kwargs.values()] if marker else []
     try:
+        if marker and not wanted:
+            raise UsageError('lab_family needs a name. Write: @pytest.mark.lab_family("coco")')
         lab = _lab(metafunc.config)
         names = metafunc.config.getoption("lab_target") or lab.targets
         families = {name: lab.driver(name.partition(":")[0]).family for name in names}
-        for family in set(marker.args if marker else ()) - set(families.values()):
+        for family in set(wanted) - set(families.values()):
             known = {point.load().family: None for point in plugins.offered("drivers").values()}
             pick("family", family, known)
     except UsageError as error:
         raise pytest.fail.Exception(str(error), pytrace=False) from None
-    chosen = [name for name, family in families.items() if not marker or family in marker.args]
-    reason = f"no chosen target is of the family {marker and marker.args[0]}"
+    chosen = [name for name, family in families.items() if not marker or family in wanted]
+    reason = f"no chosen target is of the family {' or '.join(wanted)}"
     nowhere = pytest.param("nowhere", marks=pytest.mark.skip(reason=reason))
     metafunc.parametrize("_lab_target", chosen or [nowhere], indirect=True)
 

@@ -166,6 +166,10 @@ def compare(old: Side, new: Side, in_turn: bool = False) -> Comparison:
         return replace(unknown, why=f"The emulator changed from {before} to {after}, so a new level starts.")
     if old.text("unit") != new.text("unit"):
         return replace(unknown, why=f"One is timed per {old.text('unit')}, the other per {new.text('unit')}.")
+    if old.series is not new.series and not _did_one_job(old, new):
+        return replace(
+            unknown, why="They ran at different times, with different right answers. Run both again."
+        )
     measure = _deciding_count(old.count, new.count) if old.exact and new.exact else None
     if measure:
         verdict = exact.judge(old.count, new.count)
@@ -174,6 +178,21 @@ def compare(old: Side, new: Side, in_turn: bool = False) -> Comparison:
         return replace(unknown, why="They have no measure of speed in common.")
     one_run = old.text("run_id") == new.text("run_id") and old.series.key.target == new.series.key.target
     return _compare_times(old, new, in_turn or one_run)
+
+
+def _did_one_job(one: Side, other: Side) -> bool:
+    """Two variants may each have their own right answer. If so, they must have had both at one time."""
+    if one.text("reference_sha256") == other.text("reference_sha256"):
+        return True
+    return bool(_occasions(one) & _occasions(other))
+
+
+def _occasions(side: Side) -> set[str]:
+    """The runs, and the clean commits, at which its series had this right answer."""
+    texts, rows = side.series.columns.texts, side.series.rows
+    alike = rows[texts["reference_sha256"][rows] == side.text("reference_sha256")]
+    commits = {each for each in set(texts["commit"][alike]) if each and not each.endswith("-dirty")}
+    return {*texts["run_id"][alike], *commits}
 
 
 def _deciding_count(old: Count, new: Count) -> Measure | None:

@@ -27,6 +27,12 @@ def in_rows(rows: Sequence[Row]) -> Iterator[Gap]:
             yield Gap(4, f"{row.key} is unchecked: {row.detail}")
 
 
+def of_lone_reference(row: Row) -> Gap:
+    return Gap(
+        4, f"{row.key} is the reference, and no cell was compared with it, so its answer is unchecked."
+    )
+
+
 def in_latest_attempts(scope: Scope, chosen: Filter) -> Iterator[Gap]:
     """A run that stops before its rows leaves older ones standing as the latest."""
     for name, why in scope.broken.items():

@@ -13,6 +13,7 @@ from retrobench.harness.analysis.scope import COUNTED, Role, roles, scope_of
 from retrobench.harness.analysis.series import Series, analyse
 from retrobench.harness.config.lab import Lab
 from retrobench.harness.errors import UsageError
+from retrobench.harness.execution.pipeline import lone_references
 from retrobench.harness.model.cell import CellKey
 from retrobench.harness.model.spelling import suggest
 from retrobench.harness.results import load_results
@@ -54,7 +55,18 @@ def recorded_pairs(lab: Lab, names: Sequence[str], by: str | None, chosen: Filte
             raise UsageError("No cell has run twice yet, so there is nothing to compare. Repeat: lab run")
     if len(names) < 2 or not pairing.over_time:
         pairing.gaps.extend(gaps.in_latest_attempts(scope, chosen))
+    pairing.gaps.extend(_lone_references(history, pairing.pairs))
     return pairing
+
+
+def _lone_references(history: Sequence[Series], pairs: Sequence[Pair]) -> Iterator[Gap]:
+    """What was compared with one need not be among the chosen cells."""
+    references = {new.series.key for _, new in pairs if new.text("answer") == "reference"}
+    names = {key.benchmark for key in references}
+    kin = [series for series in history if series.key.benchmark in names and len(series.answers)]
+    for row in lone_references([series.columns.row(int(series.answers[-1])) for series in kin]):
+        if row.key in references:
+            yield gaps.of_lone_reference(row)
 
 
 def _gaps_at(rows: dict[Series, int]) -> list[Gap]:

@@ -94,13 +94,16 @@ def command(
 
 def _measure_and_compare(lab: "Lab", selection: "Selection", revision: str, form: str) -> int:
     from retrobench.harness.analysis.comparison import compare_rows
-    from retrobench.harness.analysis.gaps import Gap, in_rows
+    from retrobench.harness.analysis.gaps import Gap, in_rows, of_lone_reference
     from retrobench.harness.execution.plan import plan
     from retrobench.harness.execution.revision import measure_beside
 
-    old, new, unmeasured = measure_beside(lab, plan(lab, selection), revision, selection.settings)
+    old, new, unmeasured, lone, remarks = measure_beside(
+        lab, plan(lab, selection), revision, selection.settings
+    )
     gaps = list(in_rows([*new, *(row for row in old if row.status == "unreachable")]))
     gaps += [Gap(2, text) for text in unmeasured]
+    gaps += [*map(of_lone_reference, lone), *(Gap(0, text) for text in remarks)]
     for row in old:
         if row.status == "build-failed":  # perhaps for want of a file that is not committed
             gaps.append(

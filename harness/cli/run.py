@@ -69,7 +69,7 @@ def command(
             rows += execute(lab, cells, run, watcher)
         attempt.rows = rows
         show_closing(console, lab, rows)
-        for line in left_out(lab, cells):
+        for line in [] if resume else left_out(lab, selection, cells):
             console.print(line, style="yellow", soft_wrap=True)
         ran = {lab.driver(row.target).settings.cpu for row in rows if row.status in ("ok", "mismatch")}
         if expect_cpu and expect_cpu not in ran:

@@ -36,10 +36,11 @@ class Benchmark:
     config: BenchFile = field(compare=False)
     base: "Benchmark | None" = field(default=None, compare=False)  # the one that it extends
     files_read: set[Path] = field(default_factory=set, compare=False)  # so far, by its Python
+    alias: str = ""  # its name, where that is not its folder's
 
     @property
     def name(self) -> str:
-        return self.folder.name
+        return self.alias or self.folder.name
 
     def file(self, name: str) -> Path:
         """Its own file of that name or, if it has none, that of the benchmark that it extends."""
@@ -110,7 +111,7 @@ class Benchmark:
     def own_code(self) -> Iterator[None]:
         """Report a fault in the benchmark's Python as the benchmark's, with its file and line."""
         try:
-            with _IMPORTS[self.folder].in_place(), noting_reads(self.files_read):
+            with _IMPORTS[self.folder].in_place(), noting_reads(self.files_read, self.folder):
                 yield
         except LabError:
             raise

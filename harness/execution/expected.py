@@ -21,6 +21,8 @@ def workload_for(benchmark: Benchmark, variant: str, params: Setting) -> Workloa
     given = _read(benchmark.file(config.input)) if config.input else b""
     if config.reference:
         workload = _from_reference(benchmark, variant, params)
+        if given and workload.input and workload.input != given:
+            _refuse_unused_input(benchmark, params)
     else:
         expected = _read(benchmark.file(config.expected)) if config.expected else b""
         layout = [Field("output", "B", (len(expected),))] if _is_hex(config.expected or "") else []
@@ -54,7 +56,7 @@ def _from_reference(benchmark: Benchmark, variant: str, params: Setting) -> Work
     file = benchmark.file(str(config.reference))
     prepare = benchmark.function(str(config.reference), "prepare")
     with benchmark.own_code():
-        workload = prepare(watched, variant)
+        workload = prepare(watched.anew(), variant)
     if not isinstance(workload, Workload) or not isinstance(workload.expected, bytes):
         raise UsageError(f"{file}: prepare() must return a retrobench.Workload whose `expected` is bytes.")
     if workload.files and set(workload.files) != set(config.outputs):
@@ -71,13 +73,29 @@ def _from_reference(benchmark: Benchmark, variant: str, params: Setting) -> Work
     for other in config.variants:
         if watched.unread and other != variant:
             with contextlib.suppress(UsageError), benchmark.own_code():
-                prepare(watched, other)
+                prepare(watched.anew(), other)
     if watched.unread:
         raise UsageError(
             f"{file}: prepare() never reads the parameter {min(watched.unread)}, so it has no effect. "
             "Read it there, or remove it from bench.toml."
         )
-    return workload
+    return replace(
+        workload, defines={name: parameters.as_macro(value) for name, value in workload.defines.items()}
+    )
+
+
+def _refuse_unused_input(benchmark: Benchmark, params: Setting) -> None:
+    """The reference gives an input of its own. It may have made it from the file, or leave that to others."""
+    file = benchmark.file(str(benchmark.config.input))
+    if file.resolve() in benchmark.files_read:
+        return
+    with contextlib.suppress(UsageError):
+        if not all(_from_reference(benchmark, name, params).input for name in benchmark.config.variants):
+            return
+    raise UsageError(
+        f"{file} would not be used: {benchmark.config.reference} gives an input of its own. "
+        "Remove input from bench.toml, or from the Workload."
+    )
 
 
 def _spells(benchmark: Benchmark, key: str) -> bool:

@@ -25,11 +25,11 @@ NUMBER = re.compile(
 FLOAT_DIGITS, DOUBLE_DIGITS = 9, 16  # it takes this many to tell neighbouring values apart
 
 
-def values_of(data: bytes, code: str) -> ValueArray:
-    """The whole values in `data`, for one big-endian `struct` code."""
+def values_of(data: bytes, code: str, order: str = ">") -> ValueArray:
+    """The whole values in `data`, for one `struct` code and byte order."""
     kind = "f" if code in "efd" else "i" if code in "bhilq" else "u"
     width = struct.calcsize(f">{code}")
-    return np.frombuffer(data, f">{kind}{width}", len(data) // width).astype(f"={kind}{width}")
+    return np.frombuffer(data, f"{order}{kind}{width}", len(data) // width).astype(f"={kind}{width}")
 
 
 def outside(got: ValueArray, right: ValueArray, tolerance: Tolerance) -> ValueArray:

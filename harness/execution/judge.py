@@ -9,7 +9,7 @@ from retrobench.harness.errors import UsageError
 from retrobench.harness.execution import verify
 from retrobench.harness.execution.parameters import WatchedParams
 from retrobench.harness.execution.plan import Cell
-from retrobench.harness.model.job import Sample
+from retrobench.harness.model.job import Program, Sample
 from retrobench.harness.model.workload import Workload
 from retrobench.harness.results.row import Answer
 
@@ -55,6 +55,8 @@ class Judge:
             wrong += (
                 " It changes from run to run. If it holds a time or the like, name that line in ignore_lines."
             )
+        elif wrong and self._cell.recipe.tolerance and not (self._config.reference and self._workload.layout):
+            wrong += " Its tolerance does not apply: that needs a reference whose workload has a layout."
         return wrong
 
     def answer(self, got: Produced) -> Answer:
@@ -74,16 +76,32 @@ class Judge:
             self._config.agree_with or self._config.check or self._workload.expected or self.expected.files
         )
 
-    def doubt(self, got: Produced, sample: Sample) -> str:
+    def doubt(self, got: Produced, sample: Sample, program: Program) -> str:
         """Why this right answer may prove nothing."""
         if self.answer(got) == "in tolerance" and self._zeros_would_pass():
             return "its tolerance would pass an output of zeros too, so its answer is unchecked. Narrow it."
+        if self.answer(got) == "in tolerance" and program.little_endian and self._fails_low_byte_first(got):
+            return (
+                "it is in tolerance only if its values are big-endian, which this machine's are not, so its "
+                'answer is unchecked. Give each Field its byte order: "<f" for native floats, or else ">f".'
+            )
         if self.expects_silence and self.produced(sample.log.encode(errors="replace"), {}).output.strip():
             return (
                 "no output is expected, but it printed to its log, which nothing checks, so its answer is "
                 "unchecked. Have it give its answer as its output, or name those lines in ignore_lines."
             )
         return self._doubt_about_files(sample.unnamed_files)
+
+    def _fails_low_byte_first(self, got: Produced) -> bool:
+        """Where the layout does not say. Read the wrong way round, a sign or exponent counts for nothing."""
+        layout = [
+            replace(each, format=f"<{each.code}") if each.format == each.code else each
+            for each in self._workload.layout
+        ]
+        ours, right = (
+            (got.output, self.expected.output) if self.expected.files else (got.joined, self.expected.joined)
+        )
+        return bool(verify.difference(ours, right, layout, self._cell.recipe.tolerance))
 
     def _zeros_would_pass(self) -> bool:
         spans, right = verify.spans_of(self._workload.layout), self.expected.output
@@ -116,7 +134,11 @@ class Judge:
         return Produced(verify.without_lines(whole[:cut], self._config.ignore_lines) + whole[cut:], {})
 
     def _difference(self, got: Produced) -> str | None:
-        layout, tolerance = self._workload.layout, self._cell.recipe.tolerance
+        # Only a reference says how wide the values are. The layout of a .hex file is just its bytes.
+        layout, tolerance = (
+            self._workload.layout,
+            self._cell.recipe.tolerance if self._config.reference else None,
+        )
         if not self.expected.files:
             wrong = verify.difference(got.joined, self.expected.joined, layout, tolerance)
             if wrong and got.files:
@@ -135,7 +157,7 @@ class Judge:
         check = benchmark.function(file, "check")
         try:
             with benchmark.own_code():
-                said = check(got.output, dict(got.files), self.params)
+                said = check(got.output, dict(got.files), self.params.anew())
         except UsageError as error:  # a wrong answer may well make it raise
             return f"the check failed on this answer: {str(error).splitlines()[0]}"
         if said is not None and not (isinstance(said, str) and said):

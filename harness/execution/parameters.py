@@ -27,6 +27,12 @@ class WatchedParams(dict[str, Value]):
         super().__init__(values)
         self.unread = set(values)
 
+    def anew(self) -> "WatchedParams":
+        """For one call, which may change it. What that reads is noted here too."""
+        copy = WatchedParams(dict(super().items()))
+        copy.unread = self.unread
+        return copy
+
     def __getitem__(self, key: str) -> Value:
         self.unread.discard(key)
         return super().__getitem__(key)
@@ -37,6 +43,14 @@ class WatchedParams(dict[str, Value]):
     def get(self, key: str, default: Any = None) -> Any:
         self.unread.discard(key)
         return super().get(key, default)
+
+    def pop(self, key: str, *default: Any) -> Any:
+        self.unread.discard(key)
+        return super().pop(key, *default)
+
+    def setdefault(self, key: str, default: Any = None) -> Any:
+        self.unread.discard(key)
+        return super().setdefault(key, default)
 
     def items(self) -> ItemsView[str, Value]:  # type: ignore[override]
         return dict(self).items()
@@ -83,7 +97,7 @@ def filled_in(benchmark: Benchmark, variant: Variant, params: Params) -> Variant
     texts = {key: _as_text(benchmark, value) for key, value in params.items()}
 
     numbers = {key: value for key, value in params.items() if isinstance(value, bool | float)}
-    in_macros = texts | {key: str(_as_macro(value)) for key, value in numbers.items()}
+    in_macros = texts | {key: str(as_macro(value)) for key, value in numbers.items()}
 
     def fill(word: str, values: Mapping[str, str] = texts) -> str:
         return PLACEHOLDER.sub(lambda found: values.get(found[1], found[0]), word)
@@ -125,9 +139,12 @@ def ops_of(benchmark: Benchmark, params: Params) -> int | None:
             number = eval(formula)
             if number >= 1 and number == int(number):
                 return int(number)
+    example = next(
+        (f"2 * {{{key}}}" for key, value in params.items() if type(value) is int and value > 0), "4096"
+    )
     raise UsageError(
         f"{benchmark.folder / 'bench.toml'}: ops comes to {formula}, which is not a whole number above 0. "
-        'Write a formula of numbers and parameters, such as ops = "{size} * ({size} - 1) // 2".'
+        f'Write a formula of numbers and numeric parameters, such as ops = "{example}".'
     )
 
 
@@ -135,7 +152,7 @@ def as_macros(variant: Variant, params: Params) -> dict[str, int | str]:
     """With no reference to pass them on, those that are not placeholders become macros in upper case."""
     placed = placeholders(variant)
     return {
-        key.upper(): _as_macro(value)
+        key.upper(): as_macro(value)
         for key, value in params.items()
         if value is not None and key not in placed
     }
@@ -158,9 +175,10 @@ def refuse_clashes(benchmark: Benchmark, name: str, params: Params, macros: Mapp
             )
 
 
-def _as_macro(value: Value) -> int | str:
+def as_macro(value: Any) -> int | str:
     """To a preprocessor `true` would be 0, and to a compiler 1 is not 1.0."""
-    return int(value) if isinstance(value, int) else str(value)
+    plain = value.item() if hasattr(value, "item") else value  # one of numpy's
+    return int(plain) if isinstance(plain, int) else str(value)
 
 
 def _as_text(benchmark: Benchmark, value: Value) -> str:

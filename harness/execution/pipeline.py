@@ -13,6 +13,7 @@ from retrobench.harness.config.lab import Lab
 from retrobench.harness.config.params import Setting
 from retrobench.harness.errors import CellError
 from retrobench.harness.execution import reference_target
+from retrobench.harness.execution.effects import Effects
 from retrobench.harness.execution.expected import workload_for
 from retrobench.harness.execution.plan import Cell
 from retrobench.harness.execution.record import keep_files, row_for
@@ -21,7 +22,6 @@ from retrobench.harness.execution.sampling import Sampler
 from retrobench.harness.execution.schedule import Batch, batches_for, work_through
 from retrobench.harness.execution.spool import Spool, SpooledWorkload
 from retrobench.harness.execution.trial import Trial, Waiting
-from retrobench.harness.execution.unused import UnusedParameters
 from retrobench.harness.model.driver import Driver
 from retrobench.harness.model.workload import Workload
 from retrobench.harness.results.row import Row
@@ -50,14 +50,14 @@ def execute(
 
     for name in {cell.benchmark.name for cell in cells}:
         results.check(lab.results, name)
-    return _Pipeline(lab, this_run, watcher or Watcher(), record).run(cells)
+    return _Pipeline(lab, this_run, cells, watcher or Watcher(), record).run()
 
 
 def measure(
     lab: Lab, cells: Sequence[Cell], run: Run | None = None, watcher: Watcher | None = None
 ) -> list[Row]:
     """Like `execute`, but nothing is written to the results folder."""
-    return _Pipeline(lab, run or Run.start(lab), watcher or Watcher(), lambda row, _: row).run(cells)
+    return _Pipeline(lab, run or Run.start(lab), cells, watcher or Watcher(), lambda row, _: row).run()
 
 
 def exit_status(rows: Sequence[Row]) -> int:
@@ -85,17 +85,19 @@ def lone_references(rows: Sequence[Row]) -> list[Row]:
 
 
 class _Pipeline:
-    def __init__(self, lab: Lab, run: Run, watcher: Watcher, record: Callable[[Row, Trial], Row]) -> None:
+    def __init__(
+        self, lab: Lab, run: Run, cells: Sequence[Cell], watcher: Watcher, record: Callable[[Row, Trial], Row]
+    ) -> None:
         self._lab, self._run, self._watcher, self._record = lab, run, watcher, record
-        self._unused = UnusedParameters(lab)
+        self._cells, self._effects = cells, Effects(lab, cells)
         self._stopping = threading.Event()
         self._rows: dict[int, Row] = {}
         self._faults: list[Exception] = []
 
-    def run(self, cells: Sequence[Cell]) -> list[Row]:
+    def run(self) -> list[Row]:
         """If a driver raises anything but a `CellError`, the other cells are finished first."""
         with closing(Spool()) as spool:
-            waiting = self._find_answers(cells, spool)
+            waiting = self._find_answers(self._cells, spool)
             for each in waiting:
                 if each.error:
                     self._finish(Trial(each, Sampler()), self._lab.driver(each.cell.target))
@@ -103,7 +105,7 @@ class _Pipeline:
             work_through(batches_for(self._lab, runnable), self._work, self._stopping)
         if self._faults:
             raise self._faults[0]
-        return [self._rows[number] for number in range(len(cells))]
+        return [self._rows[number] for number in range(len(self._cells))]
 
     def _work(self, batch: Batch) -> None:
         with closing(batch.driver) as driver:
@@ -133,7 +135,7 @@ class _Pipeline:
     def _build(self, trials: list[Trial], driver: Driver[Any, Any]) -> None:
         for trial in filter(self._unfinished, trials):
             self._watcher.working(trial.cell, "building")
-            trial.build(driver, self._unused)
+            trial.build(driver, self._effects)
 
     def _sample_and_judge(self, trials: list[Trial], driver: Driver[Any, Any]) -> None:
         """The trials take turns, so that a busy spell on the machine affects them all alike."""
@@ -143,8 +145,8 @@ class _Pipeline:
                 trial.sample(driver)
         for trial in trials:
             if trial.cell.benchmark.config.check:
-                trial.account_for_parameters(self._unused)
-            trial.account_for_ops(self._unused)
+                trial.account_for_parameters(driver, self._effects)
+            trial.account_for_ops(driver, self._effects)
 
     def _finish(self, trial: Trial, driver: Driver[Any, Any]) -> None:
         if trial.fault:

@@ -1,7 +1,7 @@
 """Which cells a run consists of."""
 
 import socket
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -29,6 +29,10 @@ class Selection:
     family: str | None = None
     cwd: str = ""  # where the paths in `settings` start; empty, the lab's folder
 
+    @property
+    def is_narrowed(self) -> bool:
+        return bool(self.targets or self.variants or self.toolchains or self.family)
+
 
 @dataclass(frozen=True)
 class Cell:
@@ -42,6 +46,7 @@ class Cell:
     toolchain: str
     tools: Toolchain = field(compare=False)  # the toolchain's table
     obstacle: CellError | None = field(default=None, compare=False)  # why it will not be tried
+    old_toolchain: Callable[[Toolchain], Toolchain] | None = None  # for a cell of another revision
 
     @property
     def recipe(self) -> Variant:
@@ -83,6 +88,8 @@ def plan(lab: Lab, selection: Selection) -> list[Cell]:
     for benchmark in benchmarks:
         if all(cell.benchmark is not benchmark for cell in cells):
             check_runs_somewhere(lab, benchmark)
+            if selection.benchmarks and not selection.is_narrowed:
+                raise UsageError(_nothing_to_run(lab, [benchmark], drivers, selection, True))
     return cells
 
 
@@ -113,8 +120,11 @@ def toolchains_for(
     return [usable_toolchain(driver, fitting)] if fitting and variant.ready_built else fitting
 
 
-def left_out(lab: Lab, cells: Sequence[Cell]) -> Iterator[str]:
-    """A line on each variant of the cells' benchmarks that no target at all can take."""
+def left_out(lab: Lab, selection: Selection, cells: Sequence[Cell]) -> Iterator[str]:
+    """A line on each chosen benchmark that has no cell, and each variant that no target can take."""
+    chosen = selection.benchmarks or ([] if selection.is_narrowed else lab.default_benchmarks)
+    for name in sorted(set(chosen) - {cell.benchmark.name for cell in cells}):
+        yield f"{name} did not run: no chosen variant of it fits a chosen target. See `lab list`."
     planned = {(cell.benchmark, cell.variant) for cell in cells}
     for benchmark in dict.fromkeys(cell.benchmark for cell in cells):
         for name, variant in benchmark.config.variants.items():

@@ -94,7 +94,10 @@ def _with_answer(row: Row, trial: Trial, got: Produced) -> Row:
     judge = trial.judge
     row = replace(row, accuracy=_accuracy(trial, got.output), output_sha256=got.sha256)
     if trial.error and not trial.cell.benchmark.config.check:
-        return replace(row, reference_sha256=judge.expected.sha256, bit_exact=got == judge.expected)
+        is_whole = len(got.files) == len(trial.cell.benchmark.config.outputs)
+        return replace(
+            row, reference_sha256=judge.expected.sha256, bit_exact=is_whole and got == judge.expected
+        )
     answer = None if trial.error else trial.answer
     has_reference = answer in ("bit-exact", "in tolerance", "reference")
     has_reference |= judge.expects_silence and not trial.doubt

@@ -42,6 +42,7 @@ def reference_cell(lab: Lab, cell: Cell, target: str) -> Cell:
         fitting = [each for each in lab.toolchains(target) if fits(config.variants[name], driver, [each])]
         if fitting:
             tools = usable_toolchain(driver, fitting)
+            tools = cell.old_toolchain(tools) if cell.old_toolchain else tools
             return replace(
                 cell, variant=name, target=target, machine=driver.machine, toolchain=tools.name, tools=tools
             )
@@ -62,8 +63,8 @@ def _run_once(lab: Lab, reference: Cell, timeout: float | None) -> tuple[str, Sa
         raise Unreachable(elsewhere)
     benchmark, variant, params = reference.benchmark, reference.variant, reference.params
     workload = replace(workload_for(benchmark, variant, params), timeout=timeout)
-    with opened(lab, reference.target, reference.toolchain) as (driver, toolchain):
-        program = driver.build(job_for(benchmark, variant, workload, params.values), toolchain)
+    with opened(lab, reference.target, reference.toolchain) as (driver, _):
+        program = driver.build(job_for(benchmark, variant, workload, params.values), reference.tools)
         return program.sha256, driver.run(program, request_for(workload, benchmark.config.outputs))
 
 

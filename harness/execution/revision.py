@@ -1,27 +1,34 @@
 """Measuring the working tree beside another revision, for `lab compare --run`."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from retrobench.harness.config.benchmark import load_benchmark
+from retrobench.harness.config.benchmark import Benchmark, load_benchmark
 from retrobench.harness.config.lab import Lab, load_lab
-from retrobench.harness.config.plugins import BUNDLED
+from retrobench.harness.config.params import spell
 from retrobench.harness.errors import UsageError
 from retrobench.harness.execution import verify
-from retrobench.harness.execution.pipeline import Watcher, measure
+from retrobench.harness.execution.pipeline import Watcher, lone_references, measure
 from retrobench.harness.execution.plan import Cell
+from retrobench.harness.execution.reference_target import reference_cell
 from retrobench.harness.execution.scratch_tree import ScratchTree, scratch_tree
+from retrobench.harness.execution.shared_files import SharedFiles
 from retrobench.harness.execution.trial import Trial
+from retrobench.harness.model.settings import Toolchain
+from retrobench.harness.model.workload import Value
 from retrobench.harness.results.row import Row
-from retrobench.harness.system import git
 
 
 class Sides(NamedTuple):
     old: list[Row]
     new: list[Row]
-    unmeasured: list[str]
+    unmeasured: list[str]  # edits that the comparison says nothing of
+    lone_references: list[Row]  # compared neither with another cell nor with the revision
+    remarks: list[str]
 
 
 class _Evidence(Watcher):
@@ -42,62 +49,125 @@ def measure_beside(lab: Lab, cells: Sequence[Cell], revision: str, settings: Seq
     with scratch_tree(lab) as copy:
         commit = copy.commit_named(revision)
         copy.check_out(commit)
-        old_lab, evidence = load_lab(copy.lab_file()), _Evidence()
-        old_cells = list(filter(None, (_as_it_was(cell, old_lab, copy) for cell in cells)))
+        past, evidence = _Revision(lab, copy, revision, settings), _Evidence()
+        old_cells = list(dict.fromkeys(filter(None, map(past.as_it_was, cells))))
         if not old_cells:
-            raise UsageError(
+            nothing = (
                 f"None of the chosen cells is in {revision}, so there is nothing to compare. Commit it first."
             )
+            raise UsageError("\n".join(dict.fromkeys(past.unmeasured)) or nothing)
         rows = measure(lab, [*old_cells, *cells], watcher=evidence)
         todays_binaries = {row.key: row.binary_sha256 for row in rows[len(old_cells) :]}
+        shared = SharedFiles(copy, commit)
         for number, cell in enumerate(old_cells):
-            unchanged = rows[number].binary_sha256 == todays_binaries[cell.key] != ""
-            _refuse_shared_files(cell, evidence.inputs[number], copy, unchanged)
+            unchanged = rows[number].binary_sha256 == todays_binaries.get(cell.key) != ""
+            shared.refuse(cell, evidence.inputs[number], unchanged)
     old = [replace(row, commit=commit) for row in rows[: len(old_cells)]]
-    old_answers = {row.key: evidence.answers.get(number) for number, row in enumerate(old)}
+    old_answers = {
+        _job_of(old[number]): answer for number, answer in evidence.answers.items() if number < len(old)
+    }
     new = []
     for number, row in enumerate(rows[len(old) :], len(old)):
-        new.append(_held_to(row, evidence.answers.get(number), old_answers.get(row.key), revision))
-    todays = {cell.key: cell for cell in cells}
-    unmeasured = [text for each in old_cells for text in _changed_defaults(todays[each.key], each, settings)]
-    return Sides(old, new, list(dict.fromkeys(unmeasured)))
+        new.append(_held_to(row, evidence.answers.get(number), old_answers.get(_job_of(row)), revision))
+    lone = [row for row in lone_references(new) if _job_of(row) not in old_answers]
+    return Sides(old, new, list(dict.fromkeys(past.unmeasured)), lone, list(dict.fromkeys(past.remarks)))
 
 
-def _as_it_was(cell: Cell, old_lab: Lab, copy: ScratchTree) -> Cell | None:
-    """With the revision's benchmark and toolchain, and today's target and parameters."""
-    folder = copy.place_of(cell.benchmark.folder)
-    if not (folder / "bench.toml").exists():
-        return None
-    benchmark = load_benchmark(folder)
-    if cell.variant not in benchmark.config.variants:
-        return None
-    values = {key: benchmark.default(key) for key in benchmark.config.params}
-    for key, value in cell.params.values.items():
-        if key in values:
-            values[key] = (
-                copy.place_of(value) if isinstance(value, Path) and copy.place_of(value).exists() else value
+class _Revision:
+    """The copy, checked out. It notes where it cannot match today's cells."""
+
+    def __init__(self, lab: Lab, copy: ScratchTree, name: str, settings: Sequence[str]) -> None:
+        self._lab, self._copy, self._name, self._settings = lab, copy, name, settings
+        self._old_lab, self._benchmark = load_lab(copy.lab_file()), cache(self._load)
+        self.unmeasured: list[str] = []
+        self.remarks: list[str] = []
+        if lab.file and not copy.place_of(lab.file).exists():
+            self.remarks.append(
+                f"{lab.file.name} is not in {name}, so both sides had today's toolchains and flags. "
+                "Commit it to have edits to them measured."
             )
-    tools = old_lab.toolchain(cell.toolchain) if cell.toolchain in old_lab.names("toolchain") else cell.tools
-    return replace(cell, benchmark=benchmark, params=replace(cell.params, values=values), tools=tools)
+
+    def as_it_was(self, cell: Cell) -> Cell | None:
+        """With the revision's benchmark and toolchain, and today's target and parameters.
+
+        For a variant that is new, it is the cell that gave the right answer then, if one did.
+        """
+        benchmark = self._benchmark(cell.benchmark)
+        if not benchmark or not self._can_take_the_parameters(cell, benchmark):
+            return None
+        values = {key: benchmark.default(key) for key in benchmark.config.params}
+        values |= {key: self._own_copy(value) for key, value in cell.params.values.items() if key in values}
+        old = replace(
+            cell,
+            benchmark=benchmark,
+            params=replace(cell.params, values=values),
+            tools=self._toolchain(cell.tools),
+            old_toolchain=self._toolchain,
+        )
+        self.unmeasured += self._changed_defaults(cell.benchmark, benchmark)
+        if cell.variant in benchmark.config.variants:
+            return old
+        target = benchmark.config.agree_with
+        return reference_cell(self._lab, old, target) if target and not cell.obstacle else None
+
+    def _load(self, todays: Benchmark) -> Benchmark | None:
+        """Its folder may be a link, which may have led elsewhere then."""
+        folder = (self._copy.place_of(todays.folder.parent) / todays.name).resolve()
+        if not folder.is_relative_to(self._copy.tree) or not folder.exists():
+            folder = self._copy.place_of(todays.folder)
+        return (
+            replace(load_benchmark(folder), alias=todays.name) if (folder / "bench.toml").exists() else None
+        )
+
+    def _toolchain(self, todays: Toolchain) -> Toolchain:
+        return (
+            self._old_lab.toolchain(todays.name)
+            if todays.name in self._old_lab.names("toolchain")
+            else todays
+        )
+
+    def _own_copy(self, value: Value) -> Value:
+        if isinstance(value, Path) and self._copy.place_of(value).exists():
+            return self._copy.place_of(value)
+        return value
+
+    def _can_take_the_parameters(self, cell: Cell, old: Benchmark) -> bool:
+        """One that it lacks must be new and at its default, or else renamed and at the value that it had."""
+        values = cell.params.values
+        added = [key for key in values if key not in old.config.params]
+        gone = {key: was for key, was in old.config.params.items() if key not in values}
+        is_set = {key: values[key] != cell.benchmark.default(key) for key in added}
+        now = [values[key] if is_set[key] else cell.benchmark.config.params[key] for key in added]
+        if gone and added:
+            can = sorted(map(spell, now)) == sorted(map(spell, gone.values()))
+        else:
+            can = not any(is_set.values())
+        if not can:
+            own = " ".join(f"{key}={spell(was)}" for key, was in gone.items())
+            self.unmeasured.append(
+                f"{old.name}: {self._name} has no parameter {' or '.join(added)}, so it cannot run "
+                f"{cell.params.text}, and that was not compared. "
+                + (f"It runs only with {own}." if gone else "Leave it at its default, or commit it first.")
+            )
+        return can
+
+    def _changed_defaults(self, todays: Benchmark, old: Benchmark) -> Iterator[str]:
+        """Both sides run with today's parameters, so such an edit is not measured."""
+        for key, was in old.config.params.items():
+            now = todays.config.params.get(key, was)
+            if now != was and not any(each.startswith(f"{key}=") for each in self._settings):
+                value = str(todays.default(key) or "") if key in todays.config.path_params else spell(now)
+                option = shlex.quote(f"{key}={value}".replace(",", "\\,"))
+                yield (
+                    f"{old.name}: the default of {key} went from {spell(was)} to {spell(now)}, and both "
+                    f"sides ran with {spell(now)}, so that edit was not measured. "
+                    f"To compare the rest, add --set {option}"
+                )
 
 
-def _refuse_shared_files(cell: Cell, inputs: list[Path], copy: ScratchTree, same_binary: bool) -> None:
-    """An edit cannot show in a file that both sides use."""
-    files = {file.resolve() for file in (*inputs, *map(cell.benchmark.file, cell.recipe.named_files))}
-    shared = sorted(file for file in files if not file.is_relative_to(copy.scratch))
-    for file in shared:
-        if file.is_relative_to(BUNDLED) and BUNDLED.parent != copy.top:
-            continue
-        if file.is_relative_to(copy.top):
-            raise UsageError(
-                f"{cell} reaches {file} by its full path, so both sides were built from "
-                "today's copy. Name it from the benchmark's folder, and commit that."
-            )
-        if (same_binary and len(shared) == len(files)) or git.is_edited(file):
-            raise UsageError(
-                f"{cell} uses {file}, which is outside {copy.top}, so both sides were built from today's "
-                "copy. Keep the lab in that file's repository, or add that repository here as a submodule."
-            )
+def _job_of(row: Row) -> tuple[str, str]:
+    """With `agree_with`, all its cells have one right answer."""
+    return row.benchmark, row.params
 
 
 def _held_to(row: Row, answer: bytes | None, old_answer: bytes | None, revision: str) -> Row:
@@ -106,14 +176,3 @@ def _held_to(row: Row, answer: bytes | None, old_answer: bytes | None, revision:
         return row
     detail = f"with the answer at {revision} as the reference, {verify.difference(answer, old_answer)}"
     return replace(row, status="mismatch", answer=None, bit_exact=False, reference_sha256="", detail=detail)
-
-
-def _changed_defaults(cell: Cell, old_cell: Cell, settings: Sequence[str]) -> Iterator[str]:
-    """Both sides run with today's parameters, so such an edit is not measured."""
-    for key, was in old_cell.benchmark.config.params.items():
-        now = cell.benchmark.config.params.get(key, was)
-        if now != was and not any(each.startswith(f"{key}=") for each in settings):
-            yield (
-                f"{cell.benchmark.name}: the default of {key} went from {was} to {now}, and both sides ran "
-                f"with {now}, so that edit was not measured. To compare the rest, add --set {key}={now}."
-            )

@@ -7,13 +7,13 @@ from datetime import UTC, datetime
 from typing import Any
 
 from retrobench.harness.errors import CellError, Mismatch
-from retrobench.harness.execution import build_variables, metrics
+from retrobench.harness.execution import metrics
+from retrobench.harness.execution.effects import Effects
 from retrobench.harness.execution.expected import job_for, request_for
 from retrobench.harness.execution.judge import Judge, Produced
 from retrobench.harness.execution.plan import Cell
 from retrobench.harness.execution.sampling import Sampler
 from retrobench.harness.execution.spool import SpooledWorkload
-from retrobench.harness.execution.unused import UnusedParameters
 from retrobench.harness.model.driver import Driver
 from retrobench.harness.model.job import Program, Sample
 from retrobench.harness.results.row import Answer
@@ -55,28 +55,27 @@ class Trial:
         """How far a right answer has been checked."""
         return "unchecked" if self.doubt or not self.produced else self.judge.answer(self.produced)
 
-    def build(self, driver: Driver[Any, Any], unused: UnusedParameters) -> None:
+    def build(self, driver: Driver[Any, Any], effects: Effects) -> None:
         cell = self.cell
         with self._keeping_failure():
             job = job_for(cell.benchmark, cell.variant, self.workload, cell.params.values)
             program = self.program = driver.build(job, cell.tools)
             self.judge.is_reference |= program.sha256 == self._twin_binary  # it would agree with itself
-            build_variables.refuse_ignored(cell, self.workload, program, driver)
         if not cell.benchmark.config.check:  # which may read a parameter, and has yet to run
-            self.account_for_parameters(unused)
+            self.account_for_parameters(driver, effects)
 
-    def account_for_parameters(self, unused: UnusedParameters) -> None:
+    def account_for_parameters(self, driver: Driver[Any, Any], effects: Effects) -> None:
         if self.program and not (self.error or self.fault):
             with self._keeping_failure():
-                self.notes += unused.notes(
-                    self.cell, self.workload, self.program.unused_defines, self.judge.params.unread
+                self.notes += effects.notes(
+                    self.cell, self.workload, self.program, driver, self.judge.params.unread
                 )
 
-    def account_for_ops(self, unused: UnusedParameters) -> None:
+    def account_for_ops(self, driver: Driver[Any, Any], effects: Effects) -> None:
         stated, counted = self.workload.ops, self.last and self.last.ops
         if self.program and stated and not (counted or self.error or self.fault):
             with self._keeping_failure():
-                unused.vouch_for_ops(self.cell, self.program.unused_defines, stated)
+                effects.vouch_for_ops(self.cell, self.workload, self.program, driver)
 
     def sample(self, driver: Driver[Any, Any]) -> None:
         """Take one sample. Every one is judged, so no time is kept for a wrong answer."""
@@ -108,7 +107,7 @@ class Trial:
             self.produced = before
 
     def _own_doubt(self, sample: Sample) -> str:
-        return self.judge.doubt(self.produced, sample) if self.produced else ""
+        return self.judge.doubt(self.produced, sample, self.program) if self.produced and self.program else ""
 
     def _check_ops(self, sample: Sample) -> None:
         """Where nothing states them, every sample must count as the first did."""

@@ -26,7 +26,7 @@ class FieldSpan:
 
     @property
     def width(self) -> int:
-        return struct.calcsize(f">{self.field.format}")
+        return struct.calcsize(f">{self.field.code}")
 
     @property
     def end(self) -> int:
@@ -41,9 +41,11 @@ class FieldSpan:
 
     def show(self, data: bytes, offset: int) -> str:
         raw = data[offset : offset + self.width]
-        if self.field.format not in "efd":
+        if self.field.order == "<":
+            raw = raw[::-1]
+        if self.field.code not in "efd":
             return f"0x{raw.hex()}"
-        (number,) = struct.unpack(f">{self.field.format}", raw)
+        (number,) = struct.unpack(f">{self.field.code}", raw)
         return f"0x{raw.hex()} ({number:.9g})"
 
 
@@ -68,8 +70,8 @@ def difference(
     rest = spans[-1].end if spans else 0
     fields = []
     for span in spans:
-        stretch, code = slice(span.start, min(span.end, shorter)), span.field.format
-        fields.append((extent.values_of(output[stretch], code), extent.values_of(expected[stretch], code)))
+        stretch, kind = slice(span.start, min(span.end, shorter)), (span.field.code, span.field.order)
+        fields.append((extent.values_of(output[stretch], *kind), extent.values_of(expected[stretch], *kind)))
 
     first, start = None, 0
     if tolerance and spans and len(output) == len(expected):

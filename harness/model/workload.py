@@ -13,14 +13,22 @@ class Field:
     """A named stretch of the output, so that a mismatch can name the value that differs."""
 
     name: str
-    format: str  # one `struct` code, read big-endian: "h", "q", "f", "B", ...
+    format: str  # one `struct` code: "h", "q", "f", "B", ...; big-endian, unless it starts with "<"
     shape: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
-        if self.format not in tuple("bBhHiIlLqQefdcsx?"):
+        if self.format[:-1] not in ("", "<", ">") or self.code not in tuple("bBhHiIlLqQefdcsx?"):
             raise ValueError(
                 f'{self.format!r} is not one struct code. Four floats are Field(name, "f", (4,))'
             )
+
+    @property
+    def code(self) -> str:
+        return self.format[-1:]
+
+    @property
+    def order(self) -> str:
+        return self.format[:-1] or ">"
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,12 @@
 """Noting which of the user's files some Python code reads."""
 
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,21 +16,39 @@ from retrobench.harness.system import cache as lab_cache
 SYSTEM = ("/usr", "/etc", "/proc", "/sys", "/dev", sys.prefix, sys.base_prefix)
 OURS = [Path(__file__).resolve().parents[2] / name for name in ("harness", "targets", "src")]
 
-_opened: ContextVar[dict[str, bool] | None] = ContextVar("opened", default=None)  # first opened to read?
+STARTS_A_PROGRAM = ("subprocess.Popen", "os.system", "os.posix_spawn", "os.spawn", "os.fork")
+OPENS_IN_C = ("sqlite3.connect", "ctypes.dlopen")
+EVENTS = {"open", *STARTS_A_PROGRAM, *OPENS_IN_C}
+FRESH = os.O_TRUNC | os.O_EXCL
+
+
+@dataclass
+class _Reads:
+    opened: dict[str, bool] = field(default_factory=dict)  # could the first opening read what was there?
+    unseen: bool = False
+
+
+_reads: ContextVar[_Reads | None] = ContextVar("reads", default=None)
 
 
 @contextmanager
-def noting_reads(files: set[Path]) -> Iterator[None]:
-    """Add what this thread reads meanwhile, less the system's files and those that it writes itself."""
+def noting_reads(files: set[Path], folder: Path) -> Iterator[None]:
+    """Add what this thread reads meanwhile, less the system's files and those that it writes itself.
+
+    What another program or a C library reads cannot be seen. That counts as all that is in `folder`, and
+    the files that it was told of.
+    """
     _listen()
-    opened: dict[str, bool] = {}
-    before = _opened.set(opened)
+    reads = _Reads()
+    before = _reads.set(reads)
     try:
         yield
     finally:
-        _opened.reset(before)
-        read = (_source_of(Path(name)).resolve() for name, to_read in opened.items() if to_read)
-        files.update(filter(_is_the_users, read))
+        _reads.reset(before)
+        read = [Path(name) for name, to_read in reads.opened.items() if to_read]
+        if reads.unseen:
+            read += [path for path in folder.rglob("*") if "__pycache__" not in path.parts]
+        files.update(filter(_is_the_users, (_source_of(path).resolve() for path in read)))
 
 
 def _source_of(path: Path) -> Path:
@@ -51,7 +71,27 @@ def _listen() -> None:
 
 
 def _on_event(event: str, arguments: tuple[Any, ...]) -> None:
-    opened = _opened.get() if event == "open" else None
-    if opened is not None and not isinstance(arguments[0], int):
+    reads = _reads.get() if event in EVENTS else None
+    if reads is None:
+        return
+    if event == "open":
         name, _, flags = arguments
-        opened.setdefault(os.fsdecode(name), flags & os.O_ACCMODE == os.O_RDONLY)
+        if not isinstance(name, int):
+            reads.opened.setdefault(
+                os.fsdecode(name), flags & os.O_ACCMODE != os.O_WRONLY and not flags & FRESH
+            )
+        return
+    words = _words_in(arguments[:2])
+    here = arguments[2] if event == "subprocess.Popen" and arguments[2] else ""
+    for word in (*words, *(part for each in words for part in re.split(r"[\s'\"<>|;=]", each))):
+        name = str(Path(os.fsdecode(here), word))
+        if os.path.isfile(name):  # noqa: PTH113, since a word may be too long for a name
+            reads.opened.setdefault(name, True)
+            reads.unseen |= event == "ctypes.dlopen" and _is_the_users(Path(name).resolve())
+    reads.unseen |= event in STARTS_A_PROGRAM
+
+
+def _words_in(value: object) -> list[str]:
+    if isinstance(value, list | tuple):
+        return [word for each in value for word in _words_in(each)]
+    return [os.fsdecode(value)] if isinstance(value, str | bytes | os.PathLike) else []

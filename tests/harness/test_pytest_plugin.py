@@ -83,3 +83,9 @@ def test_the_api_without_pytest(tmp_path):
             routine.call(a=1)
         with pytest.raises(WrongTarget):
             host.assemble(" rts")
+
+
+@pytest.mark.slow
+def test_a_family_may_be_given_by_keyword(tmp_path):
+    marked = f"import pytest\n@pytest.mark.lab_family(name='coco'){MULTIPLY}"
+    assert " 1 passed in " in run_pytest(write(tmp_path, {"test_mul.py": marked}), "--lab-target=coco-sim")

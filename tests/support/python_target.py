@@ -52,7 +52,8 @@ class PythonDriver(Driver):
 
     def prepare(self, job, toolchain, binary):
         flags = [*toolchain.flags, *job.variant.flags]
-        sha256 = digest([binary.data, *flags])
+        used = {name: value for name, value in job.defines.items() if name not in binary.unused_defines}
+        sha256 = digest([binary.data, *flags, *(f"{name}={value}" for name, value in used.items())])
         return Script("1", "python", sha256, binary.data, job, flags, unused_defines=binary.unused_defines)
 
     def run(self, program, request):

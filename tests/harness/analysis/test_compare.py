@@ -264,3 +264,16 @@ def test_a_run_that_stopped_before_its_rows_is_no_success(compare, tmp_path):
         raise OSError("full")
     done = compare(rows)
     assert (done.exit_code, "The latest run of demo stopped" in done.stdout) == (2, True)
+
+
+def test_a_reference_that_nothing_was_compared_with_is_no_pass(verdicts):
+    lone = [counted(night, 100, answer="reference", bit_exact=None) for night in (0, 1)]
+    assert verdicts(lone) == (["same"], 4)
+    assert verdicts([*lone, measured(1, 1.0)], "-t", "coco-sim") == (["same"], 0)
+
+
+@pytest.mark.parametrize(("once_together", "verdict"), [(False, "inconclusive"), (True, "faster")])
+def test_variants_with_different_right_answers_must_have_run_together(verdicts, once_together, verdict):
+    fast = {"variant": "fast", "reference_sha256": "d" * 64}
+    rows = [counted(0, 100), *[counted(0, 5, **fast)] * once_together, counted(1, 5, **fast)]
+    assert verdicts(rows, "plain", "fast")[0] == [verdict]

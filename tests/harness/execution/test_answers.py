@@ -4,7 +4,9 @@ import itertools
 import os
 import py_compile
 import re
+import struct
 import tracemalloc
+from dataclasses import replace
 
 import pytest
 
@@ -12,7 +14,7 @@ from retrobench import Field, Sample, UsageError, load_lab
 from retrobench.harness.display.dashboard import write_dashboard
 from retrobench.harness.execution import metrics
 from retrobench.harness.execution.pipeline import execute, exit_status, measure
-from retrobench.harness.execution.plan import Selection, plan
+from retrobench.harness.execution.plan import Selection, left_out, plan
 from tests.support.labs import write
 from tests.support.python_target import PythonDriver, python_lab
 from tests.support.repositories import commit, git
@@ -25,6 +27,14 @@ def run(tmp_path, monkeypatch):
         return execute(lab, plan(lab, Selection(settings=settings)))
 
     return run
+
+
+def within(run, tolerance, right, code, source=""):
+    bench = f'reference = "reference.py"\nvariants.v = {{ sources = ["main.py"], tolerance.{tolerance} }}'
+    workload = f"Workload({right!r}, layout=[Field('x', {code!r})])"
+    return run(
+        bench, source, **{"reference.py": f"from retrobench import *\ndef prepare(*_): return {workload}"}
+    )
 
 
 def claims(rows):
@@ -89,8 +99,7 @@ def test_a_check_that_is_given_nothing_vouches_for_nothing(run, source):
 
 def test_one_repeat_that_is_only_in_tolerance_decides_the_answer(run, monkeypatch):
     monkeypatch.setattr(PythonDriver, "run", lambda *_: Sample(b"\x05", other_outputs=[b"\x06"]))
-    bench = 'expected = "out.hex"\nvariants.v = { sources = ["main.py"], tolerance.absolute = 1 }'
-    assert claims(run(bench, **{"out.hex": "05"}))[0] == ("ok", "in tolerance", False)
+    assert claims(within(run, "absolute = 1", b"\x05", "B"))[0] == ("ok", "in tolerance", False)
 
 
 def test_every_sample_must_count_the_same_ops(run, monkeypatch):
@@ -165,7 +174,16 @@ def test_a_parameter_that_only_another_variant_uses_is_pointed_out(run):
 
 
 @pytest.mark.parametrize(
-    "reading", ["params['n']", "params.get('n')", "dict(params)", "params.copy()", "params.items()", "0"]
+    "reading",
+    [
+        "params['n']",
+        "params.pop('n')",
+        "params.get('n')",
+        "dict(params)",
+        "params.copy()",
+        "params.items()",
+        "0",
+    ],
 )
 def test_a_parameter_that_the_reference_never_reads_cannot_be_set(run, reading):
     workload = f"Workload(b'42\\n', input=bytearray(repr({reading}), 'ascii'))"
@@ -375,8 +393,47 @@ def test_the_same_binary_on_the_same_target_is_no_second_opinion(tmp_path, monke
     ("tolerance", "answer"), [("absolute = 4", "in tolerance"), ("relative = 1", "unchecked")]
 )
 def test_a_tolerance_that_zeros_would_pass_checks_nothing(run, tolerance, answer):
-    bench = f'expected = "out.hex"\nvariants.v = {{ sources = ["main.py"], tolerance.{tolerance} }}'
-    assert run(bench, "print(end='b')", **{"out.hex": "61"})[0].answer == answer
+    assert within(run, tolerance, b"a", "B", "print(end='b')")[0].answer == answer
+
+
+def test_a_tolerance_is_not_for_the_bytes_of_a_hex_file(run):
+    bench = 'expected = "out.hex"\nvariants.v = { sources = ["main.py"], tolerance.absolute = 1 }'
+    row, _ = run(bench, "print(end='\\2\\64')", **{"out.hex": "0134"})
+    assert (row.status, "tolerance does not apply" in row.detail) == ("mismatch", True)
+
+
+@pytest.mark.parametrize(
+    ("code", "got", "answer"),
+    [("f", -3.14159, "unchecked"), ("<f", -3.14159, None), ("<f", 3.1416, "in tolerance")],
+)
+def test_native_floats_are_never_judged_the_wrong_way_round(run, monkeypatch, code, got, answer):
+    prepare = PythonDriver.prepare
+    monkeypatch.setattr(PythonDriver, "prepare", lambda *given: replace(prepare(*given), little_endian=True))
+    monkeypatch.setattr(PythonDriver, "run", lambda *_: Sample(struct.pack("<f", got), cycles=1))
+    assert within(run, "relative = 1e-4", struct.pack("<f", 3.14159), code)[0].answer == answer
+
+
+def test_a_missing_file_is_not_bit_exact(run):
+    assert claims(run('expected = "out"\noutputs = ["a"]', out="42\n"))[0] == ("mismatch", None, False)
+
+
+@pytest.mark.parametrize(
+    "reading",
+    [
+        "numpy.memmap(DATA).tobytes()",
+        "subprocess.check_output(['cat', DATA])",
+        "subprocess.check_output('cat *.dat', shell=True, cwd=DATA.parent)",
+    ],
+)
+def test_an_ignored_file_counts_however_the_reference_reads_it(tmp_path, monkeypatch, reading):
+    reference = f"""import numpy, pathlib, subprocess, retrobench
+DATA = pathlib.Path(__file__).with_name("d.dat")
+def prepare(*_): return retrobench.Workload({reading})"""
+    files = {"reference.py": reference, "d.dat": "42\n", ".gitignore": "*.dat"}
+    lab = python_lab(tmp_path, monkeypatch, 'reference = "reference.py"', "print(42)", files)
+    head = commit(tmp_path, "Start")
+    row, _ = measure(lab, plan(lab, Selection()))
+    assert (row.status, row.commit) == ("ok", f"{head}-dirty")
 
 
 def test_each_benchmark_gets_its_own_module_of_a_name(tmp_path, monkeypatch):
@@ -399,3 +456,18 @@ def prepare(*_):
 def test_an_empty_expected_file_does_not_cover_an_answer_in_the_log(run, monkeypatch, log, status):
     monkeypatch.setattr(PythonDriver, "run", lambda *_: Sample(b"", cycles=1, log=log))
     assert exit_status(run('expected = "out"\nignore_lines = ["took"]', out="")) == status
+
+
+def test_a_named_benchmark_that_has_no_cell_does_not_pass_unseen(tmp_path, monkeypatch):
+    write(
+        tmp_path,
+        {
+            "benchmarks/k/bench.toml": 'agree_with = "host"\nvariants.c.sources = ["k.c"]',
+            "benchmarks/k/k.c": "",
+        },
+    )
+    lab = python_lab(tmp_path, monkeypatch, 'agree_with = "one"', "print(42)")
+    with pytest.raises(UsageError, match="k/c: it runs with -t"):
+        plan(lab, Selection(["demo", "k"]))
+    narrowed = Selection(["demo", "k"], ["one"])
+    assert next(left_out(lab, narrowed, plan(lab, narrowed))).startswith("k did not run")

@@ -1,5 +1,8 @@
 """A row's parameters and ops are those that its program really had."""
 
+import re
+from dataclasses import replace
+
 import pytest
 
 from retrobench import UsageError, Workload, load_lab
@@ -7,7 +10,7 @@ from retrobench.harness.execution.expected import job_for, workload_for
 from retrobench.harness.execution.pipeline import measure
 from retrobench.harness.execution.plan import Selection, plan
 from tests.support.labs import make_lab
-from tests.support.python_target import python_lab
+from tests.support.python_target import PythonDriver, python_lab
 
 EXPECTED, REFERENCE = 'expected = "out"\nparams.n = 4\n', 'reference = "reference.py"\nparams.n = 4\n'
 USES_N, IGNORES_N = "N; print(42)", "print(42)"
@@ -116,6 +119,8 @@ def test_a_define_gets_a_number_that_the_compiler_reads_rightly(run):
     ("workload", "status"),
     [
         ("ops=1 + 0 * params['n']", "build-failed"),
+        ("accuracy=params['n'] and (lambda _: 1)", "build-failed"),
+        ("accuracy=(lambda n: lambda _: 1 / n)(params['n'])", "ok"),
         ("input=bytes(min(4, params['n']))", "ok"),
         ("timeout=params['n']", "ok"),
     ],
@@ -151,7 +156,55 @@ def test_a_variable_that_the_makefile_does_not_know_is_refused(tmp_path, name, s
 
 
 @pytest.mark.parametrize(
-    ("answer", "status"), [('expected = "out"', "ok"), ('agree_with = "one"', "build-failed")]
+    ("default", "value", "keys"),
+    [
+        ("4", "8", 'env.N = "{n}"'),
+        ('"64k"', "1k", 'args = ["{n}"]'),
+        ("true", "false", 'flags = ["-D{n}_SET"]'),
+    ],
 )
-def test_a_word_may_size_the_job_unless_the_answer_is_fixed(run, answer, status):
-    assert run(f'{answer}\nparams.n = "small"\nops = 9', USES_N, "n=large")[0].status == status
+def test_plain_ops_hold_for_no_other_program_and_the_remedies_work(run, default, value, keys):
+    bench = f'expected = "out"\nparams.n = {default}\n{variant(keys)}'
+    (row,) = run(f"{bench}ops = 12", IGNORES_N, f"n={value}")
+    remedies = re.findall('ops = "[^"]*"', row.detail)
+    assert row.status == "build-failed"
+    ops = [run(bench + remedy, IGNORES_N, f"n={value}")[0].ops for remedy in remedies]
+    assert ops == ([12, 24] if default == "4" else [12])
+
+
+@pytest.mark.parametrize("settings", [[], ["n=400"]])
+@pytest.mark.parametrize(
+    ("bench", "workload"),
+    [
+        (REFERENCE, "ops=params['n'], generated={'g.h': b'%d' % params['n']}"),
+        (f'{EXPECTED}ops = "{{n}}"\n' + variant('flags = ["-DSIZE_{n}"]'), ""),
+    ],
+)
+def test_one_binary_cannot_have_two_numbers_of_ops(run, monkeypatch, bench, workload, settings):
+    prepare = PythonDriver.prepare
+    monkeypatch.setattr(PythonDriver, "prepare", lambda *given: replace(prepare(*given), sha256="one"))
+    (row,) = run(bench, IGNORES_N, *settings, workload=workload)
+    assert (row.status, "no effect" in row.detail or "never gets" in row.detail) == ("build-failed", True)
+
+
+@pytest.mark.parametrize(("values", "statuses"), [("8", {"build-failed"}), ("8,500", {"ok"})])
+def test_a_macro_has_an_effect_if_any_value_changes_the_binary(run, monkeypatch, values, statuses):
+    prepare = PythonDriver.prepare
+
+    def with_a_threshold(driver, job, *rest):
+        return replace(prepare(driver, job, *rest), sha256=str(job.defines["N"] > 100))
+
+    monkeypatch.setattr(PythonDriver, "prepare", with_a_threshold)
+    assert {row.status for row in run(EXPECTED, USES_N, f"n={values}")} == statuses
+
+
+@pytest.mark.parametrize("value", ["params['n'] > 1", "__import__('numpy').int8(params['n']) > 1"])
+def test_a_references_true_is_1(run, value):
+    assert run(REFERENCE, "assert repr(ON) == '1'; print(42)", workload=f"defines=dict(ON={value})")[
+        0
+    ].bit_exact
+
+
+def test_an_input_file_is_never_dropped_unseen(run):
+    with pytest.raises(UsageError, match="out would not be used"):
+        run(f'{REFERENCE}input = "out"', IGNORES_N, workload="input=bytes(params['n'])")

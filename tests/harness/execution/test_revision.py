@@ -129,3 +129,57 @@ def test_in_a_hook_it_leaves_what_is_being_committed_alone(committed, tmp_path, 
         assert compared() == (0, ["faster"])
     assert git(tmp_path, "diff", "--cached", "--name-only").strip() == SOURCE
     assert git(tmp_path, "branch", "--show-current").strip()
+
+
+def test_the_revisions_right_answer_comes_from_its_own_flags(committed, tmp_path):
+    committed(source="print(flags)")
+    write(tmp_path, {"lab.toml": LAB + 'toolchains.builtin.flags = ["-funsigned-char"]'})
+    assert compared() == (1, ["wrong"])
+
+
+def test_a_renamed_variant_is_held_to_the_revisions_answer(committed, tmp_path):
+    committed()
+    bench = 'agree_with = "one"\nvariants.fast.sources = ["main.py"]'
+    write(tmp_path, {SOURCE: "print(41)", "benchmarks/demo/bench.toml": bench})
+    assert compared() == (1, ["wrong"])
+
+
+def test_a_renamed_parameter_is_compared_only_at_the_value_that_it_had(committed, tmp_path):
+    committed('agree_with = "one"\nparams.n = 200', "print(42); cycles = N")
+    bench = 'agree_with = "one"\nparams.size = 10\nvariants.v.sources = ["main.py"]'
+    write(tmp_path, {SOURCE: "print(42); cycles = SIZE + 1", "benchmarks/demo/bench.toml": bench})
+    with pytest.raises(UsageError, match="has no parameter size"):
+        compared()
+    assert compared("--set", "size=200") == (1, ["slower"])
+
+
+@pytest.mark.parametrize("way", ["reference", "args", "source", "compiler"])
+def test_an_edited_file_that_both_sides_would_use_is_refused(committed, tmp_path, way):
+    data = tmp_path / "data"
+    args = [str(data)] if way == "args" else []
+    reading = "open('data').close()" if way == "reference" else "pass"
+    reference = f"import retrobench\n{reading}\ndef prepare(*_): return retrobench.Workload(b'42\\n')"
+    write(tmp_path, {"data": "1", "benchmarks/demo/reference.py": reference})
+    bench = f'reference = "reference.py"\nvariants.v = {{ sources = ["main.py"], args = {args} }}'
+    committed(bench, f"print(42)  # {data if way == 'source' else ''}")
+    if way == "compiler":
+        commit(tmp_path, "Wrap", {"lab.toml": f'{LAB}toolchains.builtin.cc = "{data}"'})
+    assert compared() == (0, ["same"])
+    data.write_text("2")
+    with pytest.raises(UsageError, match="both sides used today's copy"):
+        compared()
+
+
+def test_a_benchmark_may_be_a_link_with_another_name(committed, tmp_path):
+    committed()
+    (tmp_path / "benchmarks/other").symlink_to("demo")
+    commit(tmp_path, "Link")
+    write(tmp_path, {SOURCE: "print(42); cycles = 50"})
+    assert compared("-b", "other") == (0, ["faster"])
+
+
+def test_a_lab_file_that_the_revision_lacks_is_pointed_out(committed, tmp_path):
+    committed()
+    git(tmp_path, "rm", "--cached", "lab.toml")
+    git(tmp_path, "commit", "-m", "Forget")
+    assert "lab.toml is not in HEAD" in CliRunner().invoke(command, ["--run"]).stdout

@@ -75,13 +75,14 @@ class BuildFolder(ABC):
     def original(self, name: str, cwd: str = "") -> Path | None:
         """The user's own file behind a name that a tool used, if there is one."""
         path = self.stands_for(self.absolute(name, cwd))
-        return path if path and os.path.isfile(path) else None  # noqa: PTH113
+        return path.resolve() if path and os.path.isfile(path) else None  # noqa: PTH113
 
     def stands_for(self, name: str) -> Path | None:
         """The place among the user's files that a full name in the copy mirrors. Nothing need be there."""
         if not f"{name}/".startswith(f"{self.root}/"):
             return None
-        return Path(os.path.realpath(f"{self.top}/{name.removeprefix(self.root)}"))
+        path = self.top / name.removeprefix(self.root).lstrip("/")
+        return Path(os.path.normpath(Path(os.path.realpath(path.parent), path.name)))  # it may be a link
 
 
 class LocalFolder(BuildFolder):

@@ -13,8 +13,8 @@ from retrobench.targets.builders.folder import BuildFolder, local_copy
 from retrobench.targets.builders.makes import FIRST_MAKEFILE, Goal, MakeRun, runs_in
 from retrobench.targets.builders.scripts import MAKES, ToolCall
 
-BUILD_SYSTEM = re.compile(r"configure|config\.status|stamp-h.*|Makefile(\.in)?|.*[._]h[._]?in|aclocal\.m4")
-DRY = ["-nk", "SHELL=true"]  # make then runs no command at all, not even one that holds $(MAKE)
+BUILD_SYSTEM = re.compile(r"configure|config\.status|stamp-h.*|Makefile\.in|.*[._]h[._]?in|aclocal\.m4")
+NO_SHELL = b"#!/bin/sh\necho unknown\n"
 
 
 @dataclass
@@ -23,23 +23,23 @@ class Findings:
 
     makes: list[MakeRun] = field(default_factory=list)
     starts: list[Path] = field(default_factory=list)  # the folders of those that no other make called
-    goals: dict[Path, str] = field(default_factory=dict)  # with the Makefile's name for each
+    goals: dict[Path, Goal] = field(default_factory=dict)  # files and links
     folders: set[Path] = field(default_factory=set)  # that a recipe makes and fills
     failed: set[Path] = field(default_factory=set)
     cleaned: set[Path] = field(default_factory=set)  # what `make clean` would remove
     configured: set[Path] = field(default_factory=set)  # and `make distclean`
-    kept: set[Path] = field(default_factory=set)  # each make's own Makefile, and what -o names
+    kept: set[Path] = field(default_factory=set)  # the outermost Makefile, and what -o names
     outside: list[str] = field(default_factory=list)  # goals that lie past the private copy
 
     def add(self, makes: Sequence[MakeRun], folder: BuildFolder) -> None:
         """`folder` is where they ran."""
         self.makes += makes
-        names = [name for make in makes for name in [*make.kept, *make.makefiles[:1]]]
+        names = [name for make in makes for name in [*make.kept, *make.makefiles[: make.is_outermost]]]
         self.kept |= _within(set(filter(None, map(folder.stands_for, names))), folder)
         self.starts += filter(None, (folder.stands_for(make.cwd) for make in makes if make.is_outermost))
         for make in makes:
             for goal in make.goals:
-                if not goal.phony:
+                if not goal.phony and goal.path not in map(posixpath.normpath, make.makefiles[:1]):
                     self._add_goal(goal, folder)
         distinct = {(each.cwd, each.makefiles[0]): each for each in makes if each.makefiles}.values()
         self.cleaned |= _removed_by_goal("clean", distinct, folder)
@@ -52,11 +52,10 @@ class Findings:
             return
         if goal.failed:
             self.failed.add(path)
-        if path in folder.project.files and not BUILD_SYSTEM.fullmatch(path.name):
-            self.goals[path] = goal.name
-        elif path in folder.project.folders and "mkdir" in goal.recipe:
+        if path in folder.project.folders:
             self.folders.add(path)
-            self.goals |= dict.fromkeys(_within({path}, folder), goal.name)
+        elif path in folder.project and not BUILD_SYSTEM.fullmatch(path.name):
+            self.goals[path] = goal
 
 
 def ask_makes(job: Job, folder: BuildFolder, calls: Sequence[ToolCall], printed: bytes) -> Findings:
@@ -68,7 +67,7 @@ def ask_makes(job: Job, folder: BuildFolder, calls: Sequence[ToolCall], printed:
     if silent:
         with local_copy(job) as here:
             here.put({f"{here.own}/first.mk": FIRST_MAKEFILE.encode()})
-            asking = ["env", f"MAKEFILES={here.own}/first.mk", "make", "-p", *DRY]
+            asking = ["env", f"MAKEFILES={here.own}/first.mk", "make", "-p", *_dry_run(here)]
             answers = b""
             for call in silent:
                 cwd = folder.stands_for(call.cwd)
@@ -77,16 +76,22 @@ def ask_makes(job: Job, folder: BuildFolder, calls: Sequence[ToolCall], printed:
     return found
 
 
+def _dry_run(folder: BuildFolder) -> list[str]:
+    """With these, make runs no command at all: not one that holds $(MAKE), nor one in $(shell)."""
+    folder.put({f"{folder.own}/no-shell": NO_SHELL})
+    return ["-nk", f"SHELL={folder.own}/no-shell"]
+
+
 def _removed_by_goal(goal: str, makes: Iterable[MakeRun], folder: BuildFolder) -> set[Path]:
     """The user's files that a dry run of `make clean`, say, would remove."""
-    removed = set()
+    removed, dry = set(), _dry_run(folder)
     for make in makes:
-        makefile = folder.stands_for(make.makefiles[0])
-        if makefile in folder.project.files:  # else this build generated it
-            commands = folder.run([make.program, *DRY, "-f", make.makefiles[0], goal], make.cwd).stdout
+        makefile = folder.original(make.makefiles[0])
+        if makefile and makefile in folder.project.files:  # else this build generated it
+            commands = folder.run([make.program, *dry, "-f", make.makefiles[0], goal], make.cwd).stdout
             for word in _removed_by(os.fsdecode(commands)):
                 named = _matching(posixpath.relpath(posixpath.join(make.cwd, word), make.cwd), make, folder)
-                if named.isdisjoint([makefile, *makefile.parents]):  # as ./$(shell ...) is, in a dry run
+                if named.isdisjoint([makefile, *makefile.parents]):  # `rm -rf $(UNSET)*`
                     removed |= named
     return _within(removed, folder)
 
@@ -98,15 +103,21 @@ def _matching(pattern: str, make: MakeRun, folder: BuildFolder) -> set[Path]:
 
 
 def _within(places: set[Path], folder: BuildFolder) -> set[Path]:
-    """The project's files that are these, or lie in these."""
-    return {path for path in folder.project.files if not places.isdisjoint([path, *path.parents])}
+    """The project's files and links that are these, or lie in these."""
+    return {
+        path
+        for path in [*folder.project.files, *folder.project.links]
+        if not places.isdisjoint([path, *path.parents])
+    }
 
 
 def _removed_by(commands: str) -> Iterator[str]:
     for line in commands.replace("\\\n", " ").splitlines():
-        for command in re.split(r"[;&|]+", line):
-            program, *words = command.split() or [""]
-            if program.lstrip("(") == "cd":
-                break
-            if posixpath.basename(program) == "rm":
-                yield from (word.strip("\"'") for word in words if not word.startswith("-"))
+        here = ""
+        for command in re.split(r"[;&|]+", re.sub(r"(^|\s)#.*", "", line)):
+            program, *words = [word.strip("\"'()") for word in command.split()] or [""]
+            names = [posixpath.join(here, word) for word in words if word and not word.startswith("-")]
+            if program == "cd":
+                here = names[0] if names else "/"
+            elif posixpath.basename(program) == "rm":
+                yield from names

@@ -19,7 +19,7 @@ SOURCE_INSIDE = re.compile(rb"(?<![\w.+-])([\w.+-]{1,200})\.(?:[cCsSo]|cc|cpp|cx
 
 def leftovers(project: Project, job: Job) -> set[Path]:
     """What surely is: the program, build folders, and objects that are named after a source here."""
-    stems = source_stems(project)
+    stems = {path.stem for path in project.files if path.suffix in SOURCES - {".asm"}}  # the toolchain's
     found = _in_build_folders(project)
     for path in project.files:
         is_object = path.suffix in OBJECTS and path.name.partition(".")[0] in stems

@@ -31,6 +31,7 @@ class Goal:
     exists: bool
     phony: bool
     failed: bool
+    is_steered: bool  # its recipe names a variable from the command line
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ def runs_in(printed: bytes) -> Iterator[MakeRun]:
         head, _, files = os.fsdecode(database).rpartition("\n# Files\n")
         variables = dict(VARIABLE.findall(head))
         cwd = variables.get("CURDIR", "")
+        given = set(re.findall(r"^# command line\n(\w+) ", head, re.MULTILINE)) - {"CC", "CXX", "SHELL"}
         goals, kept = [], []
         for entry in files.split("\n\n"):
             named = NAME.search(entry)
@@ -64,7 +66,8 @@ def runs_in(printed: bytes) -> Iterator[MakeRun]:
                 phony, failed = "\n#  Phony target" in entry, "\n#  Failed to be updated." in entry
                 exists = "\n#  Last modified" in entry and not phony
                 needs = [posixpath.normpath(posixpath.join(cwd, name)) for name in (named[2] or "").split()]
-                goals.append(Goal(named[1], path, needs, recipe, exists, phony, failed))
+                is_steered = not given.isdisjoint(re.findall(r"\$[({](\w+)", recipe))
+                goals.append(Goal(named[1], path, needs, recipe, exists, phony, failed, is_steered))
         yield MakeRun(
             variables.get("MAKE_COMMAND", "make"),
             variables.get("MAKELEVEL", "0") == "0",

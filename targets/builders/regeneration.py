@@ -3,7 +3,7 @@
 import contextlib
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from retrobench.harness.errors import BuildFailed, UsageError
@@ -25,44 +25,71 @@ class Regeneration:
 
     def __init__(self, job: Job, folder: BuildFolder) -> None:
         self._job, self._folder = job, folder
-        self._shipped = [(folder.project.home / name).resolve() for name in job.variant.files]
+        self._shipped = [Path(os.path.normpath(folder.project.home / name)) for name in job.variant.files]
         self._judged: set[Path] = set()
-        self._withheld: dict[Path, str] = {}  # with the Makefile's name for each
+        self._withheld: set[Path] = set()
         self._maybe_edited: set[Path] = set()
         self._must_be_made: set[Path] = set()
-        self._on_trial: set[Path] = set()  # withheld only to see whether the build makes them
-        self._needed: set[Path] = set()  # withheld once, in vain
-        self._made_folders: set[Path] = set()
-        self.absent: set[Path] = set()  # the files and folders that the next try must do without
+        # Withheld to see whether the build makes them: each with what must appear, itself or its folder.
+        self._on_trial: dict[Path, Path] = {}
+        self._spellings: set[str] = set()  # the Makefiles' names for withheld files
+
+    @property
+    def absent(self) -> set[Path]:
+        """What the next try must do without."""
+        return set(self._withheld)
 
     def revise(self, found: Findings, calls: Sequence[ToolCall], failure: str) -> bool:
         """Is another try needed? `failure` is the log of one that failed."""
-        if not self._withhold(found, calls):
+        before = self.absent
+        self._withhold_folders(found)
+        self._withhold_files(found, calls)
+        if self._withheld == before:
             self._restore(found, failure)
-        self._made_folders |= found.folders
-        before, self.absent = self.absent, {*self._withheld, *self._emptied_folders()}
-        return self.absent != before
+        return self._withheld != before
 
-    def _withhold(self, found: Findings, calls: Sequence[ToolCall]) -> bool:
-        folder = self._folder
-        unjudged = set(folder.copied) - self._judged - found.kept
+    def _withhold_folders(self, found: Findings) -> None:
+        """Those that a recipe fills, as by unpacking an archive. One with a tracked file is a source."""
+        project = self._folder.project
+        for made in found.folders - self._judged - {project.home, *project.home.parents}:
+            inside = {
+                path
+                for path in [*project.files, *project.links, *project.folders]
+                if path.is_relative_to(made)
+            }
+            if inside.isdisjoint(found.kept) and inside.isdisjoint(_tracked(project.home)):
+                read = inside.intersection(self._folder.files_read())
+                self._maybe_edited |= {path for path in read - found.cleaned if not self._is_product(path)}
+                self._on_trial |= dict.fromkeys(inside, made)
+                self._withheld |= inside
+                self._judged |= inside
+            self._judged.add(made)
+
+    def _withhold_files(self, found: Findings, calls: Sequence[ToolCall]) -> None:
+        folder, links = self._folder, set(self._folder.project.links)
+        unjudged = {*folder.copied, *links} - self._judged - found.kept - folder.leftovers
         shipped = {path for path in unjudged if any(map(path.is_relative_to, self._shipped))}
-        used = shipped | unjudged.intersection(folder.files_read())
-        known = unjudged.intersection(found.goals) | (used & found.cleaned)
-        compiled = self._surely_used(self._compiled_here(used - known), shipped, calls, found)
-        ignored = self._ignored(used - known - compiled, found)
-        new = known | compiled | ignored
+        used = shipped | unjudged.intersection([*folder.files_read(), *links])
+        goals = unjudged.intersection(found.goals)
+        code = self._surely_used(self._compiled_here(used - goals - links), shipped, calls)
+        suspects = (used & found.cleaned) | self._ignored(used - links, found)
+        new = goals | code | suspects
         self._judged |= new
 
-        doubtful = {path for path in new - found.cleaned if not self._is_product(path)}
-        tracked = _listed(folder.project.home, "--recurse-submodules") if doubtful else set()
-        new -= {path for path in doubtful & tracked if _is_text(path)}
-        self._withheld |= {path: found.goals.get(path, "") for path in new}
+        doubtful = {path for path in new - found.cleaned if path.is_file() and not self._is_product(path)}
+        sources = (
+            {path for path in doubtful & _tracked(folder.project.home) if _is_text(path)}
+            if doubtful
+            else set()
+        )
+        sources -= {path for path in goals if found.goals[path].is_steered}
+        self._withheld |= new - sources
+        self._spellings |= {found.goals[path].name for path in goals - sources}
         self._maybe_edited |= doubtful & used
-        missed = self._surely_used(used & known, shipped, calls, found)
-        self._must_be_made |= compiled | {path for path in missed if not DEPENDENCIES.fullmatch(path.name)}
-        self._on_trial |= ignored
-        return bool(new)
+        self._must_be_made |= code
+        for path in suspects - goals - code - sources:
+            if not DEPENDENCIES.fullmatch(path.name):
+                self._on_trial[path] = path
 
     def _compiled_here(self, used: set[Path]) -> set[Path]:
         """Code that an earlier build made from the sources here, and that this one has no rule for."""
@@ -70,12 +97,10 @@ class Regeneration:
         stems = source_stems(project)
         return {path for path in used - named_in_libs(project, self._job) if is_made_from(path, stems)}
 
-    def _surely_used(
-        self, used: set[Path], shipped: set[Path], calls: Sequence[ToolCall], found: Findings
-    ) -> set[Path]:
+    def _surely_used(self, used: set[Path], shipped: set[Path], calls: Sequence[ToolCall]) -> set[Path]:
         """Where reads cannot be seen, only names tell. A file that the build removed counts as read, too."""
         if not self._folder.sees_reads:
-            given = _names_given(calls) | {Path(name).name for make in found.makes for name in make.makefiles}
+            given = _names_given(calls)
             used = {path for path in used if path in shipped or {path.name, path.stem} & given}
         return set(filter(self._is_there, used))
 
@@ -92,7 +117,7 @@ class Regeneration:
         return is_compiled(path) or bool(DEPENDENCIES.fullmatch(path.name)) or self._differs(path)
 
     def _is_there(self, path: Path) -> bool:
-        return self._folder.read(self._folder.copy_of(path)) is not None
+        return not self._folder.run(["ls", "-d", self._folder.copy_of(path)]).returncode
 
     def _differs(self, path: Path) -> bool:
         made = self._folder.read(self._folder.copy_of(path))
@@ -100,26 +125,20 @@ class Regeneration:
 
     def _restore(self, found: Findings, failure: str) -> None:
         """A file that the build does not make after all, or whose generator is not installed, is a source."""
-        needed = {path for path in self._on_trial if not self._is_there(path)}
+        missing = {each for each in set(self._on_trial.values()) if not self._is_there(each)}
+        needed = {path for path, sign in self._on_trial.items() if sign in missing}
         if NO_SUCH_COMMAND.search(failure) and not needed:
             needed = {
                 path
                 for path in self._withheld
                 if not found.failed or any(map(path.is_relative_to, found.failed))
             }
-        self._needed |= needed
-        self._on_trial -= needed
-        self._withheld = {path: name for path, name in self._withheld.items() if path not in needed}
-
-    def _emptied_folders(self) -> Iterator[Path]:
-        staying = {*self._folder.copied, *self._needed}.difference(self._withheld)
-        for made in self._made_folders:
-            if not any(made in path.parents for path in staying):
-                yield from (each for each in self._folder.project.folders if each.is_relative_to(made))
+        self._withheld -= needed
+        self._on_trial = {path: sign for path, sign in self._on_trial.items() if path not in needed}
 
     def keeping_rule(self) -> str:
         """Make would remove a file that it made only on the way to another, before it could be compared."""
-        names = [name for name in self._withheld.values() if re.fullmatch(r"[\w./+-]+", name)]
+        names = [name for name in sorted(self._spellings) if re.fullmatch(r"[\w./+-]+", name)]
         return f".PRECIOUS: {' '.join(names)}\n" if names else ""
 
     def refuse_losses(self, found: Findings, calls: Sequence[ToolCall], log: str) -> None:
@@ -134,9 +153,10 @@ class Regeneration:
         given = _names_given(calls)  # what an assembler writes is nobody's edit
         for path in sorted(self._maybe_edited.intersection(self._withheld)):
             if self._differs(path) and (_is_text(path) or path.name not in given):
+                place = self._on_trial.get(path, path)
                 raise BuildFailed(
-                    f"{self._shown(path)} is not what this build generates. If an earlier build left it, "
-                    f"remove it. If you edited it, {self._way_to_keep(path, found)}.",
+                    f"{self._shown(place)} is not what this build generates. If an earlier build left it, "
+                    f"remove it. If you edited it, {self._way_to_keep(place, found)}.",
                     log=log,
                 )
 
@@ -154,7 +174,7 @@ class Regeneration:
     def _way_to_keep(self, path: Path, found: Findings) -> str:
         if found.starts:
             return f'add "-o", "{os.path.relpath(path, found.starts[0])}" to make'
-        return "name it in libs" if is_compiled(path) else "track it in git"
+        return "name it in libs" if path.is_file() and is_compiled(path) else "track it in git"
 
     def _shown(self, path: Path) -> str:
         return os.path.relpath(path, self._folder.project.home)
@@ -168,6 +188,10 @@ def _names_given(calls: Sequence[ToolCall]) -> set[str]:
 
 def _is_text(path: Path) -> bool:
     return not re.search(rb"[\0-\x08]", path.read_bytes())
+
+
+def _tracked(home: Path) -> set[Path]:
+    return _listed(home, "--recurse-submodules")
 
 
 def _listed(home: Path, *options: str) -> set[Path]:

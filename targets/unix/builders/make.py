@@ -17,7 +17,7 @@ from retrobench.targets.unix.builders import stand_ins, words
 from retrobench.targets.unix.builders.defines import unused_defines
 from retrobench.targets.unix.builders.earlier_products import refuse_earlier_products
 from retrobench.targets.unix.builders.libraries import LinkedBinary, linked_inputs, shared_libraries
-from retrobench.targets.unix.builders.lost_settings import overridden, refuse_lost_settings
+from retrobench.targets.unix.builders.lost_settings import overridden, refuse_asking_for, refuse_two_values
 from retrobench.targets.unix.builders.other_compilers import refuse_other_compilers
 from retrobench.targets.unix.builders.overrides import Overrides
 from retrobench.targets.unix.builders.steps import leading_to, product_of, units_of
@@ -55,15 +55,14 @@ class MakeBuilder:
         with tools.folder_for(job) as folder:
             flags, libs = tools.flags_for(job, folder), tools.libs_for(job)
             compiler = tools.identify(tools.cc, folder)
-            refuse_lost_settings(job, flags, compiler)
+            refuse_two_values(job)
             shown = shlex.join([*settings_in_force(job, folder), PurePath(tools.cc).name, *flags, *libs])
             flags, libs = _from_any_folder(flags, folder), _from_any_folder(libs, folder)
             places = words.values_of("-L", _from_any_folder([*job.variant.flags, *job.variant.libs], folder))
             scripts = stand_ins.tools_for(tools, folder, flags, libs, places, literal)
             variables = stand_ins.variables_for(tools, folder, literal)
-            made = run_commands(
-                job, folder, scripts, variables, Overrides(job, tools, folder.project, literal)
-            )
+            overrides = Overrides(job, tools, folder.project, literal)
+            made = run_commands(job, folder, scripts, variables, overrides)
             data_files = _data_made(job, folder)
 
             others = stand_ins.BINARY_TOOLS + ([] if literal else stand_ins.C_NAMES + stand_ins.CXX_NAMES)
@@ -87,7 +86,10 @@ class MakeBuilder:
             }
             programs = dict.fromkeys(each.unit.compiler for each in units) or [tools.cc]
             versions = dict.fromkeys(tools.identify(program, folder).version for program in programs)
-            own = " ".join(overridden(calls, flags, compiler))
+            lost = overridden(leading_to(binary, calls, makes=None), flags, compiler)
+            refuse_asking_for(lost, job)
+            overrides.refuse_disagreement(calls)
+            own = " ".join(lost)
             return LinkedBinary(
                 made.data,
                 ", ".join(sorted(versions)),

@@ -1,22 +1,49 @@
 """The variables that the lab sets on make's command line, where a Makefile's own value would be wrong."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from retrobench.harness.errors import BuildFailed
 from retrobench.harness.model.job import Job
 from retrobench.targets.builders.makes import MakeRun
 from retrobench.targets.builders.project import RECIPE, Project, text_of
+from retrobench.targets.builders.scripts import ToolCall
 from retrobench.targets.unix.builders import stand_ins
 from retrobench.targets.unix.builders.toolchain import CToolchain
+from retrobench.targets.unix.builders.words import values_of
 
+REFERENCE = re.compile(r"\$[({](\w+)[)}]")
 LOOKS_AT_THE_NAME = re.compile(r"(ifn?eq|findstring|filter|notdir|subst).*\$[({](CC|CXX)\b")
+
+
+class SharedValue(NamedTuple):
+    """A macro of the lab's that a Makefile also sets, from variables that its other rules may go by."""
+
+    macro: str
+    value: str
+    variables: Sequence[str]
+    is_plain: bool  # as in -DN=$(SIZE), and not -DN=$(KB)*1024
+
+
+def _shared_values(job: Job, recipes: str) -> Iterator[SharedValue]:
+    in_flags = dict(each.split("=", 1) for each in values_of("-D", job.variant.flags) if "=" in each)
+    references = Counter(REFERENCE.findall(recipes))
+    for macro, value in {**in_flags, **job.defines}.items():
+        texts = re.findall(rf"-D ?{re.escape(macro)}=(\S+)", recipes)
+        for_the_macro = Counter(REFERENCE.findall(" ".join(texts)))
+        for text in sorted(set(texts)):
+            variables = [name for name in REFERENCE.findall(text) if references[name] > for_the_macro[name]]
+            if variables:
+                yield SharedValue(macro, str(value), variables, bool(REFERENCE.fullmatch(text.strip("\"'"))))
 
 
 class Overrides:
     def __init__(self, job: Job, tools: CToolchain, project: Project, literal: bool) -> None:
         self._job = job
         self._recipes = "\n".join(text_of(path) for path in project.files if RECIPE.fullmatch(path.name))
+        self._shared = list(_shared_values(job, self._recipes))
         self._cc, self._cxx = stand_ins.name_for(tools.cc, literal), stand_ins.name_for(tools.cxx, literal)
         self._usable = {"", self._cc, self._cxx}
         if literal and not LOOKS_AT_THE_NAME.search(self._recipes):
@@ -24,27 +51,28 @@ class Overrides:
 
     def __call__(self, makes: Sequence[MakeRun]) -> list[str]:
         """As NAME=VALUE. `makes` are those of the last try."""
-        behind_macros = self._behind_macros()
-        if self._job.variant.make is not None:
-            return [*behind_macros, *self._compiler("CC", makes), *self._compiler("CXX", makes)]
-        if behind_macros:
-            raise BuildFailed(
-                f"the Makefile has its own value for a macro that the lab sets. Give make {behind_macros[0]} "
-                "in `build`; for a parameter, write its name between braces."
-            )
-        return []
-
-    def _behind_macros(self) -> list[str]:
-        """With -DN=$(SIZE) in a Makefile, its other rules may go by SIZE, and must agree with the lab's N."""
-        commands = " ".join([*(self._job.variant.make or []), *self._job.variant.build])
-        return [
-            f"{variable}={value}"
-            for name, value in self._job.defines.items()
-            for variable in sorted(
-                set(re.findall(rf"-D ?{re.escape(name)}=\$[({{](\w+)[)}}]", self._recipes))
-            )
-            if f"{variable}=" not in commands
+        if self._job.variant.make is None:
+            return []
+        given = {word.partition("=")[0] for word in self._job.variant.make}
+        same = [
+            f"{name}={each.value}"
+            for each in self._shared
+            for name in each.variables
+            if each.is_plain and name not in given
         ]
+        return [*dict.fromkeys(same), *self._compiler("CC", makes), *self._compiler("CXX", makes)]
+
+    def refuse_disagreement(self, calls: Sequence[ToolCall]) -> None:
+        """Where no override could bring the Makefile's value into line with the lab's."""
+        given = {define for call in calls for define in values_of("-D", call.args)}
+        for each in self._shared:
+            for define in sorted(given - {f"{each.macro}={each.value}"}):
+                if define.startswith(f"{each.macro}="):
+                    raise BuildFailed(
+                        f"the lab sets {each.macro}={each.value}, but the Makefile has {define}, from "
+                        f"{each.variables[0]}, which its other rules use too. Give make that variable in "
+                        f"place of the macro; for a parameter n, write {each.variables[0]}={{n}}."
+                    )
 
     def _compiler(self, variable: str, makes: Sequence[MakeRun]) -> list[str]:
         """If it names a compiler that has no stand-in. What follows that name is kept."""

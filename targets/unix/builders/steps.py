@@ -13,11 +13,13 @@ from retrobench.targets.unix.builders.toolchain import CToolchain
 from retrobench.targets.unix.builders.units import Preprocessed, Unit, preprocessed
 
 
-def leading_to(binary: str, calls: Sequence[ToolCall], makes: Sequence[MakeRun]) -> list[ToolCall]:
-    """Less the calls for other programs, such as tests. One that a recipe needs may be a generator."""
-    goals = [goal for make in makes for goal in make.goals]
-    unneeded = {goal.path for goal in goals} - {name for goal in goals for name in goal.needs}
-    for_others = [call for call in calls if _is_program(call) and product_of(call) in unneeded - {binary}]
+def leading_to(binary: str, calls: Sequence[ToolCall], makes: Sequence[MakeRun] | None) -> list[ToolCall]:
+    """Less the calls for other programs, such as tests. Given the makes, those for generators stay."""
+    for_others = [call for call in calls if _is_program(call) and product_of(call) != binary]
+    if makes is not None:
+        goals = [goal for make in makes for goal in make.goals]
+        unneeded = {goal.path for goal in goals} - {name for goal in goals for name in goal.needs}
+        for_others = [call for call in for_others if product_of(call) in unneeded]
     if not any(product_of(call) == binary for call in calls):  # then any of them may have become it
         return list(calls)
     ours = [call for call in calls if call not in for_others]

@@ -87,7 +87,7 @@ def test_an_included_makefile_is_generated_again(anywhere):
 
 
 def test_a_folder_that_a_recipe_fills_is_generated_again(anywhere):
-    makefile = 'it: gen\n\t$(CC) -Igen -o it main.c\ngen:\n\tmkdir gen; echo "#define V $(V)" >gen/v.h\n'
+    makefile = 'it: gen\n\t$(CC) -Igen -o it main.c\ngen:\n\tinstall -d gen; echo "#define V $(V)" >gen/v.h\n'
     files = {"main.c": SHOWS_V, "gen/v.h": STALE["v.h"], "Makefile": f"{makefile}clean:\n\trm -r gen"}
     assert anywhere.run(files, **MAKE).output == b"2"
 
@@ -105,7 +105,17 @@ def test_a_broken_generator_fails_the_build(anywhere):
     assert anywhere.run({}, make=["-o", "v.h"], binary="it").output == b"1"
 
 
-@pytest.mark.parametrize("rule", ["v.h: v.in\n\ttouch $@", "%:\n\t@:", "v.h: ;", "clean:\n\tcd x; rm *.h"])
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "v.h: v.in\n\ttouch $@",
+        "%:\n\t@:",
+        "v.h: ;",
+        "clean:\n\tcd x; rm *.h",
+        "clean:\n\trm it # of v.h",
+        "clean:\n\trm -r ./$(shell uname)",
+    ],
+)
 def test_a_rule_that_generates_nothing_leaves_a_source_alone(host, rule):
     assert host.run(STALE | {"Makefile": RULES + rule}, **MAKE).output == b"1"
 
@@ -234,9 +244,7 @@ def test_nor_does_one_that_only_distclean_knows_of(host):
 def test_settings_that_clean_would_remove_are_never_dropped_quietly(anywhere):
     makefile = "-include tuned.mk\nit:\n\t$(CC) -DV=$(V)$(W) -o it main.c\nclean:\n\trm tuned.mk"
     files = STALE | {"Makefile": makefile, "tuned.mk": "W = 5\n", "v.h": ""}
-    with pytest.raises(BuildFailed, match=r"tuned\.mk is used, but"):
-        anywhere.build(files, **MAKE)
-    assert anywhere.run({}, make=["V=2", "-o", "tuned.mk"], binary="it").output == b"25"
+    assert anywhere.run(files, **MAKE).output == b"25"
 
 
 def test_the_way_to_keep_an_edit_works_from_the_outermost_make(host):
@@ -246,3 +254,32 @@ def test_the_way_to_keep_an_edit_works_from_the_outermost_make(host):
         host.build(files, make=["-C", "top"], binary="top/it")
     remedy = re.search(r'add "(-o)", "(.*)" to make', str(caught.value)).groups()
     assert host.run({}, make=["-C", "top", *remedy], binary="top/it").output == b"1"
+
+
+@pytest.mark.parametrize(("link", "to", "include"), [("v.h", "$(V)/v.h", "."), ("arch", "$(V)", "arch")])
+def test_a_generated_link_is_made_again(anywhere, link, to, include):
+    makefile = f"V = 1\nit: {link}\n\t$(CC) -I{include} -o it main.c\n{link}:\n\tln -s {to} $@\n"
+    files = {"main.c": SHOWS_V, "1/v.h": "#define V 1\n", "2/v.h": "#define V 2\n"}
+    write(anywhere.folder, files | {"Makefile": f"{makefile}clean:\n\trm {link}"})
+    by_hand(anywhere, "make")
+    assert anywhere.run({}, **MAKE).output == b"2"
+
+
+def test_a_generated_makefile_of_another_folder_is_made_again(host):
+    makefile = "all: s/Makefile\n\t$(MAKE) -C s\ns/Makefile:\n\tsed s/@/$(V)/ s/rules >$@\n"
+    files = {"Makefile": f"{makefile}clean:\n\tcd s && rm Makefile", "s/main.c": SHOWS_V, "s/v.h": ""}
+    write(host.folder, files | {"s/rules": "it:\n\t$(CC) -DV=@ -o it main.c"})
+    by_hand(host, "make V=1")
+    assert host.run({}, make=["V=2"], binary="s/it").output == b"2"
+
+
+def test_a_folder_of_sources_that_shares_a_goals_name_stays(host):
+    makefile = "it: lib\n\t$(CC) -Ilib -o it main.c\nlib:\n\t$(MAKE) -C lib"
+    assert host.run({"main.c": SHOWS_V, "lib/v.h": STALE["v.h"], "Makefile": makefile}, **MAKE).output == b"1"
+
+
+def test_a_tracked_file_is_not_trusted_if_the_variant_steers_its_recipe(host):
+    write(host.folder, STALE | {"Makefile": f"{RULES}v.h:\n{GENERATE}"})
+    by_hand(host, "git init && git add .")
+    with pytest.raises(BuildFailed, match=r"v\.h is not what this build generates"):
+        host.build({}, **MAKE)

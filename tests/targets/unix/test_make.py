@@ -87,7 +87,8 @@ def test_a_stripped_library_is_built_again_too(anywhere, goal):
 @pytest.mark.parametrize("setting", ["CFLAGS=-O0", "LAB=2", "CFLAGS=-DLAB=2"])
 def test_bench_toml_may_not_ask_make_for_what_the_lab_overrides(host, setting):
     with pytest.raises(BuildFailed, match="would override"):
-        host.build(PARTS, make=[setting], binary="it", defines={"LAB": 1})
+        files = PARTS | {"Makefile": "it:\n\t$(CC) $(CFLAGS) -o it main.c work.c"}
+        host.build(files, make=[setting], binary="it", defines={"LAB": 1})
 
 
 def test_data_that_the_build_makes_is_the_builds(anywhere):
@@ -290,11 +291,11 @@ def test_autoconfs_configure_cross_compiles_as_it_is(ppc):
         ({"make": ["CC=clang"]}, "asks for clang"),
         ({"build": ["clang -o it main.c work.c"]}, "asks for clang"),
         ({"make": ["CFLAGS=-mtune=core2"], "flags": ["-mtune=generic"]}, "its -mtune=core2"),
-        ({"build": ["cmake -B out -DCMAKE_BUILD_TYPE=Debug"]}, "its -O0"),
+        ({"build": ["make debug"]}, "its -O0"),
     ],
 )
 def test_nor_may_it_ask_in_the_projects_own_words(host, keys, cause):
-    makefile = "OPT = 1\nit:\n\t$(CC) -O$(OPT) -o it main.c work.c\ndebug: OPT = 0\ndebug: it"
+    makefile = "OPT = 1\nit:\n\t$(CC) -O$(OPT) $(CFLAGS) -o it main.c work.c\ndebug: OPT = 0\ndebug: it"
     with pytest.raises(BuildFailed, match=cause):
         host.build(PARTS | {"Makefile": makefile}, binary="it", **keys)
     assert host.build({}, make=["debug"], flags=["-O0"], binary="it").flags == "gcc -O2 -O0 (make debug)"
@@ -338,12 +339,29 @@ def test_names_in_the_flags_start_at_the_benchmarks_folder(anywhere):
     assert anywhere.run({}, **keys).output == b"4 9"
 
 
-def test_a_makefiles_own_variable_follows_the_macro(host):
-    makefile = 'SIZE = 4\nit:\n\techo "#define TABLE $(SIZE)" >t.h; $(CC) -DN=$(SIZE) -o it main.c'
+@pytest.mark.parametrize("text", ["$(SIZE)", '"${SIZE}"'])
+@pytest.mark.parametrize("keys", [{"defines": {"N": 8}}, {"flags": ["-DN=8"]}])
+def test_a_makefiles_own_variable_follows_the_macro(host, text, keys):
+    makefile = f'SIZE = 4\nit:\n\techo "#define TABLE $(SIZE)" >t.h; $(CC) -DN={text} -o it main.c'
     files = {"Makefile": makefile, "main.c": plain('printf("%d %d", N, TABLE);', '#include "t.h"')}
-    assert host.run(files, defines={"N": 8}, **MAKE).output == b"8 8"
-    with pytest.raises(BuildFailed, match="Give make SIZE=8"):
-        host.build({}, defines={"N": 8}, build=["make"], binary="it")
+    assert host.run(files, make=["BLOCK_SIZE=1"], binary="it", **keys).output == b"8 8"
+    with pytest.raises(BuildFailed, match="from SIZE, which its other rules use"):
+        host.build({}, build=["make"], binary="it", **keys)
+
+
+def test_a_variable_that_is_only_part_of_the_macro_must_already_agree(host):
+    makefile = 'K = 4\nit:\n\techo "#define TABLE $(K)000" >t.h; $(CC) -DN=$(K)000 -o it main.c'
+    files = {"Makefile": makefile, "main.c": plain('printf("%d %d", N, TABLE);', '#include "t.h"')}
+    assert host.run(files, defines={"N": 4000}, **MAKE).output == b"4000 4000"
+    with pytest.raises(BuildFailed, match="from K, which"):
+        host.build({}, defines={"N": 8000}, **MAKE)
+
+
+@pytest.mark.parametrize("word", ["-O", "HOSTFLAGS=-O1", "CFLAGS=-g"])
+def test_a_level_that_is_not_asked_of_the_program_is_no_conflict(host, word):
+    recipe = "cc $(HOSTFLAGS) -o gen main.c work.c && ./gen\n\t$(CC) $(CFLAGS) -o it main.c work.c"
+    files = PARTS | {"Makefile": f"CFLAGS = -O2\nit:\n\t{recipe}"}
+    assert host.run(files, make=[word], binary="it").output == b"0"
 
 
 @pytest.mark.parametrize(("rule", "unused"), [("", ["LAB"]), ("it: n\nn: other\n\t./other >n", [])])

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
-from retrobench.harness.errors import BuildFailed, CellError, Unreachable
+from retrobench.harness.errors import BuildFailed, CellError, Crashed, TimedOut, Unreachable
 from retrobench.harness.model.builder import Binary, Builder
 from retrobench.harness.model.dialect import Dialect
 from retrobench.harness.model.driver import Driver, S
@@ -131,18 +131,31 @@ class UnixDriver(Driver[S, UnixProgram]):
         key = digest([program.files_digest, request.input, *program.starter, *program.args])
         if key not in self._known:
             alone, watch = replace(request, repeats=1), FileWatch()
-            once = partial(self._sample, facts=same_work.PassFacts())
-            sample = once(replace(program, watch=watch), alone)
-            earlier = self.runner.input_file(request)
-            ran_again = outside.require_nothing_kept(
-                watch, lambda other: once(replace(program, watch=other), alone), self.workspace, earlier
-            )
-            if self._may_follow_the_clock(program):
-                fixed_work.require_fixed_work(program, alone, sample, once)
+            sample = self._first_run(program, alone, watch)
             self._known[key] = same_work.PassFacts(writes_files=watch.writes_before_finishing)
-            if request == alone and not ran_again and (self.exact or not watch.slowed_it):
+            if sample and request == alone:
                 return sample
         return self._sample(program, request, self._known[key])
+
+    def _first_run(self, program: UnixProgram, request: Request, watch: FileWatch) -> Sample | None:
+        """Gives its sample, if that is as good as an unwatched one."""
+        once = partial(self._sample, facts=same_work.PassFacts())
+        hid_a_file = False  # then a true run must come last, for the sake of the files that it writes outside
+        try:
+            sample = once(replace(program, watch=watch), request)
+        except (Crashed, TimedOut) as error:
+            # On a measured target, watching slows each call that it holds up, and lets a signal fail it.
+            if self.exact or (isinstance(error, TimedOut) and not watch.slowed_it):
+                raise
+            sample = once(program, request)
+        else:
+            earlier = self.runner.input_file(request)
+            hid_a_file = outside.require_nothing_kept(
+                watch, lambda other: once(replace(program, watch=other), request), self.workspace, earlier
+            )
+        if self._may_follow_the_clock(program):
+            fixed_work.require_fixed_work(program, request, sample, once)
+        return sample if self.exact and not hid_a_file else None
 
     def _may_follow_the_clock(self, program: UnixProgram) -> bool:
         return fixed_work.names_a_clock(program)

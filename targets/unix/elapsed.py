@@ -4,13 +4,29 @@ That is its CPU time, which other programs hardly disturb, unless it waits or us
 """
 
 from collections.abc import Mapping
+from dataclasses import dataclass
+
+from retrobench.harness.model.job import Sample
 
 WAITS = "it sleeps or waits, and that time is counted."
 SIDE_BY_SIDE = "it uses several processors at once, so its time is by the wall clock."
 
 WAITING_SHARE = 0.25  # of the CPU time; less is taken for noise
 READING_CLOCKS = 20e-6
+CROWDING_STEP = 0.02  # Linux may miss this much of the whole machine's queueing
 PRINTING = 1e-6  # the seconds that a byte may keep it waiting for the lab
+
+
+@dataclass(frozen=True)
+class MeasuredSample(Sample):
+    cpu_seconds: float = 0
+
+
+def work_of(sample: Sample) -> float:
+    """What it computed, without any waiting: instructions if they were counted, or else CPU seconds, or 0."""
+    if sample.instructions is not None:
+        return sample.instructions
+    return sample.cpu_seconds if isinstance(sample, MeasuredSample) and sample.seconds else 0
 
 
 def time_taken(numbers: Mapping[str, float], load: float, printed: int) -> tuple[float, list[str]]:
@@ -18,9 +34,12 @@ def time_taken(numbers: Mapping[str, float], load: float, printed: int) -> tuple
     cpu, wall, blur = numbers["seconds"], numbers["wall_seconds"], 2 * numbers["tick"]
     if wall > 0 and cpu > 1.1 * wall + blur + READING_CLOCKS:
         return wall, [SIDE_BY_SIDE]
-    # Linux says how long the first thread queued for a processor. For all else, the load sets a bound.
-    others = max(0, cpu - numbers["running"])
+    # Linux says how long the first thread queued for a processor. For all else, the load sets a bound,
+    # and so does the queueing on the whole machine, if that is known.
+    others_queued = max(0, cpu - numbers["running"]) * (3 + 2 * load)
+    if "crowded" in numbers:
+        others_queued = min(others_queued, numbers["crowded"] + CROWDING_STEP)
     unexplained = wall - cpu - numbers["queued"] - printed * PRINTING
-    if numbers["pauses"] > 0 and unexplained - others * (3 + 2 * load) > WAITING_SHARE * cpu + blur:
+    if numbers["pauses"] > 0 and unexplained - others_queued > WAITING_SHARE * cpu + blur:
         return cpu + unexplained, [WAITS]
     return cpu, []

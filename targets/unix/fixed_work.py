@@ -1,6 +1,6 @@
 """Refusing a plain program that sizes its work by the clock, and so takes the same time on any machine.
 
-Such a program ends early when the clock races, as runtime/bench_race.c and the 604e model can make it do.
+Such a program computes less when the clock races, as runtime/bench_race.c and the 604e model can make it do.
 """
 
 import re
@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from retrobench.harness.errors import Crashed, TimedOut
 from retrobench.harness.model.job import Request, Sample
+from retrobench.targets.unix.elapsed import work_of
 from retrobench.targets.unix.executable import ELF
 from retrobench.targets.unix.program import UnixProgram
 
@@ -26,7 +27,7 @@ def require_fixed_work(
     program: UnixProgram, request: Request, usual: Sample, run: Callable[[UnixProgram, Request], Sample]
 ) -> None:
     """Takes one repeat's request and sample."""
-    if not program.plain or (usual.seconds or 0) < SHORTEST:
+    if not program.plain or min(usual.seconds or 0, work_of(usual)) < SHORTEST:
         return
     if usual.wall_seconds:  # no need to wait for the end of one that takes no notice
         racing_request = replace(request, timeout=usual.wall_seconds / CLEARLY_SHORTER)
@@ -45,7 +46,6 @@ def require_fixed_work(
 
 
 def _is_much_shorter(one: Sample, other: Sample) -> bool:
-    if one.seconds is None or other.seconds is None:
-        return False
+    """Waiting is left out: a deadline that was read from the racing clock has always passed."""
     by_the_wall = (one.wall_seconds or 0) * CLEARLY_SHORTER <= (other.wall_seconds or 0)
-    return by_the_wall and one.seconds * CLEARLY_SHORTER < other.seconds
+    return by_the_wall and 0 < work_of(one) * CLEARLY_SHORTER < work_of(other)

@@ -39,10 +39,11 @@ class RuntimeReport:
         numbers, output = self.numbers, self.named("output")[""]
         printed = len(self.rest.stdout) + len(self.rest.stderr)
         seconds, notes = elapsed.time_taken(numbers, self.rest.load or 0, printed)
-        return Sample(
+        return elapsed.MeasuredSample(
             output=output,
             ops=round(numbers["ops"]) if "ops" in numbers else None,
             seconds=seconds,
+            cpu_seconds=numbers["seconds"],
             notes=notes,
             tick=numbers["tick"],
             wall_seconds=numbers["wall_seconds"],

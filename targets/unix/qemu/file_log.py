@@ -1,11 +1,10 @@
-"""Logging the files that an emulated program uses, as runtime/bench_watch.c does. outside.py reads the log.
+"""Logging the files that an emulated program uses, as runtime/bench_files.c does. outside.py reads the log.
 
 It runs in the emulator's process, which has only the standard library.
 """
 
 # ruff: noqa: PTH100, PTH110, PTH113, PTH123 (pathlib would slow the start of every run)
 
-import errno
 import os
 
 
@@ -21,13 +20,21 @@ class FileLog:
                 self._hidden = file.read()
 
     def note(self, path: bytes, flags: int) -> None:
-        """Takes a full path and the flags of `open`. Raises if the file is to seem absent."""
+        """Takes a full path and the flags of `open`."""
         if flags & os.O_ACCMODE != os.O_WRONLY and not flags & (os.O_TRUNC | os.O_EXCL):
             self._entries[(b"F" if os.path.isfile(path) else b"N") + path] = None
         if flags & os.O_ACCMODE != os.O_RDONLY:
             self._entries[(b"C" if flags & os.O_CREAT else b"W") + path] = None
-        if path == self._hidden:
-            raise FileNotFoundError(errno.ENOENT, "hidden")
+
+    def stand_in(self, path: bytes) -> bytes | None:
+        """What to use for a full path that is hidden: a file that starts out absent.
+
+        A folder's contents are hidden with it, and so are a database's companions, such as NAME-journal.
+        """
+        rest = path[len(self._hidden) :]
+        if self._hidden and path.startswith(self._hidden) and rest[:1] in (b"", b"/", b"-"):
+            return os.fsencode(f"{self._own}/stand-in") + rest
+        return None
 
     def save(self) -> None:
         if os.path.exists(f"{self._own}/hidden"):

@@ -48,7 +48,7 @@ GETTID, TKILL, TIME, CLOCK_GETTIME, CLOCK_NANOSLEEP, TGKILL, OPENAT, GETRANDOM =
 TRACED = [NANOSLEEP, GETPID, KILL, GETTIMEOFDAY, GETRUSAGE, TIMES, GETPPID, GETTID, TKILL, TIME]
 TRACED += [CLOCK_GETTIME, CLOCK_NANOSLEEP, TGKILL, GETRANDOM]
 FOURTH, RESULT, THIRD, SECOND, FIRST, NUMBER, STACK = 7, 10, 12, 13, 14, 15, 19
-LOOKS, REPLACES, HERE = os.O_RDONLY, os.O_WRONLY | os.O_CREAT, -100
+LOOKS, REPLACES, REMOVES, HERE = os.O_RDONLY, os.O_WRONLY | os.O_CREAT, -1, -100
 # The calls that name a file: the registers of its open folder and its path, and the flags of a like `open`.
 FILE_CALLS: dict[int, tuple[int | None, int, int | None]] = {
     OPENAT: (FIRST, SECOND, None),
@@ -56,7 +56,13 @@ FILE_CALLS: dict[int, tuple[int | None, int, int | None]] = {
     **dict.fromkeys((262, 269, 332, 439), (FIRST, SECOND, LOOKS)),  # their later forms
     **dict.fromkeys((82, 86), (None, SECOND, REPLACES)),  # rename, link
     **dict.fromkeys((264, 265, 316), (THIRD, FOURTH, REPLACES)),  # their later forms
+    83: (None, FIRST, REPLACES),  # mkdir
+    258: (FIRST, SECOND, REPLACES),
+    87: (None, FIRST, REMOVES),  # unlink
+    263: (FIRST, SECOND, REMOVES),
 }
+# Where a call that names two files has the first one's open folder and path.
+SOURCES = {**dict.fromkeys((82, 86), (None, FIRST)), **dict.fromkeys((264, 265, 316), (FIRST, SECOND))}
 TRACED += FILE_CALLS
 TRACE_ME, CONTINUE, GET_REGISTERS, SET_REGISTERS, SET_OPTIONS = 0, 7, 12, 13, 0x4200
 FOLLOW_ALL = 0x10009E  # forks, threads, execs and the filter's stops; and they die with this process
@@ -150,17 +156,33 @@ class Tracer:
         folder_at, path_at, flags = FILE_CALLS[registers[NUMBER]]
         path = os.pread(memory, 4096, registers[path_at]).partition(b"\0")[0]
         if registers[NUMBER] == OPENAT and path in (b"/dev/random", b"/dev/urandom"):
-            registers[SECOND] = registers[STACK] - 8192  # well clear of what the stack holds
-            os.pwrite(memory, self._random_file() + b"\0", registers[SECOND])
+            _give_path(registers, memory, SECOND, self._random_file())
+            return None
         if path.startswith(THIS_MACHINE) and not path.startswith(QEMU_NEEDS):
             return -errno.ENOENT
+        full_path = self._redirect(task, registers, memory, folder_at, path_at)
+        if flags != REMOVES:
+            self._files.note(full_path, registers[THIRD] if flags is None else flags)
+        if registers[NUMBER] in SOURCES:
+            self._redirect(task, registers, memory, *SOURCES[registers[NUMBER]])
+        return None
+
+    def _redirect(
+        self,
+        task: int,
+        registers: "ctypes.Array[ctypes.c_int64]",
+        memory: int,
+        folder_at: int | None,
+        path_at: int,
+    ) -> bytes:
+        """Gives the full path that a call names. If that is hidden, the call gets its stand-in."""
         folder = HERE if folder_at is None else ctypes.c_int(registers[folder_at]).value
         base = os.readlink(b"/proc/%d/" % task + (b"cwd" if folder == HERE else b"fd/%d" % folder))
-        try:
-            self._files.note(os.path.join(base, path), registers[THIRD] if flags is None else flags)
-        except FileNotFoundError:
-            return -errno.ENOENT
-        return None
+        path = os.path.join(base, os.pread(memory, 4096, registers[path_at]).partition(b"\0")[0])
+        stand_in = self._files.stand_in(path)
+        if stand_in:
+            _give_path(registers, memory, path_at, stand_in)
+        return path
 
     def _tell_time(self, task: int, number: int, first: int, second: int, memory: int) -> int:
         self._clocks[task] += STEP
@@ -188,6 +210,12 @@ class Tracer:
             with open(path, "wb") as file:
                 file.write(self._random.randbytes(RANDOM_FILE_BYTES))
         return os.fsencode(path)
+
+
+def _give_path(registers: "ctypes.Array[ctypes.c_int64]", memory: int, place: int, path: bytes) -> None:
+    """Has a call name another file. Each register has its own room, well below the stack."""
+    registers[place] = registers[STACK] - 1024 * place
+    os.pwrite(memory, path + b"\0", registers[place])
 
 
 def _process_of(task: int) -> int:

@@ -20,7 +20,7 @@
 #define BENCH_LIBRARY_FAULTS 16 /* and this many of them may be a shared library's, */
 #define BENCH_LIBRARY_FAULT 10e-6 /* each with this much more in seconds, for looking up a routine */
 #define BENCH_FIRST_USE 15e-6 /* with no page faults, a library may take this long to set itself up */
-#define BENCH_SMALL_MAPPING (8UL << 20) /* a larger one would take too long to bring in */
+#define BENCH_SMALL_MAPPING (64UL << 20) /* a larger one would take too long to bring in */
 #define BENCH_TOO_SHORT 3e-6 /* a pass that the clock cannot judge, so its instructions are counted */
 #define BENCH_EXCUSED 1.5    /* a first pass that is this much longer needs more than the allowances */
 #define BENCH_MOST_STEPS 20000L /* of a later pass */
@@ -57,16 +57,19 @@ static double bench_finest_clock(double tick)
     return tick < BENCH_FINE_TICK ? bench_children_seconds() + bench_cpu_seconds() : bench_wall_seconds();
 }
 
-/* Takes the page faults of a pass beforehand, on Linux 5.14 or later. Elsewhere they stay in the pass. */
+/* Takes the page faults of a pass beforehand, on Linux 5.14 or later. Elsewhere they stay in the pass.
+ * It leaves out a thread's stack, which follows a guard page: the thread's end would pay to empty it again. */
 static void bench_bring_pages_in(void)
 {
 #ifdef __linux__
     enum { POPULATE_READ = 22, POPULATE_WRITE = 23 }; /* older headers lack their names */
     FILE *maps = fopen("/proc/self/maps", "r");
-    unsigned long start, end;
+    unsigned long start, end, guard_end = 0;
     char rights[5];
     while (maps && fscanf(maps, "%lx-%lx %4s%*[^\n]", &start, &end, rights) == 3)
-        if (rights[3] == 'p' && end - start <= BENCH_SMALL_MAPPING)
+        if (rights[0] == '-')
+            guard_end = end;
+        else if (rights[3] == 'p' && start != guard_end && end - start <= BENCH_SMALL_MAPPING)
             madvise((void *)start, end - start, rights[1] == 'w' ? POPULATE_WRITE : POPULATE_READ);
 #endif
 }
@@ -161,12 +164,20 @@ static int bench_is_longer(const bench_timing *one, const bench_timing *other, d
 }
 
 /* The first use of a page or of a shared library's routine costs page faults, and is no work.
- * Any fault of the later copy may cost more than the first's, since it has a used page to copy. */
-static int bench_is_same_work(const bench_timing *first, const bench_timing *later)
+ * Any fault of the later copy may cost more than the first's, since it has a used page to copy.
+ * Pages are brought in only to look for lost work: a later pass that frees them seems to do more. */
+static int bench_is_same_work(const bench_order *order, const bench_timing *first, const bench_timing *later)
 {
     double more_faults = first->faults > later->faults ? first->faults - later->faults : 0;
     return !bench_is_longer(first, later, BENCH_SAME_WORK, more_faults)
-        && !bench_is_longer(later, first, BENCH_MORE_WORK, later->faults);
+        && (order->resident || !bench_is_longer(later, first, BENCH_MORE_WORK, later->faults));
+}
+
+/* Gives 1 if so much of a copy's time may be page faults that lost work would not show beside them. */
+static int bench_is_blurred(const bench_timing *timing)
+{
+    return timing->faults > BENCH_LIBRARY_FAULTS
+        && timing->faults * BENCH_FAULT_COST * timing->plain_fault > timing->seconds * (BENCH_SAME_WORK - 1);
 }
 
 /* Times both copies by turns, until they agree or the tries run out. Gives 0 if one cannot be timed. */
@@ -183,7 +194,7 @@ static int bench_time_both(const bench_order *order, bench_timing *first, bench_
         if (!bench_take_timing(later))
             return 0;
         /* Short passes are easily disturbed, and cheap to try again. */
-        if (round >= (bench_wall_seconds() - start < 0.05 ? 12 : 2) && bench_is_same_work(first, later))
+        if (round >= (bench_wall_seconds() - start < 0.05 ? 12 : 2) && bench_is_same_work(order, first, later))
             break;
         if (round >= 7 && bench_wall_seconds() - start > 3)
             break;
@@ -227,13 +238,14 @@ static int bench_judge(bench_order *order, double pass_seconds)
 {
     bench_timing first, later;
     double step;
-    int excused;
+    int looks_longer, excused;
 
     if (!bench_time_both(order, &first, &later))
         return BENCH_UNKNOWN;
     step = first.step;
-    /* If only its page faults excuse the first pass, they may hide lost work: time both without them. */
-    if (bench_is_same_work(&first, &later) && bench_is_longer(&first, &later, BENCH_SAME_WORK, 0)) {
+    looks_longer = bench_is_longer(&first, &later, BENCH_SAME_WORK, 0);
+    /* Page faults may hide lost work, by excusing the first pass or by swamping both: time both without them. */
+    if (bench_is_same_work(order, &first, &later) && (looks_longer || bench_is_blurred(&later))) {
         order->resident = 1;
         order->plain_fault = first.plain_fault;
         if (!bench_time_both(order, &first, &later))
@@ -241,9 +253,9 @@ static int bench_judge(bench_order *order, double pass_seconds)
     }
     bench_report_seconds("first_pass", first.seconds);
     bench_report_seconds("later_pass", later.seconds);
-    if (!bench_is_same_work(&first, &later))
+    if (!bench_is_same_work(order, &first, &later))
         return BENCH_DIFFERENT;
-    excused = first.seconds > later.seconds * BENCH_EXCUSED + step;
+    excused = looks_longer && first.seconds > later.seconds * BENCH_EXCUSED + step;
     if (!excused && pass_seconds >= BENCH_TOO_SHORT)
         return BENCH_SAME;
     return bench_judge_by_count(order, !order->resident && first.faults <= later.faults,

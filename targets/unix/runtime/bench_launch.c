@@ -191,7 +191,7 @@ int main(int argc, char **argv)
     bench_buffer *files, *output;
     unsigned long repeats, done = 0;
     bench_turns own = {0, 0};
-    double tick, cpu, pauses, wall = 0, start;
+    double tick, cpu, pauses, crowded, wall = 0, start;
     int status, outputs = 0, at, alike = 1;
 
     while (OUTPUTS + outputs < argc && strcmp(argv[OUTPUTS + outputs], "--") != 0)
@@ -213,6 +213,7 @@ int main(int argc, char **argv)
     signal(SIGALRM, time_out);
     alarm((unsigned)strtoul(argv[SECONDS], NULL, 10));
 
+    crowded = bench_crowded_seconds();
     tick = bench_await_tick();
     cpu = bench_children_seconds(); /* not 0 if a shell ran other commands before it became this one */
     pauses = bench_pauses(RUSAGE_CHILDREN);
@@ -238,7 +239,7 @@ int main(int argc, char **argv)
 
     pauses = bench_pauses(RUSAGE_CHILDREN) - pauses - (double)done; /* each end counts as one */
     turns.queued += own.running + own.queued;
-    bench_report_waiting(&turns, pauses);
+    bench_report_waiting(&turns, pauses, crowded);
     bench_report_seconds("seconds", bench_children_seconds() - cpu);
     bench_report_seconds("wall_seconds", wall);
     bench_report_seconds("tick", tick > 1e-6 ? tick : 1e-6); /* getrusage counts microseconds at best */

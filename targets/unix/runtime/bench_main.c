@@ -117,7 +117,7 @@ int main(int argc, char **argv)
     unsigned long repeats;
     int inherited;
     bench_turns turns = {0, 0};
-    double tick, cpu, wall, pauses;
+    double tick, cpu, wall, pauses, crowded;
 
     if (argc < 4)
         bench_fail("This program is a retrobench benchmark. Run it with: lab run");
@@ -129,6 +129,7 @@ int main(int argc, char **argv)
     if (argc > 4 && bench_count_shared_files() == inherited)
         bench_keep_first_state();
 
+    crowded = bench_crowded_seconds();
     pauses = bench_pauses(RUSAGE_SELF);
     bench_add_turns(&turns, 0, -1);
     tick = bench_await_tick();
@@ -147,7 +148,7 @@ int main(int argc, char **argv)
     }
     (void)access("retrobench/finishing", F_OK); /* a mark in the log of the files used: see outside.py */
     bench_finish();
-    bench_report_waiting(&turns, pauses);
+    bench_report_waiting(&turns, pauses, crowded);
     bench_report_number("ops", (double)ops);
     bench_report_seconds("seconds", cpu);
     bench_report_seconds("wall_seconds", wall);

@@ -11,6 +11,7 @@
 #define PACE 8 /* as in fixed_work.py */
 #define EPOCH 1000000000L
 enum { IGNORED_FACT = 1, VDSO_FACT = 33 };
+enum { SET_OPTIONS = 0x4200, FOLLOW_ALL = 0x100016, EXEC_EVENT = 4 }; /* forks and execs; all die with the tracer */
 
 /* Each processor lacks some of these. No call has such a number. */
 #ifndef SYS_clock_gettime
@@ -33,20 +34,23 @@ const int bench_clock_calls[] = {SYS_clock_gettime, SYS_clock_gettime64, SYS_get
                                  SYS_times, SYS_getrusage, SYS_alarm, SYS_setitimer, -1};
 
 static volatile pid_t sleeper;
+static volatile int bell;
 
 static void ring(int number)
 {
-    kill(sleeper, number);
+    (void)number;
+    kill(sleeper, bell);
 }
 
-/* Takes a process and its alarm's seconds, and has this process ring it early. */
-static void ring_early(unsigned task, double seconds)
+/* Takes a process and its timer's signal and seconds, and has this process ring it early. */
+static void ring_early(unsigned task, int number, double seconds)
 {
     struct itimerval timer;
     memset(&timer, 0, sizeof timer);
     timer.it_value.tv_sec = (long)(seconds / PACE);
     timer.it_value.tv_usec = (long)((seconds / PACE - (double)timer.it_value.tv_sec) * 1e6);
     sleeper = (pid_t)task;
+    bell = number;
     signal(SIGALRM, ring);
     setitimer(ITIMER_REAL, &timer, NULL);
 }
@@ -66,11 +70,12 @@ void bench_answer_racing(const bench_held_call *call, int memory, bench_answer *
     wide[1] = words[1] = (long)((now - (double)words[0]) * 1e9);
     switch (call->number) {
     case SYS_alarm:
-        ring_early(call->task, (double)call->arguments[0]);
+        ring_early(call->task, SIGALRM, (double)call->arguments[0]);
         return;
     case SYS_setitimer:
-        if (call->arguments[0] == ITIMER_REAL && pread(memory, words, 2 * size, (off_t)place) > 0)
-            ring_early(call->task, (double)words[2] + (double)words[3] / 1e6);
+        if (call->arguments[0] != ITIMER_PROF && pread(memory, words, 2 * size, (off_t)place) > 0)
+            ring_early(call->task, call->arguments[0] == ITIMER_REAL ? SIGALRM : SIGVTALRM,
+                       (double)words[2] + (double)words[3] / 1e6);
         return;
     case SYS_getrusage:
         words[1] /= 1000;
@@ -115,24 +120,49 @@ static long *start_of_stack(pid_t process)
 }
 
 /* The C library reads the clock with no system call, unless the vDSO is struck off the facts on its stack. */
-pid_t bench_fork_for_racing(void)
+static void hide_vdso(pid_t process)
 {
-    pid_t child = fork();
-    long *word, fact;
+    long *word = start_of_stack(process), fact;
     int lists;
-    if (child == 0 && ptrace(PTRACE_TRACEME, 0, NULL, NULL) != 0)
-        _exit(1);
-    if (child <= 0 || waitpid(child, NULL, 0) < 0) /* it stops at its exec */
-        return child;
-    word = start_of_stack(child);
     errno = 0;
     for (lists = 0; lists < 2 && errno == 0; word++) /* past the arguments and the environment */
-        lists += ptrace(PTRACE_PEEKDATA, child, word, NULL) == 0;
-    for (; errno == 0 && (fact = ptrace(PTRACE_PEEKDATA, child, word, NULL)) != 0; word += 2)
+        lists += ptrace(PTRACE_PEEKDATA, process, word, NULL) == 0;
+    for (; errno == 0 && (fact = ptrace(PTRACE_PEEKDATA, process, word, NULL)) != 0; word += 2)
         if (fact == VDSO_FACT)
-            ptrace(PTRACE_POKEDATA, child, word, (void *)IGNORED_FACT);
-    ptrace(PTRACE_DETACH, child, NULL, NULL);
-    return child;
+            ptrace(PTRACE_POKEDATA, process, word, (void *)IGNORED_FACT);
+}
+
+/* Follows a child and its descendants through every exec, as of a wrapper script. Gives 1 if the child failed. */
+static int follow(pid_t child)
+{
+    int status, failed = 1;
+    long number;
+    pid_t process;
+    while ((process = wait(&status)) > 0) {
+        if (!WIFSTOPPED(status)) {
+            failed = process == child ? status != 0 : failed;
+            continue;
+        }
+        number = WSTOPSIG(status);
+        if (number == SIGSTOP) /* as each starts */
+            syscall(SYS_ptrace, (long)SET_OPTIONS, (long)process, 0L, (long)FOLLOW_ALL);
+        if (status >> 16 == EXEC_EVENT)
+            hide_vdso(process);
+        ptrace(PTRACE_CONT, process, NULL, (void *)(number == SIGSTOP || number == SIGTRAP ? 0 : number));
+    }
+    return failed;
+}
+
+pid_t bench_fork_for_racing(void)
+{
+    pid_t tracer = fork(), child;
+    if (tracer != 0)
+        return tracer;
+    if ((child = fork()) != 0)
+        _exit(follow(child));
+    if (ptrace(PTRACE_TRACEME, 0, NULL, NULL) != 0 || raise(SIGSTOP) != 0)
+        _exit(1);
+    return 0;
 }
 
 #else

@@ -102,8 +102,25 @@ double bench_pauses(int who)
     return getrusage(who, &used) == 0 ? (double)used.ru_nvcsw : 0;
 }
 
-void bench_report_waiting(const bench_turns *turns, double pauses)
+double bench_crowded_seconds(void)
 {
+#ifdef __linux__
+    char text[200] = "", *total;
+    int file = open("/proc/pressure/cpu", O_RDONLY);
+    if (file < 0)
+        return -1;
+    total = read(file, text, sizeof text - 1) > 0 ? strstr(text, "total=") : NULL;
+    close(file);
+    if (total) /* in microseconds, as an average over the processors */
+        return strtod(total + 6, NULL) / 1e6 * (double)sysconf(_SC_NPROCESSORS_ONLN);
+#endif
+    return -1;
+}
+
+void bench_report_waiting(const bench_turns *turns, double pauses, double crowded)
+{
+    if (crowded >= 0)
+        bench_report_seconds("crowded", bench_crowded_seconds() - crowded);
     bench_report_seconds("running", turns->running);
     bench_report_seconds("queued", turns->queued);
     bench_report_number("pauses", pauses);

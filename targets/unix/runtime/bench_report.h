@@ -57,8 +57,11 @@ typedef struct {
 void bench_add_turns(bench_turns *sum, pid_t process, int sign);
 /* Takes RUSAGE_SELF or RUSAGE_CHILDREN, and gives how often they have stopped to wait, or ended. */
 double bench_pauses(int who);
-/* Takes the turns and pauses of the timed part. From them the lab tells waiting from a busy machine. */
-void bench_report_waiting(const bench_turns *turns, double pauses);
+/* Gives the seconds so far in which any program at all has queued, summed over the processors, or -1. */
+double bench_crowded_seconds(void);
+/* Takes the turns and pauses of the timed part, and the crowded seconds before it.
+ * From them the lab tells waiting from a busy machine. */
+void bench_report_waiting(const bench_turns *turns, double pauses, double crowded);
 
 /* Takes one part of the report, and keeps it until the report is sent. */
 void bench_report_part(const char *kind, const char *name, const void *from, size_t count);
@@ -87,7 +90,7 @@ typedef struct {
 } bench_steps;
 bench_steps bench_step_a_copy(long most);
 
-/* bench_watch.c, for the launcher. Takes a log to write and a file that is to seem absent, or NULL to have
+/* bench_watch.c, for the launcher. Takes a log to write and a file to hide, or NULL to have
  * the clock race instead. It forks: the child gets -1 and is watched, and the parent gets the child's wait
  * status. Without Linux it only gives -1. */
 int bench_watch(const char *log_name, const char *hidden);

@@ -1,6 +1,6 @@
-/* Logging the files that a program uses, on Linux 5.7 or later. targets/unix/outside.py reads the log.
+/* Watching a program, on Linux 5.9 or later, for bench_files.c or bench_race.c.
  *
- * A seccomp filter holds up each system call that names a file until the watcher has seen it. Unlike ptrace,
+ * A seccomp filter holds up each system call that concerns them until the watcher has seen it. Unlike ptrace,
  * that follows threads and children by itself, and leaves all other calls at full speed. */
 #undef _FILE_OFFSET_BITS
 #define _FILE_OFFSET_BITS 64 /* an address is an offset in /proc/PID/mem */
@@ -8,7 +8,6 @@
 #include "bench_watch.h"
 
 #ifdef BENCH_CAN_WATCH
-#include <errno.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
@@ -21,45 +20,9 @@ typedef struct {
 } filter_step;
 
 enum { LOAD_NUMBER = 0x20, JUMP_IF_EQUAL = 0x15, GIVE = 0x06, ALLOW = 0x7FFF0000, HOLD = 0x7FC00000 };
-enum { NO_NEW_PRIVILEGES = 38, SET_FILTER = 1, HERE = -100, LONGEST_PATH = 4096, MOST_STEPS = 32 };
+enum { NO_NEW_PRIVILEGES = 38, SET_FILTER = 1, MOST_STEPS = 40 };
 enum { FULL_SPEED = 4, WITH_LISTENER = 8, NOT_BEFORE_5_7 = 16 }; /* older kernels cannot let a call go on */
-enum { LOOKS, OPENS, REPLACES };
-
-/* `path` is the argument that names the file. With `has_folder`, the one before is an open folder. */
-static const struct {
-    int number, use, path, has_folder;
-} calls[] = {
-#ifdef SYS_open
-    {SYS_open, OPENS, 0, 0},        {SYS_creat, REPLACES, 0, 0}, {SYS_rename, REPLACES, 1, 0},
-    {SYS_link, REPLACES, 1, 0},     {SYS_access, LOOKS, 0, 0},
-#endif
-#ifdef SYS_stat
-    {SYS_stat, LOOKS, 0, 0},        {SYS_lstat, LOOKS, 0, 0},
-#endif
-#ifdef SYS_stat64
-    {SYS_stat64, LOOKS, 0, 0},      {SYS_lstat64, LOOKS, 0, 0},
-#endif
-#ifdef SYS_newfstatat
-    {SYS_newfstatat, LOOKS, 1, 1},
-#endif
-#ifdef SYS_fstatat64
-    {SYS_fstatat64, LOOKS, 1, 1},
-#endif
-#ifdef SYS_statx
-    {SYS_statx, LOOKS, 1, 1},
-#endif
-#ifdef SYS_faccessat2
-    {SYS_faccessat2, LOOKS, 1, 1},
-#endif
-#ifdef SYS_renameat
-    {SYS_renameat, REPLACES, 3, 1},
-#endif
-#ifdef SYS_renameat2
-    {SYS_renameat2, REPLACES, 3, 1},
-#endif
-    {SYS_openat, OPENS, 1, 1},      {SYS_faccessat, LOOKS, 1, 1}, {SYS_linkat, REPLACES, 3, 1}};
-
-#define CALLS ((int)(sizeof calls / sizeof calls[0]))
+enum { FEWER_INTERRUPTIONS = 32 }; /* since 5.19; a signal can still fail a call that is not yet seen */
 
 /* Has the calls of this process and its descendants held up. Gives the file that they are read from, or -1. */
 static int hold_calls(int racing)
@@ -69,9 +32,9 @@ static int hold_calls(int racing)
         unsigned short count;
         filter_step *steps;
     } filter = {0, steps};
-    int count, at;
-    for (count = 0; racing ? bench_clock_calls[count] >= 0 : count < CALLS; count++)
-        steps[1 + count].value = (unsigned)(racing ? bench_clock_calls[count] : calls[count].number);
+    int count, at, number, file, flags = FULL_SPEED | WITH_LISTENER | NOT_BEFORE_5_7;
+    for (count = 0; (number = racing ? bench_clock_calls[count] : bench_file_call(count)) >= 0; count++)
+        steps[1 + count].value = (unsigned)number;
     steps[0].code = LOAD_NUMBER;
     for (at = 0; at < count; at++) {
         steps[1 + at].code = JUMP_IF_EQUAL;
@@ -82,7 +45,8 @@ static int hold_calls(int racing)
     steps[count + 2].value = HOLD;
     filter.count = (unsigned short)(count + 3);
     prctl(NO_NEW_PRIVILEGES, 1UL, 0UL, 0UL, 0UL);
-    return (int)syscall(SYS_seccomp, SET_FILTER, FULL_SPEED | WITH_LISTENER | NOT_BEFORE_5_7, &filter);
+    file = (int)syscall(SYS_seccomp, SET_FILTER, flags | FEWER_INTERRUPTIONS, &filter);
+    return file >= 0 ? file : (int)syscall(SYS_seccomp, SET_FILTER, flags, &filter);
 }
 
 /* Takes a socket and an open file to send, or -1 to receive one. Gives the file, or -1 if none came. */
@@ -109,58 +73,16 @@ static int pass_file(int line, int file)
     return file;
 }
 
-/* Takes a call, its process's memory and its place in `calls`. Gives the full path that it names, or NULL. */
-static const char *path_of(const bench_held_call *call, int memory, int kind)
-{
-    static char name[LONGEST_PATH + 1], path[2 * LONGEST_PATH + 2];
-    int folder = calls[kind].has_folder ? (int)call->arguments[calls[kind].path - 1] : HERE;
-    long count = (long)pread(memory, name, LONGEST_PATH, (off_t)call->arguments[calls[kind].path]);
-    char link[64];
-    if (count <= 0 || name[0] == '\0')
-        return NULL;
-    if (name[0] == '/')
-        return name;
-    if (folder == HERE)
-        sprintf(link, "/proc/%u/cwd", call->task);
-    else
-        sprintf(link, "/proc/%u/fd/%d", call->task, folder);
-    if ((count = (long)readlink(link, path, LONGEST_PATH)) <= 0)
-        return NULL;
-    sprintf(path + count, "/%s", name);
-    return path;
-}
-
-/* Logs a call, as qemu/file_log.py does. Gives the error that it is to fail with, or 0. */
-static int note(const bench_held_call *call, int memory, FILE *log, const char *hidden)
-{
-    const char *path;
-    struct stat found;
-    int kind = 0, flags;
-    while (calls[kind].number != call->number)
-        kind++;
-    if ((path = path_of(call, memory, kind)) == NULL)
-        return 0;
-    flags = calls[kind].use == REPLACES ? O_WRONLY : O_RDONLY;
-    if (calls[kind].use == OPENS)
-        flags = (int)call->arguments[calls[kind].path + 1];
-    if ((flags & O_ACCMODE) != O_WRONLY && !(flags & (O_TRUNC | O_EXCL)))
-        fprintf(log, "%c%s%c", stat(path, &found) == 0 && S_ISREG(found.st_mode) ? 'F' : 'N', path, 0);
-    if ((flags & O_ACCMODE) != O_RDONLY)
-        fprintf(log, "%c%s%c", flags & O_CREAT || calls[kind].use == REPLACES ? 'C' : 'W', path, 0);
-    return strcmp(path, hidden) == 0 ? ENOENT : 0;
-}
-
-/* Takes one of the program's calls, and a log, or NULL for the racing clock. */
-static void handle(const bench_held_call *call, FILE *log, const char *hidden, bench_answer *answer)
+/* Takes one of the program's calls. With no log, the clock races. */
+static void handle(const bench_watcher *watcher, const bench_held_call *call, bench_answer *answer)
 {
     char name[40];
     int memory;
     sprintf(name, "/proc/%u/mem", call->task);
     memory = open(name, O_RDWR);
-    if (log) {
-        answer->error = -note(call, memory, log, hidden);
-        answer->goes_on = !answer->error;
-    } else
+    if (watcher->log)
+        bench_note_file(watcher, call, memory, answer);
+    else
         bench_answer_racing(call, memory, answer);
     close(memory);
 }
@@ -171,6 +93,11 @@ static void serve(int listener, int line, pid_t launcher, const char *log_name, 
     FILE *log = log_name ? fopen(log_name, "w") : NULL;
     struct pollfd waiting[2];
     bench_held_call call;
+    bench_watcher watcher;
+    watcher.listener = listener;
+    watcher.log = log;
+    watcher.log_name = log_name;
+    watcher.hidden = hidden;
     if (log_name && !log)
         bench_fail("The log of the program's files could not be written.");
     waiting[0].fd = listener;
@@ -187,7 +114,7 @@ static void serve(int listener, int line, pid_t launcher, const char *log_name, 
             continue;
         answer.id = call.id;
         if ((pid_t)call.task != launcher)
-            handle(&call, log, hidden, &answer);
+            handle(&watcher, &call, &answer);
         ioctl(listener, _IOWR('!', 1, bench_answer), &answer);
     }
     if (log)

@@ -1,4 +1,4 @@
-/* What bench_watch.c and bench_race.c share. Both do their work only on Linux. */
+/* What bench_watch.c, bench_files.c and bench_race.c share. They do their work only on Linux. */
 #ifndef BENCH_WATCH_H
 #define BENCH_WATCH_H
 
@@ -21,6 +21,17 @@ typedef struct {
     bench_i64 id, result;
     int error, goes_on;
 } bench_answer;
+
+typedef struct {
+    int listener; /* the file that held calls are read from */
+    FILE *log;
+    const char *log_name, *hidden;
+} bench_watcher;
+
+/* Takes 0, 1, 2 and so on. Gives each system call that names a file, and then -1. */
+int bench_file_call(int place);
+/* Takes one of those calls and its process's memory. Logs it, and answers it if its file is hidden. */
+void bench_note_file(const bench_watcher *watcher, const bench_held_call *call, int memory, bench_answer *answer);
 
 /* The system calls that tell the time or set an alarm. The list ends with -1. */
 extern const int bench_clock_calls[];

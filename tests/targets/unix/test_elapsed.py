@@ -15,9 +15,9 @@ double now(void) { struct timespec t; clock_gettime(CLOCK_MONOTONIC, &t); return
 void work(int count) { volatile int i; for (i = 0; i < count; i++) continue; }"""
 
 
-def taken(cpu, wall, running, queued=0, pauses=1, load=0, printed=0):
+def taken(cpu, wall, running, queued=0, pauses=1, load=0, printed=0, **more):
     numbers = {"seconds": cpu, "wall_seconds": wall, "running": running, "queued": queued, "pauses": pauses}
-    return elapsed.time_taken(numbers | {"tick": 1e-6}, load, printed)
+    return elapsed.time_taken(numbers | {"tick": 1e-6} | more, load, printed)
 
 
 @given(st.floats(0.001, 10), st.floats(0, 100))
@@ -30,6 +30,11 @@ def test_only_the_programs_own_waiting_is_counted():
     assert taken(1, 6, 1, pauses=0) == (1, [])  # a virtual machine was held up
     assert taken(1, 6, 1, printed=5_000_000) == (1, [])
     assert taken(1, 6, 0, load=3) == (1, [])  # its children may have queued
+
+
+def test_children_are_not_taken_to_have_queued_on_a_quiet_machine():
+    assert taken(1, 3, 0, crowded=0.1) == (3, [elapsed.WAITS])
+    assert taken(1, 3, 0, crowded=2) == (1, [])
 
 
 def test_work_on_several_processors_is_timed_by_the_wall_clock():
@@ -62,6 +67,28 @@ def test_a_program_that_only_times_itself_is_not(either):
     assert either.run(
         plain("int i; for (i = 0; i < 4; i++) now(), usleep(20000), work(999999);", TOP)
     ).seconds
+
+
+@pytest.mark.slow
+def test_a_wrapper_does_not_hide_it(host):
+    body = 'if (argc == 1) return system("retrobench/program inner");'
+    with pytest.raises(Crashed, match="sizes its work by the clock"):
+        host.run(plain(body + "double end = now() + 1; while (now() < end) work(9999);", TOP))
+
+
+@pytest.mark.slow
+def test_nor_does_a_timer_of_cpu_time(host):
+    body = """struct itimerval timer = {{0, 0}, {0, 900000}};
+    signal(SIGVTALRM, ring); setitimer(ITIMER_VIRTUAL, &timer, 0); while (!rung) work(9999);"""
+    with pytest.raises(Crashed, match="sizes its work by the clock"):
+        host.run(plain(body, TOP + "\n#include <sys/time.h>"))
+
+
+@pytest.mark.slow
+def test_waiting_for_a_deadline_is_not_work(host):
+    body = """struct timespec end; work(99999999); clock_gettime(CLOCK_MONOTONIC, &end); end.tv_sec++;
+    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &end, 0);"""
+    assert host.run(plain(body, TOP)).wall_seconds >= 1
 
 
 @pytest.mark.emulator

@@ -1,5 +1,7 @@
 """No run may leave its work outside its folder for the next."""
 
+import os
+
 import pytest
 
 from retrobench.harness.errors import Crashed
@@ -7,10 +9,19 @@ from tests.support.unix import machine, plain
 
 pytestmark = pytest.mark.emulator
 
-CACHED = plain(
-    """FILE *file = fopen(argv[1], "r");
-    if (!file) { file = fopen("new", "w"); putc('7', file); fclose(file); rename("new", argv[1]); }"""
-)
+TOP = """#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/time.h>
+int work(void) { volatile int i; for (i = 0; i < COUNT; i++) continue; return '7'; }"""
+CACHED = """FILE *file = fopen(argv[1], "r");
+    if (!file) { file = fopen("new", "w"); putc(work(), file); fclose(file); rename("new", argv[1]); }"""
+OPENED_TO_ADD = 'FILE *file = fopen(argv[1], "a+"); if (getc(file) < 0) putc(work(), file);'
+
+
+def run(target, body, *paths, **keys):
+    """`work` is long beside the start of a process, on each kind of target."""
+    count = 100_000 if target.driver.exact else 50_000_000
+    return target.run(plain(body, f"#define COUNT {count}\n{TOP}"), args=list(map(str, paths)), **keys)
 
 
 @pytest.fixture(params=["host", "604e", "arm"])
@@ -19,12 +30,69 @@ def target(request, tmp_path):
         yield opened
 
 
-def test_a_cache_is_refused_whether_this_run_made_it_or_an_earlier_one(target, tmp_path):
+@pytest.mark.parametrize("body", [CACHED, OPENED_TO_ADD], ids=["renamed", "opened-to-add"])
+def test_a_cache_is_refused_whether_this_run_made_it_or_an_earlier_one(target, tmp_path, body):
     cache = tmp_path / "cache"
     for _ in range(2):
         with pytest.raises(Crashed, match=f"looks for {cache} and also writes it"):
-            target.run(CACHED, args=[str(cache)])
+            run(target, body, cache)
         assert cache.read_text() == "7"
+
+
+def test_a_cache_that_is_known_by_its_folder_is_refused(target, tmp_path):
+    (tmp_path / "kept").mkdir()
+    (tmp_path / "kept/answer").write_text("kept")
+    body = """struct stat about;
+    if (mkdir(argv[1], 0777) == 0) putc(work(), fopen(argv[2], "w")), fflush(0);
+    return stat(argv[2], &about) || !about.st_size;"""
+    with pytest.raises(Crashed, match="/kept and also writes it"):
+        run(target, body, tmp_path / "kept", tmp_path / "kept/answer")
+    assert (tmp_path / "kept/answer").read_text() == "kept"
+
+
+def test_a_cache_among_much_data_is_refused(host, tmp_path):
+    data = [tmp_path / f"data{number}" for number in range(20)]
+    for path in data:
+        path.touch()
+        os.utime(path, (0, 0))
+    (tmp_path / "cache").write_text("7")
+    read = "for (argc = {0}; argc < {0} + 10; argc++) if (access(argv[argc], 0)) return 1;"
+    with pytest.raises(Crashed, match="/cache and also writes it"):
+        run(host, read.format(2) + CACHED + read.format(12), tmp_path / "cache", *data)
+
+
+def test_a_hidden_file_is_safe_from_the_program(target, tmp_path):
+    (tmp_path / "data").write_text("kept")
+    run(
+        target,
+        'if (access(argv[1], 0)) unlink(argv[1]), fputs("new", fopen(argv[1], "w"));',
+        tmp_path / "data",
+    )
+    assert (tmp_path / "data").read_text() == "kept"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        'fputs("a line", fopen(argv[1], "a+"));',
+        "if (open(argv[1], O_RDWR | O_CREAT, 0600) < 0) return 1;",
+        """access(argv[1], 0); putc(1, fopen(argv[1], "w")); fflush(0);
+        if (getc(fopen(argv[1], "r")) != 1) return 1;""",
+    ],
+    ids=["log", "lock", "scratch"],
+)
+def test_a_file_that_changes_no_work_is_allowed(target, tmp_path, body):
+    assert run(target, body + "putchar(work());", tmp_path / "file").output == b"7"
+
+
+def test_a_call_that_fails_only_when_it_is_watched_fails_no_cell(host):
+    body = """struct itimerval timer = {{0, 200}, {0, 200}}; struct sigaction action = {0}; int i;
+    action.sa_handler = (void (*)(int))getpid;
+    sigaction(SIGALRM, &action, 0); setitimer(ITIMER_REAL, &timer, 0);
+    for (i = 0; i < 20000; i++) if (access("/", 0)) FAIL;
+    signal(SIGALRM, SIG_IGN); putchar('.');"""
+    for failure in ("return 1", "putchar('!')"):
+        assert run(host, body.replace("FAIL", failure)).output == b"."
 
 
 def test_a_file_that_is_updated_in_place_is_refused(target, tmp_path):
@@ -46,11 +114,11 @@ def test_data_logs_and_temporary_files_are_allowed(target, tmp_path):
 
 def test_a_cache_that_is_found_by_listing_its_folder_is_refused(host, tmp_path):
     (tmp_path / "kept").mkdir()
-    body = 'system("cd $KEPT; for each in *; do test -f \\"$each\\" && exit; done; echo >answer");'
+    body = 'if (system("cd $KEPT; test -f * && exit; echo >answer; false")) work();'
     with pytest.raises(Crashed, match="kept/answer and also writes it"):
-        host.run(plain(body), env={"KEPT": str(tmp_path / "kept")})
+        run(host, body, env={"KEPT": str(tmp_path / "kept")})
 
 
 def test_a_cache_that_a_child_keeps_above_the_folder_is_refused(host):
     with pytest.raises(Crashed, match="/cache and also writes it"):
-        host.run(plain('system("cd ..; test -f cache || echo >cache");'))
+        run(host, 'if (system("cd ..; test -f cache && exit; echo >cache; false")) work();')

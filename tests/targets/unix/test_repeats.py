@@ -17,6 +17,7 @@ TOP = """#include <string.h>
 #define N 3000
 int given[N], sorted[N];
 FILE *file;
+char *table;
 void fill(void) { int i; for (i = 0; i < N; i++) sorted[i] = given[i] = N - i; }
 void sort(int count) {
     int i, j, value;
@@ -27,7 +28,9 @@ void sort(int count) {
 }
 void spin(void) { clock_t start = clock(); while (clock() - start < CLOCKS_PER_SEC / 50) continue; }
 """
-THREAD = "#include <pthread.h>\nvoid *idle(void *none) { pause(); return none; } pthread_t thread;"
+THREAD = """#include <pthread.h>
+void *idle(void *none) { pause(); return none; } pthread_t thread;
+void *brief(void *none) { volatile int i; for (i = 0; i < 100000; i++) continue; return none; }"""
 WITH_THREAD = "fill(); pthread_create(&thread, 0, idle, 0);"
 
 
@@ -42,9 +45,13 @@ WITH_THREAD = "fill(); pthread_create(&thread, 0, idle, 0);"
             "static int *volatile t; int i; if (!t) for (t = malloc(4 * N), i = 0; i < N; i++) t[i] = i;",
             "",
         ),
+        (
+            "int i; sort(1500); for (i = 0; i < 1000; i++) table[i << 12] = i;",
+            "fill(); table = memset(malloc(4 << 20), 1, 4 << 20);",
+        ),
         ("while (getc(file) != EOF) continue;", 'file = fopen("retrobench/program", "r");'),
     ],
-    ids=["in-place", "small-in-place", "once", "tiny", "lazy-table", "never-rewound"],
+    ids=["in-place", "small-in-place", "once", "tiny", "lazy-table", "among-page-faults", "never-rewound"],
 )
 def test_work_that_only_the_first_pass_does_is_refused(host, run, setup):
     program = host.build(benchmark(run, setup, top=TOP + THREAD), flags=["-pthread"])
@@ -62,8 +69,9 @@ def test_work_that_only_the_first_pass_does_is_refused(host, run, setup):
         ("static volatile char big[1 << 24]; int i; for (i = 0; i < 1 << 24; i += 4096) big[i];", ""),
         ('char text[40]; sprintf(text, "%g", atof(getenv("TZ") + 3)); puts(text);', ""),
         ("void *volatile block = malloc(40); free(block);", ""),
+        ("pthread_create(&thread, 0, brief, 0); pthread_join(thread, 0);", ""),
     ],
-    ids=["afresh", "with-threads", "small", "cold-pages", "cold-library", "first-malloc"],
+    ids=["afresh", "with-threads", "small", "cold-pages", "cold-library", "first-malloc", "a-thread-a-pass"],
 )
 def test_a_first_pass_that_is_only_cold_is_accepted(host, run, setup):
     assert host.run(benchmark(run, setup, top=TOP + THREAD), flags=["-pthread"], repeats=20).ops == 20

@@ -17,9 +17,14 @@ BLOCK = 4096  # stdio sizes its buffers by it, so it must not depend on this mac
 
 class Paths:
     def __init__(
-        self, memory: AddressSpace, program: bytes, root: bytes, note: Callable[[bytes, int], None]
+        self,
+        memory: AddressSpace,
+        program: bytes,
+        root: bytes,
+        note: Callable[[bytes, int], None],
+        stand_in: Callable[[bytes], bytes | None],
     ) -> None:
-        self._memory, self._root, self._note = memory, root, note
+        self._memory, self._root, self._note, self._stand_in = memory, root, note, stand_in
         self._program = os.path.realpath(program)
         self._inodes: dict[tuple[int, int], int] = {}  # numbered as they are met
         self.listed: dict[int, int] = {}  # how many entries each open folder has given
@@ -36,13 +41,15 @@ class Paths:
 
     def at(self, address: int, folder: int = HERE) -> bytes:
         """The path that a call's argument names, from the open folder that another names."""
+        stand_in = self._stand_in(self._full(address, folder))
+        if stand_in:
+            return stand_in
         path = self.find(self._memory.string(address))
         return path if folder == HERE or not path else os.path.join(b"/proc/self/fd/%d" % folder, path)
 
     def used(self, address: int, folder: int, flags: int = os.O_RDONLY) -> bytes:
         """The same, for a call that looks at the file or writes it, as `open` would with these flags."""
-        base = os.getcwdb() if folder == HERE else os.path.realpath(b"/proc/self/fd/%d" % folder)
-        self._note(os.path.join(base, self._memory.string(address)), flags)
+        self._note(self._full(address, folder), flags)
         return self.at(address, folder)
 
     @serves(383)
@@ -129,7 +136,7 @@ class Paths:
 
     @serves(39)
     def mkdir(self, path: int, mode: int) -> None:
-        os.mkdir(self.at(path), mode & 0o7777)
+        os.mkdir(self.used(path, HERE, os.O_WRONLY | os.O_CREAT), mode & 0o7777)
 
     @serves(40)
     def rmdir(self, path: int) -> None:
@@ -150,6 +157,10 @@ class Paths:
     @serves(30, 251, 304, 412, 95, 181, 36, 118, 148, 233, 254)
     def accept(self) -> None:
         """Setting a file's times or owner, syncing and advising change nothing that a cell keeps."""
+
+    def _full(self, address: int, folder: int) -> bytes:
+        base = os.getcwdb() if folder == HERE else os.path.realpath(b"/proc/self/fd/%d" % folder)
+        return os.path.join(base, self._memory.string(address))
 
     def _about(self, folder: int, path: int, flags: int) -> os.stat_result:
         if flags & EMPTY_PATH and not self._memory.string(path):

@@ -41,7 +41,7 @@ class Process:
         self.kernel_cycles = 0
         memory, stack_size = machine.memory, orders["stack_size"]
         kernel = Kernel(machine, stack_size)
-        paths = Paths(memory, argv[0], os.fsencode(orders["root"]), log.note)
+        paths = Paths(memory, argv[0], os.fsencode(orders["root"]), log.note, log.stand_in)
         self.program = ElfImage(memory, argv[0], PROGRAM_BASE)
         interpreter = None
         if self.program.interpreter:

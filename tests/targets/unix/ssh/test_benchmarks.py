@@ -104,7 +104,8 @@ def test_the_xlc_double_refuses_what_xl_c_5_would(start, tmp_path):
 def test_a_first_run_is_watched_over_ssh_too(start, tmp_path):
     server = start()
     bodies = {
-        "caching": f'if (!fopen("{tmp_path}/cache", "r")) fopen("{tmp_path}/cache", "w");',
+        "caching": f"""volatile int i = 0; if (fopen("{tmp_path}/cache", "r")) return 0;
+            for (fopen("{tmp_path}/cache", "w"); i < 50000000; i++) continue;""",
         "clocked": "while (clock() < CLOCKS_PER_SEC / 5) continue;",
     }
     files = {f"benchmarks/b/{name}.c": plain(body, "#include <time.h>") for name, body in bodies.items()}

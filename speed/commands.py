@@ -11,6 +11,9 @@ from speed._stopwatch import seconds
 
 BIN = Path(sys.executable).parent
 SHORT = " org $3000\nstart ldx #1000\nloop leax -1,x\n bne loop\n rts\n end start\n"
+SWEPT = (
+    " org $3000\nbench_run ldx #N\n lda #7\n sta bench_output\n rts\nbench_output rmb 1\nbench_output_end\n"
+)
 LONG = " org $3000\nstart ldb #100\n! leax -1,x\n bne <\n decb\n bne <\n rts\n end start\n"
 MAIN_JOB = "lab run mnist names --family unix {}; lab run names mnist --family coco --set images=10 {}"
 COMPARE = "cd starter; lab compare --run -t coco-sim -t coco3-sim -t qemu-604e"
@@ -56,7 +59,7 @@ FILES = {
     "hello.c": "int main(void) { return 0; }",
     "sweep/lab.toml": "[targets.coco-sim]",
     "sweep/benchmarks/n/bench.toml": 'expected = "a.hex"\nparams.n = 1\nvariants.a.sources = ["a.asm"]',
-    "sweep/benchmarks/n/a.asm": " org $3000\nbench_run ldx #N\n rts\nbench_output fcb 7\nbench_output_end\n",
+    "sweep/benchmarks/n/a.asm": SWEPT,
     "sweep/benchmarks/n/a.hex": "07",
     "night/lab.toml": '[targets.coco-sim]\n[nightly]\nbenchmarks = ["names"]\n',
 }

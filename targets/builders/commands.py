@@ -15,7 +15,7 @@ from retrobench.targets.builders.folder import BuildFolder
 from retrobench.targets.builders.generated import ask_makes
 from retrobench.targets.builders.makes import FIRST_MAKEFILE, MakeRun, without_databases
 from retrobench.targets.builders.regeneration import Regeneration
-from retrobench.targets.builders.scripts import MAKE, MAKES, ToolCall, build_script, calls_noted
+from retrobench.targets.builders.scripts import DATE, MAKE, MAKES, ToolCall, build_script, calls_noted
 
 SYSTEMS_MAKEFILES = ("/usr/include/", "/usr/share/")
 
@@ -53,7 +53,7 @@ def run_commands(
             f"the build runs in a private copy, so it cannot leave {binary}. Use a relative path."
         )
     shown = " && ".join(variant.build) if variant.make is None else shlex.join(["make", *variant.make])
-    scripts = {f"tools/{name}": text for name, text in tools.items()} | {"make": MAKE}
+    scripts = {f"tools/{name}": text for name, text in tools.items()} | {"make": MAKE, "tools/date": DATE}
     regeneration = Regeneration(job, folder)
     overrides = overrides_for([])
     while True:  # until a try has had all that it needs, and nothing that an earlier build made

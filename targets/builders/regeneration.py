@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 from retrobench.harness.errors import BuildFailed, UsageError
@@ -39,6 +40,10 @@ class Regeneration:
         """What the next try must do without."""
         return set(self._withheld)
 
+    @cached_property
+    def _tracked(self) -> set[Path]:
+        return _listed(self._folder.project.home, "--recurse-submodules")
+
     def revise(self, found: Findings, calls: Sequence[ToolCall], failure: str) -> bool:
         """Is another try needed? `failure` is the log of one that failed."""
         before = self.absent
@@ -57,7 +62,7 @@ class Regeneration:
                 for path in [*project.files, *project.links, *project.folders]
                 if path.is_relative_to(made)
             }
-            if inside.isdisjoint(found.kept) and inside.isdisjoint(_tracked(project.home)):
+            if inside.isdisjoint(found.kept) and inside.isdisjoint(self._tracked):
                 read = inside.intersection(self._folder.files_read())
                 self._maybe_edited |= {path for path in read - found.cleaned if not self._is_product(path)}
                 self._on_trial |= dict.fromkeys(inside, made)
@@ -77,11 +82,7 @@ class Regeneration:
         self._judged |= new
 
         doubtful = {path for path in new - found.cleaned if path.is_file() and not self._is_product(path)}
-        sources = (
-            {path for path in doubtful & _tracked(folder.project.home) if _is_text(path)}
-            if doubtful
-            else set()
-        )
+        sources = {path for path in doubtful if path in self._tracked and _is_text(path)}
         sources -= {path for path in goals if found.goals[path].is_steered}
         self._withheld |= new - sources
         self._spellings |= {found.goals[path].name for path in goals - sources}
@@ -126,6 +127,8 @@ class Regeneration:
     def _restore(self, found: Findings, failure: str) -> None:
         """A file that the build does not make after all, or whose generator is not installed, is a source."""
         missing = {each for each in set(self._on_trial.values()) if not self._is_there(each)}
+        # A build that stopped for want of one file may not have got as far as making the others.
+        missing = {each for each in missing if each.name in failure} or missing
         needed = {path for path, sign in self._on_trial.items() if sign in missing}
         if NO_SUCH_COMMAND.search(failure) and not needed:
             needed = {
@@ -188,10 +191,6 @@ def _names_given(calls: Sequence[ToolCall]) -> set[str]:
 
 def _is_text(path: Path) -> bool:
     return not re.search(rb"[\0-\x08]", path.read_bytes())
-
-
-def _tracked(home: Path) -> set[Path]:
-    return _listed(home, "--recurse-submodules")
 
 
 def _listed(home: Path, *options: str) -> set[Path]:

@@ -40,6 +40,12 @@ else
     {NOTE_CALL}fi
 exit $status
 """
+# A date in the program would make each build of it differ. Compilers go by this variable too.
+DATE = """#!/bin/sh
+PATH=$RETROBENCH_PATH
+case " $* " in *" -"[dfr]* | *" --date"* | *" --file"* | *" --reference"*) exec date "$@" ;; esac
+exec date ${SOURCE_DATE_EPOCH:+-d "@$SOURCE_DATE_EPOCH"} "$@"
+"""
 STAND_IN = f"""#!/bin/sh
 PATH=$RETROBENCH_PATH
 here=`pwd -P`

@@ -83,9 +83,8 @@ class Overrides:
             programs.add(program.strip())
             options.add(_after_the_program(definition) or dash + rest)
         per_goal = re.search(rf"(?m)^[^\t#=\n]*:[ \t]*{variable}[ \t]*[+:]?=", self._recipes)
-        if (
-            programs <= self._usable or len(options) > 1 or per_goal
-        ):  # one override cannot serve several values
+        has_several_values = len(options) > 1 or per_goal  # which one override cannot serve
+        if programs <= self._usable or has_several_values:
             return []
         is_cxx = variable == "CXX" or "++" in "".join(programs)
         return [f"{variable}={self._cxx if is_cxx else self._cc}{options.pop()}"]

@@ -283,3 +283,11 @@ def test_a_tracked_file_is_not_trusted_if_the_variant_steers_its_recipe(host):
     by_hand(host, "git init && git add .")
     with pytest.raises(BuildFailed, match=r"v\.h is not what this build generates"):
         host.build({}, **MAKE)
+
+
+def test_a_source_that_git_ignores_does_not_shield_a_stale_file(host):
+    write(host.folder, STALE | {".gitignore": "v.*\n"})
+    by_hand(host, "git init")
+    commands = ["cat v.in", "test -f v.h || echo '#define V 2' >v.h", "$CC -o it main.c"]
+    with pytest.raises(BuildFailed, match=r"v\.h is not what this build generates"):
+        host.build({}, build=commands, binary="it")

@@ -416,3 +416,8 @@ def test_the_shared_library_is_the_one_that_the_loader_would_take(host, link, ke
     commands = ["mkdir slow fast", "$CC -shared -fPIC -DLAB=1 -o slow/libwork.so work.c"]
     commands += ["$CC -o slow/it main.c -Lslow -lwork", "$CC -shared -fPIC -DLAB=2 -o fast/libwork.so work.c"]
     assert host.run(PARTS, build=[*commands, f"$CC -o it main.c {link}"], binary="it", **keys).output == b"2"
+
+
+def test_a_date_stamp_is_the_same_in_every_build(host):
+    makefile = "it:\n\t$(CC) -DLAB=`date -u +%Y` -o it main.c work.c && date -d @1 && date -r it"
+    assert host.run(PARTS | {"Makefile": makefile}, **MAKE).output == b"1970"

@@ -114,6 +114,7 @@ def test_a_users_targets_module_leaves_the_lab_its_targets(tmp_path):
 def test_the_public_api_is_whole_and_lazy():
     assert all(getattr(retrobench, name) for name in retrobench.__all__)
     assert {"connect", "load_lab", "load_results", "Field", "Params", "UsageError"} < set(retrobench.__all__)
+    assert run(sys.executable, "-c", "from retrobench import process; print(process.run)")
     loaded = run(sys.executable, "-c", "import sys; from retrobench import Workload; print(*sys.modules)")
     assert not {"numpy", "pandas", "pydantic", "retrobench.targets"} & set(loaded.split())
 

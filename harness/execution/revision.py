@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -46,7 +47,7 @@ class _Evidence(Watcher):
 
 def measure_beside(lab: Lab, cells: Sequence[Cell], revision: str, settings: Sequence[str] = ()) -> Sides:
     """The rows at that revision, and the working tree's. A cell's two sides take their samples in turn."""
-    with scratch_tree(lab) as copy:
+    with scratch_tree(lab) as copy, _blaming_the_revision(copy, revision):
         commit = copy.commit_named(revision)
         copy.check_out(commit)
         past, evidence = _Revision(lab, copy, revision, settings), _Evidence()
@@ -71,6 +72,20 @@ def measure_beside(lab: Lab, cells: Sequence[Cell], revision: str, settings: Seq
         new.append(_held_to(row, evidence.answers.get(number), old_answers.get(_job_of(row)), revision))
     lone = [row for row in lone_references(new) if _job_of(row) not in old_answers]
     return Sides(old, new, list(dict.fromkeys(past.unmeasured)), lone, list(dict.fromkeys(past.remarks)))
+
+
+@contextmanager
+def _blaming_the_revision(copy: ScratchTree, revision: str) -> Iterator[None]:
+    """A fault in one of the copy's files is not one that the user can fix there."""
+    try:
+        yield
+    except UsageError as error:
+        if not str(error).startswith(f"{copy.tree}/"):
+            raise
+        cause = str(error).splitlines()[0].removeprefix(f"{copy.tree}/")
+        raise UsageError(
+            f"At {revision}: {cause}\nCompare with a revision where that works, or choose others with -b."
+        ) from None
 
 
 class _Revision:

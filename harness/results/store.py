@@ -67,9 +67,9 @@ def check(folder: Path, benchmark: str) -> None:
         ) from None
 
 
-def read_results(folder: Path, benchmark: str | None = None) -> list[Row]:
+def read_results(folder: Path | str, benchmark: str | None = None) -> list[Row]:
     """The rows of one benchmark or of all, in the order in which they were recorded."""
-    columns = read_columns(folder, benchmark)
+    columns = read_columns(Path(folder), benchmark)
     rows = [Row(**dict(zip(COLUMNS, each, strict=True))) for each in zip(*columns.values(), strict=True)]
     return sorted(rows, key=lambda row: row.sequence or 0)
 

@@ -21,7 +21,7 @@ def overridden(calls: Sequence[ToolCall], flags: Sequence[str], compiler: Compil
     for call in calls:
         is_a_trial = "/CMakeFiles/" in call.cwd or "conftest" in " ".join(call.args)
         if any(map(is_c, call.args)) and not is_a_trial:
-            own = {"-O": "-O0"} | _settings_in(call.args)
+            own = _settings_in(["-O0", *call.args] if "-g" in call.args else call.args)  # as in a debug build
             lost |= {word for kind, word in own.items() if in_force.get(kind, word) != word}
             names = COMPILER.findall(call.tool)
             lost |= {name for name in names if compiler.dialect not in DIALECTS.get(name, ("xlc",))}

@@ -183,3 +183,13 @@ def test_a_lab_file_that_the_revision_lacks_is_pointed_out(committed, tmp_path):
     git(tmp_path, "rm", "--cached", "lab.toml")
     git(tmp_path, "commit", "-m", "Forget")
     assert "lab.toml is not in HEAD" in CliRunner().invoke(command, ["--run"]).stdout
+
+
+def test_a_revision_that_does_not_load_is_named(committed, tmp_path):
+    committed()
+    bench = "benchmarks/demo/bench.toml"
+    working = (tmp_path / bench).read_text()
+    commit(tmp_path, "Break it", {bench: "= ="})
+    write(tmp_path, {bench: working})
+    with pytest.raises(UsageError, match=rf"(?s)^At HEAD: {bench}.*Compare with a revision"):
+        compared()

@@ -160,7 +160,7 @@ def test_the_environment_applies_and_is_recorded(host, monkeypatch):
     monkeypatch.setenv("CFLAGS", "-DLAB=3")
     program = host.build(PARTS | {"Makefile": "it:\n\t$(CC) $(CFLAGS) -o it main.c work.c"}, **MAKE)
     assert host.driver.run(program, Request()).output == b"3"
-    assert program.flags == "CFLAGS=-DLAB=3 gcc -O2 (make; in place of its -O0)"
+    assert program.flags == "CFLAGS=-DLAB=3 gcc -O2 (make)"
 
 
 def test_a_folder_named_in_full_is_never_built_in(host, tmp_path):

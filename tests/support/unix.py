@@ -39,6 +39,14 @@ def plain(body, top=""):
     return f"{headers}{top}\nint main(int argc, char **argv) {{ {body} return 0; }}\n"
 
 
+# A project of two sources, and the keys of a variant that makes it.
+MAKE = {"make": [], "binary": "it"}
+PARTS = {
+    "main.c": plain('printf("%d", work());', "int work(void);"),
+    "work.c": "#ifndef LAB\n#define LAB 0\n#endif\nint work(void) { return LAB; }",
+}
+
+
 def script(path, text):
     path.write_text(f"#!/bin/sh\n{text}\n")
     path.chmod(0o755)

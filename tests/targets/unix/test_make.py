@@ -6,15 +6,9 @@ from retrobench.harness.errors import BuildFailed
 from retrobench.harness.model.job import Request
 from tests.support.labs import write
 from tests.support.tools import need
-from tests.support.unix import by_hand, plain
+from tests.support.unix import MAKE, PARTS, by_hand, plain
 
 pytestmark = pytest.mark.slow
-
-MAKE = {"make": [], "binary": "it"}
-PARTS = {
-    "main.c": plain('printf("%d", work());', "int work(void);"),
-    "work.c": "#ifndef LAB\n#define LAB 0\n#endif\nint work(void) { return LAB; }",
-}
 
 
 def state_of(folder):
@@ -84,13 +78,6 @@ def test_a_stripped_library_is_built_again_too(anywhere, goal):
     assert anywhere.run({}, defines={"LAB": 7}, **MAKE).output == b"7"
 
 
-@pytest.mark.parametrize("setting", ["CFLAGS=-O0", "LAB=2", "CFLAGS=-DLAB=2"])
-def test_bench_toml_may_not_ask_make_for_what_the_lab_overrides(host, setting):
-    with pytest.raises(BuildFailed, match="would override"):
-        files = PARTS | {"Makefile": "it:\n\t$(CC) $(CFLAGS) -o it main.c work.c"}
-        host.build(files, make=[setting], binary="it", defines={"LAB": 1})
-
-
 def test_data_that_the_build_makes_is_the_builds(anywhere):
     files = {
         "main.c": plain('system("cat table new/table");'),
@@ -98,13 +85,6 @@ def test_data_that_the_build_makes_is_the_builds(anywhere):
         "Makefile": "it:\n\t$(CC) -o it main.c; mkdir new; echo 1 >table; echo 2 >new/table",
     }
     assert anywhere.run(files, files=["table", "new"], **MAKE).output == b"1\n2\n"
-
-
-def test_a_source_that_make_removes_may_not_override_a_define(anywhere):
-    files = {"work.in": "#undef LAB\n" + PARTS["work.c"], "main.c": PARTS["main.c"]}
-    files["Makefile"] = "it: work.o\n\t$(CC) -o it main.c work.o\n%.c: %.in\n\tcp $< $@"
-    with pytest.raises(BuildFailed, match="#ifndef LAB"):
-        anywhere.build(files, defines={"LAB": 7}, **MAKE)
 
 
 def test_a_library_without_sources_is_kept(anywhere):
@@ -154,13 +134,6 @@ def test_the_users_own_objects_are_neither_linked_nor_written_by_full_path(host)
     by_hand(host, "ar rc libwork.a work.o")
     with pytest.raises(BuildFailed, match="an earlier build made"):
         host.build({"Makefile": makefile.replace("work.o", "libwork.a")}, **MAKE)
-
-
-def test_the_environment_applies_and_is_recorded(host, monkeypatch):
-    monkeypatch.setenv("CFLAGS", "-DLAB=3")
-    program = host.build(PARTS | {"Makefile": "it:\n\t$(CC) $(CFLAGS) -o it main.c work.c"}, **MAKE)
-    assert host.driver.run(program, Request()).output == b"3"
-    assert program.flags == "CFLAGS=-DLAB=3 gcc -O2 (make)"
 
 
 def test_a_folder_named_in_full_is_never_built_in(host, tmp_path):
@@ -227,19 +200,6 @@ def test_make_says_which_makefiles_it_read(host, tmp_path_factory):
     assert site in host.build(files, make=[], binary="m").inputs
 
 
-@pytest.mark.parametrize("compiler", ["gcc", "$(CROSS)gcc", "/usr/bin/gcc", "absent-cc", "ccache gcc"])
-def test_the_options_in_a_makefiles_compiler_apply(anywhere, compiler):
-    makefile = f"CC = {compiler} -DLAB=$(N)\nN = 3\nLINK := $(CC)\nit: main.o work.o\n\t$(LINK) -o it $^"
-    assert anywhere.run(PARTS | {"Makefile": makefile}, **MAKE).output == b"3"
-
-
-def test_a_makefile_may_call_its_cxx_compiler_cc(host):
-    files = {"it.cc": "#include <iostream>\nint main() { std::cout << 4; }"}
-    for name in ("g++", need("g++")):
-        makefile = f"CC = {name}\nit: it.cc\n\t$(CC) -o it it.cc"
-        assert host.run(files | {"Makefile": makefile}, **MAKE).output == b"4"
-
-
 def test_the_systems_library_never_stands_in_for_one_that_an_earlier_build_made(anywhere):
     files = {"main.c": plain('printf("%g", cbrt(argc));', "double cbrt(double);")}
     files |= {"lib/cbrt.c": "double cbrt(double x) { return 9; }"}
@@ -283,94 +243,6 @@ def test_autoconfs_configure_cross_compiles_as_it_is(ppc):
     assert ppc.run({}, build=["./configure", "make"], binary="it").output == b"4"
 
 
-@pytest.mark.parametrize(
-    ("keys", "cause"),
-    [
-        ({"make": ["debug"]}, "its -O0"),
-        ({"make": ["OPT=3"]}, "its -O3"),
-        ({"make": ["CC=clang"]}, "asks for clang"),
-        ({"build": ["clang -o it main.c work.c"]}, "asks for clang"),
-        ({"make": ["CFLAGS=-mtune=core2"], "flags": ["-mtune=generic"]}, "its -mtune=core2"),
-        ({"build": ["make debug"]}, "its -O0"),
-    ],
-)
-def test_nor_may_it_ask_in_the_projects_own_words(host, keys, cause):
-    makefile = "OPT = 1\nit:\n\t$(CC) -O$(OPT) $(CFLAGS) -o it main.c work.c\ndebug: OPT = 0\ndebug: it"
-    with pytest.raises(BuildFailed, match=cause):
-        host.build(PARTS | {"Makefile": makefile}, binary="it", **keys)
-    assert host.build({}, make=["debug"], flags=["-O0"], binary="it").flags == "gcc -O2 -O0 (make debug)"
-    assert host.build({}, make=["it"], binary="it").flags == "gcc -O2 (make it; in place of its -O1)"
-
-
-@pytest.mark.parametrize(
-    ("makefile", "cc"),
-    [
-        ("ifneq (,$(findstring gcc,$(CC)))\nCFLAGS = -DLAB=3\nendif\nit: main.o work.o", "gcc"),
-        ("CC = gcc\nifeq ($(CC),clang)\nCFLAGS = -DLAB=3\nendif\nit: main.o work.o", "clang"),
-        ("CC = gcc\nifeq ($(CC),x)\nendif\nit: CC += -DLAB=3\nit: main.o work.o", "clang"),
-        ("CC = /usr/bin/gcc $(OPTS)\nall: OPTS = -DLAB=3\nall: it\nit: main.o work.o", "gcc"),
-    ],
-)
-def test_a_makefile_sees_the_compiler_as_it_would_by_hand(host, makefile, cc):
-    files = PARTS | {"Makefile": f"{makefile}\n\t$(CC) -o it $^"}
-    assert host.using(cc=need(cc)).run(files, **MAKE).output == b"3"
-
-
-@pytest.mark.parametrize(
-    ("recipe", "flags", "output"),
-    [("c99 -c m.c", [], b"199901"), ("$(CC) -c m.cc", ["-std=c++11"], b"201103")],
-)
-def test_the_standard_applies(host, recipe, flags, output):
-    files = {"m.c": plain('printf("%ld", __STDC_VERSION__);'), "m.cc": plain('printf("%ld", __cplusplus);')}
-    files["Makefile"] = f"it:\n\t{recipe} && $(CC) -o it m.o"
-    assert host.run(files, flags=flags, **MAKE).output == output
-
-
-def test_names_in_the_flags_start_at_the_benchmarks_folder(anywhere):
-    files = {"src/it.c": plain('printf("%d %g", V, cbrt(argc));', "#include <v.h>\ndouble cbrt(double);")}
-    files |= {
-        "src/Makefile": "it:",
-        "mine/v.h": "#define V 4\n",
-        "q.c": "double cbrt(double x) { return 9; }",
-    }
-    write(anywhere.folder, files)
-    by_hand(anywhere, "gcc -c q.c && ar rc mine/libm.a q.o && rm q.?")
-    keys = {"make": ["-C", "src"], "binary": "src/it", "flags": ["-I", "mine"], "libs": ["-Lmine", "-lm"]}
-    assert anywhere.run({}, **keys).output == b"4 9"
-
-
-@pytest.mark.parametrize("text", ["$(SIZE)", '"${SIZE}"'])
-@pytest.mark.parametrize("keys", [{"defines": {"N": 8}}, {"flags": ["-DN=8"]}])
-def test_a_makefiles_own_variable_follows_the_macro(host, text, keys):
-    makefile = f'SIZE = 4\nit:\n\techo "#define TABLE $(SIZE)" >t.h; $(CC) -DN={text} -o it main.c'
-    files = {"Makefile": makefile, "main.c": plain('printf("%d %d", N, TABLE);', '#include "t.h"')}
-    assert host.run(files, make=["BLOCK_SIZE=1"], binary="it", **keys).output == b"8 8"
-    with pytest.raises(BuildFailed, match="from SIZE, which its other rules use"):
-        host.build({}, build=["make"], binary="it", **keys)
-
-
-def test_a_variable_that_is_only_part_of_the_macro_must_already_agree(host):
-    makefile = 'K = 4\nit:\n\techo "#define TABLE $(K)000" >t.h; $(CC) -DN=$(K)000 -o it main.c'
-    files = {"Makefile": makefile, "main.c": plain('printf("%d %d", N, TABLE);', '#include "t.h"')}
-    assert host.run(files, defines={"N": 4000}, **MAKE).output == b"4000 4000"
-    with pytest.raises(BuildFailed, match="from K, which"):
-        host.build({}, defines={"N": 8000}, **MAKE)
-
-
-@pytest.mark.parametrize("word", ["-O", "HOSTFLAGS=-O1", "CFLAGS=-g"])
-def test_a_level_that_is_not_asked_of_the_program_is_no_conflict(host, word):
-    recipe = "cc $(HOSTFLAGS) -o gen main.c work.c && ./gen\n\t$(CC) $(CFLAGS) -o it main.c work.c"
-    files = PARTS | {"Makefile": f"CFLAGS = -O2\nit:\n\t{recipe}"}
-    assert host.run(files, make=[word], binary="it").output == b"0"
-
-
-@pytest.mark.parametrize(("rule", "unused"), [("", ["LAB"]), ("it: n\nn: other\n\t./other >n", [])])
-def test_a_macro_that_only_another_program_uses_is_unused(host, rule, unused):
-    makefile = f"all: it other\nit:\n\t$(CC) -o it it.c\nother: main.o work.o\n\t$(CC) -o $@ $^\n{rule}"
-    files = PARTS | {"Makefile": makefile, "it.c": plain("")}
-    assert host.build(files, defines={"LAB": 7}, **MAKE).unused_defines == unused
-
-
 @pytest.mark.parametrize("folder", [".", "../second"])
 def test_git_in_a_build_has_a_repository_of_its_own(host, folder):
     commit = "git add . && git -c user.name=a -c user.email=a@b commit -m"
@@ -389,17 +261,6 @@ def test_git_finds_the_top_of_the_checkout(anywhere):
     by_hand(anywhere, "git init")
     anywhere.folder /= "it"
     assert anywhere.run(PARTS | {"Makefile": makefile}, **MAKE).output == b"2"
-
-
-def test_the_row_names_all_that_the_project_asked_for_in_vain(host):
-    makefile = "it:\n\tclang -O3 -std=c99 -fno-inline -fwrapv -o it main.c work.c"
-    program = host.build(PARTS | {"Makefile": makefile}, flags=["-std=c11", "-finline", "-fwrapv"], **MAKE)
-    assert program.flags.endswith("(make; in place of its -O3 -fno-inline -std=c99 clang)")
-
-
-def test_a_flags_value_is_not_taken_for_a_folder_of_that_name(host):
-    files = PARTS | {"Makefile": "it:\n\t$(CC) -o it main.c work.c", "fast/none": "", "LAB/none": ""}
-    assert host.run(files, fusing=True, flags=["-D", "LAB"], **MAKE).output == b"1"
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import ModuleType
@@ -22,6 +23,8 @@ from retrobench.harness.system import cache
 HERE = Path(__file__).parent
 C_FLAGS = ["-shared", "-fPIC", "-O2", "-fwrapv", "-ffp-contract=off", "-DNDEBUG", "-w"]
 ALWAYS_INLINE = "-DCYTHON_INLINE=inline __attribute__((always_inline))"
+LOADING = threading.Lock()
+LOADED: dict[Path, ModuleType] = {}
 
 Function = TypeVar("Function")
 
@@ -74,11 +77,15 @@ def compiled(
 
 
 def load(name: str, path: Path) -> ModuleType:
-    spec = importlib.util.spec_from_file_location(name, path)
-    assert spec and spec.loader
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
+    """Once in a process, though two drivers' threads may ask together: Cython refuses a second time."""
+    with LOADING:
+        if path not in LOADED:
+            spec = importlib.util.spec_from_file_location(name, path)
+            assert spec and spec.loader
+            module = importlib.util.module_from_spec(spec)
+            spec.loader.exec_module(module)
+            LOADED[path] = module
+        return LOADED[path]
 
 
 def host_compiler() -> str:

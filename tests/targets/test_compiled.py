@@ -1,5 +1,7 @@
 """Compiling on first use: never a stale module, and never a failure for want of a compiler."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from retrobench.targets import compiled
@@ -53,3 +55,10 @@ def test_with_no_compiler_it_works_and_says_why_it_is_slow(tmp_path, monkeypatch
     machine.write(0x3000, bytes([0x3D, 0x39]))
     assert machine.call(0x3000, Registers(a=6, b=7), 1).registers.b == 42
     assert "apt install gcc" in caplog.text
+
+
+def test_threads_that_ask_together_load_a_module_once(tmp_path):
+    path = tmp_path / "slow.py"
+    path.write_text("import time\ntime.sleep(0.05)\n")
+    with ThreadPoolExecutor(4) as pool:
+        assert len(set(pool.map(lambda _: compiled.load("slow", path), range(4)))) == 1

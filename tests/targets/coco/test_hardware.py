@@ -100,6 +100,17 @@ def test_five_jobs_in_a_row(baud):
 
 @pytest.mark.parametrize("baud", BAUDS)
 def test_a_coco_is_served_the_agent_at_power_on_and_after_a_reset_during_a_job(baud, caplog):
+    """This runs in real time, and an overloaded machine can stall either end past DriveWire's time-outs."""
+    for tries_left in (2, 1, 0):
+        try:
+            return serve_at_power_on(baud, caplog)
+        except Unreachable:
+            if not tries_left or os.getloadavg()[0] < os.cpu_count():
+                raise
+            caplog.clear()
+
+
+def serve_at_power_on(baud, caplog):
     rom = loader_rom(baud, MODELS[baud])
     with mame_on_a_pty(baud, rom if MODELS[baud] == 3 else rom[8192:16384], real_time=True) as cable:
         cable.to_host = lambda data: data if cable.starts > 1 else b""  # its first call was long ago

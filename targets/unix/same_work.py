@@ -20,6 +20,7 @@ REMEDY = (
 FIRST_PASSES = (
     "this is the speed of a first pass, with cold caches, since later ones cannot be shown to do its work."
 )
+COMPARISONS = 4  # by the clock, each of which must find a difference
 MOST_PROCESSES = 7  # for one sample,
 ENOUGH_SECONDS = 0.5  # or fewer if they take this long
 FEWEST_TICKS = 100  # a pass that is shorter on the CPU clock is timed by the wall clock
@@ -50,7 +51,7 @@ def sample(run: RunPasses, request: Request, facts: PassFacts) -> Sample:
     if request.repeats <= facts.compared:
         return run(request, False).sample
     if not (facts.in_doubt or facts.writes_files):
-        passes = run(request, True)
+        passes = _compare(run, request)
         # The copies that are compared share their files, so a verdict on a program that writes any is void.
         may_write = passes.changed_files or (passes.new_files and facts.writes_files is None)
         if "same_work" in passes.numbers and not may_write:
@@ -59,6 +60,15 @@ def sample(run: RunPasses, request: Request, facts: PassFacts) -> Sample:
             return passes.sample
         facts.in_doubt = True
     return _from_first_passes(run, request)
+
+
+def _compare(run: RunPasses, request: Request) -> Passes:
+    """One lucky or disturbed timing can make equal passes look unequal, so new processes must agree."""
+    for _ in range(COMPARISONS):
+        passes = run(request, True)
+        if passes.numbers.get("same_work") != 0 or "first_instructions" in passes.numbers:
+            break
+    return passes
 
 
 def _require_same_work(numbers: Mapping[str, float]) -> None:

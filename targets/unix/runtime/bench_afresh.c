@@ -10,7 +10,7 @@
 
 #define BENCH_PAGES 16
 #define BENCH_PAGE 4096
-#define BENCH_MOST_ROUNDS 200
+#define BENCH_MOST_ROUNDS 60
 #define BENCH_FINE_TICK 1e-4 /* with a coarser CPU clock, the wall clock is used */
 #define BENCH_CPU_STEP 0.4e-6
 #define BENCH_WALL_STEP 3e-6
@@ -196,7 +196,7 @@ static int bench_time_both(const bench_order *order, bench_timing *first, bench_
         /* Short passes are easily disturbed, and cheap to try again. */
         if (round >= (bench_wall_seconds() - start < 0.05 ? 12 : 2) && bench_is_same_work(order, first, later))
             break;
-        if (round >= 7 && bench_wall_seconds() - start > 3)
+        if (round >= 3 && bench_wall_seconds() - start > 0.5)
             break;
     }
     return 1;

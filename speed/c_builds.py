@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from retrobench import Job, Variant, load_lab
-from retrobench.targets.unix.builders.c import RUNTIME, RUNTIME_SOURCES
+from retrobench.targets.unix.builders.c import FOR_A_BENCHMARK, RUNTIME
 from speed._stopwatch import seconds
 
 MNIST = Path(__file__).parents[1] / "benchmarks/mnist"
@@ -28,9 +28,7 @@ def command(*argv: str | Path) -> Callable[[], object]:
 def main() -> None:
     lab = load_lab()
     variant = Variant(sources=lab.benchmark("mnist").config.variants["integer"].sources)
-    sources = [MNIST / name for name in variant.sources] + [
-        RUNTIME / Path(name).name for name in RUNTIME_SOURCES
-    ]
+    sources = [MNIST / name for name in variant.sources] + [RUNTIME / FOR_A_BENCHMARK]
     with tempfile.TemporaryDirectory() as scratch:
         program, source = Path(scratch, "program"), Path(scratch, "empty.c")
         ours = median_of(partial(lab.driver("host").build, Job(MNIST, variant), lab.toolchain("gcc")))

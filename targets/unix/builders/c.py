@@ -13,7 +13,6 @@ from retrobench.harness.model.job import Job
 from retrobench.harness.model.variant import Variant
 from retrobench.targets.builders.failures import require_success
 from retrobench.targets.builders.folder import BuildFolder
-from retrobench.targets.unix import runtime_sources
 from retrobench.targets.unix.builders import words
 from retrobench.targets.unix.builders.compilers import Compiler
 from retrobench.targets.unix.builders.defines import unused_defines
@@ -27,7 +26,7 @@ B = TypeVar("B")
 
 RUNTIME = Path(__file__).parent.with_name("runtime")
 OWN = ".retrobench"  # the folder, beside the sources, of the files that the lab adds
-RUNTIME_SOURCES = [f"{OWN}/{name}" for name in runtime_sources.IN_A_BENCHMARK]
+FOR_A_BENCHMARK = "for_a_benchmark.c"
 FROM_BENCH_H = b"bench_input_left"
 # A .gch or .pch, however old, stands in for its header, but only for the first that a source includes.
 NO_PRECOMPILED = ["-include", os.devnull]
@@ -71,8 +70,8 @@ class SourceBuilder:
         inputs = {path for each in units for path in each.inputs}
         uses_runtime = job.folder != RUNTIME and any(FROM_BENCH_H in each.text for each in units)
         if uses_runtime:
-            units += self._for_each(read, RUNTIME_SOURCES)
-            names = [*names, *RUNTIME_SOURCES]
+            names = [*names, f"{OWN}/{FOR_A_BENCHMARK}"]
+            units.append(read(names[-1]))
         elif "-lm" not in libs:
             libs.append("-lm")
 
@@ -104,7 +103,7 @@ class SourceBuilder:
 
 
 def build_launcher(toolchain: CToolchain) -> bytes:
-    return SourceBuilder(toolchain).build(Job(RUNTIME, Variant(sources=runtime_sources.IN_THE_LAUNCHER))).data
+    return SourceBuilder(toolchain).build(Job(RUNTIME, Variant(sources=["launcher.c"]))).data
 
 
 def _refuse_unread_profile(flags: Sequence[str], compilers: Sequence[Compiler]) -> None:

@@ -21,11 +21,16 @@ MOST_TRIALS = 40
 COMPARISON = re.compile(r'retrobench_has\s+"(\w+)"(.*?)retrobench_wants(.*?)retrobench_end', re.DOTALL)
 
 
+def macros_of(job: Job) -> dict[str, int | str]:
+    """All that the lab passes: those in the variant's flags, its defines and the parameters."""
+    in_flags = [each.partition("=") for each in values_of("-D", job.variant.flags)]
+    return {**{name: value if equals else "1" for name, equals, value in in_flags}, **job.defines}
+
+
 def unused_defines(job: Job, units: Iterable[Preprocessed], folder: BuildFolder) -> list[str]:
     """Those whose value no unit depends on. Raises `BuildFailed` if a unit overrides one."""
     unused = list(job.defines)
-    in_flags = [each.partition("=") for each in values_of("-D", job.variant.flags)]
-    defines = {**{name: value if equals else "1" for name, equals, value in in_flags}, **job.defines}
+    defines = macros_of(job)
     texts: dict[str, str] = {}
     switched_on = set()
     for each in units:

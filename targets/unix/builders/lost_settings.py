@@ -9,6 +9,7 @@ from retrobench.targets.builders.scripts import ToolCall
 from retrobench.targets.unix.builders.compilers import Compiler
 from retrobench.targets.unix.builders.words import is_c
 
+WORD = r"[\w+.-]+(?:=[\w+.-]+)?"  # such as -O3, or -std=c99
 LEVEL = re.compile(r"-O([0-5sgz]|fast)?")
 SETTING = re.compile(r"-(std=|m\w|f(?!sanitize|file-|debug-)\w|q(arch|tune)=)")
 COMPILER = re.compile(r"^(gcc|g\+\+|clang|xl[cC])")
@@ -30,10 +31,8 @@ def overridden(calls: Sequence[ToolCall], flags: Sequence[str], compiler: Compil
 
 def refuse_asking_for(lost: Sequence[str], job: Job) -> None:
     """Takes what `overridden` gave."""
-    commands = " ".join([*(job.variant.make or []), *job.variant.build])
-    asked = re.findall(r"[\w+.-]+(?:=[\w+.-]+)?", commands) + re.findall(
-        r"(?<==)[\w+.-]+(?:=[\w+.-]+)?", commands
-    )
+    commands = _commands_of(job)
+    asked = re.findall(WORD, commands) + re.findall(f"(?<==){WORD}", commands)
     asked += [f"-O{level}" for level in re.findall(r"\bOPT\w*=(\w)\b", commands)]
     asked += ["-O0"] if "debug" in map(str.lower, asked) else []
     asked += ["-Os"] if "MinSizeRel" in asked else []
@@ -42,9 +41,8 @@ def refuse_asking_for(lost: Sequence[str], job: Job) -> None:
             raise BuildFailed(
                 f"the lab's flags would override its {word}. Add {word} to the variant's flags."
             )
-        if word in asked and (
-            word not in ("gcc", "g++") or f"={word}" in commands
-        ):  # a command may mean any compiler by gcc
+        means_any_compiler = word in ("gcc", "g++") and f"={word}" not in commands
+        if word in asked and not means_any_compiler:
             raise BuildFailed(
                 f"it asks for {word}, but the cell's toolchain takes that one's place. "
                 "Remove the compiler's name from the variant, and choose a toolchain with -c."
@@ -52,13 +50,16 @@ def refuse_asking_for(lost: Sequence[str], job: Job) -> None:
 
 
 def refuse_two_values(job: Job) -> None:
-    commands = " ".join([*(job.variant.make or []), *job.variant.build])
     for name, value in job.defines.items():
-        for given in re.findall(rf"(?:-D|(?<!\w)){re.escape(name)}=([^\s\"']+)", commands):
+        for given in re.findall(rf"(?:-D|(?<!\w)){re.escape(name)}=([^\s\"']+)", _commands_of(job)):
             if given != str(value):
                 raise BuildFailed(
                     f"-D{name}={value} would override its {name}={given}. Set {name} in one place."
                 )
+
+
+def _commands_of(job: Job) -> str:
+    return " ".join([*(job.variant.make or []), *job.variant.build])
 
 
 def _settings_in(words: Sequence[str]) -> dict[str, str]:

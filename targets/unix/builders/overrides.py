@@ -11,6 +11,7 @@ from retrobench.targets.builders.makes import MakeRun
 from retrobench.targets.builders.project import RECIPE, Project, text_of
 from retrobench.targets.builders.scripts import ToolCall
 from retrobench.targets.unix.builders import stand_ins
+from retrobench.targets.unix.builders.defines import macros_of
 from retrobench.targets.unix.builders.toolchain import CToolchain
 from retrobench.targets.unix.builders.words import values_of
 
@@ -28,9 +29,8 @@ class SharedValue(NamedTuple):
 
 
 def _shared_values(job: Job, recipes: str) -> Iterator[SharedValue]:
-    in_flags = dict(each.split("=", 1) for each in values_of("-D", job.variant.flags) if "=" in each)
     references = Counter(REFERENCE.findall(recipes))
-    for macro, value in {**in_flags, **job.defines}.items():
+    for macro, value in macros_of(job).items():
         texts = re.findall(rf"-D ?{re.escape(macro)}=(\S+)", recipes)
         for_the_macro = Counter(REFERENCE.findall(" ".join(texts)))
         for text in sorted(set(texts)):

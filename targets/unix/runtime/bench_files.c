@@ -1,7 +1,5 @@
 /* Logging the files that a watched program uses, as qemu/file_log.py does. targets/unix/outside.py reads the log.
  * For a file that is hidden, the watcher makes the call itself, on a stand-in that starts out absent. */
-#undef _FILE_OFFSET_BITS
-#define _FILE_OFFSET_BITS 64 /* an address is an offset in /proc/PID/mem */
 #include "bench_report.h"
 #include "bench_watch.h"
 

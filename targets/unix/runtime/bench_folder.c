@@ -1,6 +1,4 @@
 /* Giving each repeat the folder as it was shipped. bench_report.h says what each routine takes and gives. */
-#undef _FILE_OFFSET_BITS
-#define _FILE_OFFSET_BITS 64 /* or a 32-bit program cannot list a folder on a large file system */
 #include "bench_report.h"
 
 #include <dirent.h>

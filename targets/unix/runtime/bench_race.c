@@ -1,6 +1,4 @@
 /* A clock that races, to find out whether a program sizes its work by it. See targets/unix/fixed_work.py. */
-#undef _FILE_OFFSET_BITS
-#define _FILE_OFFSET_BITS 64 /* an address is an offset in /proc/PID/mem */
 #include "bench_report.h"
 #include "bench_watch.h"
 

@@ -2,8 +2,6 @@
  *
  * A seccomp filter holds up each system call that concerns them until the watcher has seen it. Unlike ptrace,
  * that follows threads and children by itself, and leaves all other calls at full speed. */
-#undef _FILE_OFFSET_BITS
-#define _FILE_OFFSET_BITS 64 /* an address is an offset in /proc/PID/mem */
 #include "bench_report.h"
 #include "bench_watch.h"
 

@@ -166,7 +166,11 @@ def compare(old: Side, new: Side, in_turn: bool = False) -> Comparison:
         return replace(unknown, why=f"The emulator changed from {before} to {after}, so a new level starts.")
     if old.text("unit") != new.text("unit"):
         return replace(unknown, why=f"One is timed per {old.text('unit')}, the other per {new.text('unit')}.")
-    if old.series is not new.series and not _did_one_job(old, new):
+    if old.series is not new.series and old.text("workload_sha256") != new.text("workload_sha256"):
+        return replace(
+            unknown, why="The input, data or arguments may have changed between their runs. Run both again."
+        )
+    if old.series is not new.series and not _answers_go_together(old, new):
         return replace(
             unknown, why="They ran at different times, with different right answers. Run both again."
         )
@@ -180,7 +184,7 @@ def compare(old: Side, new: Side, in_turn: bool = False) -> Comparison:
     return _compare_times(old, new, in_turn or one_run)
 
 
-def _did_one_job(one: Side, other: Side) -> bool:
+def _answers_go_together(one: Side, other: Side) -> bool:
     """Two variants may each have their own right answer. If so, they must have had both at one time."""
     if one.text("reference_sha256") == other.text("reference_sha256"):
         return True

@@ -3,25 +3,21 @@
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import replace
-from functools import cache
 from typing import Any
 
 from retrobench.harness import results
-from retrobench.harness.config.benchmark import Benchmark
 from retrobench.harness.config.lab import Lab
-from retrobench.harness.config.params import Setting
 from retrobench.harness.errors import CellError
 from retrobench.harness.execution import reference_target
 from retrobench.harness.execution.effects import Effects
-from retrobench.harness.execution.expected import workload_for
 from retrobench.harness.execution.plan import Cell
 from retrobench.harness.execution.record import keep_files, row_for
 from retrobench.harness.execution.run import Run
 from retrobench.harness.execution.sampling import Sampler
 from retrobench.harness.execution.schedule import Batch, batches_for, work_through
-from retrobench.harness.execution.spool import Spool, SpooledWorkload
+from retrobench.harness.execution.spool import Spool
 from retrobench.harness.execution.trial import Trial, Waiting
+from retrobench.harness.execution.workloads import Workloads
 from retrobench.harness.model.driver import Driver
 from retrobench.harness.model.workload import Workload
 from retrobench.harness.results.row import Row
@@ -119,16 +115,13 @@ class _Pipeline:
 
     def _find_answers(self, cells: Sequence[Cell], spool: Spool) -> list[Waiting]:
         """All of them first, so that a bad parameter stops the run before any row."""
-
-        @cache
-        def spooled(benchmark: Benchmark, variant: str, params: Setting) -> SpooledWorkload:
-            own = workload_for(benchmark, variant, params)
-            return spool.put(replace(own, timeout=self._run.timeout or own.timeout))
-
-        nothing, waiting = spool.put(Workload(b"")), []
+        workloads, nothing, waiting = Workloads(spool, self._run.timeout), spool.put(Workload(b"")), []
         for number, cell in enumerate(cells):
-            workload = nothing if cell.obstacle else spooled(cell.benchmark, cell.variant, cell.params)
-            waiting.append(Waiting(number, cell, workload, cell.obstacle))
+            each = Waiting(number, cell, nothing, cell.obstacle)
+            if not cell.obstacle:
+                each.workload = workloads.of(cell.benchmark, cell.variant, cell.params)
+                each.workload_sha256 = workloads.sha256(cell.benchmark, cell.params)
+            waiting.append(each)
         reference_target.fetch_expected(self._lab, waiting, spool)
         return waiting
 

@@ -36,6 +36,7 @@ def row_for(lab: Lab, run: Run, trial: Trial, driver: Driver[Any, Any]) -> Row:
         commit=run.checkout.commit(files_used(lab, trial)),
         status=error.status if error else "ok",
         detail=str(error or ""),
+        workload_sha256=trial.workload_sha256,
     )
     if program:
         row = replace(

@@ -29,12 +29,13 @@ class Waiting:
     error: CellError | None = None  # why it will not be tried
     is_reference: bool = False  # the other cells' right answer is its own
     twin_binary: str = ""  # the reference cell's, if all else that the two cells run with is the same
+    workload_sha256: str = ""
 
 
 class Trial:
     def __init__(self, waiting: Waiting, sampler: Sampler) -> None:
         self.number, self.cell, self.error = waiting.number, waiting.cell, waiting.error
-        self.workload = waiting.workload.load()
+        self.workload, self.workload_sha256 = waiting.workload.load(), waiting.workload_sha256
         self.judge = Judge(self.cell, self.workload, waiting.is_reference)
         self.sampler, self._twin_binary = sampler, waiting.twin_binary
         self.started = datetime.now(UTC)

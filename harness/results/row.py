@@ -58,6 +58,7 @@ class Row:
     data_bytes: int | None = None
     peak_memory_bytes: int | None = None
     metrics: str = ""
+    workload_sha256: str = ""
 
     @property
     def key(self) -> CellKey:

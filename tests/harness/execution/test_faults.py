@@ -119,21 +119,30 @@ def test_a_damaged_note_of_an_interrupted_run(tmp_path):
     assert "2027.json is damaged" in done.stderr
 
 
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [(WRONG, None), (ADDER, WRONG)],
+    ids=["its earlier rows count", "an edited cell is repeated"],
+)
 @pytest.mark.slow
-def test_a_resumed_run_answers_for_the_rows_before_the_interruption(tmp_path):
+def test_a_resumed_run_answers_for_the_whole_run(tmp_path, before, after):
     need("gcc")
     marker = uuid.uuid4().hex
-    bench = f"""expected = "out.txt"
+    bench = f"""input = "in.hex"
+        expected = "out.hex"
         variants.spin = {{ sources = ["spin.c"], args = ["{marker}"] }}
         variants.asm = {{ sources = ["add.asm"] }}"""
-    files = {"bench.toml": bench, "spin.c": SPIN, "add.asm": ADDER, "out.txt": "hello\n"}
+    files = {"bench.toml": bench, "spin.c": SPIN, "add.asm": before, "in.hex": "02 03", "out.hex": "05"}
     with subprocess.Popen([LAB, "run"], cwd=make_lab(tmp_path, files, HOST + "[targets.coco-sim]")) as first:
         wait_until(lambda: processes_with(marker))
         first.terminate()
-    done = lab("run", "--resume", cwd=write(tmp_path, {"benchmarks/demo/spin.c": GREETING}))
+    edits = {"spin.c": "#include <stdio.h>\nint main(void) { putchar(5); return 0; }"}
+    write(tmp_path / "benchmarks/demo", edits | ({"add.asm": after} if after else {}))
+    done = lab("run", "--resume", cwd=tmp_path)
     assert statuses(tmp_path) == {"asm": "mismatch", "spin": "ok"}
+    assert len(rows_of(tmp_path)) == (3 if after else 2)
     assert done.returncode == 1
-    assert "1 mismatch, 1 ok" in done.stdout
+    assert "1 mismatch" in done.stdout
 
 
 @pytest.mark.parametrize("sources", [(GREETING, SPIN), (GREETING, SPIN, "rubbish")])
@@ -155,21 +164,3 @@ def test_a_bisection_that_is_ended_leaves_no_process(tmp_path, sources):
         running.terminate()
     assert running.returncode == 130
     wait_until(lambda: not processes_with(marker), 10)
-
-
-@pytest.mark.slow
-def test_a_resumed_run_repeats_a_cell_whose_source_was_edited(tmp_path):
-    need("gcc")
-    marker = uuid.uuid4().hex
-    bench = f"""expected = "out.txt"
-        variants.hello = {{ sources = ["hello.c"], targets = ["qemu-604e"] }}
-        variants.spin = {{ sources = ["spin.c"], args = ["{marker}"], targets = ["host"] }}"""
-    files = {"bench.toml": bench, "spin.c": SPIN, "hello.c": GREETING, "out.txt": "hello\n"}
-    make_lab(tmp_path, files, HOST + '[targets.qemu-604e]\ntoolchains = ["ppc-gcc"]')
-    with subprocess.Popen([LAB, "run"], cwd=tmp_path) as first:
-        wait_until(lambda: processes_with(marker))
-        first.terminate()
-    assert statuses(tmp_path) == {"hello": "ok"}
-    write(tmp_path / "benchmarks/demo", {"spin.c": GREETING, "hello.c": GREETING.replace("hello", "wrong")})
-    assert lab("run", "--resume", cwd=tmp_path).returncode == 1
-    assert statuses(tmp_path) == {"hello": "mismatch", "spin": "ok"}

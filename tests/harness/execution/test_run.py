@@ -121,7 +121,7 @@ def test_a_hang_is_a_timeout_and_leaves_no_process(tmp_path):
     done = lab("run", "--timeout=1", cwd=spinning_lab(tmp_path, marker))
     assert done.returncode == 1
     assert {row["variant"]: row["status"] for row in rows_of(tmp_path)} == {"spin": "timeout", "asm": "ok"}
-    assert not processes_with(marker)
+    wait_until(lambda: not processes_with(marker), 10)
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])

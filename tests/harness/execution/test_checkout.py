@@ -1,0 +1,120 @@
+"""What a row claims about its commit."""
+
+import py_compile
+
+import pytest
+
+from retrobench import load_lab
+from retrobench.harness.execution.pipeline import execute, measure
+from retrobench.harness.execution.plan import Selection, plan
+from tests.support.labs import write
+from tests.support.python_target import python_lab
+from tests.support.repositories import commit, git
+
+
+def edit_while_running(top):
+    write(
+        top, {"lab/src/main.py": "import pathlib; pathlib.Path(__file__).write_text('print(42)'); print(42)"}
+    )
+    commit(top, "Edit itself")
+
+
+def overlooked_edit(top):
+    git(top, "update-index", "--assume-unchanged", "lab/src/main.py")
+    write(top, {"lab/src/main.py": "print(40 + 2)"})
+
+
+def never_added(top):
+    git(top, "rm", "--cached", "lab/src/main.py")
+    git(top, "commit", "-m", "Forget")
+
+
+def link_out_of_the_repository(top):
+    (top / "lab/src/main.py").unlink()
+    (top / "lab/src/main.py").symlink_to(write(top.parent, {"main.py": "print(42)"}) / "main.py")
+    commit(top, "Link")
+
+
+def edit_elsewhere(top):
+    write(top, {"lab/notes": "changed"})
+
+
+def link_that_git_ignores(top):
+    git(top, "mv", "lab/src/main.py", "lab/src/fast.py")
+    commit(top, "Choose by hand", {".gitignore": "main.py"})
+    (top / "lab/src/main.py").symlink_to("fast.py")
+
+
+def edit_in_a_submodule_that_git_overlooks(top):
+    git(top, "rm", "-r", "--cached", "lab/src")
+    commit(top / "lab/src", "Theirs")
+    commit(top, "Borrow", {".gitmodules": '[submodule "s"]\npath = lab/src\nurl = x\nignore = dirty'})
+    git(top, "submodule", "init")
+    write(top, {"lab/src/main.py": "print(40 + 2)"})
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        None,
+        edit_while_running,
+        overlooked_edit,
+        never_added,
+        link_out_of_the_repository,
+        edit_elsewhere,
+        link_that_git_ignores,
+        edit_in_a_submodule_that_git_overlooks,
+    ],
+)
+def test_a_commit_is_clean_only_if_it_holds_what_ran(tmp_path, monkeypatch, change):
+    top, bench = tmp_path / "top", 'expected = "out"\nvariants.v.sources = ["../../src/main.py"]'
+    write(top, {"lab/src/main.py": "print(42)", "lab/notes": ""})
+    python_lab(top / "lab", monkeypatch, bench, "", {"out": "42\n"})
+    lab = load_lab(top / "lab/lab.toml", results=top / "lab")
+    execute(lab, plan(lab, Selection()))
+    commit(top, "Start, with results")
+    execute(lab, plan(lab, Selection()))
+    if change:
+        change(top)
+    row, *_ = execute(lab, plan(lab, Selection(targets=["one"])))
+    assert row.commit == git(top, "rev-parse", "HEAD") + ("-dirty" if change else "")
+
+
+@pytest.mark.parametrize(("data", "mark"), [("kept", ""), ("results/ignored", "-dirty")])
+def test_what_the_reference_reads_must_be_in_the_commit(tmp_path, monkeypatch, data, mark):
+    reference = f"""import decimal, retrobench
+def prepare(*_):
+    open({str(tmp_path / "results/own")!r}, "w").close()
+    return retrobench.Workload(open({str(tmp_path / data)!r}, "rb").read())"""
+    lab = python_lab(tmp_path, monkeypatch, 'reference = "reference.py"', "", {"reference.py": reference})
+    head = commit(tmp_path, "Start", {"kept": "", "results/ignored": ""})
+    assert execute(lab, plan(lab, Selection()))[0].commit == head + mark
+
+
+def test_a_module_from_elsewhere_counts_even_when_its_bytecode_is_read(tmp_path, monkeypatch):
+    py_compile.compile(write(tmp_path, {"lib/far_helper.py": "RIGHT = b''"}) / "lib/far_helper.py")
+    monkeypatch.syspath_prepend(tmp_path / "lib")
+    reference = "import far_helper, retrobench\ndef prepare(*_): return retrobench.Workload(far_helper.RIGHT)"
+    files = {"reference.py": reference}
+    lab = python_lab(tmp_path / "lab", monkeypatch, 'reference = "reference.py"', "", files)
+    commit(lab.folder, "Start")
+    assert execute(lab, plan(lab, Selection()))[0].commit.endswith("-dirty")
+
+
+@pytest.mark.parametrize(
+    "reading",
+    [
+        "numpy.memmap(DATA).tobytes()",
+        "subprocess.check_output(['cat', DATA])",
+        "subprocess.check_output('cat *.dat', shell=True, cwd=DATA.parent)",
+    ],
+)
+def test_an_ignored_file_counts_however_the_reference_reads_it(tmp_path, monkeypatch, reading):
+    reference = f"""import numpy, pathlib, subprocess, retrobench
+DATA = pathlib.Path(__file__).with_name("d.dat")
+def prepare(*_): return retrobench.Workload({reading})"""
+    files = {"reference.py": reference, "d.dat": "42\n", ".gitignore": "*.dat"}
+    lab = python_lab(tmp_path, monkeypatch, 'reference = "reference.py"', "print(42)", files)
+    head = commit(tmp_path, "Start")
+    row, _ = measure(lab, plan(lab, Selection()))
+    assert (row.status, row.commit) == ("ok", f"{head}-dirty")

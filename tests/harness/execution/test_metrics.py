@@ -1,0 +1,33 @@
+"""The figures that a program prints about itself."""
+
+import re
+
+import pytest
+
+from retrobench.harness.execution import metrics
+
+
+def test_metrics_are_read_from_lines_that_the_comparison_ignores(run):
+    bench = """expected = "out"
+        ignore_lines = ["MB/s"]
+        metrics = { copy = 'Copy: +(\\S+)', nodes = '[\\d,]+ nodes', absent = 'none (.*)' }"""
+    row, _ = run(bench, "print('42\\nCopy:  12.50 MB/s, 1,234,567 nodes')", out="42\n")
+    assert (row.answer, row.metrics) == ("bit-exact", "copy=12.50 nodes=1234567")
+    assert "no figure for the metric absent" in row.detail
+
+
+@pytest.mark.parametrize("printed", ["1:23.5", "0x1F", "Mark 1.0 : 7"])
+def test_a_metric_is_never_a_part_of_what_was_printed(printed):
+    assert metrics.find({"a": re.compile("is (.*)")}, f"it is {printed}") == {}
+
+
+@pytest.mark.parametrize(
+    ("pattern", "line", "figure"),
+    [
+        (r"(\d+) MB/s", "12.5 MB/s", "12.5"),
+        (r"took (\d+)", "took 1,234", "1234"),
+        (r"run-(\d+)", "run-5", "5"),
+    ],
+)
+def test_a_metric_is_taken_whole(pattern, line, figure):
+    assert metrics.find({"a": re.compile(pattern)}, line) == {"a": figure}

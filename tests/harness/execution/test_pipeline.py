@@ -1,0 +1,65 @@
+"""From cells to rows, on a target that needs no compiler."""
+
+import os
+import tracemalloc
+
+import pytest
+
+from retrobench import UsageError
+from retrobench.harness.execution.pipeline import measure
+from retrobench.harness.execution.plan import Selection, left_out, plan
+from tests.support.labs import write
+from tests.support.python_target import python_lab
+
+
+def test_measuring_records_nothing(tmp_path, monkeypatch):
+    lab = python_lab(tmp_path, monkeypatch, 'expected = "out"', "print(1)", {"out": "2"})
+    assert [row.status for row in measure(lab, plan(lab, Selection()))] == ["mismatch"] * 2
+    assert not lab.results.exists()
+
+
+@pytest.mark.parametrize("answer", ['agree_with = "one"', 'reference = "reference.py"'])
+@pytest.mark.slow
+def test_memory_follows_the_cells_in_progress(tmp_path, monkeypatch, answer):
+    megabyte = "from retrobench import Workload\ndef prepare(p, _): return Workload(b'%d' % p['n'] * 500_000)"
+    source = "print(end=f'{defines.get(\"N\", 0)}' * 500_000)  # N"
+    lab = python_lab(tmp_path, monkeypatch, f"{answer}\nparams.n = 1", source, {"reference.py": megabyte})
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0})
+    cells = plan(lab, Selection(settings=[f"n={','.join(map(str, range(10, 50)))}"]))
+    tracemalloc.start()
+    try:
+        assert len(measure(lab, cells)) == 80
+        assert tracemalloc.get_traced_memory()[1] < 20_000_000
+    finally:
+        tracemalloc.stop()
+
+
+def test_each_benchmark_gets_its_own_module_of_a_name(tmp_path, monkeypatch):
+    reference = """import os, sys, retrobench
+sys.path.append(os.path.dirname(__file__))
+import helper
+def prepare(*_):
+    import helper as again
+    assert again is helper
+    return retrobench.Workload(helper.RIGHT)"""
+    statuses = []
+    for right in (42, 41):
+        files = {"reference.py": reference, "helper.py": f"RIGHT = b'{right}\\n'"}
+        lab = python_lab(tmp_path / str(right), monkeypatch, 'reference = "reference.py"', "print(42)", files)
+        statuses.append(measure(lab, plan(lab, Selection()))[0].status)
+    assert statuses == ["ok", "mismatch"]
+
+
+def test_a_named_benchmark_that_has_no_cell_does_not_pass_unseen(tmp_path, monkeypatch):
+    write(
+        tmp_path,
+        {
+            "benchmarks/k/bench.toml": 'agree_with = "host"\nvariants.c.sources = ["k.c"]',
+            "benchmarks/k/k.c": "",
+        },
+    )
+    lab = python_lab(tmp_path, monkeypatch, 'agree_with = "one"', "print(42)")
+    with pytest.raises(UsageError, match="k/c: it runs with -t"):
+        plan(lab, Selection(["demo", "k"]))
+    narrowed = Selection(["demo", "k"], ["one"])
+    assert next(left_out(lab, narrowed, plan(lab, narrowed))).startswith("k did not run")

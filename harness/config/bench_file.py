@@ -35,6 +35,7 @@ class BenchFile(Table):
     input: str | None = None  # a file to feed the program, where no reference supplies one
     ops: PositiveInt | str | None = None  # in one pass, likewise; text is a formula of the parameters
     ignore_lines: list[re.Pattern[str]] = []  # output that varies, such as timings
+    ignore_text: list[re.Pattern[str]] = []  # likewise, where the rest of its line counts
     outputs: list[str] = []  # files that the program writes, which are part of its answer
     ignore_files: list[str] = []  # patterns for any others that it writes, such as logs
     metrics: dict[str, re.Pattern[str]] = {}  # figures that the program prints about itself

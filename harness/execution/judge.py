@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 
 from retrobench.harness.errors import UsageError
-from retrobench.harness.execution import verify
+from retrobench.harness.execution import ignored, verify
 from retrobench.harness.execution.parameters import WatchedParams
 from retrobench.harness.execution.plan import Cell
 from retrobench.harness.model.job import Program, Sample
@@ -18,7 +18,7 @@ from retrobench.harness.results.row import Answer
 class Produced:
     """An answer, right or wrong."""
 
-    output: bytes  # without the lines to ignore
+    output: bytes  # without the lines and text to ignore
     files: Mapping[str, bytes]  # in the order of `outputs`
 
     @property
@@ -36,10 +36,11 @@ class Judge:
         self.is_reference = is_reference
         self.params = WatchedParams(cell.params.values)  # as check.py gets them
         self.expected = self.produced(workload.expected, workload.files)
+        self._crowded_line = ignored.crowded_line(workload.expected, self._config)
 
     def produced(self, output: bytes, files: Mapping[str, bytes]) -> Produced:
         named = {name: files[name] for name in self._config.outputs if name in files}
-        return Produced(verify.without_lines(output, self._config.ignore_lines), named)
+        return Produced(ignored.without(output, self._config), named)
 
     def fault(self, got: Produced) -> str | None:
         """What is wrong with the answer, if anything is."""
@@ -90,7 +91,7 @@ class Judge:
                 "no output is expected, but it printed to its log, which nothing checks, so its answer is "
                 "unchecked. Have it give its answer as its output, or name those lines in ignore_lines."
             )
-        return self._doubt_about_files(sample.unnamed_files)
+        return self._doubt_about_files(sample.unnamed_files) or self._doubt_about_lines(got, program)
 
     def _fails_low_byte_first(self, got: Produced) -> bool:
         """Where the layout does not say. Read the wrong way round, a sign or exponent counts for nothing."""
@@ -120,10 +121,26 @@ class Judge:
             "Name each file in outputs or, if it is no part of the answer, in ignore_files."
         )
 
+    def _doubt_about_lines(self, got: Produced, program: Program) -> str:
+        """A banner is no answer, and the real one may have gone with a timing."""
+        if not self._crowded_line or got.files or not got.output.strip():
+            return ""
+        cell = self._cell
+        sources = [*program.inputs, *map(cell.benchmark.file, cell.recipe.named_files)]
+        settings = [*cell.recipe.args, *cell.recipe.defines.values(), *cell.params.values.values()]
+        if not ignored.is_fixed_text(got.output, sources, settings):
+            return ""
+        return (
+            f"ignore_lines drops more than one figure, as in {self._crowded_line[:80]!r}, and leaves only "
+            "text that stands in the program, so its answer is unchecked. Name just what varies in "
+            "ignore_text instead, as in: ignore_text = ['took [0-9.]+']"
+        )
+
     def _is_blank(self, answer: bytes) -> bool:
         """Blank lines are no answer, unless a file or a reference says that they are."""
         is_stated = self._config.expected or self._config.reference
-        if self._config.ignore_lines or (answer.endswith(b"\n") and not is_stated):
+        drops_some = self._config.ignore_lines or self._config.ignore_text
+        if drops_some or (answer.endswith(b"\n") and not is_stated):
             return not answer.strip()
         return not answer
 
@@ -131,7 +148,7 @@ class Judge:
         """One expected answer holds the output and then the files, which `ignore_lines` must not touch."""
         whole = self._workload.expected
         cut = max(0, len(whole) - size)
-        return Produced(verify.without_lines(whole[:cut], self._config.ignore_lines) + whole[cut:], {})
+        return Produced(ignored.without(whole[:cut], self._config) + whole[cut:], {})
 
     def _difference(self, got: Produced) -> str | None:
         # Only a reference says how wide the values are. The layout of a .hex file is just its bytes.

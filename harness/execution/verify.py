@@ -2,7 +2,6 @@
 
 import codecs
 import math
-import os
 import re
 import struct
 from collections.abc import Sequence
@@ -47,14 +46,6 @@ class FieldSpan:
             return f"0x{raw.hex()}"
         (number,) = struct.unpack(f">{self.field.code}", raw)
         return f"0x{raw.hex()} ({number:.9g})"
-
-
-def without_lines(output: bytes, patterns: Sequence[re.Pattern[str]]) -> bytes:
-    """Drop the lines that a benchmark says will vary."""
-    if not patterns:
-        return output
-    lines = output.splitlines(keepends=True)
-    return b"".join(line for line in lines if not any(each.search(os.fsdecode(line)) for each in patterns))
 
 
 def difference(

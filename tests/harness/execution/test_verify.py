@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from retrobench.harness.execution.verify import difference, without_lines
+from retrobench.harness.execution.verify import difference
 from retrobench.harness.model.variant import Tolerance
 from retrobench.harness.model.workload import Field
 
@@ -70,10 +70,6 @@ def test_any_changed_byte_is_found(at, flip):
     wrong[at] ^= flip
     found = int(re.search(r"byte (\d+)", difference(bytes(wrong), RIGHT, LAYOUT))[1])
     assert found in (at, at - 1)
-
-
-def test_lines_that_vary_are_dropped():
-    assert without_lines(b"a\nTime: 3\n\xffb", [re.compile("^Time")]) == b"a\n\xffb"
 
 
 def laid_out(code, got, right, tolerance=None):

@@ -1,0 +1,66 @@
+"""Output that varies is dropped, but never so that a banner passes for the answer."""
+
+import pytest
+
+from retrobench.harness.execution.pipeline import exit_status
+
+BANNER = "N = 1000; print('Sums v1.0'); print('size:', N, *args)\n"
+RIGHT_ON_ONE = "answer = 6 * 7 + (target == 'two')\n"
+
+
+def bench(keys):
+    return f'agree_with = "one"\n{keys}\nvariants.v = {{ sources = ["main.py"], args = ["quick", "16"] }}'
+
+
+@pytest.mark.parametrize(
+    ("pattern", "printing"),
+    [
+        ("took", "print(f'sum={answer} took 3ms')"),
+        ("^Time", "print(f'Time: 0.5 s, crc: ab{answer}')"),
+        ("Total", "print('Total:', answer); print('Total time: 3')"),
+    ],
+)
+def test_a_banner_is_no_answer(run, pattern, printing):
+    rows = run(bench(f"ignore_lines = ['{pattern}']"), BANNER + RIGHT_ON_ONE + printing)
+    assert (rows[1].answer, rows[1].bit_exact, exit_status(rows)) == ("unchecked", None, 4)
+    assert "ignore_text" in rows[1].detail
+
+
+@pytest.mark.parametrize(
+    ("patterns", "printing"),
+    [
+        ("'took'", "print('sum', 6 * 7); print('took 3 ms, 12 MB/s')"),
+        ("'took'", "print(2 + 1); print('took 3 ms, 12 MB/s')"),
+        ("'took'", "print('.#' * 9); print('took 3 ms, 12 MB/s')"),
+        ("'took'", "print('PASS'); print('took 0:03.5')"),
+        ("'^(time|speed)'", "print('PASS'); print('time 3 ms'); print('speed 1,200 MB/s')"),
+    ],
+)
+def test_a_computed_line_or_a_verdict_beside_timings_is_one(run, patterns, printing):
+    assert run(bench(f"ignore_lines = [{patterns}]"), BANNER + printing)[1].answer == "bit-exact"
+
+
+def test_an_expected_file_may_say_that_a_verdict_is_the_answer(run):
+    rows = run('expected = "out"\nignore_lines = ["took"]', "print('PASS\\ntook 3 ms, 9 MB/s')", out="PASS\n")
+    assert rows[0].answer == "bit-exact"
+
+
+@pytest.mark.parametrize(("answer", "status"), [("42", "ok"), ("answer", "mismatch")])
+def test_ignore_text_leaves_the_rest_of_its_line(run, answer, status):
+    source = f"{BANNER}{RIGHT_ON_ONE}print('sum', {answer}, 'took', ord(target[0]))"
+    row = run(bench("ignore_lines = ['took']\nignore_text = ['took [0-9.]+']"), source)[1]
+    assert (row.status, row.bit_exact) == (status, status == "ok")
+
+
+def test_a_line_that_ignore_text_empties_is_dropped(run):
+    rows = run("expected = 'out'\nignore_text = ['took.*']", "print('42\\n took 3\\n')", out="42\n\n")
+    assert rows[0].answer == "bit-exact"
+    assert run(bench("ignore_text = ['took.*']"), "print('took 3\\n')")[1].answer == "unchecked"
+
+
+def test_the_bytes_that_are_kept_stay_as_they_are(run):
+    def row(expected):
+        return run('expected = "out"\nignore_lines = ["^Time"]', "print('é\\r\\nTime: 3')", out=expected)[0]
+
+    assert row(b"Time \xff\n\xc3\xa9\r\n").answer == "bit-exact"
+    assert row("é\n").status == "mismatch"

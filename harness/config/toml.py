@@ -19,6 +19,7 @@ T = TypeVar("T", bound=Table)
 
 # Text with one of these nightly commands may hold a token, so an error never quotes from it.
 OWNERS_COMMAND = re.compile(r"""\b(update|notify)["']?\s*[=:[{]""")
+REMEDIES = {"string_type": ": put it in quotes", "list_type": ": put it in [ ]"}
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -60,7 +61,8 @@ def _explain(model: type[Table], detail: ErrorDetails, under: Sequence[str]) -> 
             value = repr(detail["input"])
             if OWNERS_COMMAND.search(f"{key} {value}"):
                 value = "not valid"
-            return f"{key} is {value}. {detail['msg'].replace('Input', 'It', 1)}."
+            remedy = REMEDIES.get(detail["type"], "")
+            return f"{key} is {value}. {detail['msg'].replace('Input', 'It', 1)}{remedy}."
 
 
 def _keys_under(model: type[BaseModel], parents: Sequence[int | str]) -> Iterable[str]:

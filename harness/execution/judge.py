@@ -7,6 +7,7 @@ from fnmatch import fnmatch
 
 from retrobench.harness.errors import UsageError
 from retrobench.harness.execution import ignored, verify
+from retrobench.harness.execution.banners import Banners
 from retrobench.harness.execution.parameters import WatchedParams
 from retrobench.harness.execution.plan import Cell
 from retrobench.harness.model.job import Program, Sample
@@ -36,7 +37,7 @@ class Judge:
         self.is_reference = is_reference
         self.params = WatchedParams(cell.params.values)  # as check.py gets them
         self.expected = self.produced(workload.expected, workload.files)
-        self._crowded_line = ignored.crowded_line(workload.expected, self._config)
+        self._banners = Banners(cell, workload.expected)
 
     def produced(self, output: bytes, files: Mapping[str, bytes]) -> Produced:
         named = {name: files[name] for name in self._config.outputs if name in files}
@@ -91,7 +92,8 @@ class Judge:
                 "no output is expected, but it printed to its log, which nothing checks, so its answer is "
                 "unchecked. Have it give its answer as its output, or name those lines in ignore_lines."
             )
-        return self._doubt_about_files(sample.unnamed_files) or self._doubt_about_lines(got, program)
+        about_files = self._doubt_about_files(sample.unnamed_files)
+        return about_files or ("" if got.files else self._banners.doubt(got.output, sample.log, program))
 
     def _fails_low_byte_first(self, got: Produced) -> bool:
         """Where the layout does not say. Read the wrong way round, a sign or exponent counts for nothing."""
@@ -119,21 +121,6 @@ class Judge:
         return (
             f"it wrote {', '.join(names[:5])}, which nothing checks, so its answer is unchecked. "
             "Name each file in outputs or, if it is no part of the answer, in ignore_files."
-        )
-
-    def _doubt_about_lines(self, got: Produced, program: Program) -> str:
-        """A banner is no answer, and the real one may have gone with a timing."""
-        if not self._crowded_line or got.files or not got.output.strip():
-            return ""
-        cell = self._cell
-        sources = [*program.inputs, *map(cell.benchmark.file, cell.recipe.named_files)]
-        settings = [*cell.recipe.args, *cell.recipe.defines.values(), *cell.params.values.values()]
-        if not ignored.is_fixed_text(got.output, sources, settings):
-            return ""
-        return (
-            f"ignore_lines drops more than one figure, as in {self._crowded_line[:80]!r}, and leaves only "
-            "text that stands in the program, so its answer is unchecked. Name just what varies in "
-            "ignore_text instead, as in: ignore_text = ['took [0-9.]+']"
         )
 
     def _is_blank(self, answer: bytes) -> bool:

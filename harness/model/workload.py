@@ -17,6 +17,8 @@ class Field:
     shape: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
+        if not isinstance(self.shape, tuple | list):
+            raise TypeError(f"a shape is a tuple, as in Field({self.name!r}, {self.format!r}, (4,))")
         if self.format[:-1] not in ("", "<", ">") or self.code not in tuple("bBhHiIlLqQefdcsx?"):
             raise ValueError(
                 f'{self.format!r} is not one struct code. Four floats are Field(name, "f", (4,))'
@@ -45,3 +47,14 @@ class Workload:
     accuracy: Callable[[bytes], float] | None = None  # of the target's own output
     timeout: float | None = None  # seconds on the slowest machine, where it grows with the job
     files: Mapping[str, bytes] = field(default_factory=dict)  # the right content of each of the `outputs`
+
+    def __post_init__(self) -> None:
+        """Raised here, a fault is reported with its line in reference.py."""
+        contents = {"input": self.input, **self.generated, **self.files}
+        for name, data in contents.items():
+            if not isinstance(data, bytes | bytearray):
+                raise TypeError(f"{name} must be bytes. Use .encode() on text, or .tobytes() on an array")
+        if self.ops is not None and (self.ops < 0 or self.ops % 1):
+            raise ValueError(f"ops is {self.ops}, and must be a whole number above 0")
+        if not (isinstance(self.layout, Sequence) and all(isinstance(each, Field) for each in self.layout)):
+            raise TypeError('layout is a list of fields, as in [Field("total", "f")]')

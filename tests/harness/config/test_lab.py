@@ -56,7 +56,7 @@ def test_files_saved_on_windows_in_a_folder_with_an_accent(tmp_path):
         ("[targets.box]", "targets.box.driver is missing"),
         ('[targets.host]\ntoolchains = ["gc"]', "there is no toolchain gc. Did you mean gcc?"),
         ('[toolchains.gcc]\nflag = ["-O1"]', "unknown key toolchains.gcc.flag. Did you mean flags?"),
-        ('[toolchains.gcc]\nflags = "-O1"', "toolchains.gcc.flags is '-O1'. It should be a valid list"),
+        ('[toolchains.gcc]\nflags = "-O1"', "toolchains.gcc.flags is '-O1'. It should be a valid list: put"),
         ("[nightly]\ntarget = []", "unknown key nightly.target. Did you mean targets?"),
         ("results = results", "line 1"),
         (b'results = "caf\xe9"', "line 1: this is not UTF-8"),

@@ -2,7 +2,9 @@
 
 import pytest
 
+from retrobench import Sample
 from retrobench.harness.execution.pipeline import exit_status
+from tests.support.python_target import PythonDriver
 
 BANNER = "N = 1000; print('Sums v1.0'); print('size:', N, *args)\n"
 RIGHT_ON_ONE = "answer = 6 * 7 + (target == 'two')\n"
@@ -64,3 +66,25 @@ def test_the_bytes_that_are_kept_stay_as_they_are(run):
 
     assert row(b"Time \xff\n\xc3\xa9\r\n").answer == "bit-exact"
     assert row("é\n").status == "mismatch"
+
+
+@pytest.mark.parametrize(
+    ("output", "log", "answer"),
+    [
+        (b"Sums v1.0\n", "sum 42\n", "unchecked"),
+        (b"Sums v1.0\n", "starting\ntook 3\n", "bit-exact"),
+        (b"sum 42\n", "pass 1\n", "bit-exact"),
+        (b"Usage: ./program N\n", "", "unchecked"),
+    ],
+)
+def test_targets_do_not_agree_by_a_banner_or_a_usage_message(run, monkeypatch, output, log, answer):
+    monkeypatch.setattr(PythonDriver, "run", lambda *_: Sample(output, cycles=1, log=log))
+    assert run(bench("ignore_lines = ['took']"), BANNER)[1].answer == answer
+
+
+def test_lines_from_a_data_file_are_no_banner(run):
+    keys = """agree_with = "one"
+        ignore_lines = ["took"]
+        variants.v = { sources = ["main.py"], files = ["words"] }"""
+    rows = run(keys, "print('elppa'[::-1]); print('took 3 ms, 9 MB/s')", words="pear\napple\n")
+    assert rows[1].answer == "bit-exact"

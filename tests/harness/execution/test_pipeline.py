@@ -63,3 +63,19 @@ def test_a_named_benchmark_that_has_no_cell_does_not_pass_unseen(tmp_path, monke
         plan(lab, Selection(["demo", "k"]))
     narrowed = Selection(["demo", "k"], ["one"])
     assert next(left_out(lab, narrowed, plan(lab, narrowed))).startswith("k did not run")
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ("input='abc'", "input must be bytes"),
+        ("generated={'t.h': 'int x;'}", "t.h must be bytes"),
+        ("ops=10 / 4", "ops is 2.5"),
+        ("layout=Field('x', 'B')", "layout is a list"),
+        ("layout=[Field('x', 'B', 2)]", "a shape is a tuple"),
+    ],
+)
+def test_a_slip_in_a_workload_is_reported_with_its_line(run, keys, words):
+    reference = f"from retrobench import *\ndef prepare(*_): return Workload(b'1', {keys})"
+    with pytest.raises(UsageError, match=f"reference.py, line 2: .*{words}"):
+        run('reference = "reference.py"', **{"reference.py": reference})

@@ -99,10 +99,11 @@ def test_a_search_that_cannot_start_says_why(history, args, message):
 @pytest.mark.slow
 def test_a_slow_commit_is_found_by_noisy_timings(tmp_path):
     need("gcc")
-    spin = "int main(void) { volatile long i; for (i = 0; i < %d; i++) ; return 0; }\n"
+    # A chain of multiplications keeps its pace, where a volatile counter's can vary severalfold.
+    spin = "unsigned x = 1; int main(void) { int i; for (i = 0; i < %d; i++) x = x * x + 1; return 0; }\n"
     bench = 'expected = "nothing"\n[variants.c]\nsources = ["spin.c"]\n'
     make_lab(tmp_path, {"bench.toml": bench, "nothing": ""}, '[targets.host]\ntoolchains = ["gcc"]')
-    loops = [10**6, 3 * 10**7, 3 * 10**7 + 1]
+    loops = [10**6, 4 * 10**7, 3 * 10**7]  # the culprit is well past halfway between the ends
     commits = [commit(tmp_path, "Change", {"benchmarks/demo/spin.c": spin % each}) for each in loops]
     done = lab("bisect", "--good", commits[0], cwd=tmp_path, timeout=900)
     assert f"The first slow commit is {commits[1]}" in done.stdout, done.stderr

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
@@ -26,15 +26,30 @@ from retrobench.targets.unix import (
 )
 from retrobench.targets.unix.builders.compilers import Compiler
 from retrobench.targets.unix.dialects import dialect_of
-from retrobench.targets.unix.outside import FileWatch
 from retrobench.targets.unix.program import UnixProgram, program_of
 from retrobench.targets.unix.runner import Runner
+from retrobench.targets.unix.watch import FileWatch
 from retrobench.targets.unix.workspace import Workspace
 
 if TYPE_CHECKING:  # locks and builders are imported on first use, since `lab exec` of a program needs neither
     from filelock import BaseFileLock
 
     from retrobench.targets.unix.builders.toolchain import CToolchain
+
+
+UNWATCHED = (
+    "it fails whenever its use of files is watched, so it may be reading an earlier run's answer. "
+    "If it handles signals, give them SA_RESTART. If it opens very many files, raise the timeout."
+)
+
+
+@dataclass(frozen=True)
+class FirstRun:
+    """What watching it showed."""
+
+    passes: same_work.PassFacts
+    slept: float = 0
+    doubt: str = ""
 
 
 class UnixDriver(Driver[S, UnixProgram]):
@@ -50,7 +65,7 @@ class UnixDriver(Driver[S, UnixProgram]):
         self._lock: BaseFileLock | None = None
         self._toolchains: dict[str, CToolchain] = {}
         self._launchers: dict[str, bytes] = {}
-        self._known: dict[str, same_work.PassFacts] = {}  # by program and input, after the first run
+        self._known: dict[str, FirstRun] = {}  # by program and input
 
     @abstractmethod
     def connect(self) -> Workspace:
@@ -130,32 +145,44 @@ class UnixDriver(Driver[S, UnixProgram]):
         """A program's first run on an input is watched, to see that every run will do the same work."""
         key = digest([program.files_digest, request.input, *program.starter, *program.args])
         if key not in self._known:
-            alone, watch = replace(request, repeats=1), FileWatch()
-            sample = self._first_run(program, alone, watch)
-            self._known[key] = same_work.PassFacts(writes_files=watch.writes_before_finishing)
+            alone = replace(request, repeats=1)
+            self._known[key], sample = self._first_run(program, alone)
             if sample and request == alone:
                 return sample
-        return self._sample(program, request, self._known[key])
+        known = self._known[key]
+        sample = self._sample(replace(program, slept=known.slept), request, known.passes)
+        return replace(sample, unchecked=known.doubt)
 
-    def _first_run(self, program: UnixProgram, request: Request, watch: FileWatch) -> Sample | None:
-        """Gives its sample, if that is as good as an unwatched one."""
+    def _first_run(self, program: UnixProgram, request: Request) -> tuple[FirstRun, Sample | None]:
+        """Gives its sample too, if that is as good as an unwatched one."""
         once = partial(self._sample, facts=same_work.PassFacts())
-        hid_a_file = False  # then a true run must come last, for the sake of the files that it writes outside
+
+        def watched(watch: FileWatch) -> Sample:
+            return once(replace(program, watch=watch), request)
+
+        watch = FileWatch()
         try:
-            sample = once(replace(program, watch=watch), request)
+            sample = watched(watch)
         except (Crashed, TimedOut) as error:
             # On a measured target, watching slows each call that it holds up, and lets a signal fail it.
             if self.exact or (isinstance(error, TimedOut) and not watch.slowed_it):
                 raise
-            sample = once(program, request)
-        else:
-            earlier = self.runner.input_file(request)
-            hid_a_file = outside.require_nothing_kept(
-                watch, lambda other: once(replace(program, watch=other), request), self.workspace, earlier
-            )
+            once(program, request)
+            watch = FileWatch()
+            try:
+                sample = watched(watch)
+            except (Crashed, TimedOut):
+                return FirstRun(same_work.PassFacts(), doubt=UNWATCHED), None
+        # If it hides a file, a true run must come last, for the sake of the files that it writes outside.
+        hid_a_file = outside.require_nothing_kept(
+            watch, watched, self.workspace, self.runner.input_file(request)
+        )
         if self._may_follow_the_clock(program):
             fixed_work.require_fixed_work(program, request, sample, once)
-        return sample if self.exact and not hid_a_file else None
+        known = FirstRun(
+            same_work.PassFacts(writes_files=watch.writes_before_finishing), watch.slept_while_timed
+        )
+        return known, sample if self.exact and not hid_a_file else None
 
     def _may_follow_the_clock(self, program: UnixProgram) -> bool:
         return fixed_work.names_a_clock(program)

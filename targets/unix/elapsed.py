@@ -22,15 +22,14 @@ class MeasuredSample(Sample):
     cpu_seconds: float = 0
 
 
-def work_of(sample: Sample) -> float:
-    """What it computed, without any waiting: instructions if they were counted, or else CPU seconds, or 0."""
-    if sample.instructions is not None:
-        return sample.instructions
-    return sample.cpu_seconds if isinstance(sample, MeasuredSample) and sample.seconds else 0
+def time_taken(
+    numbers: Mapping[str, float], load: float, printed: int, slept: float
+) -> tuple[float, list[str]]:
+    """Gives the seconds, and any note for the row.
 
-
-def time_taken(numbers: Mapping[str, float], load: float, printed: int) -> tuple[float, list[str]]:
-    """Takes the numbers of a runtime's or launcher's report. Gives the seconds, and any note for the row."""
+    `numbers` are those of a runtime's or launcher's report. `slept` is what as many repeats would sleep,
+    going by the watched run.
+    """
     cpu, wall, blur = numbers["seconds"], numbers["wall_seconds"], 2 * numbers["tick"]
     if wall > 0 and cpu > 1.1 * wall + blur + READING_CLOCKS:
         return wall, [SIDE_BY_SIDE]
@@ -40,6 +39,9 @@ def time_taken(numbers: Mapping[str, float], load: float, printed: int) -> tuple
     if "crowded" in numbers:
         others_queued = min(others_queued, numbers["crowded"] + CROWDING_STEP)
     unexplained = wall - cpu - numbers["queued"] - printed * PRINTING
-    if numbers["pauses"] > 0 and unexplained - others_queued > WAITING_SHARE * cpu + blur:
+    noise = WAITING_SHARE * cpu + blur
+    if numbers["pauses"] > 0 and unexplained - others_queued > noise:
         return cpu + unexplained, [WAITS]
+    if min(unexplained, slept) > noise:  # on a machine too busy for this run to show it
+        return cpu + min(unexplained, slept), [WAITS]
     return cpu, []

@@ -1,4 +1,4 @@
-"""Refusing a plain program that sizes its work by the clock, and so takes the same time on any machine.
+"""Refusing a program that sizes its work by the clock, and so takes the same time on any machine.
 
 Such a program computes less when the clock races, as runtime/bench_race.c and the 604e model can make it do.
 """
@@ -9,14 +9,13 @@ from dataclasses import replace
 
 from retrobench.harness.errors import Crashed, TimedOut
 from retrobench.harness.model.job import Request, Sample
-from retrobench.targets.unix.elapsed import work_of
 from retrobench.targets.unix.executable import ELF
+from retrobench.targets.unix.more_work import CLEARLY_MORE, does_more, is_confirmed, work_of
 from retrobench.targets.unix.program import UnixProgram
 
 PACE = 8  # of the racing clock
-CLEARLY_SHORTER = 3
-SHORTEST = 0.05  # seconds; no program aims at less
-CLOCK_ROUTINES = re.compile(rb"clock|time|alarm|rusage")
+SHORTEST_RUN, SHORTEST_PASS = 0.05, 0.001  # seconds; no plain program aims at less, and no bench_run
+CLOCK_ROUTINES = re.compile(rb"clock|time|alarm|rusage|sleep")
 
 
 def names_a_clock(program: UnixProgram) -> bool:
@@ -24,28 +23,30 @@ def names_a_clock(program: UnixProgram) -> bool:
 
 
 def require_fixed_work(
-    program: UnixProgram, request: Request, usual: Sample, run: Callable[[UnixProgram, Request], Sample]
+    program: UnixProgram, request: Request, first: Sample, run: Callable[[UnixProgram, Request], Sample]
 ) -> None:
     """Takes one repeat's request and sample."""
-    if not program.plain or min(usual.seconds or 0, work_of(usual)) < SHORTEST:
+    if min(first.seconds or 0, work_of(first)) < (SHORTEST_RUN if program.plain else SHORTEST_PASS):
         return
-    if usual.wall_seconds:  # no need to wait for the end of one that takes no notice
-        racing_request = replace(request, timeout=usual.wall_seconds / CLEARLY_SHORTER)
-    else:
-        racing_request = request
-    try:
-        racing = run(replace(program, racing=True), racing_request)
-    except (Crashed, TimedOut):
-        return
-    # The first run may have been disturbed, so it takes a second to be sure.
-    if _is_much_shorter(racing, usual) and _is_much_shorter(racing, run(program, request)):
+    racing_request = request
+    if program.plain and first.wall_seconds:  # racing makes each reading of the clock slow
+        racing_request = replace(request, timeout=min(request.timeout, 1 + 2 * first.wall_seconds))
+
+    def does_more_than_racing(usual: Sample, spare: float = 0) -> bool:
+        try:
+            racing = run(replace(program, racing=True), racing_request)
+        except (Crashed, TimedOut):
+            return False
+        return work_of(racing) > 0 and does_more(usual, racing, spare)
+
+    def try_again() -> bool:
+        """Its waiting counts as fixed work, since a processor that has just slept is slow."""
+        usual = run(program, request)
+        waiting = max(0, (usual.seconds or 0) - work_of(usual))
+        return does_more_than_racing(usual, waiting * (CLEARLY_MORE - 1))
+
+    if does_more_than_racing(first) and is_confirmed(first, try_again):
         raise Crashed(
             "the program sizes its work by the clock, so its time says nothing about its speed. "
-            "Give it a fixed amount of work, such as a count in args."
+            f"Give it a fixed amount of work, such as a count in {'args' if program.plain else 'defines'}."
         )
-
-
-def _is_much_shorter(one: Sample, other: Sample) -> bool:
-    """Waiting is left out: a deadline that was read from the racing clock has always passed."""
-    by_the_wall = (one.wall_seconds or 0) * CLEARLY_SHORTER <= (other.wall_seconds or 0)
-    return by_the_wall and 0 < work_of(one) * CLEARLY_SHORTER < work_of(other)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from retrobench.harness.errors import Crashed
-from retrobench.harness.model.job import Sample
+from retrobench.harness.model.job import Request, Sample
 from retrobench.targets.unix.program import OWN, UnixProgram, folders_for
 from retrobench.targets.unix.runtime_report import RuntimeReport
 from retrobench.targets.unix.workspace import Workspace
@@ -82,9 +82,9 @@ def require(missing: Sequence[str], others: Sequence[str], output: bytes, log: s
         )
 
 
-def with_files(report: RuntimeReport, work: str, program: UnixProgram, outputs: Sequence[str]) -> Sample:
+def with_files(report: RuntimeReport, work: str, program: UnixProgram, request: Request) -> Sample:
     """The launcher's sample, with the files that it saw in the folder `work`."""
-    sample = report.sample()
+    sample, outputs = report.sample(program.slept * request.repeats), request.outputs
     written = [posixpath.relpath(name, work) for name in [*report.named("new"), *report.named("changed")]]
     others = unnamed(written, program, outputs)
     require([name.removeprefix("./") for name in report.named("missing")], others, sample.output, sample.log)

@@ -15,7 +15,7 @@ from retrobench.harness.system.cache import digest
 from retrobench.targets.builders.project import NEVER_COPIED, SIZE_LIMIT
 from retrobench.targets.unix import executable
 from retrobench.targets.unix.builders.libraries import LinkedBinary, libraries_beside
-from retrobench.targets.unix.outside import FileWatch
+from retrobench.targets.unix.watch import FileWatch
 
 OWN = "retrobench"  # the folder, beside the data, of the program and its shared libraries
 PROGRAM = f"./{OWN}/program"
@@ -35,6 +35,7 @@ class UnixProgram(Program):
     job: Job
     watch: FileWatch | None = None  # given for a run whose use of files is to be logged
     racing: bool = False  # for a run in which the clock races
+    slept: float = 0  # seconds of one repeat, as seen in a watched run
 
     @property
     def starter(self) -> list[str]:

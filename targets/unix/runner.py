@@ -10,7 +10,7 @@ from functools import cached_property
 from retrobench.harness.errors import Crashed, TimedOut
 from retrobench.harness.model.job import Request, Sample
 from retrobench.harness.system.cache import digest
-from retrobench.targets.unix import ending, executable, outputs, outside
+from retrobench.targets.unix import ending, executable, outputs, watch
 from retrobench.targets.unix.program import OWN, PROGRAM, UnixProgram, folders_for
 from retrobench.targets.unix.runtime_report import RuntimeReport, runtime_arguments, take_report
 from retrobench.targets.unix.same_work import Passes
@@ -39,7 +39,7 @@ class Runner:
         launched, around = self._launch(launcher, program, replace(request, repeats=0), arguments)
         report = take_report(launched.rest, token)
         sample = replace(
-            report.sample(),
+            report.sample(program.slept * request.repeats),
             files=around.files,
             unnamed_files=around.unnamed_files,
             peak_memory_bytes=around.peak_memory_bytes,
@@ -53,7 +53,7 @@ class Runner:
         folder = outputs.FreshFolder(self.workspace, token, program, request.outputs)
         folder.put()
         argv = [*program.starter, *emulator, PROGRAM, *arguments]
-        with outside.logged(program.watch, self.workspace, f"{folder.home}/{OWN}/log", folder.name):
+        with watch.logged(program.watch, self.workspace, f"{folder.home}/{OWN}/log", folder.name):
             ended = self._run(program, argv, request, token, folder.home)
         fetched, others = folder.fetch(), folder.unnamed_files()
         folder.remove()
@@ -96,9 +96,9 @@ class Runner:
         argv += [log, program.watch.hidden] if program.watch else ["racing" if program.racing else "", ""]
         argv += [shipped, work, program.home, *(f"./{name}" for name in request.outputs)]
         argv += ["--", PROGRAM, *arguments]
-        with outside.logged(program.watch, self.workspace, log, work):
+        with watch.logged(program.watch, self.workspace, log, work):
             report = take_report(self._run(program, argv, request, token, "."), token)
-        return report, outputs.with_files(report, work, program, request.outputs)
+        return report, outputs.with_files(report, work, program, request)
 
     def _run(
         self, program: UnixProgram, argv: Sequence[str], request: Request, token: str, folder: str

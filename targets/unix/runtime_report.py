@@ -35,10 +35,10 @@ class RuntimeReport:
     def numbers(self) -> dict[str, float]:
         return {name: float(content) for name, content in self.named("number").items()}
 
-    def sample(self) -> Sample:
+    def sample(self, slept: float = 0) -> Sample:
         numbers, output = self.numbers, self.named("output")[""]
         printed = len(self.rest.stdout) + len(self.rest.stderr)
-        seconds, notes = elapsed.time_taken(numbers, self.rest.load or 0, printed)
+        seconds, notes = elapsed.time_taken(numbers, self.rest.load or 0, printed, slept)
         return elapsed.MeasuredSample(
             output=output,
             ops=round(numbers["ops"]) if "ops" in numbers else None,

@@ -1,4 +1,4 @@
-"""Logging the files that an emulated program uses, as runtime/bench_files.c does. outside.py reads the log.
+"""Logging the files that an emulated program uses, as runtime/bench_files.c does. watch.py reads the log.
 
 It runs in the emulator's process, which has only the standard library.
 """

@@ -1,4 +1,4 @@
-/* Logging the files that a watched program uses, as qemu/file_log.py does. targets/unix/outside.py reads the log.
+/* Logging the files that a watched program uses, as qemu/file_log.py does. targets/unix/watch.py reads the log.
  * For a file that is hidden, the watcher makes the call itself, on a stand-in that starts out absent. */
 #include "bench_report.h"
 #include "bench_watch.h"

@@ -146,7 +146,7 @@ int main(int argc, char **argv)
         bench_compare_passes(tick, wall, repeats);
         passes(1); /* other samples stop one sooner, so an answer that comes and goes is seen */
     }
-    (void)access("retrobench/finishing", F_OK); /* a mark in the log of the files used: see outside.py */
+    (void)access("retrobench/finishing", F_OK); /* a mark in the log of the files used: see watch.py */
     bench_finish();
     bench_report_waiting(&turns, pauses, crowded);
     bench_report_number("ops", (double)ops);

@@ -8,6 +8,7 @@
 
 #define PACE 8 /* as in fixed_work.py */
 #define EPOCH 1000000000L
+#define SHORTEST_WAIT 0.01 /* A shorter one is kept, or one that is used again and again would dwindle. */
 enum { IGNORED_FACT = 1, VDSO_FACT = 33 };
 enum { SET_OPTIONS = 0x4200, FOLLOW_ALL = 0x100016, EXEC_EVENT = 4 }; /* forks and execs; all die with the tracer */
 
@@ -29,7 +30,8 @@ enum { SET_OPTIONS = 0x4200, FOLLOW_ALL = 0x100016, EXEC_EVENT = 4 }; /* forks a
 #endif
 
 const int bench_clock_calls[] = {SYS_clock_gettime, SYS_clock_gettime64, SYS_gettimeofday, SYS_time,
-                                 SYS_times, SYS_getrusage, SYS_alarm, SYS_setitimer, -1};
+                                 SYS_times, SYS_getrusage, SYS_alarm, SYS_setitimer, SYS_timer_settime,
+                                 SYS_nanosleep, SYS_clock_nanosleep, -1};
 
 static volatile pid_t sleeper;
 static volatile int bell;
@@ -51,6 +53,20 @@ static void ring_early(unsigned task, int number, double seconds)
     bell = number;
     signal(SIGALRM, ring);
     setitimer(ITIMER_REAL, &timer, NULL);
+}
+
+/* Takes the place of a timespec in a process's memory, and shortens it. */
+static void shorten(int memory, bench_i64 place)
+{
+    long words[2];
+    double seconds;
+    if (pread(memory, words, sizeof words, (off_t)place) < 0)
+        return;
+    seconds = (double)words[0] + (double)words[1] / 1e9;
+    words[0] = (long)(seconds / PACE);
+    words[1] = (long)((seconds / PACE - (double)words[0]) * 1e9);
+    if (seconds >= SHORTEST_WAIT && pwrite(memory, words, sizeof words, (off_t)place) < 0)
+        return;
 }
 
 void bench_answer_racing(const bench_held_call *call, int memory, bench_answer *answer)
@@ -75,7 +91,23 @@ void bench_answer_racing(const bench_held_call *call, int memory, bench_answer *
             ring_early(call->task, call->arguments[0] == ITIMER_REAL ? SIGALRM : SIGVTALRM,
                        (double)words[2] + (double)words[3] / 1e6);
         return;
+    case SYS_nanosleep:
+        shorten(memory, call->arguments[0]);
+        return;
+    case SYS_timer_settime: /* its first wait, and the interval before that in memory */
+        shorten(memory, call->arguments[2] + (bench_i64)size);
+        /* fall through */
+    case SYS_clock_nanosleep:
+        shorten(memory, call->arguments[2]);
+        return;
+    case SYS_clock_gettime:
+    case SYS_clock_gettime64:
+        if ((int)call->arguments[0] < 0) /* the runtime's own clock */
+            return;
+        break;
     case SYS_getrusage:
+        if ((int)call->arguments[0] == RUSAGE_CHILDREN) /* the runtime's too */
+            return;
         words[1] /= 1000;
         size = sizeof words;
         break;
@@ -85,8 +117,8 @@ void bench_answer_racing(const bench_held_call *call, int memory, bench_answer *
         place = call->arguments[0];
         size = 4 * sizeof(long);
         break;
-    case SYS_time:
-        answer->result = words[0] += EPOCH;
+    case SYS_time: /* from the true date, which may be the seed of its random numbers */
+        answer->result = words[0] = (long)(start + now);
         place = call->arguments[0];
         size = sizeof(long);
         break;

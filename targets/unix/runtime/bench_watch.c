@@ -18,7 +18,7 @@ typedef struct {
 } filter_step;
 
 enum { LOAD_NUMBER = 0x20, JUMP_IF_EQUAL = 0x15, GIVE = 0x06, ALLOW = 0x7FFF0000, HOLD = 0x7FC00000 };
-enum { NO_NEW_PRIVILEGES = 38, SET_FILTER = 1, MOST_STEPS = 40 };
+enum { NO_NEW_PRIVILEGES = 38, SET_FILTER = 1, MOST_STEPS = 40, MILLISECONDS_A_LOOK = 1 };
 enum { FULL_SPEED = 4, WITH_LISTENER = 8, NOT_BEFORE_5_7 = 16 }; /* older kernels cannot let a call go on */
 enum { FEWER_INTERRUPTIONS = 32 }; /* since 5.19; a signal can still fail a call that is not yet seen */
 
@@ -92,6 +92,8 @@ static void serve(int listener, int line, pid_t launcher, const char *log_name, 
     struct pollfd waiting[2];
     bench_held_call call;
     bench_watcher watcher;
+    double slept = 0;
+    int ready;
     watcher.listener = listener;
     watcher.log = log;
     watcher.log_name = log_name;
@@ -103,8 +105,13 @@ static void serve(int listener, int line, pid_t launcher, const char *log_name, 
     waiting[0].events = waiting[1].events = POLLIN;
     for (;;) {
         bench_answer answer = {0, 0, 0, 1};
-        if (poll(waiting, 2, -1) < 0)
+        if ((ready = poll(waiting, 2, log ? MILLISECONDS_A_LOOK : -1)) == 0)
+            slept += bench_slept_since_last_look();
+        if (ready <= 0)
             continue;
+        if (slept > 0)
+            fprintf(log, "S%f%c", slept, 0);
+        slept = 0;
         if (waiting[1].revents)
             break;
         memset(&call, 0, sizeof call);

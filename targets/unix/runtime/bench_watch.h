@@ -1,4 +1,4 @@
-/* What bench_watch.c, bench_files.c and bench_race.c share. They do their work only on Linux. */
+/* What bench_watch.c, bench_files.c, bench_asleep.c and bench_race.c share. They do their work only on Linux. */
 #ifndef BENCH_WATCH_H
 #define BENCH_WATCH_H
 
@@ -33,7 +33,11 @@ int bench_file_call(int place);
 /* Takes one of those calls and its process's memory. Logs it, and answers it if its file is hidden. */
 void bench_note_file(const bench_watcher *watcher, const bench_held_call *call, int memory, bench_answer *answer);
 
-/* The system calls that tell the time or set an alarm. The list ends with -1. */
+/* Looks at every other process of this session. Gives the seconds since the last look if all have slept through
+ * them, or else 0. */
+double bench_slept_since_last_look(void);
+
+/* The system calls that tell the time, set an alarm or sleep. The list ends with -1. */
 extern const int bench_clock_calls[];
 /* Takes one of those calls and its process's memory, and answers it from a clock that races. */
 void bench_answer_racing(const bench_held_call *call, int memory, bench_answer *answer);

@@ -7,5 +7,6 @@
 #include "bench_folder.c"
 #include "bench_watch.c"
 #include "bench_files.c"
+#include "bench_asleep.c"
 #include "bench_race.c"
 #include "bench_report.c"

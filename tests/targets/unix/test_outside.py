@@ -95,6 +95,19 @@ def test_a_call_that_fails_only_when_it_is_watched_fails_no_cell(host):
         assert run(host, body.replace("FAIL", failure)).output == b"."
 
 
+def test_a_program_that_can_never_be_watched_is_unchecked(host, monkeypatch):
+    sample = host.driver._sample
+
+    def fail_if_watched(program, request, facts):
+        if program.watch:
+            raise Crashed("a signal interrupted it.")
+        return sample(program, request, facts)
+
+    assert not host.run(plain("")).unchecked
+    monkeypatch.setattr(host.driver, "_sample", fail_if_watched)
+    assert "watched" in host.run(plain("putchar(0);")).unchecked
+
+
 def test_a_file_that_is_updated_in_place_is_refused(target, tmp_path):
     (tmp_path / "table").write_text("1")
     with pytest.raises(Crashed, match="also writes it"):

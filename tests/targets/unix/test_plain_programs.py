@@ -3,6 +3,7 @@
 import pytest
 
 from retrobench.harness.errors import BuildFailed, Crashed, TimedOut
+from retrobench.targets.unix import executable
 from tests.support.labs import processes_with, wait_until, write
 from tests.support.tools import need
 from tests.support.unix import plain
@@ -102,6 +103,13 @@ def test_a_ready_built_binary_is_shipped_as_it_is(either):
 def test_a_binary_for_another_machine_says_so(either):
     with pytest.raises(Crashed, match=r"built for this machine|Exec format|Invalid ELF"):
         either.run({"tool": b"\x7fELF" + bytes(200)}, binary="tool")
+
+
+def test_a_program_for_another_processor_is_never_started(host, ppc):
+    foreign = ppc.build(plain("")).binary
+    assert not executable.is_foreign(foreign, foreign)
+    with pytest.raises(Crashed, match="not built for this machine's processor"):
+        host.run({"tool": foreign}, binary="tool")
 
 
 @pytest.mark.parametrize(

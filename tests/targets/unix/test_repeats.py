@@ -26,7 +26,11 @@ void sort(int count) {
         sorted[j] = value;
     }
 }
-void spin(void) { clock_t start = clock(); while (clock() - start < CLOCKS_PER_SEC / 50) continue; }
+double cpu(void) { /* by a name that the lab does not make race */
+    clockid_t id; struct timespec now; clock_getcpuclockid(0, &id); clock_gettime(id, &now);
+    return now.tv_sec + now.tv_nsec / 1e9;
+}
+void spin(void) { double end = cpu() + 0.02; while (cpu() < end) continue; }
 """
 THREAD = """#include <pthread.h>
 void *idle(void *none) { pause(); return none; } pthread_t thread;

@@ -9,7 +9,7 @@ from .serving import EPOCH, PID, serves
 from .stops import SPAWNS, Exited, Unserved
 
 RAM = 384 << 20  # obsidian's
-CPU_CLOCKS = (2, 3)  # of the process and the thread
+CPU_CLOCKS = (2, 3, 2**32 - 6)  # of the process and the thread, and the runtime's name for the first
 STACK_LIMIT, FILES_LIMIT = 3, 7
 FUTEX_WAKE = 1
 

@@ -15,7 +15,7 @@ class PowerMachine:
         self.r = self.state.cast("I")
         self.blocks = Blocks(core, self.memory)
         self.hertz = hertz
-        self.clock_uses = 0
+        self.clock_uses = 0  # while timed
         self.slept = self.slept_while_timed = 0  # nanoseconds
 
     def note_change(self, start: int, size: int) -> None:
@@ -33,7 +33,7 @@ class PowerMachine:
 
     def cpu_nanoseconds(self) -> int:
         """The program's clock follows its own cycles, so it reads the same in every run."""
-        self.clock_uses += 1
+        self.clock_uses += bool(self.core.is_timing())
         return self.cycles() * 10**9 // self.hertz
 
     def nanoseconds(self) -> int:

@@ -1,0 +1,102 @@
+"""What a watched run was seen to do.
+
+runtime/bench_files.c and qemu/file_log.py log each use of a file: a letter, its full path and a zero byte.
+runtime/bench_watch.c adds the seconds for which the whole program slept between two uses, after an S.
+"""
+
+import contextlib
+import os
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from retrobench.harness.errors import Crashed, TimedOut
+from retrobench.targets.unix.workspace import Workspace
+
+FOUND, NOT_FOUND, WRITTEN, CREATED = "FNWC"  # looked for; opened to write; and to be made if it is absent
+NOT_FILES = re.compile(r"/(proc|sys|dev(?!/shm/))/")
+FINISHING = "/retrobench/finishing"  # the runtime looks for it just before bench_finish
+TIMING = "/proc/self/schedstat"  # it reads this just before the timed passes, and just after
+FEW_USES = 100  # watching so few cannot be what makes a program run out of time
+SECONDS = 300
+TAKE_LOG = '(cd "$1" && pwd -P) && cat "$0" && rm "$0"'
+
+
+class FileUse(NamedTuple):
+    kind: str
+    path: str  # as the program spelled it
+
+    @property
+    def writes(self) -> bool:
+        return self.kind in (WRITTEN, CREATED)
+
+
+@dataclass
+class FileWatch:
+    """What one run is to be denied, and what it was seen to do."""
+
+    hidden: str = ""  # a file or folder that seems absent; the program may make a stand-in
+    uses: list[FileUse] = field(default_factory=list)  # in order; none if the target cannot watch
+    outside: list[FileUse] = field(default_factory=list)  # those of them outside the program's folder
+    slept: list[float] = field(default_factory=lambda: [0])  # seconds, split at each use of TIMING
+
+    @property
+    def slept_while_timed(self) -> float:
+        return sum(self.slept[1:-1] or self.slept)
+
+    @property
+    def looked_at(self) -> dict[str, FileUse]:
+        """The files outside that it looked for before any writing of them, by their plain paths."""
+        first_uses: dict[str, FileUse] = {}
+        for use in self.outside:
+            first_uses.setdefault(posixpath.normpath(use.path), use)
+        return {path: use for path, use in first_uses.items() if not use.writes}
+
+    def makes(self, path: str) -> bool:
+        """Whether it opens the file in a way that would make it, or makes the folder."""
+        plain = posixpath.normpath(path)
+        return any(use.kind == CREATED and posixpath.normpath(use.path) == plain for use in self.uses)
+
+    @property
+    def slowed_it(self) -> bool:
+        return len(self.uses) > FEW_USES
+
+    @property
+    def writes_before_finishing(self) -> bool | None:
+        """Of a program on the runtime. None if that is not known."""
+        wrote = False
+        for use in self.uses:
+            if use.path.endswith(FINISHING):
+                return wrote
+            wrote = wrote or (use.writes and not NOT_FILES.match(use.path))
+        return None
+
+    def read(self, workspace: Workspace, log: str, folder: str) -> None:
+        said = workspace.run(["sh", "-c", TAKE_LOG, f"./{log}", f"./{folder}"], ".", SECONDS).stdout
+        inside, _, entries = os.fsdecode(said).partition("\n")
+        for entry in entries.split("\0")[:-1]:
+            if entry[0] == "S":
+                self.slept[-1] += float(entry[1:])
+                continue
+            use = FileUse(entry[0], entry[1:])
+            if use.path == TIMING:
+                self.slept.append(0)
+            self.uses.append(use)
+            path = posixpath.normpath(use.path)
+            if not (path.startswith(f"{inside}/") or NOT_FILES.match(path)):
+                self.outside.append(use)
+
+
+@contextlib.contextmanager
+def logged(watch: FileWatch | None, workspace: Workspace, log: str, folder: str) -> Iterator[None]:
+    """Around a run in `folder`. A run that fails has a log too."""
+    try:
+        yield
+    except (Crashed, TimedOut):
+        if watch:
+            watch.read(workspace, log, folder)
+        raise
+    if watch:
+        watch.read(workspace, log, folder)

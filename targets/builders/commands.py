@@ -15,7 +15,15 @@ from retrobench.targets.builders.folder import BuildFolder
 from retrobench.targets.builders.generated import ask_makes
 from retrobench.targets.builders.makes import FIRST_MAKEFILE, MakeRun, without_databases
 from retrobench.targets.builders.regeneration import Regeneration
-from retrobench.targets.builders.scripts import DATE, MAKE, MAKES, ToolCall, build_script, calls_noted
+from retrobench.targets.builders.scripts import (
+    DATE,
+    MAKE,
+    MAKES,
+    STRAYED,
+    ToolCall,
+    build_script,
+    calls_noted,
+)
 
 SYSTEMS_MAKEFILES = ("/usr/include/", "/usr/share/")
 
@@ -28,6 +36,7 @@ class Made:
     inputs: Collection[Path]
     log: str
     generated: Collection[Path]  # the user's own copies of what the build makes
+    untraced: Collection[Path]  # files that looked generated, but that this build does not make
     makes: Sequence[MakeRun]
 
 
@@ -64,7 +73,7 @@ def run_commands(
         result = folder.run(["sh", f"{folder.own}/build", folder.own, folder.root, folder.home])
         if not folder.widen():
             calls = calls_noted(folder)
-            found = ask_makes(job, folder, calls, result.stdout)
+            found = ask_makes(job, folder, calls, result.stdout, regeneration.tracked)
             result = _readable(result, folder)
             failure = os.fsdecode(result.stdout + result.stderr) if result.returncode else ""
             named = {each.partition("=")[0] for each in overrides}
@@ -74,6 +83,12 @@ def run_commands(
                 break
         folder.start_again(regeneration.absent)
 
+    strayed = folder.read(f"{folder.own}/{STRAYED}")
+    if strayed:  # the stand-in failed, which a build may have taken for a missing feature
+        raise BuildFailed(
+            f"the build runs {os.fsdecode(strayed).strip()}, which is outside its private copy. Name that "
+            "folder by a relative path, such as ../lib, so that it is copied too; or use $TMPDIR."
+        )
     try:
         log = require_success(result, shown)
     except BuildFailed as error:
@@ -94,7 +109,7 @@ def run_commands(
     calls = [call for call in calls if call.tool not in MAKES]
     regeneration.refuse_losses(found, calls, log)
     generated = {*folder.leftovers, *regeneration.absent, *found.goals} - found.kept
-    return Made(data, calls, shown, inputs, log, generated, found.makes)
+    return Made(data, calls, shown, inputs, log, generated, regeneration.restored, found.makes)
 
 
 def _readable(result: CompletedProcess[bytes], folder: BuildFolder) -> CompletedProcess[bytes]:

@@ -4,7 +4,7 @@ import glob
 import os
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,7 +13,9 @@ from retrobench.targets.builders.folder import BuildFolder, local_copy
 from retrobench.targets.builders.makes import FIRST_MAKEFILE, Goal, MakeRun, runs_in
 from retrobench.targets.builders.scripts import MAKES, ToolCall
 
-BUILD_SYSTEM = re.compile(r"configure|config\.status|stamp-h.*|Makefile\.in|.*[._]h[._]?in|aclocal\.m4")
+BUILD_SYSTEM = re.compile(r"configure|stamp-h.*|Makefile\.in|.*[._]h[._]?in|aclocal\.m4")
+WRITTEN = re.compile(r"(?<!>)> ?([\w./+-]+)(?![\w./+$-])")
+COMPILING = re.compile(rb"(?m)^\S*(cc|clang|\+\+|xl[cC]|cmoc|lwasm)[\d.-]* ")
 NO_SHELL = b"#!/bin/sh\necho unknown\n"
 
 
@@ -21,48 +23,60 @@ NO_SHELL = b"#!/bin/sh\necho unknown\n"
 class Findings:
     """What the makes of one try said, in terms of the user's files."""
 
+    tracked: Collection[Path]  # by git
     makes: list[MakeRun] = field(default_factory=list)
     starts: list[Path] = field(default_factory=list)  # the folders of those that no other make called
     goals: dict[Path, Goal] = field(default_factory=dict)  # files and links
+    steered: set[Path] = field(default_factory=set)  # tracked or failed goals that the variant has a say in
     folders: set[Path] = field(default_factory=set)  # that a recipe makes and fills
     failed: set[Path] = field(default_factory=set)
     cleaned: set[Path] = field(default_factory=set)  # what `make clean` would remove
     configured: set[Path] = field(default_factory=set)  # and `make distclean`
-    kept: set[Path] = field(default_factory=set)  # the outermost Makefile, and what -o names
+    written: set[Path] = field(default_factory=set)  # by a recipe, with >
+    kept: set[Path] = field(default_factory=set)  # what -o names, and the Makefile that `make` starts from
     outside: list[str] = field(default_factory=list)  # goals that lie past the private copy
 
-    def add(self, makes: Sequence[MakeRun], folder: BuildFolder) -> None:
+    def add(self, makes: Sequence[MakeRun], job: Job, folder: BuildFolder) -> None:
         """`folder` is where they ran."""
         self.makes += makes
-        names = [name for make in makes for name in [*make.kept, *make.makefiles[: make.is_outermost]]]
+        names = [name for make in makes for name in make.kept]
+        if job.variant.make is not None:
+            names += [name for make in makes if make.is_outermost for name in make.makefiles[:1]]
         self.kept |= _within(set(filter(None, map(folder.stands_for, names))), folder)
         self.starts += filter(None, (folder.stands_for(make.cwd) for make in makes if make.is_outermost))
         for make in makes:
             for goal in make.goals:
                 if not goal.phony and goal.path not in map(posixpath.normpath, make.makefiles[:1]):
-                    self._add_goal(goal, folder)
+                    self._add_goal(goal, make, job, folder)
+                written = [posixpath.join(make.cwd, name) for name in WRITTEN.findall(goal.recipe)]
+                self.written |= set(filter(None, map(folder.stands_for, written)))
         distinct = {(each.cwd, each.makefiles[0]): each for each in makes if each.makefiles}.values()
         self.cleaned |= _removed_by_goal("clean", distinct, folder)
         self.configured |= _removed_by_goal("distclean", distinct, folder)
 
-    def _add_goal(self, goal: Goal, folder: BuildFolder) -> None:
+    def _add_goal(self, goal: Goal, make: MakeRun, job: Job, folder: BuildFolder) -> None:
         path = folder.stands_for(goal.path)
         if path is None:
             self.outside += [goal.path] if goal.exists and not goal.path.startswith(folder.own) else []
             return
         if goal.failed:
             self.failed.add(path)
+        is_its_own = goal.path == f"{make.cwd}/config.status"
         if path in folder.project.folders:
             self.folders.add(path)
-        elif path in folder.project and not BUILD_SYSTEM.fullmatch(path.name):
+        elif path in folder.project and not (BUILD_SYSTEM.fullmatch(path.name) or is_its_own):
             self.goals[path] = goal
+            if (goal.failed or path in self.tracked) and _is_steered(goal, make, job, folder):
+                self.steered.add(path)
 
 
-def ask_makes(job: Job, folder: BuildFolder, calls: Sequence[ToolCall], printed: bytes) -> Findings:
+def ask_makes(
+    job: Job, folder: BuildFolder, calls: Sequence[ToolCall], printed: bytes, tracked: Collection[Path]
+) -> Findings:
     """After a try. Where a make said nothing, as AIX's does, this machine's GNU make is asked instead."""
-    found = Findings()
+    found = Findings(tracked)
     printed += folder.run(["sh", "-c", "cat make.*"], f"{folder.own}/notes").stdout
-    found.add(list(runs_in(printed)), folder)
+    found.add(list(runs_in(printed)), job, folder)
     silent = [call for call in calls if call.tool in MAKES]
     if silent:
         with local_copy(job) as here:
@@ -72,7 +86,7 @@ def ask_makes(job: Job, folder: BuildFolder, calls: Sequence[ToolCall], printed:
             for call in silent:
                 cwd = folder.stands_for(call.cwd)
                 answers += here.run([*asking, *call.args], here.copy_of(cwd)).stdout if cwd else b""
-            found.add(list(runs_in(answers)), here)
+            found.add(list(runs_in(answers)), job, here)
     return found
 
 
@@ -80,6 +94,18 @@ def _dry_run(folder: BuildFolder) -> list[str]:
     """With these, make runs no command at all: not one that holds $(MAKE), nor one in $(shell)."""
     folder.put({f"{folder.own}/no-shell": NO_SHELL})
     return ["-nk", f"SHELL={folder.own}/no-shell"]
+
+
+def _is_steered(goal: Goal, make: MakeRun, job: Job, folder: BuildFolder) -> bool:
+    """Would it be made by other commands without make's variables, or by a program that gets the macros?"""
+    if not (make.makefiles and (make.given or job.defines)):
+        return False
+    makefile = make.makefiles[0]
+    asking = [make.program, *_dry_run(folder), "-B", "-o", makefile, "-f", makefile, goal.name]
+    commands = folder.run([*asking, *make.given], make.cwd).stdout
+    if job.defines and COMPILING.search(commands):
+        return True
+    return commands != folder.run(asking, make.cwd).stdout
 
 
 def _removed_by_goal(goal: str, makes: Iterable[MakeRun], folder: BuildFolder) -> set[Path]:

@@ -20,7 +20,10 @@ SOURCE_INSIDE = re.compile(rb"(?<![\w.+-])([\w.+-]{1,200})\.(?:[cCsSo]|cc|cpp|cx
 def leftovers(project: Project, job: Job) -> set[Path]:
     """What surely is: the program, build folders, and objects that are named after a source here."""
     stems = {path.stem for path in project.files if path.suffix in SOURCES - {".asm"}}  # the toolchain's
-    found = _in_build_folders(project)
+    built_in = _build_folders(project)
+    found = {path for path in [*project.files, *project.folders] if built_in.intersection(path.parents)}
+    if any("mkdir" in command for command in job.variant.build):  # which fails if the folder is there
+        found |= built_in
     for path in project.files:
         is_object = path.suffix in OBJECTS and path.name.partition(".")[0] in stems
         if is_object or path.suffix in PRECOMPILED or path.name in SETTINGS or "CMakeFiles" in path.parts:
@@ -31,12 +34,11 @@ def leftovers(project: Project, job: Job) -> set[Path]:
     return found | {link for link, destination in project.links.items() if destination in found}
 
 
-def _in_build_folders(project: Project) -> set[Path]:
-    """All that is in a folder where CMake or Meson built, unless that is among the sources."""
+def _build_folders(project: Project) -> set[Path]:
+    """Where CMake or Meson built, unless that is among the sources."""
     built_in = {path.parent for path in [*project.files, *project.folders] if path.name in BUILD_FOLDER_MARKS}
     built_in -= {path.parent for path in project.files if path.name == "CMakeLists.txt"}
-    built_in -= {project.home, *project.home.parents}
-    return {path for path in [*project.files, *project.folders] if built_in.intersection(path.parents)}
+    return built_in - {project.home, *project.home.parents}
 
 
 def is_compiled(path: Path) -> bool:

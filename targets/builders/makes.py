@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 DATABASE = re.compile(rb"# GNU Make [\d.]+\n.*?\n# Finished Make data base[^\n]*\n\n?", re.DOTALL)
 VARIABLE = re.compile(r"^([\w.]+) := (.*)", re.MULTILINE)
+GIVEN = re.compile(r"^# command line\n(\w+) :?= (.*)", re.MULTILINE)
 NAME = re.compile(r"(?:^#.*\n)*^([^#\t\n].*?)::?(?: (.*)|$)", re.MULTILINE)
 RECIPE = re.compile(r"^#  (?:recipe|commands) to execute.*", re.MULTILINE)
 WRITES_NOTHING = re.compile(r"[\s@+-]*((:|true|touch|mkdir|echo)(\s[^;&|>]*)?)?")
@@ -31,7 +32,6 @@ class Goal:
     exists: bool
     phony: bool
     failed: bool
-    is_steered: bool  # its recipe names a variable from the command line
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,7 @@ class MakeRun:
     cwd: str
     makefiles: Sequence[str]
     compilers: Mapping[str, str]  # CC and CXX, each as VALUE|DEFINITION
+    given: Sequence[str]  # the other variables of its command line, as NAME=VALUE
     goals: Sequence[Goal]
     kept: Sequence[str]  # the files named with -o
 
@@ -52,7 +53,6 @@ def runs_in(printed: bytes) -> Iterator[MakeRun]:
         head, _, files = os.fsdecode(database).rpartition("\n# Files\n")
         variables = dict(VARIABLE.findall(head))
         cwd = variables.get("CURDIR", "")
-        given = set(re.findall(r"^# command line\n(\w+) ", head, re.MULTILINE)) - {"CC", "CXX", "SHELL"}
         goals, kept = [], []
         for entry in files.split("\n\n"):
             named = NAME.search(entry)
@@ -62,18 +62,20 @@ def runs_in(printed: bytes) -> Iterator[MakeRun]:
             recipe = "".join(RECIPE.split(entry)[1:])
             if "\n#  File is very old." in entry:
                 kept.append(path)
+            elif f"pattern stem: '{named[1]}'" in entry and not named[2]:
+                continue  # `%:` hands every name on to another make
             elif not all(WRITES_NOTHING.fullmatch(line) for line in recipe.splitlines()):
                 phony, failed = "\n#  Phony target" in entry, "\n#  Failed to be updated." in entry
                 exists = "\n#  Last modified" in entry and not phony
                 needs = [posixpath.normpath(posixpath.join(cwd, name)) for name in (named[2] or "").split()]
-                is_steered = not given.isdisjoint(re.findall(r"\$[({](\w+)", recipe))
-                goals.append(Goal(named[1], path, needs, recipe, exists, phony, failed, is_steered))
+                goals.append(Goal(named[1], path, needs, recipe, exists, phony, failed))
         yield MakeRun(
             variables.get("MAKE_COMMAND", "make"),
             variables.get("MAKELEVEL", "0") == "0",
             cwd,
             [posixpath.join(cwd, name) for name in variables.get("MAKEFILE_LIST", "").split()],
             {name: variables.get(f"retrobench.{name}", "").replace("$$", "$") for name in ("CC", "CXX")},
+            [f"{name}={value}" for name, value in GIVEN.findall(head) if name not in ("CC", "CXX", "SHELL")],
             goals,
             kept,
         )

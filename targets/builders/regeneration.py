@@ -16,7 +16,7 @@ from retrobench.targets.builders.leftovers import is_compiled, is_made_from, nam
 from retrobench.targets.builders.project import content_of, names_in_recipes
 from retrobench.targets.builders.scripts import ToolCall
 
-DEPENDENCIES = re.compile(r".*\.(d|deps?|depend|Po)")
+BOOKKEEPING = re.compile(r".*\.(d|deps?|depend|Po)|config\.(status|log)")
 IGNORED = ["--others", "--ignored", "--exclude-standard"]
 NO_SUCH_COMMAND = re.compile(r"Error (code )?127|last command is 127")
 
@@ -33,6 +33,7 @@ class Regeneration:
         self._must_be_made: set[Path] = set()
         # Withheld to see whether the build makes them: each with what must appear, itself or its folder.
         self._on_trial: dict[Path, Path] = {}
+        self.restored: set[Path] = set()
         self._spellings: set[str] = set()  # the Makefiles' names for withheld files
 
     @property
@@ -41,7 +42,7 @@ class Regeneration:
         return set(self._withheld)
 
     @cached_property
-    def _tracked(self) -> set[Path]:
+    def tracked(self) -> set[Path]:
         return _listed(self._folder.project.home, "--recurse-submodules")
 
     def revise(self, found: Findings, calls: Sequence[ToolCall], failure: str) -> bool:
@@ -62,7 +63,7 @@ class Regeneration:
                 for path in [*project.files, *project.links, *project.folders]
                 if path.is_relative_to(made)
             }
-            if inside.isdisjoint(found.kept) and inside.isdisjoint(self._tracked):
+            if inside.isdisjoint(found.kept) and inside.isdisjoint(self.tracked):
                 read = inside.intersection(self._folder.files_read())
                 self._maybe_edited |= {path for path in read - found.cleaned if not self._is_product(path)}
                 self._on_trial |= dict.fromkeys(inside, made)
@@ -77,19 +78,18 @@ class Regeneration:
         used = shipped | unjudged.intersection([*folder.files_read(), *links])
         goals = unjudged.intersection(found.goals)
         code = self._surely_used(self._compiled_here(used - goals - links), shipped, calls)
-        suspects = (used & found.cleaned) | self._ignored(used - links, found)
+        suspects = (used & found.cleaned) | self._perhaps_made(used - links, found)
         new = goals | code | suspects
         self._judged |= new
 
         doubtful = {path for path in new - found.cleaned if path.is_file() and not self._is_product(path)}
-        sources = {path for path in doubtful if path in self._tracked and _is_text(path)}
-        sources -= {path for path in goals if found.goals[path].is_steered}
+        sources = {path for path in doubtful - found.steered if path in self.tracked and _is_text(path)}
         self._withheld |= new - sources
         self._spellings |= {found.goals[path].name for path in goals - sources}
         self._maybe_edited |= doubtful & used
         self._must_be_made |= code
         for path in suspects - goals - code - sources:
-            if not DEPENDENCIES.fullmatch(path.name):
+            if not BOOKKEEPING.fullmatch(path.name):
                 self._on_trial[path] = path
 
     def _compiled_here(self, used: set[Path]) -> set[Path]:
@@ -105,17 +105,17 @@ class Regeneration:
             used = {path for path in used if path in shipped or {path.name, path.stem} & given}
         return set(filter(self._is_there, used))
 
-    def _ignored(self, used: set[Path], found: Findings) -> set[Path]:
-        """Those that git ignores or `distclean` removes. A script may make one only if it is absent."""
+    def _perhaps_made(self, used: set[Path], found: Findings) -> set[Path]:
+        """Those with no rule that a script may make, but only if they are absent."""
         ignored = used & _listed(self._folder.project.home, *IGNORED) if used else set()
         if ignored and found.makes:  # then only a recipe or a script that names it could
             names = names_in_recipes(self._folder.project, self._job)
             ignored = {path for path in ignored if path.name in names}
-        return ignored | (used & found.configured)
+        return ignored | (used & (found.configured | found.written))
 
     def _is_product(self, path: Path) -> bool:
         """Nobody edits these, and a file that this try changed has no edits left."""
-        return is_compiled(path) or bool(DEPENDENCIES.fullmatch(path.name)) or self._differs(path)
+        return is_compiled(path) or bool(BOOKKEEPING.fullmatch(path.name)) or self._differs(path)
 
     def _is_there(self, path: Path) -> bool:
         return not self._folder.run(["ls", "-d", self._folder.copy_of(path)]).returncode
@@ -136,7 +136,9 @@ class Regeneration:
                 for path in self._withheld
                 if not found.failed or any(map(path.is_relative_to, found.failed))
             }
+        needed -= found.steered
         self._withheld -= needed
+        self.restored |= needed
         self._on_trial = {path: sign for path, sign in self._on_trial.items() if path not in needed}
 
     def keeping_rule(self) -> str:
@@ -175,7 +177,8 @@ class Regeneration:
         )
 
     def _way_to_keep(self, path: Path, found: Findings) -> str:
-        if found.starts:
+        variant = self._job.variant
+        if found.starts and (variant.make is not None or "make" in " ".join(variant.build).split()):
             return f'add "-o", "{os.path.relpath(path, found.starts[0])}" to make'
         return "name it in libs" if path.is_file() and is_compiled(path) else "track it in git"
 

@@ -12,6 +12,7 @@ from retrobench.targets.builders.folder import BuildFolder
 
 CALL = "retrobench-call"  # in the log, the line that begins each one
 MAKES = ("make", "gmake")
+STRAYED = "notes/strayed"  # in the lab's folder: a tool that was called outside the copy
 
 PRELUDE = """RETROBENCH_OWN=$1 RETROBENCH_COPY=$2 RETROBENCH_PATH=$PATH
 for name in make gmake; do
@@ -21,7 +22,8 @@ PATH=$1/tools:$PATH MAKEFILES="$MAKEFILES $1/first.mk" GNUMAKEFLAGS=-p
 export RETROBENCH_OWN RETROBENCH_COPY RETROBENCH_PATH PATH MAKEFILES GNUMAKEFLAGS
 export GIT_CEILING_DIRECTORIES="${1%/*}"
 unset MAKEFLAGS MFLAGS MAKELEVEL CDPATH GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE
-cd "$3" && rm -rf "$1/calls" "$1/notes" && mkdir "$1/calls" "$1/notes" || exit
+cd "$3" && rm -rf "$1/calls" "$1/notes" && mkdir "$1/calls" "$1/notes" "$1/notes/tmp" || exit
+export TMPDIR="$1/notes/tmp"
 shift 3
 """
 NOTE_CALL = f"""printf '%s\\n' {CALL} "${{0##*/}}" "$here" "$@" >>"$RETROBENCH_OWN/calls/$$"
@@ -48,13 +50,14 @@ exec date ${SOURCE_DATE_EPOCH:+-d "@$SOURCE_DATE_EPOCH"} "$@"
 """
 STAND_IN = f"""#!/bin/sh
 PATH=$RETROBENCH_PATH
-here=`pwd -P`
-case $here/ in "$RETROBENCH_COPY"/*) ;; *)
-    echo "error: the build runs ${{0##*/}} in $here, which is outside its private copy." >&2
-    echo "Name that folder by a relative path, such as ../lib, so that it is copied too." >&2
+here=`pwd -P` trial=
+case $here/ in "${{RETROBENCH_COPY%/*}}"/*) ;; *)
+    echo "${{0##*/}} in $here" >"$RETROBENCH_OWN/{STRAYED}"
     exit 1
 esac
-{NOTE_CALL}"""
+case $here/ in */CMakeFiles/* | */meson-private/*) trial=yes ;; esac
+case " $*" in *[\\ /]conftest.*) trial=yes ;; esac
+[ -n "$trial" ] || {NOTE_CALL}"""
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,7 @@ def build_script(commands: Sequence[str], variables: Mapping[str, str]) -> str:
 def stand_in(body: str) -> str:
     """A script that notes its call, and then runs `body` with the usual PATH. $here is its folder.
 
+    $trial is set, and nothing noted, where configure, CMake or Meson only tries whether something works.
     It may keep files in $RETROBENCH_OWN/notes, which each try at the build finds empty.
     """
     return f"{STAND_IN}{body}\n"

@@ -1,7 +1,8 @@
 """The toolchain wins over a project's settings. The row says which, and bench.toml may not ask for them."""
 
+import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from retrobench.harness.errors import BuildFailed
 from retrobench.harness.model.job import Job
@@ -12,21 +13,26 @@ from retrobench.targets.unix.builders.words import is_c
 WORD = r"[\w+.-]+(?:=[\w+.-]+)?"  # such as -O3, or -std=c99
 LEVEL = re.compile(r"-O([0-5sgz]|fast)?")
 SETTING = re.compile(r"-(std=|m\w|f(?!sanitize|file-|debug-)\w|q(arch|tune)=)")
-COMPILER = re.compile(r"^(gcc|g\+\+|clang|xl[cC])")
-DIALECTS = {"gcc": ("gcc", "old-gcc"), "g++": ("gcc", "old-gcc"), "clang": ("clang",)}
+COMPILERS = {  # by name, with their dialects
+    **dict.fromkeys(["gcc", "g++"], ("gcc", "old-gcc")),
+    **dict.fromkeys(["clang", "clang++"], ("clang",)),
+    **dict.fromkeys(["xlc", "xlC"], ("xlc",)),
+}
 
 
-def overridden(calls: Sequence[ToolCall], flags: Sequence[str], compiler: Compiler) -> list[str]:
-    """The options and compilers that the project really asked for, and did not get."""
+def overridden(
+    calls: Sequence[ToolCall], replaced: Collection[str], flags: Sequence[str], compiler: Compiler
+) -> list[str]:
+    """The options and compilers that the project asked for in vain. `replaced` were its CC or CXX."""
     in_force, lost = _settings_in(flags), set()
     for call in calls:
-        is_a_trial = "/CMakeFiles/" in call.cwd or "conftest" in " ".join(call.args)
-        if any(map(is_c, call.args)) and not is_a_trial:
+        if any(map(is_c, call.args)):
             own = _settings_in(["-O0", *call.args] if "-g" in call.args else call.args)  # as in a debug build
             lost |= {word for kind, word in own.items() if in_force.get(kind, word) != word}
-            names = COMPILER.findall(call.tool)
-            lost |= {name for name in names if compiler.dialect not in DIALECTS.get(name, ("xlc",))}
-    return sorted(lost)
+            lost |= {call.tool} & COMPILERS.keys()
+    lost |= {posixpath.basename(program.split()[-1]) for program in replaced}
+    lost -= {name for name, dialects in COMPILERS.items() if compiler.dialect in dialects}
+    return sorted(lost - {"cc", "c++"})
 
 
 def refuse_asking_for(lost: Sequence[str], job: Job) -> None:

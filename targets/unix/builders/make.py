@@ -15,16 +15,20 @@ from retrobench.targets.builders.folder import BuildFolder
 from retrobench.targets.builders.project import content_of
 from retrobench.targets.unix.builders import stand_ins, words
 from retrobench.targets.unix.builders.defines import unused_defines
-from retrobench.targets.unix.builders.earlier_products import refuse_earlier_products
+from retrobench.targets.unix.builders.earlier_products import (
+    refuse_earlier_configure,
+    refuse_earlier_headers,
+    refuse_earlier_products,
+)
+from retrobench.targets.unix.builders.lab_words import lab_words
 from retrobench.targets.unix.builders.libraries import LinkedBinary, linked_inputs, shared_libraries
 from retrobench.targets.unix.builders.lost_settings import overridden, refuse_asking_for, refuse_two_values
 from retrobench.targets.unix.builders.other_compilers import refuse_other_compilers
 from retrobench.targets.unix.builders.overrides import Overrides
+from retrobench.targets.unix.builders.relocation import relocated, relocated_libraries
 from retrobench.targets.unix.builders.steps import leading_to, product_of, units_of
 from retrobench.targets.unix.builders.toolchain import CToolchain, settings_in_force
 
-TAKES_A_NAME = r"-[ILTB] ?|-i(?:system|quote|dirafter|nclude|macros) ?|-f\S*(?:profile|plugin|list)[\w-]*=|@"
-NAME_IN_A_FLAG = re.compile(rf"({TAKES_A_NAME}|)([^-/ ].*)")
 CANNOT_RUN_HERE = re.compile(r"Exec format error|cannot execute binary|Syntax error: .* unexpected")
 
 
@@ -36,6 +40,7 @@ class MakeBuilder:
         return has_commands(variant)
 
     def build(self, job: Job) -> LinkedBinary:
+        refuse_two_values(job)
         try:
             return self._build(job, literal=True)
         except BuildFailed as error:
@@ -53,14 +58,10 @@ class MakeBuilder:
     def _build(self, job: Job, literal: bool) -> LinkedBinary:
         tools = self.toolchain
         with tools.folder_for(job) as folder:
-            flags, libs = tools.flags_for(job, folder), tools.libs_for(job)
-            compiler = tools.identify(tools.cc, folder)
-            refuse_two_values(job)
-            shown = shlex.join([*settings_in_force(job, folder), PurePath(tools.cc).name, *flags, *libs])
-            flags, libs = _from_any_folder(flags, folder), _from_any_folder(libs, folder)
-            places = words.values_of("-L", _from_any_folder([*job.variant.flags, *job.variant.libs], folder))
-            scripts = stand_ins.tools_for(tools, folder, flags, libs, places, literal)
-            variables = stand_ins.variables_for(tools, folder, literal)
+            added = lab_words(job, tools, folder)
+            cross = stand_ins.cross_machine(tools, folder)
+            scripts = stand_ins.tools_for(tools, folder, added, literal)
+            variables = stand_ins.variables_for(tools, folder, cross, literal)
             overrides = Overrides(job, tools, folder.project, literal)
             made = run_commands(job, folder, scripts, variables, overrides)
             data_files = _data_made(job, folder)
@@ -72,13 +73,22 @@ class MakeBuilder:
             binary = posixpath.normpath(folder.absolute(str(job.variant.binary)))
             calls = [call for call in leading_to(binary, made.calls, made.makes) if call.tool not in others]
             calls.sort(key=lambda call: product_of(call) != binary)  # its own link says most of its libraries
-            units = list(units_of(calls, flags, tools, folder))
+            units = list(units_of(calls, added.usual, tools, folder))
             links = [
-                (call.cwd, [*(f"-L{place}" for place in places), *call.args, *flags, *libs])
+                (call.cwd, [*added.first_places, *call.args, *added.usual])
                 for call in calls
                 if not words.only_compiles(call.args)
             ]
             refuse_earlier_products(made, units, links, folder)
+            refuse_earlier_headers(made, units, folder)
+            if cross or not tools.is_here:
+                refuse_earlier_configure(made, cross, folder)
+            compiler = tools.identify(tools.cc, folder)
+            lost = overridden(
+                leading_to(binary, calls, makes=None), overrides.replaced, added.usual, compiler
+            )
+            refuse_asking_for(lost, job)
+            overrides.refuse_disagreement(calls)
 
             inputs = {*made.inputs, *(path for each in units for path in each.inputs)}
             inputs |= {
@@ -86,32 +96,22 @@ class MakeBuilder:
             }
             programs = dict.fromkeys(each.unit.compiler for each in units) or [tools.cc]
             versions = dict.fromkeys(tools.identify(program, folder).version for program in programs)
-            lost = overridden(leading_to(binary, calls, makes=None), flags, compiler)
-            refuse_asking_for(lost, job)
-            overrides.refuse_disagreement(calls)
-            own = " ".join(lost)
             return LinkedBinary(
-                made.data,
+                relocated(made.data, folder),
                 ", ".join(sorted(versions)),
-                f"{shown} ({made.shown}{f'; in place of its {own}' if own else ''})",
+                self._described(job, folder, made.shown, lost),
                 inputs=sorted(inputs),
                 unused_defines=unused_defines(job, units, folder),
                 data_files=data_files,
-                libraries=shared_libraries(made.data, job, links, folder),
+                libraries=relocated_libraries(shared_libraries(made.data, job, links, folder), folder),
             )
 
-
-def _from_any_folder(flags: Sequence[str], folder: BuildFolder) -> list[str]:
-    """A name in the lab's flags starts at the benchmark's folder, wherever the build runs the compiler."""
-    anchored: list[str] = []
-    for option in words.options(flags):
-        named = NAME_IN_A_FLAG.fullmatch(" ".join(option))
-        is_users = named and os.path.lexists(folder.project.home / named[2])
-        if named and (is_users or named[1].strip() in ("-I", "-L")):
-            anchored += [*option[:-1], option[-1].removesuffix(named[2]) + folder.absolute(named[2])]
-        if not is_users:  # the build may make it, there or where the compiler runs
-            anchored += option
-    return anchored
+    def _described(self, job: Job, folder: BuildFolder, commands: str, lost: Sequence[str]) -> str:
+        """For the row's `flags`."""
+        tools = self.toolchain
+        own = [PurePath(tools.cc).name, *tools.flags_for(job, folder), *tools.libs_for(job)]
+        in_place = f"; in place of its {' '.join(lost)}" if lost else ""
+        return f"{shlex.join([*settings_in_force(job, folder), *own])} ({commands}{in_place})"
 
 
 def _data_made(job: Job, folder: BuildFolder) -> dict[str, bytes]:

@@ -17,6 +17,10 @@ USE_CC = "Have the build compile and link with $(CC) and $(CXX), or with plain g
 
 def refuse_other_compilers(job: Job, made: Made, calls: Sequence[ToolCall], folder: BuildFolder) -> None:
     """The row will name the toolchain, so all of the program must have gone through it."""
+    if made.data.startswith(b"#!") and b"libtool" in made.data:
+        script = PurePath(str(job.variant.binary))
+        program = script.parent / ".libs" / script.name
+        raise BuildFailed(f'{script} is only a script that libtool wrote. Write binary = "{program}".')
     cause = (
         _called_by_path(folder) or _not_linked(job, made, calls, folder) or _not_compiled(made, calls, folder)
     )

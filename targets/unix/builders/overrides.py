@@ -16,6 +16,8 @@ from retrobench.targets.unix.builders.toolchain import CToolchain
 from retrobench.targets.unix.builders.words import values_of
 
 REFERENCE = re.compile(r"\$[({](\w+)[)}]")
+VALUE = r"(?:\$\(\w+\)|[^\s)])+"
+MESSAGE = re.compile(r"(?m)^\s*(@?echo [^>|;&\\\n]*$|\$\(info .*|message\(.*)")
 LOOKS_AT_THE_NAME = re.compile(r"(ifn?eq|findstring|filter|notdir|subst).*\$[({](CC|CXX)\b")
 
 
@@ -29,9 +31,9 @@ class SharedValue(NamedTuple):
 
 
 def _shared_values(job: Job, recipes: str) -> Iterator[SharedValue]:
-    references = Counter(REFERENCE.findall(recipes))
+    references = Counter(REFERENCE.findall(MESSAGE.sub("", recipes)))
     for macro, value in macros_of(job).items():
-        texts = re.findall(rf"-D ?{re.escape(macro)}=(\S+)", recipes)
+        texts = re.findall(rf"(?:-D ?|_definitions\([^)]*?\b){re.escape(macro)}=({VALUE})", recipes)
         for_the_macro = Counter(REFERENCE.findall(" ".join(texts)))
         for text in sorted(set(texts)):
             variables = [name for name in REFERENCE.findall(text) if references[name] > for_the_macro[name]]
@@ -43,9 +45,12 @@ class Overrides:
     def __init__(self, job: Job, tools: CToolchain, project: Project, literal: bool) -> None:
         self._job = job
         self._recipes = "\n".join(text_of(path) for path in project.files if RECIPE.fullmatch(path.name))
-        self._shared = list(_shared_values(job, self._recipes))
+        templates = "\n".join(text_of(path) for path in project.files if path.name.endswith(".h.in"))
+        filled_in = [f"${{{name}}}" for name in re.findall(r"@(\w+)@", templates)]
+        self._shared = list(_shared_values(job, "\n".join([self._recipes, *filled_in])))
         self._cc, self._cxx = stand_ins.name_for(tools.cc, literal), stand_ins.name_for(tools.cxx, literal)
         self._usable = {"", self._cc, self._cxx}
+        self.replaced: set[str] = set()  # the Makefile's own compilers, where they were overridden
         if literal and not LOOKS_AT_THE_NAME.search(self._recipes):
             self._usable |= {*stand_ins.C_NAMES, *stand_ins.CXX_NAMES}
 
@@ -69,9 +74,9 @@ class Overrides:
             for define in sorted(given - {f"{each.macro}={each.value}"}):
                 if define.startswith(f"{each.macro}="):
                     raise BuildFailed(
-                        f"the lab sets {each.macro}={each.value}, but the Makefile has {define}, from "
-                        f"{each.variables[0]}, which its other rules use too. Give make that variable in "
-                        f"place of the macro; for a parameter n, write {each.variables[0]}={{n}}."
+                        f"the lab sets {each.macro}={each.value}, but the project has {define}, from "
+                        f"{each.variables[0]}, which its other rules use too. Give the build that variable "
+                        f"in place of the macro; for a parameter n, write {each.variables[0]}={{n}}."
                     )
 
     def _compiler(self, variable: str, makes: Sequence[MakeRun]) -> list[str]:
@@ -86,6 +91,7 @@ class Overrides:
         has_several_values = len(options) > 1 or per_goal  # which one override cannot serve
         if programs <= self._usable or has_several_values:
             return []
+        self.replaced |= programs - self._usable
         is_cxx = variable == "CXX" or "++" in "".join(programs)
         return [f"{variable}={self._cxx if is_cxx else self._cc}{options.pop()}"]
 

@@ -7,13 +7,14 @@ import os
 import posixpath
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from retrobench.targets.builders.folder import BuildFolder
 from retrobench.targets.builders.project import top_of
 from retrobench.targets.builders.scripts import stand_in
 from retrobench.targets.unix.builders import words
 from retrobench.targets.unix.builders.compilers import Compiler
+from retrobench.targets.unix.builders.lab_words import LabWords
 from retrobench.targets.unix.builders.toolchain import CToolchain
 from retrobench.targets.unix.workspace import text
 
@@ -28,7 +29,7 @@ UNWATCHED = "unset COMPILER_PATH CC_PRINT_OPTIONS\n"
 
 # The lab's flags come last, so that they win over the Makefile's, whose -I and -D still apply.
 COMPILER = """{unwatched}command -v {program} >/dev/null || {{ echo {absence} >&2; exit 127; }}
-step=ask language=c product=a.out previous=
+step=ask language={language} product=a.out previous=
 for word do
     shift
     case $previous,$word in
@@ -52,12 +53,11 @@ case $product in "$RETROBENCH_COPY"/*) ;; {project}/*)
     echo "error: the build would write $product, among your own files. Name it by a relative path." >&2
     exit 1
 esac
-case $step,$language in
-link,*) {program} {places} "$@" {linking} || exit ;;
-library,*) exec {program} {places} "$@" {library} ;;
-*,c++) exec {program} "$@" {compiling_cxx} ;;
-*) exec {program} "$@" {compiling} ;;
-esac
+[ $step,"$product" != link,/dev/null ] || trial=yes
+case $step,$language,$trial in
+{commands}
+esac || exit
+[ $step = link ] || exit 0
 [ ! -f "$product" ] || cksum <"$product" >>"$RETROBENCH_OWN/{linked}"
 """
 
@@ -68,40 +68,28 @@ exec "`"$COLLECT_GCC" -print-prog-name=${{0##*/}}`" "$@"
 """
 
 
-def tools_for(
-    tools: CToolchain,
-    folder: BuildFolder,
-    flags: Sequence[str],
-    libs: Sequence[str],
-    first_places: Sequence[str],
-    literal: bool,
-) -> dict[str, str]:
-    """Unless `literal`, names such as gcc keep their own meaning, and only $(CC) and $(CXX) are the lab's.
-
-    The linker looks in `first_places` before the project's own.
-    """
+def tools_for(tools: CToolchain, folder: BuildFolder, added: LabWords, literal: bool) -> dict[str, str]:
+    """Unless `literal`, names such as gcc keep their own meaning, and only $(CC) and $(CXX) are the lab's."""
     compiler = tools.identify(tools.cc, folder)
-    flags = [*flags, *_same_in_any_folder(compiler, folder)]
+    always = _same_in_any_folder(compiler, folder)
     if compiler.dialect == "clang":
-        flags.append("-Qunused-arguments")
+        always.append("-Qunused-arguments")
     scripts = {"proper/cc1": COMPILER_PROPER, "proper/cc1plus": COMPILER_PROPER}
-    for program, source, names in ((tools.cc, "a.c", C_NAMES), (tools.cxx, "a.cc", CXX_NAMES)):
+    for program, language, names in ((tools.cc, "c", C_NAMES), (tools.cxx, "c++", CXX_NAMES)):
         script = COMPILER.format(
             unwatched=UNWATCHED,
             program=shlex.quote(program),
             absence=shlex.quote(f"error: {tools.absence_of(program)}"),
-            compiling=shlex.join(words.for_compiling(flags, source)),
-            compiling_cxx=shlex.join(words.for_compiling(flags, "a.cc")),
-            places=shlex.join(f"-L{place}" for place in first_places),
-            linking=shlex.join([*flags, *libs]),
-            library=shlex.join(word for word in [*flags, *libs] if word != "-static"),
+            language=language,
+            commands="\n".join(_commands(program, added, always)),
             linked=LINKED,
             kept=KEPT,
             project=shlex.quote(str(top_of(folder.project.home))),
         )
         for name in names:
             standard = f'set -- -std={name} "$@"\n' if name in ("c89", "c99") and compiler.is_like_gcc else ""
-            scripts[name] = stand_in(standard + script if literal else f'{UNWATCHED}exec {name} "$@"')
+            for_generators = f'{UNWATCHED}exec {name} "$@" {shlex.join(added.for_generators)}'
+            scripts[name] = stand_in(standard + script if literal else for_generators)
         for name in (name_for(program, literal), name_for(program, literal=True)):
             scripts.setdefault(name, stand_in(script))
     if literal and compiler.dialect in ("gcc", "clang"):  # a cross compiler has its own ar, strip and so on
@@ -111,15 +99,29 @@ def tools_for(
     return scripts
 
 
+def _commands(program: str, added: LabWords, always: Sequence[str]) -> Iterator[str]:
+    """The branches of the stand-in's last `case`."""
+    for trial, own in (("", added.usual), ("yes", added.in_a_trial)):
+        for language in ("c", "c++"):
+            linking = words.for_language([*own, *always], f"a.{language}")
+            for step, before, after in (
+                ("link", added.first_places, linking),
+                ("library", added.first_places, [word for word in linking if word != "-static"]),
+                ("*", [], words.for_compiling(linking, f"a.{language}")),
+            ):
+                command = f'{shlex.join([program, *before])} "$@" {shlex.join(after)}'
+                yield f"{step},{language},{trial}) {command} ;;"
+
+
 def name_for(program: str, literal: bool) -> str:
     """Its name in CC or CXX. A Makefile may choose flags by it."""
     name = re.sub(r"\s", "-", posixpath.basename(program))
     return name if literal or name not in C_NAMES + CXX_NAMES else f"lab-{name}"
 
 
-def variables_for(tools: CToolchain, folder: BuildFolder, literal: bool) -> dict[str, str]:
+def variables_for(tools: CToolchain, folder: BuildFolder, cross: str, literal: bool) -> dict[str, str]:
     return {
-        **_for_configure(tools, folder),
+        **({"host_alias": cross} if cross else {}),  # or Autoconf's script stops at a cross compiler
         "CC": name_for(tools.cc, literal),
         "CXX": name_for(tools.cxx, literal),
         "COMPILER_PATH": f"{folder.own}/tools/proper",
@@ -128,13 +130,12 @@ def variables_for(tools: CToolchain, folder: BuildFolder, literal: bool) -> dict
     }
 
 
-def _for_configure(tools: CToolchain, folder: BuildFolder) -> dict[str, str]:
-    """Autoconf's script stops at a cross compiler, unless it is told which machine that is for."""
+def cross_machine(tools: CToolchain, folder: BuildFolder) -> str:
+    """The machine that a compiler here builds for, unless that is this one."""
     if not tools.is_here:
-        return {}
+        return ""
     machine = text(folder.run([tools.cc, *tools.settings.flags, "-dumpmachine"]).stdout).strip()
-    is_cross = re.fullmatch(r"\S+-\S+", machine) and not machine.startswith(os.uname().machine)
-    return {"host_alias": machine} if is_cross else {}
+    return machine if re.fullmatch(r"\S+-\S+", machine) and not machine.startswith(os.uname().machine) else ""
 
 
 def _same_in_any_folder(compiler: Compiler, folder: BuildFolder) -> list[str]:

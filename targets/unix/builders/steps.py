@@ -50,14 +50,13 @@ def _in_full(name: str, call: ToolCall) -> str:
 def units_of(
     calls: Sequence[ToolCall], flags: Sequence[str], tools: CToolchain, folder: BuildFolder
 ) -> Iterator[Preprocessed]:
-    """The trial programs of configure and CMake are gone, or left out."""
     own_cxx = {stand_ins.name_for(tools.cxx, literal) for literal in (True, False)}
     seen = set()
     for call in calls:
         compiler = tools.cxx if call.tool in (*own_cxx, *stand_ins.CXX_NAMES) else tools.cc
         for source in filter(words.is_source, words.files_in(call.args)):
             unit = Unit(compiler, (*call.args, *flags), source, call.cwd)
-            if unit not in seen and "/CMakeFiles/" not in f"{call.cwd}/{source}" and _put_back(unit, folder):
+            if unit not in seen and _put_back(unit, folder):
                 seen.add(unit)
                 with contextlib.suppress(BuildFailed):  # a trial that failed then as well
                     yield preprocessed(unit, folder)

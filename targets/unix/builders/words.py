@@ -13,6 +13,8 @@ TAKES_A_VALUE = {
     *("-Xlinker", "-Xassembler", "-Xpreprocessor", "-Xclang", "--param", "--sysroot"),
 }
 FOR_THE_LINKER = re.compile(r"-[lLT].*|-Wl,.*|-Xlinker|-[uzes]|-rdynamic|-fuse-ld=.*")
+A_FILE = re.compile(r"(?![-@]).*")
+C_STANDARD, CXX_STANDARD = re.compile(r"-std=(c|gnu|iso)\d.*"), re.compile(r"-std=\w+\+\+.*")
 FOR_THE_OUTPUT = re.compile(r"-[cSEP]|-o.*|-M.*|-Wp,-M.*|-save-temps.*")
 
 Option = tuple[str, ...]  # one word, or an option and its value
@@ -48,15 +50,25 @@ def values_of(name: str, words: Iterable[str]) -> list[str]:
 
 def for_compiling(words: Iterable[str], source: str) -> list[str]:
     """Without files, the linker's options, and a standard that is for the other language."""
-    other_standard = r"-std=(c|gnu|iso)\d.*" if is_cxx(source) else r"-std=\w+\+\+.*"
-    kept: list[str] = []
+    return _without(FOR_THE_LINKER, _without(A_FILE, for_language(words, source)))
+
+
+def for_language(words: Iterable[str], source: str) -> list[str]:
+    """Without a standard that is for the other language."""
+    return _without(C_STANDARD if is_cxx(source) else CXX_STANDARD, words)
+
+
+def without_macros(words: Iterable[str], names: Iterable[str]) -> list[str]:
+    return _without(re.compile("|".join(rf"-[DU]{re.escape(name)}(=.*)?" for name in names)), words)
+
+
+def defining_afresh(words: Iterable[str]) -> list[str]:
+    """With a -U before each -D, or a second value fails under -Werror. Not for XL C, whose -U wins."""
+    afresh: list[str] = []
     for option in options(words):
-        word = option[0]
-        if word.startswith(("-", "@")) and not (
-            FOR_THE_LINKER.fullmatch(word) or re.fullmatch(other_standard, word)
-        ):
-            kept += option
-    return kept
+        afresh += [f"-U{name}" for name in re.findall(r"^-D(\w+)", "".join(option))]
+        afresh += option
+    return afresh
 
 
 def for_preprocessing(words: Iterable[str], source: str) -> list[str]:

@@ -110,6 +110,7 @@ def test_a_broken_generator_fails_the_build(anywhere):
     [
         "v.h: v.in\n\ttouch $@",
         "%:\n\t@:",
+        "%:\n\t$(MAKE) -C src $@",
         "v.h: ;",
         "clean:\n\tcd x; rm *.h",
         "clean:\n\trm it # of v.h",
@@ -278,11 +279,30 @@ def test_a_folder_of_sources_that_shares_a_goals_name_stays(host):
     assert host.run({"main.c": SHOWS_V, "lib/v.h": STALE["v.h"], "Makefile": makefile}, **MAKE).output == b"1"
 
 
-def test_a_tracked_file_is_not_trusted_if_the_variant_steers_its_recipe(host):
-    write(host.folder, STALE | {"Makefile": f"{RULES}v.h:\n{GENERATE}"})
+@pytest.mark.parametrize(
+    ("rule", "keys"),
+    [
+        (f"v.h:\n{GENERATE}", MAKE),
+        ('LINE := define V $(V)\nv.h:\n\techo "#$(LINE)" >$@', MAKE),
+        ("v.h:\n\t$(CC) -o gen gen.c && ./gen >$@", {"make": [], "binary": "it", "defines": {"N": 2}}),
+    ],
+)
+def test_a_tracked_file_is_not_trusted_if_the_variant_steers_its_recipe(host, rule, keys):
+    write(host.folder, STALE | {"Makefile": RULES + rule, "gen.c": plain('printf("#define V %d", N);')})
     by_hand(host, "git init && git add .")
     with pytest.raises(BuildFailed, match=r"v\.h is not what this build generates"):
-        host.build({}, **MAKE)
+        host.build({}, **keys)
+
+
+def test_nor_is_one_whose_generator_is_not_installed(host):
+    with pytest.raises(BuildFailed, match=r"without what an earlier build made: v\.h"):
+        host.build(STALE | {"Makefile": f"{RULES}v.h:\n\tabsent $(V) >$@\n{CLEAN}"}, **MAKE)
+
+
+def test_nor_one_that_a_recipe_writes_only_if_it_is_absent(host):
+    makefile = 'it:\n\ttest -f v.h || echo "#define V $(V)" >v.h\n\t$(CC) -o it main.c'
+    with pytest.raises(BuildFailed, match=r"v\.h is not what this build generates"):
+        host.build(STALE | {"Makefile": makefile}, **MAKE)
 
 
 def test_a_source_that_git_ignores_does_not_shield_a_stale_file(host):

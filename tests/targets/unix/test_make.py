@@ -48,12 +48,12 @@ def test_a_build_that_goes_round_the_toolchain_is_refused(host, recipe, cause):
 
 
 @pytest.mark.emulator
-def test_a_generator_is_built_for_this_machine(ppc):
+def test_a_generator_is_built_for_this_machine_with_the_same_macros(ppc):
     files = {
-        "gen.c": plain('puts("int work(void) { return 5; }");'),
+        "gen.c": plain('printf("int work(void) { return %d; }", LAB);'),
         "Makefile": "it:\n\tgcc -o gen gen.c && ./gen >made.c\n\t$(CC) -o it main.c made.c",
     }
-    assert ppc.run(PARTS | files, **MAKE).output == b"5"
+    assert ppc.run(PARTS | files, defines={"LAB": 5}, **MAKE).output == b"5"
 
 
 def test_what_an_earlier_make_compiled_is_built_again_and_the_users_files_stay(anywhere):
@@ -282,3 +282,15 @@ def test_the_shared_library_is_the_one_that_the_loader_would_take(host, link, ke
 def test_a_date_stamp_is_the_same_in_every_build(host):
     makefile = "it:\n\t$(CC) -DLAB=`date -u +%Y` -o it main.c work.c && date -d @1 && date -r it"
     assert host.run(PARTS | {"Makefile": makefile}, **MAKE).output == b"1970"
+
+
+@pytest.mark.parametrize("folder", [".", "../data"])
+def test_a_compiled_in_path_leads_to_the_shipped_files(anywhere, folder):
+    files = {"main.c": plain('putchar(getc(fopen(DATA "/table", "r")));'), f"{folder}/table": "5"}
+    files["Makefile"] = f"""it:\n\t$(CC) -DDATA="\\"`cd {folder} && pwd -P`\\"" -o it main.c"""
+    assert anywhere.run(files, files=[f"{folder}/table"], **MAKE).output == b"5"
+
+
+def test_a_library_that_is_linked_by_its_full_path_is_shipped(host):
+    recipe = '$(CC) -shared -fPIC -o libwork.so work.c && $(CC) -o it main.c "$(CURDIR)/libwork.so"'
+    assert host.run(PARTS | {"Makefile": f"it:\n\t{recipe}"}, defines={"LAB": 7}, **MAKE).output == b"7"

@@ -142,3 +142,18 @@ def test_the_row_names_all_that_the_project_asked_for_in_vain(host):
 def test_a_flags_value_is_not_taken_for_a_folder_of_that_name(host):
     files = PARTS | {"Makefile": "it:\n\t$(CC) -o it main.c work.c", "fast/none": "", "LAB/none": ""}
     assert host.run(files, fusing=True, flags=["-D", "LAB"], **MAKE).output == b"1"
+
+
+@pytest.mark.parametrize("keys", [{"make": []}, {"build": ["make"]}])
+def test_a_makefiles_default_gives_way_even_under_werror(host, keys):
+    makefile = "N ?= 16\nit:\n\t@echo with $(N)\n\t$(CC) -Wall -Werror -DLAB=$(N) -o it main.c work.c"
+    program = host.build(PARTS | {"Makefile": makefile}, defines={"LAB": 7}, binary="it", **keys)
+    assert (host.driver.run(program, Request()).output, program.unused_defines) == (b"7", [])
+
+
+@pytest.mark.parametrize("name", ["clang-99", "mpicc"])
+def test_a_compiler_that_is_overridden_is_named_and_may_not_be_asked_for(host, name):
+    files = PARTS | {"Makefile": f"USE = {name}\nCC = $(USE)\nit:\n\t$(CC) -o it main.c work.c"}
+    assert host.build(files, **MAKE).flags == f"gcc -O2 (make; in place of its {name})"
+    with pytest.raises(BuildFailed, match=f"asks for {name}"):
+        host.build({}, make=[f"USE={name}"], binary="it")

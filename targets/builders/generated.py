@@ -117,7 +117,8 @@ def _removed_by_goal(goal: str, makes: Iterable[MakeRun], folder: BuildFolder) -
             commands = folder.run([make.program, *dry, "-f", make.makefiles[0], goal], make.cwd).stdout
             for word in _removed_by(os.fsdecode(commands)):
                 named = _matching(posixpath.relpath(posixpath.join(make.cwd, word), make.cwd), make, folder)
-                if named.isdisjoint([makefile, *makefile.parents]):  # `rm -rf $(UNSET)*`
+                is_everything = not named.isdisjoint([makefile, *makefile.parents]) and named != {makefile}
+                if not is_everything:  # as with `rm -rf $(UNSET)*`
                     removed |= named
     return _within(removed, folder)
 

@@ -16,6 +16,7 @@ from retrobench.harness.results.row import Answer
 from retrobench.harness.results.values import COLUMNS, PARSERS
 
 ADDED = COLUMNS[COLUMNS.index("answer") :]  # the columns that format 1 lacks
+OPTIONAL = ["workload_sha256"]  # a format 2 file may lack these too
 HEADER = ",".join(COLUMNS).encode() + b"\n"
 BATCH = 200  # rows held as text at once
 CONFLICT = re.compile("(<{7}|={7}|>{7})( |$)")
@@ -31,19 +32,20 @@ ParsedColumns = dict[str, list[tuple[Any, ...]]]
 class ParsedFile:
     columns: ParsedColumns  # every row has a `sequence`, and every ok row an `answer`
     torn: bytes  # the start of a last row whose writer was cut off
-    format_1: bool
+    lacking: Sequence[str]  # the columns that it needs before it takes a new row
 
 
 def parse(path: Path, data: bytes) -> ParsedFile:
     """Every value in the file, or a UsageError that names the line."""
     columns: ParsedColumns = {name: [] for name in COLUMNS}
     if HEADER[:-1].startswith(data):  # the writer was cut off within the header
-        return ParsedFile(columns, data, format_1=False)
+        return ParsedFile(columns, data, lacking=[])
     header_line, header = header_of(path, data)
     torn = _torn_end(data, header)
     rows = islice(records(path, data.removesuffix(torn)), 1, None)
-    format_1 = not set(ADDED) <= set(header)
-    stored = [name for name in COLUMNS if not (format_1 and name in ADDED)]
+    format_1 = not set(ADDED) <= {*header, *OPTIONAL}
+    lacking = ADDED if format_1 else [name for name in OPTIONAL if name not in header]
+    stored = [name for name in COLUMNS if name not in lacking]
     _check_header(path, header_line, header, stored, data)
     while batch := list(islice(rows, BATCH)):
         lines = [line for line, _ in batch]
@@ -60,7 +62,7 @@ def parse(path: Path, data: bytes) -> ParsedFile:
             _check_header(path, header_line, header, COLUMNS, data)
         for name, column in _with_implied_values(values).items():
             columns[name].append(column)
-    return ParsedFile(columns, torn, format_1)
+    return ParsedFile(columns, torn, lacking)
 
 
 def records(path: Path, data: bytes) -> Iterator[Record]:

@@ -124,8 +124,8 @@ def _make_ready(path: Path) -> None:
         append_file(aside, parsed.torn + b"\n")
         data = data.removesuffix(parsed.torn)
         log.warning("%s: its last line was cut short, and has been moved to %s.", path, aside.name)
-    if parsed.format_1:
-        data = upgraded(path, data, _line_ending(data))
+    if parsed.lacking:
+        data = upgraded(path, data, parsed.lacking, _line_ending(data))
     if data and not data.endswith((b"\n", b"\r")):
         data += _line_ending(data).encode()
     replace_file(path, data or csv_reader.HEADER)
@@ -155,7 +155,7 @@ def _summary(path: Path) -> _Summary:
             return summary
     stamp, data = _stamp(path), _read(path)
     parsed = csv_reader.parse(path, data)
-    ready = data.endswith((b"\n", b"\r")) and not parsed.format_1
+    ready = data.endswith((b"\n", b"\r")) and not parsed.lacking
     header = csv_reader.header_of(path, data)[1] if ready else []
     summary = _Summary(stamp, max(chain([0], *parsed.columns["sequence"])), header, _line_ending(data))
     _remember(path, summary)

@@ -78,7 +78,7 @@ HARMFUL = {
     "line 4: schema '3' is newer.*Upgrade": swap(b"\n2,20260103", b"\n3,20260103"),
     "line 4: schema '3' is newer": lambda table: saved([*table[:3], ["3", *table[3][1:], "more"]]),
     "line 2: schema '3' is newer": lambda _: b"schema,something\n3,else\n",
-    "line 1: no column is named workload_sha256": lambda table: saved(each[:-1] for each in table),
+    "line 1: no column is named metrics": lambda table: saved(each[:-2] for each in table),
     "line 3: git left a conflict marker": lambda table: saved([*table[:2], ["<<<<<<< HEAD"], *table[2:]]),
     "line 1: git left a conflict marker": lambda table: saved([["<<<<<<< HEAD"], *table]),
 }

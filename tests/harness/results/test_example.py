@@ -45,6 +45,16 @@ def test_a_format_1_file_keeps_every_value_and_takes_new_rows(released):
     assert (released / "multiply.csv").read_bytes() == (EXAMPLE / "multiply.csv").read_bytes()
 
 
+def test_a_file_without_workload_hashes_opens_and_takes_new_rows(tmp_path):
+    results.append(tmp_path, row(benchmark="names", emulator="QEMU"))
+    before, path = read_results(tmp_path), tmp_path / "names.csv"
+    pd.read_csv(path, dtype=str).drop(columns="workload_sha256").to_csv(path, index=False)
+    assert read_results(tmp_path) == before
+    new = row(1, benchmark="names", workload_sha256="5" * 64)
+    results.append(tmp_path, new)
+    assert read_results(tmp_path) == [*before, new]
+
+
 def test_the_users_own_columns_survive_even_under_a_new_columns_name(released):
     path = released / "names.csv"
     pd.read_csv(path).assign(emulator="mine", note="a, b").to_csv(

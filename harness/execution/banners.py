@@ -11,6 +11,10 @@ from retrobench.harness.execution.plan import Cell
 from retrobench.harness.model.job import Program
 
 FIGURE = re.compile(r"\b[a-f]*\d[\w.:,]*", re.IGNORECASE)  # 12.5, 3ms, 1:23 or c0de
+TIMING = re.compile(
+    r"(time\w*|took|elapsed)\W+\d[\d.:,]*|\d[\d.:,]* ?([mµun]?s(ec\w*)?|ticks|cycles|\w*/s\w*|\w*flops)\b",
+    re.IGNORECASE,
+)
 LONG_NUMBER = re.compile(r"\b\d{3,}")  # a shorter one would stand in most sources by chance
 USAGE = re.compile(rb"\s*usage ?:", re.IGNORECASE)
 WORD = re.compile(r"\w+")
@@ -44,7 +48,7 @@ class Banners:
                 "what varies in ignore_text instead, as in: ignore_text = ['took [0-9.]+']."
             )
         logged = ignored.without(log.encode(errors="replace"), self._config)
-        if self._config.agree_with and FIGURE.search(os.fsdecode(logged)):
+        if self._config.agree_with and FIGURE.search(TIMING.sub("", os.fsdecode(logged))):
             return (
                 "It printed figures to its log, which nothing checks. Have it give its answer as its "
                 "output, or name those lines in ignore_lines."
@@ -69,11 +73,14 @@ class Banners:
 
 
 def _crowded_line(output: bytes, config: BenchFile) -> str:
-    """A line that drops a second figure under one name. The first may be a time, but what is that one?"""
+    """A line that drops a second figure under one name, unless they all read as timings."""
     figures: Counter[str] = Counter()
+    untimed = set()
     for line, match in ignored.lines(output, config) if config.ignore_lines else ():
         if match:
             figures[match[0]] += len(FIGURE.findall(line))
-            if figures[match[0]] > 1:
+            if FIGURE.search(TIMING.sub("", line)):
+                untimed.add(match[0])
+            if figures[match[0]] > 1 and match[0] in untimed:
                 return line.strip()
     return ""

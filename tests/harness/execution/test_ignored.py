@@ -31,10 +31,11 @@ def test_a_banner_is_no_answer(run, pattern, printing):
 @pytest.mark.parametrize(
     ("patterns", "printing"),
     [
-        ("'took'", "print('sum', 6 * 7); print('took 3 ms, 12 MB/s')"),
-        ("'took'", "print(2 + 1); print('took 3 ms, 12 MB/s')"),
-        ("'took'", "print('.#' * 9); print('took 3 ms, 12 MB/s')"),
+        ("'took'", "print('sum', 6 * 7); print('took 3 ms, load 12')"),
+        ("'took'", "print(2 + 1); print('took 3 ms, load 12')"),
+        ("'took'", "print('.#' * 9); print('took 3 ms, load 12')"),
         ("'took'", "print('PASS'); print('took 0:03.5')"),
+        ("'took'", "print('PASS'); print('took 3 ms, 12 MB/s')"),
         ("'^(time|speed)'", "print('PASS'); print('time 3 ms'); print('speed 1,200 MB/s')"),
     ],
 )
@@ -43,7 +44,7 @@ def test_a_computed_line_or_a_verdict_beside_timings_is_one(run, patterns, print
 
 
 def test_an_expected_file_may_say_that_a_verdict_is_the_answer(run):
-    rows = run('expected = "out"\nignore_lines = ["took"]', "print('PASS\\ntook 3 ms, 9 MB/s')", out="PASS\n")
+    rows = run('expected = "out"\nignore_lines = ["took"]', "print('PASS\\ntook 3 ms, load 9')", out="PASS\n")
     assert rows[0].answer == "bit-exact"
 
 
@@ -73,6 +74,7 @@ def test_the_bytes_that_are_kept_stay_as_they_are(run):
     [
         (b"Sums v1.0\n", "sum 42\n", "unchecked"),
         (b"Sums v1.0\n", "starting\ntook 3\n", "bit-exact"),
+        (b"Sums v1.0\n", "0.31 seconds, 4 Mflops\n", "bit-exact"),
         (b"sum 42\n", "pass 1\n", "bit-exact"),
         (b"Usage: ./program N\n", "", "unchecked"),
     ],
@@ -86,5 +88,5 @@ def test_lines_from_a_data_file_are_no_banner(run):
     keys = """agree_with = "one"
         ignore_lines = ["took"]
         variants.v = { sources = ["main.py"], files = ["words"] }"""
-    rows = run(keys, "print('elppa'[::-1]); print('took 3 ms, 9 MB/s')", words="pear\napple\n")
+    rows = run(keys, "print('elppa'[::-1]); print('took 3 ms, load 9')", words="pear\napple\n")
     assert rows[1].answer == "bit-exact"

@@ -14,6 +14,7 @@ from retrobench.targets.builders.failures import require_success
 from retrobench.targets.builders.folder import BuildFolder
 from retrobench.targets.builders.generated import ask_makes
 from retrobench.targets.builders.makes import FIRST_MAKEFILE, MakeRun, without_databases
+from retrobench.targets.builders.originals import Originals
 from retrobench.targets.builders.regeneration import Regeneration
 from retrobench.targets.builders.scripts import (
     DATE,
@@ -63,7 +64,8 @@ def run_commands(
         )
     shown = " && ".join(variant.build) if variant.make is None else shlex.join(["make", *variant.make])
     scripts = {f"tools/{name}": text for name, text in tools.items()} | {"make": MAKE, "tools/date": DATE}
-    regeneration = Regeneration(job, folder)
+    originals = Originals(folder)
+    regeneration = Regeneration(job, folder, originals)
     overrides = overrides_for([])
     while True:  # until a try has had all that it needs, and nothing that an earlier build made
         make = shlex.join(["make", *overrides, *(variant.make or [])])
@@ -73,7 +75,7 @@ def run_commands(
         result = folder.run(["sh", f"{folder.own}/build", folder.own, folder.root, folder.home])
         if not folder.widen():
             calls = calls_noted(folder)
-            found = ask_makes(job, folder, calls, result.stdout, regeneration.tracked)
+            found = ask_makes(job, folder, calls, result.stdout, originals.tracked)
             result = _readable(result, folder)
             failure = os.fsdecode(result.stdout + result.stderr) if result.returncode else ""
             named = {each.partition("=")[0] for each in overrides}

@@ -1,49 +1,41 @@
 """Leaving out of a build what an earlier build generated, perhaps with other settings."""
 
-import contextlib
 import os
 import re
 from collections.abc import Sequence
-from functools import cached_property
 from pathlib import Path
 
-from retrobench.harness.errors import BuildFailed, UsageError
+from retrobench.harness.errors import BuildFailed
 from retrobench.harness.model.job import Job
-from retrobench.harness.system import git
 from retrobench.targets.builders.folder import BuildFolder
 from retrobench.targets.builders.generated import Findings
 from retrobench.targets.builders.leftovers import is_compiled, is_made_from, named_in_libs, source_stems
-from retrobench.targets.builders.project import content_of, names_in_recipes
+from retrobench.targets.builders.originals import Originals, is_bookkeeping, is_text
+from retrobench.targets.builders.project import names_in_recipes
 from retrobench.targets.builders.scripts import ToolCall
 
-BOOKKEEPING = re.compile(r".*\.(d|deps?|depend|Po)|config\.(status|log)")
-IGNORED = ["--others", "--ignored", "--exclude-standard"]
 NO_SUCH_COMMAND = re.compile(r"Error (code )?127|last command is 127")
 
 
 class Regeneration:
     """Decides, after each try at a build, which files to leave out of the next, so that it makes them."""
 
-    def __init__(self, job: Job, folder: BuildFolder) -> None:
-        self._job, self._folder = job, folder
+    def __init__(self, job: Job, folder: BuildFolder, files: Originals) -> None:
+        self._job, self._folder, self._files = job, folder, files
         self._shipped = [Path(os.path.normpath(folder.project.home / name)) for name in job.variant.files]
-        self._judged: set[Path] = set()
+        self._judged: set[Path] = set()  # each file is judged once, so the tries come to an end
         self._withheld: set[Path] = set()
-        self._maybe_edited: set[Path] = set()
+        self._maybe_edited: set[Path] = set()  # if withheld, these must come out as they were
         self._must_be_made: set[Path] = set()
         # Withheld to see whether the build makes them: each with what must appear, itself or its folder.
         self._on_trial: dict[Path, Path] = {}
-        self.restored: set[Path] = set()
+        self.restored: set[Path] = set()  # withheld once, and then found to be sources
         self._spellings: set[str] = set()  # the Makefiles' names for withheld files
 
     @property
     def absent(self) -> set[Path]:
         """What the next try must do without."""
         return set(self._withheld)
-
-    @cached_property
-    def tracked(self) -> set[Path]:
-        return _listed(self._folder.project.home, "--recurse-submodules")
 
     def revise(self, found: Findings, calls: Sequence[ToolCall], failure: str) -> bool:
         """Is another try needed? `failure` is the log of one that failed."""
@@ -63,9 +55,11 @@ class Regeneration:
                 for path in [*project.files, *project.links, *project.folders]
                 if path.is_relative_to(made)
             }
-            if inside.isdisjoint(found.kept) and inside.isdisjoint(self.tracked):
+            if inside.isdisjoint(found.kept) and inside.isdisjoint(self._files.tracked):
                 read = inside.intersection(self._folder.files_read())
-                self._maybe_edited |= {path for path in read - found.cleaned if not self._is_product(path)}
+                self._maybe_edited |= {
+                    path for path in read - found.cleaned if self._files.may_hold_edits(path)
+                }
                 self._on_trial |= dict.fromkeys(inside, made)
                 self._withheld |= inside
                 self._judged |= inside
@@ -76,20 +70,25 @@ class Regeneration:
         unjudged = {*folder.copied, *links} - self._judged - found.kept - folder.leftovers
         shipped = {path for path in unjudged if any(map(path.is_relative_to, self._shipped))}
         used = shipped | unjudged.intersection([*folder.files_read(), *links])
+
+        # Signs of an earlier build: a rule makes the file, it is compiled code, or a script may make it.
         goals = unjudged.intersection(found.goals)
         code = self._surely_used(self._compiled_here(used - goals - links), shipped, calls)
         suspects = (used & found.cleaned) | self._perhaps_made(used - links, found)
         new = goals | code | suspects
         self._judged |= new
 
-        doubtful = {path for path in new - found.cleaned if path.is_file() and not self._is_product(path)}
-        sources = {path for path in doubtful - found.steered if path in self.tracked and _is_text(path)}
+        editable = {
+            path for path in new - found.cleaned if path.is_file() and self._files.may_hold_edits(path)
+        }
+        # A fresh clone has these as well, so make's times may judge them.
+        sources = set(filter(is_text, (editable & self._files.tracked) - found.steered))
         self._withheld |= new - sources
         self._spellings |= {found.goals[path].name for path in goals - sources}
-        self._maybe_edited |= doubtful & used
+        self._maybe_edited |= editable & used
         self._must_be_made |= code
         for path in suspects - goals - code - sources:
-            if not BOOKKEEPING.fullmatch(path.name):
+            if not is_bookkeeping(path):
                 self._on_trial[path] = path
 
     def _compiled_here(self, used: set[Path]) -> set[Path]:
@@ -103,30 +102,19 @@ class Regeneration:
         if not self._folder.sees_reads:
             given = _names_given(calls)
             used = {path for path in used if path in shipped or {path.name, path.stem} & given}
-        return set(filter(self._is_there, used))
+        return set(filter(self._files.is_in_the_copy, used))
 
     def _perhaps_made(self, used: set[Path], found: Findings) -> set[Path]:
         """Those with no rule that a script may make, but only if they are absent."""
-        ignored = used & _listed(self._folder.project.home, *IGNORED) if used else set()
+        ignored = used & self._files.ignored
         if ignored and found.makes:  # then only a recipe or a script that names it could
             names = names_in_recipes(self._folder.project, self._job)
             ignored = {path for path in ignored if path.name in names}
         return ignored | (used & (found.configured | found.written))
 
-    def _is_product(self, path: Path) -> bool:
-        """Nobody edits these, and a file that this try changed has no edits left."""
-        return is_compiled(path) or bool(BOOKKEEPING.fullmatch(path.name)) or self._differs(path)
-
-    def _is_there(self, path: Path) -> bool:
-        return not self._folder.run(["ls", "-d", self._folder.copy_of(path)]).returncode
-
-    def _differs(self, path: Path) -> bool:
-        made = self._folder.read(self._folder.copy_of(path))
-        return made not in (None, content_of(path), content_of(path, old_tools=True))
-
     def _restore(self, found: Findings, failure: str) -> None:
         """A file that the build does not make after all, or whose generator is not installed, is a source."""
-        missing = {each for each in set(self._on_trial.values()) if not self._is_there(each)}
+        missing = {each for each in set(self._on_trial.values()) if not self._files.is_in_the_copy(each)}
         # A build that stopped for want of one file may not have got as far as making the others.
         missing = {each for each in missing if each.name in failure} or missing
         needed = {path for path, sign in self._on_trial.items() if sign in missing}
@@ -149,19 +137,19 @@ class Regeneration:
     def refuse_losses(self, found: Findings, calls: Sequence[ToolCall], log: str) -> None:
         """After the last try: nothing that was left out may be missed."""
         for path in sorted(self._must_be_made.intersection(self._withheld)):
-            if not self._is_there(path):
+            if not self._files.is_in_the_copy(path):
                 raise BuildFailed(
-                    f"{self._shown(path)} is used, but an earlier build made it, and this one does not. "
-                    f"Have it make that too. To keep it as it is, {self._way_to_keep(path, found)}.",
+                    f"{self._files.shown(path)} is used, but an earlier build made it, and this one does "
+                    f"not. Have it make that too. To keep it as it is, {self._way_to_keep(path, found)}.",
                     log=log,
                 )
         given = _names_given(calls)  # what an assembler writes is nobody's edit
         for path in sorted(self._maybe_edited.intersection(self._withheld)):
-            if self._differs(path) and (_is_text(path) or path.name not in given):
+            if self._files.differs_in_the_copy(path) and (is_text(path) or path.name not in given):
                 place = self._on_trial.get(path, path)
                 raise BuildFailed(
-                    f"{self._shown(place)} is not what this build generates. If an earlier build left it, "
-                    f"remove it. If you edited it, {self._way_to_keep(place, found)}.",
+                    f"{self._files.shown(place)} is not what this build generates. If an earlier build "
+                    f"left it, remove it. If you edited it, {self._way_to_keep(place, found)}.",
                     log=log,
                 )
 
@@ -170,10 +158,10 @@ class Regeneration:
         if not self._withheld:
             return ""
         first, *others = sorted(self._withheld)
-        names = ", ".join(map(self._shown, [first, *others[:4]])) + " and more" * (len(others) > 4)
+        names = ", ".join(map(self._files.shown, [first, *others[:4]])) + " and more" * (len(others) > 4)
         return (
             f"\nThe build had to do without what an earlier build made: {names}. "
-            f"To keep {self._shown(first)}, {self._way_to_keep(first, found)}."
+            f"To keep {self._files.shown(first)}, {self._way_to_keep(first, found)}."
         )
 
     def _way_to_keep(self, path: Path, found: Findings) -> str:
@@ -182,22 +170,8 @@ class Regeneration:
             return f'add "-o", "{os.path.relpath(path, found.starts[0])}" to make'
         return "name it in libs" if path.is_file() and is_compiled(path) else "track it in git"
 
-    def _shown(self, path: Path) -> str:
-        return os.path.relpath(path, self._folder.project.home)
-
 
 def _names_given(calls: Sequence[ToolCall]) -> set[str]:
     """The names of the files in the tools' arguments. -lz counts as libz."""
     last_parts = {re.split("[/=,:]", word)[-1] for call in calls for word in call.args}
     return {re.sub("^-l", "lib", part.removeprefix("-o")) for part in last_parts}
-
-
-def _is_text(path: Path) -> bool:
-    return not re.search(rb"[\0-\x08]", path.read_bytes())
-
-
-def _listed(home: Path, *options: str) -> set[Path]:
-    with contextlib.suppress(UsageError):  # outside a checkout, git lists nothing
-        names = git.run(home, "ls-files", "-z", *options, "--", ":/").split("\0")
-        return {Path(os.path.normpath(home / name)) for name in names}
-    return set()

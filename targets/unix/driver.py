@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
@@ -26,6 +26,7 @@ from retrobench.targets.unix import (
 )
 from retrobench.targets.unix.builders.compilers import Compiler
 from retrobench.targets.unix.dialects import dialect_of
+from retrobench.targets.unix.first_run import UNWATCHED, FirstRun, learn_from
 from retrobench.targets.unix.program import UnixProgram, program_of
 from retrobench.targets.unix.runner import Runner
 from retrobench.targets.unix.watch import FileWatch
@@ -35,21 +36,6 @@ if TYPE_CHECKING:  # locks and builders are imported on first use, since `lab ex
     from filelock import BaseFileLock
 
     from retrobench.targets.unix.builders.toolchain import CToolchain
-
-
-UNWATCHED = (
-    "it fails whenever its use of files is watched, so it may be reading an earlier run's answer. "
-    "If it handles signals, give them SA_RESTART. If it opens very many files, raise the timeout."
-)
-
-
-@dataclass(frozen=True)
-class FirstRun:
-    """What watching it showed."""
-
-    passes: same_work.PassFacts
-    slept: float = 0
-    doubt: str = ""
 
 
 class UnixDriver(Driver[S, UnixProgram]):
@@ -148,7 +134,7 @@ class UnixDriver(Driver[S, UnixProgram]):
             alone = replace(request, repeats=1)
             self._known[key], sample = self._first_run(program, alone)
             if sample and request == alone:
-                return sample
+                return replace(sample, unchecked=self._known[key].doubt)
         known = self._known[key]
         sample = self._sample(replace(program, slept=known.slept), request, known.passes)
         return replace(sample, unchecked=known.doubt)
@@ -172,17 +158,14 @@ class UnixDriver(Driver[S, UnixProgram]):
             try:
                 sample = watched(watch)
             except (Crashed, TimedOut):
-                return FirstRun(same_work.PassFacts(), doubt=UNWATCHED), None
+                return FirstRun(doubt=UNWATCHED), None
         # If it hides a file, a true run must come last, for the sake of the files that it writes outside.
         hid_a_file = outside.require_nothing_kept(
             watch, watched, self.workspace, self.runner.input_file(request)
         )
         if self._may_follow_the_clock(program):
             fixed_work.require_fixed_work(program, request, sample, once)
-        known = FirstRun(
-            same_work.PassFacts(writes_files=watch.writes_before_finishing), watch.slept_while_timed
-        )
-        return known, sample if self.exact and not hid_a_file else None
+        return learn_from(watch, program), sample if self.exact and not hid_a_file else None
 
     def _may_follow_the_clock(self, program: UnixProgram) -> bool:
         return fixed_work.names_a_clock(program)

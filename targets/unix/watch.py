@@ -40,6 +40,7 @@ class FileWatch:
     hidden: str = ""  # a file or folder that seems absent; the program may make a stand-in
     uses: list[FileUse] = field(default_factory=list)  # in order; none if the target cannot watch
     outside: list[FileUse] = field(default_factory=list)  # those of them outside the program's folder
+    relative: list[FileUse] = field(default_factory=list)  # those spelled from that folder, without its path
     slept: list[float] = field(default_factory=lambda: [0])  # seconds, split at each use of TIMING
 
     @property
@@ -84,6 +85,8 @@ class FileWatch:
             if use.path == TIMING:
                 self.slept.append(0)
             self.uses.append(use)
+            if use.path.startswith(f"{inside}/"):
+                self.relative.append(FileUse(use.kind, use.path.removeprefix(f"{inside}/")))
             path = posixpath.normpath(use.path)
             if not (path.startswith(f"{inside}/") or NOT_FILES.match(path)):
                 self.outside.append(use)

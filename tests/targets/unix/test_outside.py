@@ -108,6 +108,20 @@ def test_a_program_that_can_never_be_watched_is_unchecked(host, monkeypatch):
     assert "watched" in host.run(plain("putchar(0);")).unchecked
 
 
+@pytest.mark.parametrize("name", ["data.txt", "../above.txt", "data"])
+def test_data_that_was_left_out_of_files_leaves_the_answer_unchecked(target, name):
+    source = plain('puts(access(argv[1], 0) ? "cannot open it" : "42");')
+    files = {"main.c": source, "data.txt": "", "../above.txt": "", "../other": "", "data/one": ""}
+    assert f"looked for {name}," in target.run(files, args=[name], files=["../other"]).unchecked
+    assert not target.run(files, args=[name], files=[name]).unchecked
+
+
+def test_a_file_that_is_its_own_or_is_nowhere_is_not_missed(target):
+    body = """access(".", 0); access("..", 0); access("optional.cfg", 0); access("out", 0);
+    if (access("out/result", 0)) fclose(fopen("out/result", "w"));"""
+    assert not target.run({"main.c": plain(body), "out/result": "by hand"}, outputs=["out/result"]).unchecked
+
+
 def test_a_file_that_is_updated_in_place_is_refused(target, tmp_path):
     (tmp_path / "table").write_text("1")
     with pytest.raises(Crashed, match="also writes it"):

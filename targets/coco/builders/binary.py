@@ -86,7 +86,7 @@ def with_values_joined(arguments: Sequence[str]) -> list[str]:
     """`-L dir` becomes `-Ldir`, so that a word with no dash is a file. For CMOC and lwlink."""
     words: list[str] = []
     for argument in arguments:
-        if words and words[-1] in ("-o", "-I", "-L", "-l", "-m"):
+        if words and words[-1] in ("-o", "-D", "-I", "-L", "-l", "-m"):
             words[-1] += argument
         else:
             words.append(argument)

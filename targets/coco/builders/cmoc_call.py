@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from retrobench.harness.errors import BuildFailed
-from retrobench.targets.coco.builders import lwtools, options, preprocessor
+from retrobench.targets.coco.builders import lwtools, narrowing, options, preprocessor
 from retrobench.targets.coco.builders.binary import CocoBinary, linker_inputs, with_values_joined
 from retrobench.targets.coco.builders.defines import Defines, numbers_among
 from retrobench.targets.coco.builders.ready_built import with_symbols
@@ -95,7 +95,7 @@ class CmocCall:
         flags = [*settings, *preprocessor.define_flags(defines)]
         read = preprocessor.files_read(cc, flags, sources, folder)
         preprocessor.refuse_overrides(read, flags, said)
-        preprocessor.require_whole(cc, settings, sources, folder, defines)
+        narrowing.require_whole(cc, settings, sources, folder, defines)
         unused = preprocessor.unused_defines(cc, settings, sources, folder, defines)
         return CocoBinary(b"", "", "", inputs=read, unused_defines=unused)
 

@@ -2,14 +2,12 @@
 
 import contextlib
 import re
-import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from retrobench.harness.errors import BuildFailed, LabError
+from retrobench.harness.errors import BuildFailed
 from retrobench.targets.coco.builders.binary import less_cmocs_own, run_tool
-from retrobench.targets.coco.builders.defines import Defines, losses, numbers_among
-from retrobench.targets.m6809.assembler import assemble
+from retrobench.targets.coco.builders.defines import Defines
 
 REDEFINED = re.compile(r'warning: ["\']?(\w+)["\']? (?:macro )?redefined')
 UNDEFINED = re.compile(r"^\s*#\s*undef\s+(\w+)", re.MULTILINE)
@@ -47,39 +45,6 @@ def unused_defines(
             if all(expanded(values) == usual for values in trials):
                 unused.append(name)
     return unused
-
-
-def require_whole(
-    cc: str, arguments: Sequence[str], sources: Sequence[str], folder: Path, defines: Defines
-) -> None:
-    """Refuses a define if something is cut short with its value that is not with the value 1."""
-
-    def narrowings(values: Defines) -> set[str]:
-        flags = [*arguments, *define_flags(values)]
-        return {each for source in sources for each in _narrowings(cc, flags, source, folder)}
-
-    numbers = [name for name, number in numbers_among(defines).items() if number != 1]
-    usual = narrowings(defines) if numbers else set()
-    for name in numbers if usual else []:
-        caused = usual - narrowings({**defines, name: 1})
-        if caused:
-            raise BuildFailed(
-                f"The define {name} is too large: {min(caused)}. Give a smaller value, or keep it in a long."
-            )
-
-
-def _narrowings(cc: str, arguments: Sequence[str], source: str, folder: Path) -> list[str]:
-    """CMOC's warnings that a value is too large for its place, and what the assembler would cut."""
-    found = []
-    with tempfile.TemporaryDirectory() as scratch, contextlib.suppress(LabError):
-        said = "".join(run_tool([cc, "-S", *arguments, f"--intdir={scratch}", source], folder))
-        found += [line for line in said.splitlines() if "warning" in line and "large" in line]
-        for file in Path(scratch).glob("*.s"):
-            sketch = assemble(file, pragmas=["6309"], sketch=True)
-            for line in sketch.lines:
-                if losses([line], {}):
-                    found.append(f"the assembler would cut `{' '.join(line.text.split()[:2])}` in {source}")
-    return found
 
 
 def refuse_overrides(files: Iterable[Path], flags: Iterable[str], said: str) -> None:

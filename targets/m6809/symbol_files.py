@@ -5,6 +5,7 @@ from pathlib import Path
 
 from retrobench.harness.errors import UsageError
 from retrobench.harness.system.files import read_bytes
+from retrobench.targets.m6809.decb import Image
 
 NAME = r"(?P<name>[A-Za-z_.][\w.]*)"
 FORMS = [
@@ -16,11 +17,14 @@ FORMS = [
         rf"(?P<hex>[0-9a-f]{{4}})  {NAME}",  # the end of ours
     )
 ]
+SECTION = re.compile(rb"(?m)^Section: .* load at ([0-9A-F]+), length ([0-9A-F]+)")  # of lwlink or CMOC
 CMOC_BOOKKEEPING = ("funcend_", "funcsize_")
 
 
-def read_symbols(path: Path) -> dict[str, int]:
-    symbols = parse_symbols(read_bytes(path))
+def read_symbols(path: Path, image: Image) -> dict[str, int]:
+    data = read_bytes(path)
+    require_same_build(path, data, image)
+    symbols = parse_symbols(data)
     if not symbols:
         raise UsageError(
             f"{path} holds no symbols. Give a map of lwasm, lwlink or CMOC, a listing that ends with its "
@@ -40,6 +44,19 @@ def parse_symbols(data: bytes) -> dict[str, int]:
                 values.setdefault(match["name"], set()).add(value)
     symbols = {name: found.pop() for name, found in values.items() if len(found) == 1}
     return _with_c_names(symbols) if {"_main", "program_start"} <= symbols.keys() else symbols
+
+
+def require_same_build(path: Path, data: bytes, image: Image) -> None:
+    """A linker's map lists sections. A segment that starts where one of them does must end where one does."""
+    sections = [(int(start, 16), int(length, 16)) for start, length in SECTION.findall(data)]
+    starts = {start for start, _ in sections}
+    ends = {start + length for start, length in sections}
+    for start, loaded in image.segments:
+        if start in starts and start + len(loaded) not in ends:
+            raise UsageError(
+                f"{path.name} is the map of another build: its sections do not add up to the {len(loaded):,} "
+                f"bytes that the binary loads at ${start:04X}. Link again, with a map."
+            )
 
 
 def _with_c_names(symbols: dict[str, int]) -> dict[str, int]:

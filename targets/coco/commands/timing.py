@@ -119,7 +119,7 @@ def _program(driver: CocoDriver[Any], toolchain: Toolchain, options: TimeOptions
         return program
     from retrobench.targets.m6809.symbol_files import read_symbols
 
-    symbols = read_symbols(options.symbols)
+    symbols = read_symbols(options.symbols, program.image)
     first = min(segment.address for segment in program.image.segments)
     labels = {value: name for name, value in reversed(symbols.items()) if value >= first}
     return replace(program, symbols={**symbols, **program.symbols}, labels={**labels, **program.labels})

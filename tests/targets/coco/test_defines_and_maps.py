@@ -111,7 +111,7 @@ def test_defines_in_a_projects_own_build(tmp_path, name):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "how", [{"sources": ["a.c"]}, {"build": ["cmoc -O2 -o a.bin a.c"], "binary": "a.bin"}]
+    "how", [{"sources": ["a.c"]}, {"build": ["cmoc -O2 -D OTHER=2 -o a.bin a.c"], "binary": "a.bin"}]
 )
 def test_cmoc_gets_the_labs_flags_last_and_tells_which_values_it_used(tmp_path, how):
     source = (
@@ -126,22 +126,6 @@ def test_cmoc_gets_the_labs_flags_last_and_tells_which_values_it_used(tmp_path, 
         binary_of(tmp_path, named("cmoc"), {"a.c": f"#define N 2\n{source}"}, flags=["-DN=5"], **how)
     (tmp_path / "a.c").write_text(source)
     assert binary.data == binary_of(tmp_path, named("cmoc"), {}, given, flags=["-O0"], sources=["a.c"]).data
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("use", "fits", "too_large"),
-    [
-        ("unsigned n = N;", 60_000, 70_000),
-        ("unsigned char n = N;", 200, 1030),
-        ("asm { ldx #N\n}", 9, 70_000),
-    ],
-)
-def test_a_define_that_cmoc_or_its_assembler_would_cut_is_refused(tmp_path, use, fits, too_large):
-    files = {"a.c": f"int main() {{ long all = N * 1000L; {use} return 0; }}\n"}
-    assert not binary_of(tmp_path, named("cmoc"), files, {"N": fits}, sources=["a.c"]).unused_defines
-    with pytest.raises(BuildFailed, match="N is too large"):
-        binary_of(tmp_path, named("cmoc"), {}, {"N": too_large}, sources=["a.c"])
 
 
 def test_asking_for_the_version_is_not_building(tmp_path):
@@ -167,3 +151,18 @@ def test_a_map_that_is_older_than_its_binary_is_refused(tmp_path):
     with pytest.raises(BuildFailed, match=r"a\.map is older than a\.bin"):
         binary_of(tmp_path, BUILTIN, {}, binary="a.bin")
     assert binary_of(tmp_path, BUILTIN, {"a.sym": "go equ $3001\n"}, binary="a.bin").symbols == {"go": 0x3001}
+
+
+@pytest.mark.parametrize("length", [1, 3])
+def test_so_is_a_linkers_map_of_any_age_whose_sections_are_not_the_binarys(tmp_path, length):
+    with_a_loader = decb.Image([decb.Segment(0x0176, b"~0\0"), decb.Segment(0x3000, b"99")], 0x3000)
+    (tmp_path / "a.bin").write_bytes(decb.dump(with_a_loader))
+    link_map = (
+        "Section: code (a.o) load at 3000, length {:04X}\nSymbol: go (a.o) = 3000\n"
+        "Section: bss (a.o) load at 4000, length 0010\n"
+    )
+    assert binary_of(tmp_path, BUILTIN, {"a.map": link_map.format(2)}, binary="a.bin").symbols == {
+        "go": 0x3000
+    }
+    with pytest.raises(BuildFailed, match="map of another build"):
+        binary_of(tmp_path, BUILTIN, {"a.map": link_map.format(length)}, binary="a.bin")

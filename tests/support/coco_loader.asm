@@ -1,6 +1,7 @@
 ; A stand-in for HDB-DOS: it reads the second file of drive 0 over DriveWire, and starts it as the agent.
 ; Like HDB-DOS it uses READEX and leaves a CoCo 3 at the fast clock. It takes the file's granules to be in order.
-; It reads again only after a wrong checksum, eight times at most, and gives up for good if a read times out.
+; It asks only once, and then waits: for ever, as the host may be held up. It reads a damaged sector again,
+; eight times at most, because the agent's `receive` loses a byte that starts just as one of its ticks ends.
 
 ticks   equ     $20
 request equ     $21             ; operation, drive, three bytes of sector number
@@ -69,27 +70,17 @@ add     addb    ,-x
         puls    x
         lda     <status
         beq     heard
-        cmpa    #$F3
-        bne     give_up
         dec     <tries
         bne     ask
 give_up bra     give_up
 
-; Receive, with HDB-DOS's patience of about 1.4 s for the first byte.  In: X = buffer; Y = count.
-hear    lda     #5
-        pshs    a,x
+; Receive.  In: X = buffer; Y = count.  Out: X = the end of what came, which may be less.
+hear    pshs    x
 listen_on
         jsr     receive
-        bcc     whole
-        cmpx    1,s
-        bne     give_up
-        ifeq    BAUD            ; on the Becker port it waits for ever
-        bra     listen_on
-        endc
-        dec     ,s
-        bne     listen_on
-        bra     give_up
-whole   leas    3,s
+        cmpx    ,s
+        beq     listen_on
+        leas    2,s
 heard   rts
 
         include "link.inc"

@@ -33,6 +33,10 @@ def running(argv: Sequence[str], folder: Path, **options: object) -> Iterator[su
         yield parent.submit(stack.enter_context, child).result()
 
 
+def cpu_time_of(pid: int) -> float:
+    return time.clock_gettime(~pid << 3 | 2)  # the clock that clock_getcpuclockid gives on Linux
+
+
 class EmulatorLine:
     """Its clock is the emulator's CPU time, so that a busy machine makes no time-out fire early."""
 
@@ -50,8 +54,7 @@ class EmulatorLine:
         if self._child.poll() is not None:
             raise self._ended()
         with self._watched():
-            cpu_clock = ~self._child.pid << 3 | 2  # what clock_getcpuclockid gives on Linux
-            return time.clock_gettime(cpu_clock) + WALL_SHARE * time.monotonic()
+            return cpu_time_of(self._child.pid) + WALL_SHARE * time.monotonic()
 
     def read(self, timeout: float) -> bytes:
         deadline = self.now() + timeout

@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 import signal
@@ -30,8 +31,16 @@ HANG = "lda $FF68;orcc #$50;bra *"  # the simulator stops at that device, so the
 
 
 def children_of(pid):
-    files = Path(f"/proc/{pid}/task").glob("*/children")
-    return {int(child) for file in files for child in file.read_text().split()}
+    children = set()
+    for file in Path(f"/proc/{pid}/task").glob("*/children"):
+        with contextlib.suppress(OSError):  # that thread has ended
+            children |= set(map(int, file.read_text().split()))
+    return children
+
+
+def name_of(pid):
+    with contextlib.suppress(OSError):
+        return Path(f"/proc/{pid}/comm").read_text().strip()
 
 
 def state_of(pid):
@@ -99,9 +108,8 @@ def test_it_dies_with_a_killed_lab(name, tmp_path):
     (tmp_path / "hang.asm").write_text(" org $3000\nstart lda $FF68\n orcc #$50\n bra *\n end start\n")
     with subprocess.Popen([LAB, "time", "hang.asm", "-t", f"coco-{name}"], cwd=tmp_path) as parent:
         try:
-            wait_until(lambda: children_of(parent.pid))
-            (child,) = children_of(parent.pid)
-            wait_until(lambda: Path(f"/proc/{child}/comm").read_text().strip() == name)
+            wait_until(lambda: name in map(name_of, children_of(parent.pid)))
+            (child,) = (each for each in children_of(parent.pid) if name_of(each) == name)
         finally:
             parent.kill()
     wait_until(lambda: state_of(child) in ("gone", "Z"))

@@ -43,8 +43,11 @@ def require_whole(
 
     numbers = [name for name, number in numbers_among(defines).items() if number != 1]
     usual = narrowings(defines) if numbers else set()
-    for name in numbers if usual else []:
-        caused = usual - narrowings({**defines, name: 1})
+    if not usual:
+        return
+    left = {name: narrowings({**defines, name: 1}) for name in numbers}
+    for name in sorted(numbers, key=lambda name: len(left[name])):  # the likeliest cause first
+        caused = usual - left[name]
         if caused:
             raise BuildFailed(f"The define {name} is too large: {min(caused)}, or give a smaller value.")
 
@@ -54,6 +57,7 @@ def _narrowings(cc: str, arguments: Sequence[str], source: str, folder: Path, de
     marks = {name: marked(str(value)) for name, value in defines.items()}
     with contextlib.suppress(BuildFailed):  # an #error may rule out the value 1
         text = run_tool([cc, "-E", *arguments, *define_flags(marks), source], folder)[0]
+        text = re.sub(r"(?m)^#pragma.*", "", text)  # those for the linker would stop `cmoc -S`
         compiler = partial(_compile, [cc, *arguments], folder)
         return [
             *_too_large(compiler, text),
@@ -84,7 +88,10 @@ def _too_large(compiler: Compiler, text: str) -> Iterator[str]:
 def _overflows(compiler: Compiler, text: str, source: str) -> Iterator[str]:
     """A wrap does no harm if the true value gives the same code, as 40*1000 does in an unsigned."""
     wrapping = [each for each in constants_in(text) if each.wraps]
-    if wrapping and compiler(written_out(text, wrapping)).code != compiler(text).code:
+    if not wrapping:
+        return
+    code = compiler(text).code
+    if not code or code != compiler(written_out(text, wrapping)).code:
         yield (
             f"{source} works out {', '.join(dict.fromkeys(each.shown for each in wrapping))} in 16 bits. "
             "Put (long) before the define, write & 0xFFFF after it all if only the low part is meant"

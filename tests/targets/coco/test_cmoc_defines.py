@@ -42,6 +42,7 @@ def build(folder, use, value):
         ("u = N * 1000;", 50, 66, "in 16 bits"),
         ("u = N * 100 / 7;", 300, 1000, "in 16 bits"),
         ("l = u + TWICE;", 16_000, "0x9000", "in 16 bits"),
+        ("#pragma org 0x3000\n|u = N * 1000;", 50, 66, "in 16 bits"),
         ("l = 1 << N;", 14, 16, "in 16 bits"),
     ],
 )
@@ -67,6 +68,13 @@ def test_a_define_that_would_be_cut_is_refused(tmp_path, use, fits, too_large, c
 )
 def test_one_that_arrives_whole_or_is_cut_on_purpose_is_not(tmp_path, use, value):
     assert not build(tmp_path, use, value).unused_defines
+
+
+@pytest.mark.slow
+def test_of_two_defines_the_one_at_fault_is_named(tmp_path):
+    files = {"a.c": "#include <coco.h>\nlong l; int main() { l = N * 1000 + FIRST; return 0; }\n"}
+    with pytest.raises(BuildFailed, match="N is too large"):
+        binary_of(tmp_path, named("cmoc"), files, {"FIRST": 5, "N": 66}, sources=["a.c"])
 
 
 @given(st.integers(1, 0x7FFF), st.integers(0, 0x7FFF), st.sampled_from(["", "u", "L"]))

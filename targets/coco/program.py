@@ -33,10 +33,11 @@ class CocoProgram(Program):
     has_entry: bool = True  # if not, the image's is its first byte
     peek: Sequence[Stretch] = ()  # the output, where no label says where it is
     all_ram: bool = False  # it starts with RAM in place of the ROM
-    warnings: Sequence[str] = ()  # these four as in `CocoBinary`
+    warnings: Sequence[str] = ()  # these five as in `CocoBinary`
     direct_pages: Mapping[int, int] = field(default_factory=dict)
     instructions: Mapping[int, tuple[Path, int]] = field(default_factory=dict)
     reserved: Sequence[range] = ()
+    doubt: str = ""
 
     @property
     def timed_entry(self) -> int:
@@ -63,6 +64,12 @@ class CocoProgram(Program):
         """Is `bench_run` just one of its routines? So if it has another entry, and no other such label."""
         elsewhere = self.has_entry and self.symbols.get("bench_run") not in (None, self.image.entry)
         return elsewhere and not (self.peek or self.set_up) and not CONTRACT_LABELS & self.symbols.keys()
+
+    @property
+    def needs_symbols(self) -> bool:
+        """Does a benchmark call, write or read any place by name?"""
+        named = any(self.names(place) for place, _ in self.peek)
+        return named or bool({"bench_run", *CONTRACT_LABELS} & self.symbols.keys())
 
     def address(self, place: Address, length: int = 1) -> int:
         """Where `length` bytes at `place` start."""
@@ -155,6 +162,7 @@ def program_of(binary: Binary, peek: Sequence[Stretch] = (), all_ram: bool = Fal
         direct_pages=known.direct_pages,
         instructions=known.instructions,
         reserved=known.reserved,
+        doubt=known.doubt,
     )
 
 

@@ -1,11 +1,12 @@
 """Reading symbols from the files that assemblers and linkers write."""
 
+import hashlib
 import re
 from pathlib import Path
 
 from retrobench.harness.errors import UsageError
 from retrobench.harness.system.files import read_bytes
-from retrobench.targets.m6809.decb import Image
+from retrobench.targets.m6809 import decb
 
 NAME = r"(?P<name>[A-Za-z_.][\w.]*)"
 FORMS = [
@@ -18,12 +19,13 @@ FORMS = [
     )
 ]
 SECTION = re.compile(rb"(?m)^Section: .* load at ([0-9A-F]+), length ([0-9A-F]+)")  # of lwlink or CMOC
+CHECKSUM = re.compile(rb"(?m)^[0-9a-f]{64}\b")  # a line of sha256sum's
 CMOC_BOOKKEEPING = ("funcend_", "funcsize_")
 
 
-def read_symbols(path: Path, image: Image) -> dict[str, int]:
+def read_symbols(path: Path, binary: bytes) -> dict[str, int]:
     data = read_bytes(path)
-    require_same_build(path, data, image)
+    require_same_build(path, data, binary)
     symbols = parse_symbols(data)
     if not symbols:
         raise UsageError(
@@ -46,12 +48,22 @@ def parse_symbols(data: bytes) -> dict[str, int]:
     return _with_c_names(symbols) if {"_main", "program_start"} <= symbols.keys() else symbols
 
 
-def require_same_build(path: Path, data: bytes, image: Image) -> None:
+def has_checksum(data: bytes) -> bool:
+    """Nothing else in a map can show that it is of one particular binary."""
+    return bool(CHECKSUM.search(data))
+
+
+def require_same_build(path: Path, data: bytes, binary: bytes) -> None:
     """A linker's map lists sections. A segment that starts where one of them does must end where one does."""
+    if set(CHECKSUM.findall(data)) - {hashlib.sha256(binary).hexdigest().encode()}:
+        raise UsageError(
+            f"{path.name} is the map of another build: it holds a checksum that is not the binary's. "
+            "Build again, with a map."
+        )
     sections = [(int(start, 16), int(length, 16)) for start, length in SECTION.findall(data)]
     starts = {start for start, _ in sections}
     ends = {start + length for start, length in sections}
-    for start, loaded in image.segments:
+    for start, loaded in decb.parse(binary).segments:
         if start in starts and start + len(loaded) not in ends:
             raise UsageError(
                 f"{path.name} is the map of another build: its sections do not add up to the {len(loaded):,} "

@@ -20,6 +20,7 @@ class CocoBinary(Binary):
     direct_pages: Mapping[int, int] = field(default_factory=dict)  # what DP should hold, by instruction
     instructions: Mapping[int, tuple[Path, int]] = field(default_factory=dict)  # file and line, by address
     reserved: Sequence[range] = ()  # the room that `rmb` and its like leave
+    doubt: str = ""  # why its symbols may be another build's
 
 
 def labels_among(symbols: Mapping[str, int], data: bytes) -> dict[int, str]:

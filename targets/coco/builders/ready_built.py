@@ -9,9 +9,8 @@ from typing import TypeVar
 from retrobench.harness.errors import BuildFailed, UsageError
 from retrobench.harness.model.builder import Binary
 from retrobench.harness.model.job import Job
-from retrobench.targets.coco.builders.binary import labels_among
-from retrobench.targets.m6809 import decb
-from retrobench.targets.m6809.symbol_files import parse_symbols, require_same_build
+from retrobench.targets.coco.builders.binary import CocoBinary, labels_among
+from retrobench.targets.m6809.symbol_files import has_checksum, parse_symbols, require_same_build
 from retrobench.targets.ready_built import ReadyBuilt
 
 B = TypeVar("B", bound=Binary)
@@ -23,19 +22,23 @@ class ReadyBuiltWithMap(ReadyBuilt):
     def build(self, job: Job) -> Binary:
         binary, path = super().build(job), (job.folder / str(job.variant.binary)).absolute()
         file = map_beside(path)
-        if not file:
+        data = file.read_bytes() if file else b""
+        symbols = parse_symbols(data)
+        if not file or not symbols:  # a game's level may be called a map too
             return binary
-        if file.stat().st_mtime < path.stat().st_mtime - SAME_COPY:
-            raise BuildFailed(
-                f"{file.name} is older than {path.name}, so its labels may be an earlier build's. "
-                f"Make it again or remove it; or, if it is still right: touch {shlex.quote(str(file))}"
-            )
-        data = file.read_bytes()
         try:
-            require_same_build(file, data, decb.parse(binary.data))
+            require_same_build(file, data, binary.data)
         except UsageError as error:
             raise BuildFailed(str(error)) from None
-        return with_symbols(replace(binary, inputs=[*binary.inputs, file]), parse_symbols(data))
+        doubt = ""
+        if not has_checksum(data):
+            command = f"sha256sum {shlex.quote(path.name)} >>{shlex.quote(file.name)}"
+            remedy = f"Build both again, and end that build with `{command}`; or use sources, make or build."
+            if file.stat().st_mtime < path.stat().st_mtime - SAME_COPY:
+                raise BuildFailed(f"{file.name} is older than {path.name}, so it may be outdated. {remedy}")
+            doubt = f"nothing shows that {file.name} is this binary's, so its answer is unchecked. {remedy}"
+        labelled = CocoBinary(**vars(binary) | {"inputs": [*binary.inputs, file]}, doubt=doubt)
+        return with_symbols(labelled, symbols)
 
 
 def map_beside(binary: Path) -> Path | None:

@@ -21,6 +21,7 @@ from retrobench.targets.coco.contract import SCREEN
 from retrobench.targets.coco.drivers.base import CocoDriver
 from retrobench.targets.coco.machine import Return, Script
 from retrobench.targets.coco.program import CocoProgram, describe, parse_stretch, program_of
+from retrobench.targets.m6809 import decb
 
 BYTES_A_LINE = 16
 DIGITS = {"a": 2, "b": 2, "e": 2, "f": 2, "x": 4, "y": 4, "u": 4, "s": 4, "dp": 2, "cc": 2, "md": 2, "pc": 4}
@@ -102,7 +103,7 @@ def _program(driver: CocoDriver[Any], toolchain: Toolchain, options: TimeOptions
     file = options.file
     flags = [f"-D{each}" for each in options.defines]
     flags += [f"-I{Path(each).absolute()}" for each in options.include_dirs]
-    source = Variant(sources=[file.name], flags=flags)
+    source, ready_built = Variant(sources=[file.name], flags=flags), b""
     if driver.accepts(source, toolchain):
         program = driver.build(Job(file.parent, source), toolchain)
     elif file.suffix.lower() == ".c":
@@ -110,16 +111,16 @@ def _program(driver: CocoDriver[Any], toolchain: Toolchain, options: TimeOptions
     elif flags:
         raise UsageError(f"-D and -I cannot apply to {file}, which is already built. Give its source.")
     else:
-        binary = Binary(read_bytes(file), compiler_version="", flags="ready-built")
+        ready_built = read_bytes(file)
         try:
-            program = program_of(binary)
+            program = program_of(Binary(ready_built, compiler_version="", flags="ready-built"))
         except UsageError as error:
             raise UsageError(f"{file}: {error}") from None
     if not options.symbols:
         return program
     from retrobench.targets.m6809.symbol_files import read_symbols
 
-    symbols = read_symbols(options.symbols, program.image)
+    symbols = read_symbols(options.symbols, ready_built or decb.dump(program.image))
     first = min(segment.address for segment in program.image.segments)
     labels = {value: name for name, value in reversed(symbols.items()) if value >= first}
     return replace(program, symbols={**symbols, **program.symbols}, labels={**labels, **program.labels})

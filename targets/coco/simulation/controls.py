@@ -54,11 +54,13 @@ class Controls:
 
     def why_unchecked(self, done: Sequence[Piece]) -> str:
         """Nothing, if a right answer would vouch for the timed part."""
+        program = self._program
+        if program.doubt and program.needs_symbols:
+            return program.doubt
         if self._waits_before_its_work(done[0]):
             return NOT_FINISHED
         if self._is_the_same_untimed(done) and not self._stores_what_was_loaded(done[0]):
             return NOT_COMPUTED
-        program = self._program
         if self._needs_its_start_up():
             return START_SKIPPED.format(entry=describe(program.labels, program.image.entry))
         routine = self._routine_run_too_soon()

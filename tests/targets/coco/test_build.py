@@ -257,4 +257,4 @@ def test_symbol_files(text):
 
 def test_a_file_without_symbols_is_named():
     with pytest.raises(UsageError, match="holds no symbols"):
-        read_symbols(Path(shutil.which("sh")), decb.Image([], 0))
+        read_symbols(Path(shutil.which("sh")), decb.dump(decb.Image([], 0)))

@@ -1,9 +1,11 @@
 """A row names only defines and flags that applied, and takes labels only from the same build."""
 
+import hashlib
 import os
 
 import pytest
 
+from retrobench import connect
 from retrobench.harness.errors import BuildFailed
 from retrobench.harness.model.settings import Toolchain
 from retrobench.targets.coco.program import program_of
@@ -166,3 +168,30 @@ def test_so_is_a_linkers_map_of_any_age_whose_sections_are_not_the_binarys(tmp_p
     }
     with pytest.raises(BuildFailed, match="map of another build"):
         binary_of(tmp_path, BUILTIN, {"a.map": link_map.format(length)}, binary="a.bin")
+
+
+def test_a_row_relies_on_a_map_only_if_that_has_the_binarys_checksum(tmp_path):
+    def sample(link_map, peek):
+        (tmp_path / "a.map").write_text(link_map)
+        with connect("coco-sim") as coco:
+            return coco.build(tmp_path / "a.bin", peek=[peek]).run()
+
+    binary = decb.dump(decb.Image([decb.Segment(0x3000, bytes.fromhex("12 7c4000 39"))], 0x3000))
+    (tmp_path / "a.bin").write_bytes(binary)
+    total, entry = "total equ $4000\n", "bench_run equ $3001\n"
+    checksum = f"{hashlib.sha256(binary).hexdigest()}  a.bin\n"
+    assert "sha256sum a.bin >>a.map" in sample(total, "total:1").unchecked
+    assert "sha256sum a.bin >>a.map" in sample(entry, "4000:1").unchecked
+    assert sample(total, "4000:1").unchecked == ""
+    assert sample(total + checksum, "total:1").unchecked == ""
+    with pytest.raises(BuildFailed, match="checksum that is not the binary's"):
+        sample(f"{total}{'0' * 64}  a.bin\n{checksum}", "total:1")
+
+
+@pytest.mark.parametrize("text", ["##..##\n", "go equ $3000\n{checksum} *a.bin\n"])
+def test_the_age_of_such_a_map_does_not_matter_nor_that_of_a_games_level(tmp_path, text):
+    binary = decb.dump(decb.Image([decb.Segment(0x3000, b"9")], 0x3000))
+    (tmp_path / "a.bin").write_bytes(binary)
+    (tmp_path / "a.map").write_text(text.format(checksum=hashlib.sha256(binary).hexdigest()))
+    os.utime(tmp_path / "a.map", (1000, 1000))
+    assert ("go" in binary_of(tmp_path, BUILTIN, {}, binary="a.bin").symbols) == ("go" in text)

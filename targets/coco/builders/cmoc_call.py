@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from retrobench.harness.errors import BuildFailed
-from retrobench.targets.coco.builders import lwtools, narrowing, options, preprocessor
+from retrobench.targets.coco.builders import dropping, lwtools, narrowing, options, preprocessor
 from retrobench.targets.coco.builders.binary import CocoBinary, linker_inputs, with_values_joined
 from retrobench.targets.coco.builders.defines import Defines, numbers_among
 from retrobench.targets.coco.builders.ready_built import with_symbols
@@ -97,7 +97,8 @@ class CmocCall:
         preprocessor.refuse_overrides(read, flags, said)
         narrowing.require_whole(cc, settings, sources, folder, defines)
         unused = preprocessor.unused_defines(cc, settings, sources, folder, defines)
-        return CocoBinary(b"", "", "", inputs=read, unused_defines=unused)
+        dropped = dropping.defines_dropped(cc, settings, sources, folder, defines, said)
+        return CocoBinary(b"", "", "", inputs=read, unused_defines=list(dict.fromkeys(unused + dropped)))
 
     def _tool(self, name: str, flags: Sequence[str]) -> str:
         chosen = [flag.partition("=")[2] for flag in flags if flag.startswith(f"--{name}=")]

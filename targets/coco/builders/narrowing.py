@@ -56,8 +56,7 @@ def _narrowings(cc: str, arguments: Sequence[str], source: str, folder: Path, de
     """Each says what is cut short, and what to do."""
     marks = {name: marked(str(value)) for name, value in defines.items()}
     with contextlib.suppress(BuildFailed):  # an #error may rule out the value 1
-        text = run_tool([cc, "-E", *arguments, *define_flags(marks), source], folder)[0]
-        text = re.sub(r"(?m)^#pragma.*", "", text)  # those for the linker would stop `cmoc -S`
+        text = _preprocessed(cc, arguments, source, folder, marks)
         compiler = partial(_compile, [cc, *arguments], folder)
         return [
             *_too_large(compiler, text),
@@ -106,6 +105,18 @@ def _cut(compiled: Compiled, source: str) -> Iterator[str]:
             if losses([line], {}):
                 instruction = " ".join(line.text.split()[:2])
                 yield f"the assembler would cut `{instruction}` in {source}. Keep it in a long"
+
+
+def compiled(cc: str, arguments: Sequence[str], source: str, folder: Path, defines: Defines) -> Compiled:
+    """With no code, if CMOC refuses these values."""
+    with contextlib.suppress(BuildFailed):
+        return _compile([cc, *arguments], folder, _preprocessed(cc, arguments, source, folder, defines))
+    return Compiled(set(), b"")
+
+
+def _preprocessed(cc: str, arguments: Sequence[str], source: str, folder: Path, defines: Defines) -> str:
+    text = run_tool([cc, "-E", *arguments, *define_flags(defines), source], folder)[0]
+    return re.sub(r"(?m)^#pragma.*", "", text)  # those for the linker would stop `cmoc -S`
 
 
 def _compile(command: Sequence[str], folder: Path, text: str, *flags: str) -> Compiled:

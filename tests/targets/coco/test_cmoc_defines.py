@@ -82,3 +82,19 @@ def test_a_product_wraps_where_its_type_ends(n, factor, suffix):
     (found,) = constants_in(f"int x = f(y, ({marked(str(n))}) * {factor}{suffix}, 5 * 9999);")
     most = {"": 0x7FFF, "u": 0xFFFF, "L": 2**31}[suffix]
     assert (found.value, found.wraps, found.is_stored) == (n * factor, n * factor > most, True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("flags", [[], ["-Wno-uncalled-static"]])
+def test_what_goes_with_a_static_function_that_nothing_calls(tmp_path, flags):
+    def built(function):
+        source = (
+            f"int t;\nstatic void {function}() {{ t = N + M; }}\n"
+            "int main() {\n#ifdef ON\nt++;\n#endif\nreturn M; }\n"
+        )
+        given = {"N": 9, "M": 9, "ON": 1}
+        return binary_of(tmp_path, named("cmoc"), {"a.c": source}, given, sources=["a.c"], flags=flags)
+
+    assert built("old").unused_defines == ["N"]
+    with pytest.raises(BuildFailed, match="bench_setup is static"):
+        built("bench_setup")

@@ -49,6 +49,8 @@ def build(job: Job, toolchain: Toolchain) -> Binary:
         if not binary.labels:
             binary = with_symbols(binary, binary.symbols or _symbols_beside(job, folder, made))
         read = [file for part in parts for file in part.binary.inputs]
+        if tool == "lwasm":
+            _refuse_calls_by_path(read, products, folder, made)
         outside = [file for file in read if not file.is_relative_to(folder.root) and file.is_file()]
     unused = unused_by_all(job.defines, [part.binary for part in parts])
     nowhere = unused_by_all(unused, [product.binary for product in products])
@@ -118,6 +120,31 @@ def _objects_in(file: Path, link: Product, products: Sequence[Product]) -> list[
             for each in found
         ]
     return found
+
+
+def _refuse_calls_by_path(
+    read: Sequence[Path], products: Sequence[Product], folder: BuildFolder, made: Made
+) -> None:
+    """The lab sees no such call, so an overlay that one assembles would miss the flags and defines."""
+    known = {product.binary.data for product in products}
+    written = [
+        file
+        for file in read
+        if file.is_relative_to(folder.root)
+        and (not file.exists() or (witness.is_new(file, Path(folder.own)) and file.read_bytes() not in known))
+    ]
+    if not written:
+        return
+    texts = [made.shown, made.log]
+    if "=lwasm" not in made.shown:  # which overrides a Makefile's own path
+        texts += [file.read_text("latin-1") for file in made.inputs]
+    for line in "\n".join(texts).splitlines():
+        for word in [] if line.lstrip().startswith(("#", ";", "*")) else line.split():
+            if word.endswith("/lwasm") and "://" not in word and not Path(folder.absolute(word)).is_dir():
+                raise BuildFailed(
+                    f"The build calls {word}, which the lab cannot watch, and may make {written[0].name} "
+                    "with it. Call lwasm by its plain name."
+                )
 
 
 def _makes_no_difference(name: str, job: Job, orders: Orders, made: Made) -> bool:

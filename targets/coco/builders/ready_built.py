@@ -37,8 +37,8 @@ class ReadyBuiltWithMap(ReadyBuilt):
             if file.stat().st_mtime < path.stat().st_mtime - SAME_COPY:
                 raise BuildFailed(f"{file.name} is older than {path.name}, so it may be outdated. {remedy}")
             doubt = f"nothing shows that {file.name} is this binary's, so its answer is unchecked. {remedy}"
-        labelled = CocoBinary(**vars(binary) | {"inputs": [*binary.inputs, file]}, doubt=doubt)
-        return with_symbols(labelled, symbols)
+        labelled = with_symbols(CocoBinary(**vars(binary), doubt=doubt), symbols)
+        return replace(labelled, inputs=[*binary.inputs, file])
 
 
 def map_beside(binary: Path) -> Path | None:

@@ -195,3 +195,16 @@ def test_the_age_of_such_a_map_does_not_matter_nor_that_of_a_games_level(tmp_pat
     (tmp_path / "a.map").write_text(text.format(checksum=hashlib.sha256(binary).hexdigest()))
     os.utime(tmp_path / "a.map", (1000, 1000))
     assert ("go" in binary_of(tmp_path, BUILTIN, {}, binary="a.bin").symbols) == ("go" in text)
+
+
+@pytest.mark.slow
+def test_an_overlay_may_not_be_assembled_by_a_path(tmp_path):
+    def built(first):
+        files = {"a.asm": " org $3000\n fcb N\n includebin b.raw\n", "b.asm": " fcb N\n"}
+        commands = [first, "lwasm -bo a.bin a.asm"]
+        return binary_of(tmp_path, BUILTIN, files, {"N": 5}, build=commands, binary="a.bin")
+
+    assert code_of(built("lwasm -DN=1 -ro b.raw b.asm")) == "0505"
+    assert code_of(built("printf A >b.raw")) == "0541"
+    with pytest.raises(BuildFailed, match=r"may make b\.raw"):
+        built(f"{need('lwasm')} -DN=1 -ro b.raw b.asm")

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 from retrobench.targets.coco.machine import Return
 
-MOST_IN_ROM = 0.5  # of the program's own cycles
+MOST_IN_ROM = 0.25  # of the program's own cycles
 MOST_DEPARTURE = 0.1  # of an emulator's count from the simulator's
 
 
-def why_withheld(timed: Sequence[Return], is_emulated: bool) -> str:
+def why_withheld(timed: Sequence[Return], is_emulated: bool, is_unreliable: bool = False) -> str:
+    """An unreliable emulator's count stands only where the simulator confirms it."""
     cycles = sum(each.cycles or 0 for each in timed)
     in_rom = sum(each.rom_cycles for each in timed)
     if in_rom > MOST_IN_ROM * cycles:
@@ -16,6 +17,11 @@ def why_withheld(timed: Sequence[Return], is_emulated: bool) -> str:
             f"It gets no count: besides its own {cycles:,} cycles, BASIC's ROM would spend roughly "
             f"{in_rom:,} on printing and keys, which the lab cannot count. "
             "Name the work bench_run, and print in bench_finish."
+        )
+    if is_unreliable and any(each.simulated_cycles is None for each in timed):
+        return (
+            "It gets no count: this emulator has the wrong cycles for many of a 6309's instructions, and the "
+            "simulator could not follow the program to confirm them. Use XRoar or a real CoCo."
         )
     simulated = sum(each.simulated_cycles or each.cycles or 0 for each in timed)
     error = sum(each.cycles_error or 0 for each in timed)

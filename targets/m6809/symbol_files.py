@@ -36,7 +36,7 @@ def read_symbols(path: Path, binary: bytes) -> dict[str, int]:
 
 
 def parse_symbols(data: bytes) -> dict[str, int]:
-    """A name that has several values, as a local one of two modules may, is left out."""
+    """A name that has several values is left out. Those of a map's modules become NAME#1, NAME#2, ..."""
     values: dict[str, set[int]] = {}
     for line in data.decode("utf-8-sig", "replace").splitlines():
         for form in FORMS:
@@ -44,7 +44,10 @@ def parse_symbols(data: bytes) -> dict[str, int]:
             if match:
                 value = int(match["hex"], 16) if match["hex"] else int(match["decimal"])
                 values.setdefault(match["name"], set()).add(value)
-    symbols = {name: found.pop() for name, found in values.items() if len(found) == 1}
+    symbols = {name: min(found) for name, found in values.items() if len(found) == 1}
+    for name, found in values.items() if SECTION.search(data) else ():
+        if len(found) > 1:
+            symbols |= {f"{name}#{number}": value for number, value in enumerate(sorted(found), 1)}
     return _with_c_names(symbols) if {"_main", "program_start"} <= symbols.keys() else symbols
 
 

@@ -32,6 +32,7 @@ class CocoDriver(Driver[S, CocoProgram]):
 
     family = "coco"
     exact = True
+    mistimes: Sequence[str] = ()  # the processors whose cycles it may get far wrong
     loaded: CocoProgram | None = None  # the program that is in memory
 
     @property
@@ -150,7 +151,8 @@ class CocoDriver(Driver[S, CocoProgram]):
         timed = [piece.timed for repeat in repeats for piece in repeat]
         calls = [call for piece in repeats[-1] for call in (piece.timed, *piece.untimed)]
         cycles = _total([each.cycles for each in timed])
-        withheld = "" if cycles is None else why_withheld(timed, is_emulated=self.timing == "counted")
+        is_unreliable = self.computer.cpu in self.mistimes
+        withheld = "" if cycles is None else why_withheld(timed, self.timing == "counted", is_unreliable)
         notes = [withheld, *program.warnings]
         notes += [note for each in calls for note in (*each.breaches, each.ending)]
         sample = Sample(

@@ -63,6 +63,7 @@ class MameSettings(EmulatorSettings):
 class MameDriver(EmulatorDriver[MameSettings]):
     Settings = MameSettings
     title = "MAME"
+    mistimes = ("6309",)
     version_option = "-version"
     how_to_get = "Get it with: sudo apt install mame"
 

@@ -4,9 +4,15 @@ import pytest
 
 from retrobench import connect
 from retrobench.harness.errors import BuildFailed, TimedOut
+from retrobench.harness.model.builder import Binary
+from retrobench.harness.model.job import Request
+from retrobench.targets.coco.drivers.mame import MameDriver
 from retrobench.targets.coco.machine import Registers, Return
+from retrobench.targets.coco.program import program_of
 from retrobench.targets.coco.simulation import idling
 from retrobench.targets.coco.withholding import why_withheld
+from retrobench.targets.m6809 import decb
+from tests.support.coco_jobs import opened
 from tests.support.labs import rows_of, write
 from tests.support.tools import lab, need
 
@@ -40,6 +46,8 @@ def test_an_answer_that_the_timed_part_did_not_make_is_unchecked(build, lines):
         f"{WORK}|lda #65|{PRINT}|spin: bra spin",
         f"{WORK}|lda #65|{PRINT}|key: {POLL}|beq key|lda #66|{PRINT}|rts",
         f"{WORK}|lda #65|{PRINT}|key: {POLL}|beq key|bra start",
+        f"{WORK}|lda #65|{PRINT}|key: {POLL}|beq key|sta $4000|bra start",
+        f"{WORK}|lda #65|{PRINT}|key: {POLL}|beq key|clr $FF02|up: lda $FF00|coma|lsla|bne up|sync|rts",
     ],
 )
 def test_one_that_it_made_is_checked(build, lines):
@@ -57,6 +65,53 @@ def test_one_that_it_made_is_checked(build, lines):
 )
 def test_a_wait_before_the_work_is_not_its_end(build, wait):
     assert "waits for a key" in build(f"lda #63|{PRINT}|{wait}|{WORK}|lda #65|{PRINT}|rts").run().unchecked
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [f"ldx #400|more: leax -1,x|bne more|lda #66|{PRINT}", "ldx #$4000|draw: inc ,x+|cmpx #$4100|bne draw"],
+)
+def test_nor_is_one_before_a_second_part_that_prints_or_draws(build, rest):
+    assert (
+        "waits for a key" in build(f"{WORK}|lda #65|{PRINT}|key: {POLL}|beq key|{rest}|rts").run().unchecked
+    )
+
+
+@pytest.mark.parametrize(
+    ("routine", "is_lost"),
+    [
+        ("BENCH_SETUP: inc count", True),
+        ("bench_init: inc count", True),
+        ("bench_show: inc $400", False),
+        ("bench_slowly: inc count|bsr bench_run", False),
+    ],
+)
+def test_a_set_up_by_another_name_is_not_passed_over(build, routine, is_lost):
+    work = "bench_run: ldb count|next: decb|bne next|lda #7|sta bench_output|rts|count: fcb 1"
+    unchecked = build(f"{work}|{routine}|rts|{OUTPUT}").run().unchecked
+    assert unchecked.split(",")[0] == (f"nothing calls {routine.partition(':')[0]}" if is_lost else "")
+
+
+def test_nor_is_one_that_two_linked_modules_have(tmp_path):
+    need("lwasm")
+    main = "bench_setup: inc n|rts|bench_run: ldb n|next: decb|bne next|inc bench_output|rts|n: fcb 1"
+    for name, lines in {"a.asm": f"{main}|{OUTPUT}", "b.asm": "bench_setup: rts"}.items():
+        write(tmp_path, {name: f" section code|{lines}|endsection\n".replace("|", "\n ")})
+    write(tmp_path, {"script": "section code load 3000\n"})
+    with connect("coco-sim", "lwasm") as coco:
+        program = coco.build(tmp_path / "a.asm", tmp_path / "b.asm", libs=["--script=script"])
+        assert "nothing calls bench_setup#1" in program.run().unchecked
+
+
+@pytest.mark.parametrize(
+    ("call", "end", "is_missed"),
+    [("bsr", "", True), ("lbsr", "", True), ("jsr", "", True), ("jsr", "step", False), ("ldx", "", False)],
+)
+def test_a_first_byte_that_is_a_subroutine_is_no_entry(call, end, is_missed):
+    source = f" org $3000\nstep inc $4000\n rts\nmain {call} step\n rts\n end {end}\n"
+    with connect("coco-sim") as coco:
+        unchecked = coco.assemble(source, peek=["4000:1"]).run().unchecked
+    assert ("$3004 (main), which never runs" in unchecked, bool(unchecked)) == (is_missed, is_missed)
 
 
 @pytest.mark.parametrize(
@@ -105,12 +160,43 @@ def test_a_count_that_leaves_out_much_of_the_roms_time_is_withheld(build):
     sample = build(f"{WORK}|{printing}").run()
     assert (sample.output, sample.cycles, sample.seconds) == (b"\n" * 20, None, None)
     assert build(f"bench_run: {WORK}|rts|bench_finish: {printing}").run().cycles == 8008
+    assert build(f"{WORK}|ldd #$411E|next: {PRINT}|decb|bne next|rts").run().cycles is None
 
 
 def test_so_is_an_emulators_that_is_far_from_the_chips():
     near, far = (Return(Registers(), cycles, simulated_cycles=36_000) for cycles in (36_500, 14_000))
     assert "14,000 cycles" in why_withheld([far], is_emulated=True)
     assert why_withheld([near], is_emulated=True) == why_withheld([far], is_emulated=False) == ""
+
+
+@pytest.mark.emulator
+def test_and_mames_for_a_6309_if_the_simulator_cannot_confirm_it():
+    need("mame")
+    with opened(MameDriver, cpu="6309") as driver:
+        for device, is_counted in [("7f4000", True), ("7dff68", False)]:  # CLR $4000, or TST $FF68
+            code = decb.Segment(0x3000, bytes.fromhex(f"{device} 7c4000 39"))
+            program = program_of(Binary(decb.dump(decb.Image([code], 0x3000)), "", ""), [(0x4000, 1)])
+            sample = driver.run(program, Request())
+            assert (sample.output, sample.cycles is not None) == (b"\1", is_counted)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("code", "gave_up"),
+    [
+        ("int main() { t = 1; assert(t == 2); return 0; }", True),
+        ("void bench_run() { t = 1; } void bench_finish() { exit(1); } int main() { return 0; }", True),
+        ("int main() { t = 1; exit(0); return 1; }", False),
+        ("int main() { t = 1; return 1; }", False),
+        ("void bench_run() { t = 1; } int main() { return 1; }", False),
+    ],
+)
+def test_a_c_program_that_gives_up_is_unchecked(tmp_path, code, gave_up):
+    need("cmoc")
+    write(tmp_path, {"a.c": f"#include <assert.h>\n#include <cmoc.h>\nchar t;\n{code}\n"})
+    with connect("coco-sim", "cmoc") as coco:
+        unchecked = coco.build(tmp_path / "a.c", peek=["t:1"]).run().unchecked
+    assert ("exit(1)" in unchecked, bool(unchecked)) == (gave_up, gave_up)
 
 
 @pytest.mark.slow

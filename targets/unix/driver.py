@@ -36,6 +36,7 @@ if TYPE_CHECKING:  # locks and builders are imported on first use, since `lab ex
     from filelock import BaseFileLock
 
     from retrobench.targets.unix.builders.toolchain import CToolchain
+    from retrobench.targets.unix.rehearsal import Rehearsal
 
 
 class UnixDriver(Driver[S, UnixProgram]):
@@ -52,6 +53,7 @@ class UnixDriver(Driver[S, UnixProgram]):
         self._toolchains: dict[str, CToolchain] = {}
         self._launchers: dict[str, bytes] = {}
         self._known: dict[str, FirstRun] = {}  # by program and input
+        self._rehearsal: Rehearsal | None = None
 
     @abstractmethod
     def connect(self) -> Workspace:
@@ -85,7 +87,10 @@ class UnixDriver(Driver[S, UnixProgram]):
     def close(self) -> None:
         runner, lock, self._runner, self._lock = self._runner, self._lock, None, None
         self._toolchains, self._launchers, self._known = {}, {}, {}
+        rehearsal, self._rehearsal = self._rehearsal, None
         try:
+            if rehearsal:
+                rehearsal.close()
             if runner:
                 runner.workspace.close()
         finally:
@@ -136,8 +141,8 @@ class UnixDriver(Driver[S, UnixProgram]):
             if sample and request == alone:
                 return replace(sample, unchecked=self._known[key].doubt)
         known = self._known[key]
-        sample = self._sample(replace(program, slept=known.slept), request, known.passes)
-        return replace(sample, unchecked=known.doubt)
+        sample = known.waits.settle(self._sample(program, request, known.passes), request)
+        return replace(sample, unchecked=known.doubt or sample.unchecked)
 
     def _first_run(self, program: UnixProgram, request: Request) -> tuple[FirstRun, Sample | None]:
         """Gives its sample too, if that is as good as an unwatched one."""
@@ -159,13 +164,25 @@ class UnixDriver(Driver[S, UnixProgram]):
                 sample = watched(watch)
             except (Crashed, TimedOut):
                 return FirstRun(doubt=UNWATCHED), None
+        if not (watch.worked or self.exact):
+            return self._unwatched(program, request), None
         # If it hides a file, a true run must come last, for the sake of the files that it writes outside.
-        hid_a_file = outside.require_nothing_kept(
+        hid_a_file, doubt = outside.require_nothing_kept(
             watch, watched, self.workspace, self.runner.input_file(request)
         )
         if self._may_follow_the_clock(program):
             fixed_work.require_fixed_work(program, request, sample, once)
-        return learn_from(watch, program), sample if self.exact and not hid_a_file else None
+        known = learn_from(watch, program, doubt)
+        known.waits.run = lambda watch, request: self._sample(
+            replace(program, watch=watch), request, known.passes.taken_as_compared(request)
+        )
+        return known, sample if self.exact and not hid_a_file else None
+
+    def _unwatched(self, program: UnixProgram, request: Request) -> FirstRun:
+        from retrobench.targets.unix.rehearsal import Rehearsal
+
+        self._rehearsal = self._rehearsal or Rehearsal()
+        return self._rehearsal.learn(program, request)
 
     def _may_follow_the_clock(self, program: UnixProgram) -> bool:
         return fixed_work.names_a_clock(program)

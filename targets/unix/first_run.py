@@ -1,11 +1,14 @@
 """What a program's first run, which is watched, shows about all its runs."""
 
 import os
+import posixpath
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from retrobench.targets.unix.program import UnixProgram
 from retrobench.targets.unix.same_work import PassFacts
+from retrobench.targets.unix.waits import WaitWatcher
 from retrobench.targets.unix.watch import NOT_FOUND, FileWatch
 
 UNWATCHED = (
@@ -17,15 +20,17 @@ UNWATCHED = (
 @dataclass(frozen=True)
 class FirstRun:
     passes: PassFacts = field(default_factory=PassFacts)
-    slept: float = 0  # seconds
+    waits: WaitWatcher = field(default_factory=WaitWatcher)
     doubt: str = ""  # why even a right answer is unchecked
+    written_folders: Collection[str] = ()  # outside its own
 
 
-def learn_from(watch: FileWatch, program: UnixProgram) -> FirstRun:
-    passes = PassFacts(writes_files=watch.writes_before_finishing)
+def learn_from(watch: FileWatch, program: UnixProgram, doubt: str) -> FirstRun:
     name = _left_behind(watch, program)
-    doubt = name and f"it looked for {name}, and ran without it. Name that in the variant's files."
-    return FirstRun(passes, watch.slept_while_timed, doubt)
+    if name:
+        doubt = f"it looked for {name}, and ran without it. Name that in the variant's files."
+    folders = {posixpath.dirname(use.path) for use in watch.outside if use.writes}
+    return FirstRun(PassFacts(watch.writes_before_finishing), doubt=doubt, written_folders=folders)
 
 
 def _left_behind(watch: FileWatch, program: UnixProgram) -> str:

@@ -10,11 +10,12 @@ from dataclasses import replace
 from retrobench.harness.errors import Crashed, TimedOut
 from retrobench.harness.model.job import Request, Sample
 from retrobench.targets.unix.executable import ELF
-from retrobench.targets.unix.more_work import CLEARLY_MORE, does_more, is_confirmed, work_of
+from retrobench.targets.unix.more_work import UnequalWork, does_more, is_confirmed, work_of
 from retrobench.targets.unix.program import UnixProgram
 
 PACE = 8  # of the racing clock
-SHORTEST_RUN, SHORTEST_PASS = 0.05, 0.001  # seconds; no plain program aims at less, and no bench_run
+SHORTEST_RUN, SHORTEST_PASS = 0.005, 0.001  # seconds; no plain program aims at less, and no bench_run
+SLOW_AFTER_SLEEP = 0.5  # the further CPU seconds that a second's waiting may cost
 CLOCK_ROUTINES = re.compile(rb"clock|time|alarm|rusage|sleep")
 
 
@@ -40,13 +41,13 @@ def require_fixed_work(
         return work_of(racing) > 0 and does_more(usual, racing, spare)
 
     def try_again() -> bool:
-        """Its waiting counts as fixed work, since a processor that has just slept is slow."""
+        """A processor that has just slept is slow."""
         usual = run(program, request)
         waiting = max(0, (usual.seconds or 0) - work_of(usual))
-        return does_more_than_racing(usual, waiting * (CLEARLY_MORE - 1))
+        return does_more_than_racing(usual, waiting * SLOW_AFTER_SLEEP)
 
     if does_more_than_racing(first) and is_confirmed(first, try_again):
-        raise Crashed(
+        raise UnequalWork(
             "the program sizes its work by the clock, so its time says nothing about its speed. "
             f"Give it a fixed amount of work, such as a count in {'args' if program.plain else 'defines'}."
         )

@@ -6,13 +6,18 @@ it is the same in each of several tries.
 
 from collections.abc import Callable
 
+from retrobench.harness.errors import Crashed
 from retrobench.harness.model.job import Sample
 from retrobench.targets.unix.elapsed import MeasuredSample
 
-CLEARLY_MORE = 1.5  # times the work, and further by more than making a file takes:
+CLEARLY_MORE = 1.25  # times the work, and further by more than making a file takes:
 SPARE_INSTRUCTIONS, SPARE_SECONDS = 5000, 0.5e-3
 SPARE_PLAIN_SECONDS = 3e-3  # a script starts a process to make one
 FURTHER_TRIES = 6
+
+
+class UnequalWork(Crashed):
+    """A refusal, as against a failure of the program itself."""
 
 
 def work_of(sample: Sample) -> float:

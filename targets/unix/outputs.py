@@ -84,7 +84,7 @@ def require(missing: Sequence[str], others: Sequence[str], output: bytes, log: s
 
 def with_files(report: RuntimeReport, work: str, program: UnixProgram, request: Request) -> Sample:
     """The launcher's sample, with the files that it saw in the folder `work`."""
-    sample, outputs = report.sample(program.slept * request.repeats), request.outputs
+    sample, outputs = report.sample(), request.outputs
     written = [posixpath.relpath(name, work) for name in [*report.named("new"), *report.named("changed")]]
     others = unnamed(written, program, outputs)
     require([name.removeprefix("./") for name in report.named("missing")], others, sample.output, sample.log)

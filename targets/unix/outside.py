@@ -1,51 +1,73 @@
 """Refusing a program that keeps files outside its folder for its next run, such as a cache in /tmp.
 
 Only the folder can be put back between repeats. A watched run only names suspects. A file matters if the
-program makes it when it is hidden, and then does clearly different work.
+program makes it when it is hidden. It is refused if it then does clearly different work, and is unchecked
+unless it takes the same time.
 """
 
 import os
 import posixpath
 import re
+import statistics
 from collections.abc import Callable, Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from retrobench.harness.errors import Crashed, TimedOut
 from retrobench.harness.model.job import Sample
-from retrobench.targets.unix.more_work import does_more, is_confirmed
+from retrobench.targets.unix.more_work import FURTHER_TRIES, UnequalWork, does_more, work_of
 from retrobench.targets.unix.watch import FOUND, SECONDS, FileWatch
 from retrobench.targets.unix.workspace import Workspace
 
-INSTALLED = re.compile(r"/(usr|lib\w*|s?bin|etc|opt|nix)/|.*\.(pyc|so(\.\d+)*)$")
-MOST_HIDDEN = 6  # files to try without, at one run each: the newest, since a cache is newer than its data
+INSTALLED = re.compile(r"/(nix/|((usr|opt)/(.*/)?)?(lib\w*|s?bin|etc|share|include)/)|.*\.(pyc|so(\.\d+)*)$")
+MOST_HIDDEN = 40  # files to try without, at one run each
+SAME_TIME = 1.2  # the most that hiding a harmless file may change it by,
+BLUR = 10e-6  # beyond these seconds,
+FEWEST_TRIES = 3  # in the median of at least so many
 MOST_ASKED = 400  # files to ask about in one command
-NEWEST_FIRST = 'ls -dtL "$@" 2>/dev/null'
+WRITABLE = 'find -L "$@" -prune -perm -200 -print'
 CHANGED = 'for file do [ -f "$file" ] && [ ! "$0" -nt "$file" ] && printf "%s\\n" "$file"; done'
+REMEDY = "Have it use a relative name, since its own folder is put back for each run."
+TOO_MANY = (
+    "it reads too many files outside its folder to try whether one holds an earlier run's work. "
+    "Name them in files and open them by relative names, or make them read-only."
+)
 
-
+Verdict = Literal["harmless", "unsure", "kept"]
 RunWatched = Callable[[FileWatch], Sample]
 
 
-def require_nothing_kept(watch: FileWatch, run: RunWatched, workspace: Workspace, earlier: str) -> bool:
-    """Takes a run's watch, and a file that is older than that run. Gives whether it hid any file from it."""
+class Try(NamedTuple):
+    sample: Sample
+    watch: FileWatch
+
+
+def require_nothing_kept(
+    watch: FileWatch, run: RunWatched, workspace: Workspace, earlier: str
+) -> tuple[bool, str]:
+    """Takes a run's watch, and a file that is older than that run. Gives whether it hid one, and a doubt."""
     written = dict.fromkeys(posixpath.normpath(use.path) for use in watch.outside if use.writes)
     changed = _ask(workspace, CHANGED, earlier, list(written))
     if changed:  # a second run shows what it does once they are there, and may find them by listing a folder
         watch = FileWatch()
         _attempt(run, watch)
     files = _suspects(watch, changed, workspace)
+    doubt = TOO_MANY if len(files) > MOST_HIDDEN else ""
+    if doubt:
+        files = [path for path in files if posixpath.normpath(path) in changed][:MOST_HIDDEN]
     named = {posixpath.normpath(use.path) for use in watch.outside}
     folders = [each for each in map(posixpath.dirname, files) if posixpath.normpath(each) in named]
     for path in dict.fromkeys([*files, *folders]):
         is_changed = posixpath.normpath(path) in changed
         is_made_as_a_rule = path in folders or watch.makes(path)
-        if _matters(path, is_changed, is_made_as_a_rule, run):
-            raise Crashed(
-                f"the program looks for {posixpath.normpath(path)} and also writes it, and does other work "
-                "without it, so one run's work depends on the last. "
-                "Have it use a relative name, since its own folder is put back for each run."
+        verdict = _try_without(path, is_changed, is_made_as_a_rule, run)
+        uses = f"the program looks for {posixpath.normpath(path)} and also writes it"
+        if verdict == "kept":
+            raise UnequalWork(
+                f"{uses}, and does other work without it, so one run's work depends on the last. {REMEDY}"
             )
-    return bool(files)
+        if verdict == "unsure":
+            doubt = f"{uses}, and did not take the same time without it. {REMEDY}"
+    return bool(files), doubt
 
 
 def _suspects(watch: FileWatch, changed: Sequence[str], workspace: Workspace) -> list[str]:
@@ -56,35 +78,53 @@ def _suspects(watch: FileWatch, changed: Sequence[str], workspace: Workspace) ->
             files.append(use.path)
     if len(files) <= MOST_HIDDEN:
         return files
-    return _ask(workspace, NEWEST_FIRST, "sh", files)[:MOST_HIDDEN]
+    starts = range(0, len(files), MOST_ASKED)
+    return [path for at in starts for path in _ask(workspace, WRITABLE, "sh", files[at : at + MOST_ASKED])]
 
 
-def _matters(path: str, is_changed: bool, is_made_as_a_rule: bool, run: RunWatched) -> bool:
+def _try_without(path: str, is_changed: bool, is_made_as_a_rule: bool, run: RunWatched) -> Verdict:
     hiding = FileWatch(hidden=path)
     try:
         without = run(hiding)
     except Crashed:  # so it is data, unless the program changes it, or tries to make it only now
         is_its_own = is_changed or (hiding.makes(path) and not is_made_as_a_rule)
-        return is_its_own and not any(_attempt(run, FileWatch(hidden=path)) for _ in range(2))
+        always_fails = is_its_own and not any(_attempt(run, FileWatch(hidden=path)) for _ in range(2))
+        return "kept" if always_fails else "harmless"
     except TimedOut:
-        raise Crashed(
+        raise UnequalWork(
             f"without {path} the program runs out of time, so it may hold an earlier run's work. "
             "If it is data, name it in files and open it by a relative name."
         ) from None
     if not (is_changed or hiding.makes(path)):
-        return False
-    change = _change_in_work(without, _attempt(run, FileWatch()))
+        return "harmless"
+    changes, ratios = set(), []
+    for number in range(1 + FURTHER_TRIES if without.instructions is None else 1):
+        hidden = _attempt(run, FileWatch(hidden=path)) if number else Try(without, hiding)
+        usual = _attempt(run, FileWatch())
+        if not (hidden and usual):
+            continue
+        changes.add(_change_in_work(hidden.sample, usual.sample))
+        ratios.append(_ratio(hidden, usual))
+        ratio = statistics.median(ratios)
+        is_alike = ratio <= SAME_TIME and (ratio >= 1 / SAME_TIME or not is_changed)
+        is_sure = len(ratios) >= FEWEST_TRIES or without.instructions is not None
+        if is_alike and is_sure and "other" not in changes:
+            return "harmless"
+    return "kept" if changes in ({"more"}, {"other"}) or (is_changed and changes == {"less"}) else "unsure"
 
-    def try_again() -> bool:
-        return change == _change_in_work(_attempt(run, FileWatch(hidden=path)), _attempt(run, FileWatch()))
 
-    return bool(change) and (is_changed or change != "less") and is_confirmed(without, try_again)
+def _ratio(one: Try, other: Try) -> float:
+    """Of their times, waiting included."""
+    if one.sample.instructions is None:
+        first, second = (work_of(each.sample) + each.watch.waiting.least + BLUR for each in (one, other))
+        return first / second
+    if one.sample.seconds and other.sample.seconds:
+        return one.sample.seconds / other.sample.seconds
+    return one.sample.instructions / (other.sample.instructions or 1)
 
 
-def _change_in_work(without: Sample | None, with_it: Sample | None) -> Literal["more", "less", "other", None]:
+def _change_in_work(without: Sample, with_it: Sample) -> Literal["more", "less", "other", None]:
     """What hiding a file does to it."""
-    if not (without and with_it):
-        return None
     if (without.instructions is None) != (with_it.instructions is None):
         return "other"  # it does what cannot be counted, such as starting another program, in one run alone
     if does_more(without, with_it):
@@ -92,10 +132,10 @@ def _change_in_work(without: Sample | None, with_it: Sample | None) -> Literal["
     return "less" if does_more(with_it, without) else None
 
 
-def _attempt(run: RunWatched, watch: FileWatch) -> Sample | None:
+def _attempt(run: RunWatched, watch: FileWatch) -> Try | None:
     """A watched run's failure may be the watching's fault. If it is not, the timed runs will show it."""
     try:
-        return run(watch)
+        return Try(run(watch), watch)
     except (Crashed, TimedOut):
         return None
 

@@ -35,7 +35,6 @@ class UnixProgram(Program):
     job: Job
     watch: FileWatch | None = None  # given for a run whose use of files is to be logged
     racing: bool = False  # for a run in which the clock races
-    slept: float = 0  # seconds of one repeat, as seen in a watched run
 
     @property
     def starter(self) -> list[str]:

@@ -31,15 +31,20 @@ class Runner:
         return f"{self._ship({'input': request.input})}/input"
 
     def plain(self, launcher: bytes, program: UnixProgram, request: Request) -> Sample:
+        if program.watch:
+            program.watch.repeats += request.repeats
         return self._launch(launcher, program, request, program.args)[1]
 
     def passes(self, launcher: bytes, program: UnixProgram, request: Request, comparing: bool) -> Passes:
+        if program.watch:
+            program.watch.repeats += request.repeats
         token = ending.new_token()
         arguments = [*runtime_arguments(token, request), *(["compare"] if comparing else [])]
         launched, around = self._launch(launcher, program, replace(request, repeats=0), arguments)
         report = take_report(launched.rest, token)
         sample = replace(
-            report.sample(program.slept * request.repeats),
+            report.sample(),
+            used_a_disk=launched.numbers["blocks"] > 0,
             files=around.files,
             unnamed_files=around.unnamed_files,
             peak_memory_bytes=around.peak_memory_bytes,

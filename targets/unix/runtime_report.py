@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from retrobench.harness.errors import Crashed, Unreachable
-from retrobench.harness.model.job import Request, Sample
+from retrobench.harness.model.job import Request
 from retrobench.targets.unix import elapsed
 from retrobench.targets.unix.ending import Ended, log_of
 
@@ -35,16 +35,14 @@ class RuntimeReport:
     def numbers(self) -> dict[str, float]:
         return {name: float(content) for name, content in self.named("number").items()}
 
-    def sample(self, slept: float = 0) -> Sample:
+    def sample(self) -> elapsed.MeasuredSample:
         numbers, output = self.numbers, self.named("output")[""]
         printed = len(self.rest.stdout) + len(self.rest.stderr)
-        seconds, notes = elapsed.time_taken(numbers, self.rest.load or 0, printed, slept)
-        return elapsed.MeasuredSample(
+        sample = elapsed.MeasuredSample(
             output=output,
             ops=round(numbers["ops"]) if "ops" in numbers else None,
-            seconds=seconds,
             cpu_seconds=numbers["seconds"],
-            notes=notes,
+            used_a_disk=numbers.get("blocks", 0) > 0,
             tick=numbers["tick"],
             wall_seconds=numbers["wall_seconds"],
             load=self.rest.load,
@@ -52,6 +50,7 @@ class RuntimeReport:
             log=log_of(self.rest.stdout, self.rest.stderr),
             other_outputs=list(dict.fromkeys(self._other_outputs(output))),
         )
+        return elapsed.timed(sample, numbers, printed)
 
     def _other_outputs(self, first: bytes) -> Iterator[bytes]:
         for part in self.parts:

@@ -11,7 +11,8 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from retrobench.harness.errors import Crashed
-from retrobench.harness.model.job import Request, Sample
+from retrobench.harness.model.job import Request
+from retrobench.targets.unix.elapsed import MeasuredSample, Waiting
 
 REMEDY = (
     "so their speed would be false. Have each call of bench_run start afresh: "
@@ -34,11 +35,15 @@ class PassFacts:
     compared: int = 1  # the most passes found to do the same work
     in_doubt: bool = False
 
+    def taken_as_compared(self, request: Request) -> "PassFacts":
+        """For a run that is not timed, and should only be like those that are."""
+        return self if self.in_doubt or self.writes_files else PassFacts(compared=request.repeats)
+
 
 class Passes(NamedTuple):
     """One process's run."""
 
-    sample: Sample
+    sample: MeasuredSample
     numbers: Mapping[str, float]
     changed_files: Sequence[str]
     new_files: Sequence[str]
@@ -47,7 +52,7 @@ class Passes(NamedTuple):
 RunPasses = Callable[[Request, bool], Passes]  # the second argument is whether to compare them
 
 
-def sample(run: RunPasses, request: Request, facts: PassFacts) -> Sample:
+def sample(run: RunPasses, request: Request, facts: PassFacts) -> MeasuredSample:
     if request.repeats <= facts.compared:
         return run(request, False).sample
     if not (facts.in_doubt or facts.writes_files):
@@ -84,10 +89,10 @@ def _require_same_work(numbers: Mapping[str, float]) -> None:
     raise Crashed(f"later passes do {less} work than the first ({figures}), {REMEDY}")
 
 
-def _from_first_passes(run: RunPasses, request: Request) -> Sample:
+def _from_first_passes(run: RunPasses, request: Request) -> MeasuredSample:
     """The median of a few processes stands for all the repeats, since each costs a whole bench_setup."""
     deadline = time.monotonic() + ENOUGH_SECONDS
-    samples: list[Sample] = []
+    samples: list[MeasuredSample] = []
     while len(samples) < min(request.repeats, MOST_PROCESSES) and (
         not samples or time.monotonic() < deadline
     ):
@@ -98,12 +103,15 @@ def _from_first_passes(run: RunPasses, request: Request) -> Sample:
             raise Crashed("two runs of the program gave different files or ops. Keep times out of them.")
     seconds = statistics.median(each.seconds or 0 for each in samples)
     wall = statistics.median(each.wall_seconds or 0 for each in samples)
+    waiting = Waiting(*map(statistics.median, zip(*(each.waiting for each in samples), strict=True)))
     if last.tick > 1e-4 and seconds < FEWEST_TICKS * last.tick:
-        seconds = wall
+        seconds, waiting = wall, Waiting()
     return replace(
         last,
         ops=last.ops and last.ops * request.repeats,
         seconds=seconds * request.repeats,
+        cpu_seconds=statistics.median(each.cpu_seconds for each in samples) * request.repeats,
+        waiting=waiting.times(request.repeats),
         wall_seconds=wall * request.repeats,
         other_outputs=list({each.output for each in samples} - {last.output}),
         notes=[FIRST_PASSES, *last.notes],

@@ -1,7 +1,7 @@
 """What a watched run was seen to do.
 
 runtime/bench_files.c and qemu/file_log.py log each use of a file: a letter, its full path and a zero byte.
-runtime/bench_watch.c adds the seconds for which the whole program slept between two uses, after an S.
+runtime/bench_watch.c adds, after an S, both of bench_asleep.c's measures of the waiting between two uses.
 """
 
 import contextlib
@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from retrobench.harness.errors import Crashed, TimedOut
+from retrobench.targets.unix.elapsed import Waiting
 from retrobench.targets.unix.workspace import Workspace
 
 FOUND, NOT_FOUND, WRITTEN, CREATED = "FNWC"  # looked for; opened to write; and to be made if it is absent
@@ -38,14 +39,12 @@ class FileWatch:
     """What one run is to be denied, and what it was seen to do."""
 
     hidden: str = ""  # a file or folder that seems absent; the program may make a stand-in
-    uses: list[FileUse] = field(default_factory=list)  # in order; none if the target cannot watch
+    uses: list[FileUse] = field(default_factory=list)  # in order
     outside: list[FileUse] = field(default_factory=list)  # those of them outside the program's folder
     relative: list[FileUse] = field(default_factory=list)  # those spelled from that folder, without its path
-    slept: list[float] = field(default_factory=lambda: [0])  # seconds, split at each use of TIMING
-
-    @property
-    def slept_while_timed(self) -> float:
-        return sum(self.slept[1:-1] or self.slept)
+    worked: bool = False  # some targets cannot watch
+    waiting: Waiting = field(default_factory=Waiting)  # in the timed part, on a measured target,
+    repeats: int = 0  # over this many repeats
 
     @property
     def looked_at(self) -> dict[str, FileUse]:
@@ -75,21 +74,26 @@ class FileWatch:
         return None
 
     def read(self, workspace: Workspace, log: str, folder: str) -> None:
-        said = workspace.run(["sh", "-c", TAKE_LOG, f"./{log}", f"./{folder}"], ".", SECONDS).stdout
-        inside, _, entries = os.fsdecode(said).partition("\n")
+        said = workspace.run(["sh", "-c", TAKE_LOG, f"./{log}", f"./{folder}"], ".", SECONDS)
+        self.worked = said.returncode == 0
+        inside, _, entries = os.fsdecode(said.stdout).partition("\n")
+        stretches: list[list[str]] = [[]]  # of S entries, split at each use of TIMING
         for entry in entries.split("\0")[:-1]:
             if entry[0] == "S":
-                self.slept[-1] += float(entry[1:])
+                stretches[-1].append(entry[1:])
                 continue
             use = FileUse(entry[0], entry[1:])
             if use.path == TIMING:
-                self.slept.append(0)
+                stretches.append([])
             self.uses.append(use)
             if use.path.startswith(f"{inside}/"):
                 self.relative.append(FileUse(use.kind, use.path.removeprefix(f"{inside}/")))
             path = posixpath.normpath(use.path)
             if not (path.startswith(f"{inside}/") or NOT_FILES.match(path)):
                 self.outside.append(use)
+        waits = [entry.split() for stretch in stretches[1:-1] or stretches for entry in stretch]
+        proven, seen = (sum(float(wait[column]) for wait in waits) for column in (0, 1))
+        self.waiting = Waiting(self.waiting.least + min(proven, seen), self.waiting.most + seen)
 
 
 @contextlib.contextmanager

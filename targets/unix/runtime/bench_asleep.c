@@ -1,4 +1,4 @@
-/* How long a watched program has slept, with none of its threads or children running or queueing.
+/* How long a watched program has waited, with none of its threads or children running or queueing.
  * Unlike a wall time, that does not grow on a busy machine. See targets/unix/elapsed.py. */
 #include "bench_report.h"
 #include "bench_watch.h"
@@ -6,7 +6,7 @@
 #ifdef BENCH_CAN_WATCH
 #include <dirent.h>
 
-/* Takes a thread, and gives 1 if it sleeps or has ended. Waiting for a disk is left out: only a first run may. */
+/* Takes a thread, and gives 1 if it sleeps, waits for a disk or has ended. */
 static int sleeps(long task)
 {
     char text[100], *name_end = NULL;
@@ -17,7 +17,7 @@ static int sleeps(long task)
     if (fgets(text, sizeof text, file))
         name_end = strrchr(text, ')');
     fclose(file);
-    return name_end && (name_end[2] == 'S' || name_end[2] == 'Z');
+    return name_end && strchr("SDZ", name_end[2]);
 }
 
 /* Takes a process, and adds its threads' turns to a sum. Gives 1 if they all sleep. */
@@ -38,10 +38,9 @@ static int all_threads_sleep(long process, bench_turns *turns)
     return all;
 }
 
-double bench_slept_since_last_look(void)
+/* Gives the seconds for which this session's other processes have run or queued, or -1 unless they all sleep. */
+static double turns_if_asleep(void)
 {
-    static double last_look, last_running = -1;
-    double now = bench_wall_seconds(), slept;
     bench_turns turns = {0, 0};
     struct dirent *entry;
     DIR *processes = opendir("/proc");
@@ -52,10 +51,22 @@ double bench_slept_since_last_look(void)
             all = all_threads_sleep(process, &turns);
     if (processes)
         closedir(processes);
-    slept = all && turns.running == last_running ? now - last_look : 0;
-    last_running = all ? turns.running : -1;
-    last_look = now;
-    return slept;
+    return all ? turns.running + turns.queued : -1;
+}
+
+void bench_look(bench_waits *waits, struct pollfd *held_calls)
+{
+    volatile double turns = turns_if_asleep(), again = turns < 0 ? -1 : turns_if_asleep(); /* rounded alike */
+    double now = bench_wall_seconds(), busy = turns - waits->turns;
+    /* Two that take turns may each be caught asleep, so it looks twice. A held call is no wait of its own. */
+    if (turns >= 0 && again == turns && poll(held_calls, 1, 0) == 0) {
+        waits->seen += now - waits->last_look;
+        if (waits->last_asleep > 0 && busy >= 0 && busy < now - waits->last_asleep)
+            waits->proven += now - waits->last_asleep - busy;
+        waits->last_asleep = now;
+        waits->turns = turns;
+    }
+    waits->last_look = now;
 }
 
 #endif

@@ -8,7 +8,7 @@
 #include <sys/ioctl.h>
 
 enum { HERE = -100, LONGEST_PATH = 4096, LONG_FORM_SIZE = 256 };
-enum { ASKS, DESCRIBES, OPENS, CREATES, RENAMES, LINKS, MAKES_FOLDER, REMOVES };
+enum { ASKS, DESCRIBES, OPENS, CREATES, RENAMES, LINKS, MAKES_FOLDER, REMOVES, ENDS };
 
 /* `path` is the argument that names the file. With `has_folder`, the one before is an open folder. */
 static const struct {
@@ -44,7 +44,8 @@ static const struct {
     {SYS_renameat2, RENAMES, 3, 1},
 #endif
     {SYS_openat, OPENS, 1, 1},      {SYS_faccessat, ASKS, 1, 1}, {SYS_linkat, LINKS, 3, 1},
-    {SYS_mkdirat, MAKES_FOLDER, 1, 1}, {SYS_unlinkat, REMOVES, 1, 1}};
+    {SYS_mkdirat, MAKES_FOLDER, 1, 1}, {SYS_unlinkat, REMOVES, 1, 1},
+    {SYS_exit, ENDS, 0, 0},         {SYS_exit_group, ENDS, 0, 0}}; /* bench_asleep.c loses sight of its turns */
 
 #define CALLS ((int)(sizeof calls / sizeof calls[0]))
 #ifndef SYS_statx
@@ -156,9 +157,9 @@ void bench_note_file(const bench_watcher *watcher, const bench_held_call *call, 
     int kind = 0, use, flags;
     while (calls[kind].number != call->number)
         kind++;
-    if (!read_path(call, memory, calls[kind].path, calls[kind].has_folder, path))
-        return;
     use = calls[kind].use;
+    if (use == ENDS || !read_path(call, memory, calls[kind].path, calls[kind].has_folder, path))
+        return;
     flags = use == ASKS || use == DESCRIBES ? O_RDONLY : O_WRONLY | O_CREAT | O_TRUNC;
     if (use == OPENS)
         flags = (int)call->arguments[calls[kind].path + 1];

@@ -185,13 +185,20 @@ static void report_peak_memory(void)
         bench_report_number("peak_memory", (double)used.ru_maxrss * RSS_UNIT);
 }
 
+/* Gives the blocks that the children so far have read from a disk or written to one. */
+static double blocks_moved(void)
+{
+    struct rusage used;
+    return getrusage(RUSAGE_CHILDREN, &used) == 0 ? (double)used.ru_inblock + (double)used.ru_oublock : 0;
+}
+
 int main(int argc, char **argv)
 {
     static bench_buffer first, later;
     bench_buffer *files, *output;
     unsigned long repeats, done = 0;
     bench_turns own = {0, 0};
-    double tick, cpu, pauses, crowded, wall = 0, start;
+    double tick, cpu, pauses, blocks, crowded, wall = 0, start;
     int status, outputs = 0, at, alike = 1;
 
     while (OUTPUTS + outputs < argc && strcmp(argv[OUTPUTS + outputs], "--") != 0)
@@ -217,6 +224,7 @@ int main(int argc, char **argv)
     tick = bench_await_tick();
     cpu = bench_children_seconds(); /* not 0 if a shell ran other commands before it became this one */
     pauses = bench_pauses(RUSAGE_CHILDREN);
+    blocks = blocks_moved();
     do {
         output = done == 0 ? &first : &later;
         bench_add_turns(&own, 0, -1);
@@ -237,9 +245,11 @@ int main(int argc, char **argv)
         bench_restore(argv[SHIPPED], argv[WORK], 1);
     } while (++done < repeats && alike);
 
-    pauses = bench_pauses(RUSAGE_CHILDREN) - pauses - (double)done; /* each end counts as one */
+    pauses = bench_pauses(RUSAGE_CHILDREN) - pauses;
     turns.queued += own.running + own.queued;
     bench_report_waiting(&turns, pauses, crowded);
+    bench_report_number("ends", (double)done);
+    bench_report_number("blocks", blocks_moved() - blocks);
     bench_report_seconds("seconds", bench_children_seconds() - cpu);
     bench_report_seconds("wall_seconds", wall);
     bench_report_seconds("tick", tick > 1e-6 ? tick : 1e-6); /* getrusage counts microseconds at best */

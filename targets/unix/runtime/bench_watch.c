@@ -6,9 +6,9 @@
 #include "bench_watch.h"
 
 #ifdef BENCH_CAN_WATCH
-#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/socket.h>
 
 typedef struct {
@@ -18,7 +18,7 @@ typedef struct {
 } filter_step;
 
 enum { LOAD_NUMBER = 0x20, JUMP_IF_EQUAL = 0x15, GIVE = 0x06, ALLOW = 0x7FFF0000, HOLD = 0x7FC00000 };
-enum { NO_NEW_PRIVILEGES = 38, SET_FILTER = 1, MOST_STEPS = 40, MILLISECONDS_A_LOOK = 1 };
+enum { NO_NEW_PRIVILEGES = 38, SET_FILTER = 1, MOST_STEPS = 40, NANOSECONDS_A_LOOK = 1000000 };
 enum { FULL_SPEED = 4, WITH_LISTENER = 8, NOT_BEFORE_5_7 = 16 }; /* older kernels cannot let a call go on */
 enum { FEWER_INTERRUPTIONS = 32 }; /* since 5.19; a signal can still fail a call that is not yet seen */
 
@@ -92,7 +92,9 @@ static void serve(int listener, int line, pid_t launcher, const char *log_name, 
     struct pollfd waiting[2];
     bench_held_call call;
     bench_watcher watcher;
-    double slept = 0;
+    bench_waits waits = {0, 0, 0, 0, 0};
+    struct timespec pause = {0, 0};
+    double next_look = 0, left;
     int ready;
     watcher.listener = listener;
     watcher.log = log;
@@ -103,15 +105,22 @@ static void serve(int listener, int line, pid_t launcher, const char *log_name, 
     waiting[0].fd = listener;
     waiting[1].fd = line;
     waiting[0].events = waiting[1].events = POLLIN;
+    waits.last_look = bench_wall_seconds();
     for (;;) {
         bench_answer answer = {0, 0, 0, 1};
-        if ((ready = poll(waiting, 2, log ? MILLISECONDS_A_LOOK : -1)) == 0)
-            slept += bench_slept_since_last_look();
+        if (next_look == 0) /* at uneven times, so as not to keep step with the program */
+            next_look = bench_wall_seconds() + NANOSECONDS_A_LOOK * 2e-9 * rand() / RAND_MAX;
+        left = next_look - bench_wall_seconds();
+        pause.tv_nsec = left > 0 && left < 1 ? (long)(left * 1e9) : 0;
+        if ((ready = ppoll(waiting, 2, log ? &pause : NULL, NULL)) == 0) {
+            bench_look(&waits, waiting);
+            next_look = 0;
+        }
         if (ready <= 0)
             continue;
-        if (slept > 0)
-            fprintf(log, "S%f%c", slept, 0);
-        slept = 0;
+        if (waits.seen > 0)
+            fprintf(log, "S%f %f%c", waits.proven, waits.seen, 0);
+        waits.seen = waits.proven = waits.last_asleep = 0;
         if (waiting[1].revents)
             break;
         memset(&call, 0, sizeof call);
@@ -126,11 +135,21 @@ static void serve(int listener, int line, pid_t launcher, const char *log_name, 
         fclose(log);
 }
 
+/* bench_race.c needs it. */
+static int can_trace(void)
+{
+    int status = 1;
+    pid_t child = fork();
+    if (child == 0)
+        _exit(ptrace(PTRACE_TRACEME, 0, NULL, NULL) != 0);
+    return child > 0 && waitpid(child, &status, 0) > 0 && status == 0;
+}
+
 int bench_watch(const char *log_name, const char *hidden)
 {
     int line[2], listener, status = 0;
     pid_t launcher;
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET, 0, line) != 0 || (launcher = fork()) < 0)
+    if (!can_trace() || socketpair(AF_UNIX, SOCK_SEQPACKET, 0, line) != 0 || (launcher = fork()) < 0)
         return -1;
     close(line[launcher == 0 ? 0 : 1]);
     if (launcher == 0) {

@@ -8,6 +8,7 @@
 
 #if defined(__linux__) && defined(SYS_seccomp)
 #define BENCH_CAN_WATCH
+#include <poll.h>
 
 /* The kernel's own headers may be old or absent, so its structures are given here. */
 typedef struct {
@@ -28,14 +29,19 @@ typedef struct {
     const char *log_name, *hidden;
 } bench_watcher;
 
-/* Takes 0, 1, 2 and so on. Gives each system call that names a file, and then -1. */
+/* Takes 0, 1, 2 and so on. Gives each system call that names a file or ends a thread, and then -1. */
 int bench_file_call(int place);
 /* Takes one of those calls and its process's memory. Logs it, and answers it if its file is hidden. */
 void bench_note_file(const bench_watcher *watcher, const bench_held_call *call, int memory, bench_answer *answer);
 
-/* Looks at every other process of this session. Gives the seconds since the last look if all have slept through
- * them, or else 0. */
-double bench_slept_since_last_look(void);
+/* Two measures of the seconds for which the whole program has waited. */
+typedef struct {
+    double seen;   /* the time before each look that found it asleep, which is right on average */
+    double proven; /* between two such looks, all but its turns on a processor and in the queue for one */
+    double last_look, last_asleep, turns; /* set last_asleep to 0 if time may have gone elsewhere since */
+} bench_waits;
+/* Looks at every other process of this session, and adds to both. */
+void bench_look(bench_waits *waits, struct pollfd *held_calls);
 
 /* The system calls that tell the time, set an alarm or sleep. The list ends with -1. */
 extern const int bench_clock_calls[];

@@ -4,7 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from retrobench.targets.unix import elapsed
+from retrobench.harness.errors import Crashed
+from retrobench.harness.model.job import Request
+from retrobench.targets.unix import elapsed, waits
+from retrobench.targets.unix.elapsed import Waiting
+from retrobench.targets.unix.watch import FileWatch
 from tests.support.unix import benchmark, plain
 
 TOP = """#include <unistd.h>
@@ -12,9 +16,40 @@ TOP = """#include <unistd.h>
 void work(void) { volatile int i; for (i = 0; i < 100000000; i++) continue; }"""
 
 
-def taken(cpu, wall, running, queued=0, pauses=1, load=0, printed=0, slept=0, **more):
-    numbers = {"seconds": cpu, "wall_seconds": wall, "running": running, "queued": queued, "pauses": pauses}
-    return elapsed.time_taken(numbers | {"tick": 1e-6} | more, load, printed, slept)
+def measured(cpu, wall, running, queued=0, pauses=1, load=0, printed=0, disk=False, **more):
+    sample = elapsed.MeasuredSample(b"", cpu_seconds=cpu, wall_seconds=wall, load=load, used_a_disk=disk)
+    return elapsed.timed(sample, {"running": running, "queued": queued, "pauses": pauses} | more, printed)
+
+
+def taken(*numbers, **more):
+    sample = measured(*numbers, **more)
+    return sample.seconds, sample.notes
+
+
+def watcher(*shown, **keys):
+    """Takes what each watched run shows of two repeats, or None if it fails."""
+    results = iter(shown)
+
+    def run(watch, request):
+        watch.waiting, watch.repeats = next(results), 2
+        if not watch.waiting:
+            raise Crashed("a signal interrupted it.")
+
+    return waits.WaitWatcher(run, **keys)
+
+
+def settled(by, **more):
+    """Two repeats, in which children computed for 1 s of 6."""
+    sample = by.settle(measured(1, 6, 0, **{"load": 3} | more), Request(repeats=2))
+    return sample.seconds, sample.unchecked
+
+
+def watched(host, source):
+    host.run(source)
+    [first_run] = host.driver._known.values()
+    watch = FileWatch()
+    first_run.waits.run(watch, Request())
+    return watch.waiting
 
 
 @given(st.floats(0.001, 10), st.floats(0, 100))
@@ -30,13 +65,34 @@ def test_only_the_programs_own_waiting_is_counted():
 
 
 def test_children_are_not_taken_to_have_queued_on_a_quiet_machine():
-    assert taken(1, 3, 0, crowded=0.1) == (3, [elapsed.WAITS])
+    assert taken(1, 3, 0, crowded=0.1) == (pytest.approx(2.94), [elapsed.WAITS])
     assert taken(1, 3, 0, crowded=2) == (1, [])
 
 
-def test_on_a_busy_machine_the_sleep_that_the_watched_run_showed_is_counted():
-    assert taken(1, 6, 0, load=3, slept=2) == (3, [elapsed.WAITS])
-    assert taken(1, 1.1, 0, load=3, slept=2) == (1, [])  # only the first run slept
+def test_on_a_busy_machine_the_waiting_that_a_watched_run_shows_is_counted():
+    assert settled(watcher(Waiting(2, 2))) == (3, "")
+    assert settled(watcher(Waiting(0, 0))) == (1, "")
+    assert settled(watcher(Waiting(9, 9))) == (6, "")  # but no more than this run can have waited
+
+
+def test_queueing_is_not_counted_along_with_a_long_sleep():
+    assert settled(watcher(Waiting(2, 2)), load=0) == (3, "")
+
+
+def test_waiting_that_three_watched_runs_leave_open_is_unchecked():
+    assert settled(watcher(Waiting(0, 2), None, Waiting(2, 2))) == (3, "")
+    assert settled(watcher(Waiting(0, 2), None, Waiting(1, 3))) == (2, waits.UNTOLD)
+
+
+def test_a_sample_that_speaks_for_itself_needs_no_watched_run():
+    assert settled(watcher(), pauses=0) == (1, "")
+    assert settled(watcher(), crowded=-elapsed.CROWDING_STEP) == (6, "")
+
+
+def test_another_machine_vouches_for_sleeps_but_not_for_a_disk():
+    assert settled(watcher(Waiting(2, 2), is_elsewhere=True)) == (3, "")
+    assert settled(watcher(is_elsewhere=True), disk=True) == (1, waits.UNTOLD)
+    assert settled(waits.WaitWatcher()) == (1, waits.UNTOLD)
 
 
 def test_work_on_several_processors_is_timed_by_the_wall_clock():
@@ -51,11 +107,16 @@ def test_sleeping_is_counted(either, kind):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", [plain, benchmark])
-def test_sleeping_after_a_childs_work_is_counted_on_a_busy_machine(host, kind, monkeypatch):
+@pytest.mark.parametrize(
+    "child",
+    ["usleep(400000);", "int i; for (i = 0; i < 1000; i++) usleep(400);"],
+    ids=["long", "short"],
+)
+def test_a_computing_childs_sleeps_are_not_lost_on_a_busy_machine(host, kind, child, monkeypatch):
     monkeypatch.setattr(elapsed, "CROWDING_STEP", 1000)
     monkeypatch.setattr("os.getloadavg", lambda: (1000, 0, 0))
-    sample = host.run(kind("if (!fork()) work(), _exit(0); wait(0); usleep(400000);", top=TOP), repeats=2)
-    assert sample.notes == [elapsed.WAITS]
+    sample = host.run(kind(f"if (!fork()) {{ work(); {child} _exit(0); }} wait(0);", top=TOP))
+    assert sample.seconds > sample.cpu_seconds + 0.2 or sample.unchecked == waits.UNTOLD
 
 
 @pytest.mark.slow
@@ -71,6 +132,4 @@ def test_sleeping_after_a_childs_work_is_counted_on_a_busy_machine(host, kind, m
     ids=["beside-work", "untimed"],
 )
 def test_the_watched_run_leaves_out_a_sleep_that_adds_nothing_to_the_time(host, source):
-    host.run(source)
-    [first_run] = host.driver._known.values()
-    assert first_run.slept < 0.2
+    assert watched(host, source).most < 0.2

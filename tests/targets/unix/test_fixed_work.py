@@ -29,9 +29,10 @@ REFUSED = "sizes its work by the clock"
         plain("work_for(100000);", TOP),
         plain("double end = now() + 0.5; while (now() < end) work(9999);", TOP),
         plain("signal(SIGALRM, ring); alarm(1); work_until_rung(0);", TOP),
+        plain("work_for(45000);", TOP),
         benchmark("work_for(50000);", setup="work(9999999);", top=TOP),
     ],
-    ids=["cpu", "wall", "alarm", "runtime"],
+    ids=["cpu", "wall", "alarm", "brief", "runtime"],
 )
 def test_a_program_that_sizes_its_work_by_the_clock_is_refused(either, source):
     with pytest.raises(Crashed, match=REFUSED):

@@ -1,10 +1,15 @@
 """No run may leave its work outside its folder for the next."""
 
+import contextlib
 import os
 
 import pytest
 
 from retrobench.harness.errors import Crashed
+from retrobench.harness.model.job import Sample
+from retrobench.targets.unix import outside
+from retrobench.targets.unix.elapsed import MeasuredSample, Waiting
+from retrobench.targets.unix.watch import CREATED, FileUse
 from tests.support.unix import machine, plain
 
 pytestmark = pytest.mark.emulator
@@ -20,7 +25,7 @@ OPENED_TO_ADD = 'FILE *file = fopen(argv[1], "a+"); if (getc(file) < 0) putc(wor
 
 def run(target, body, *paths, **keys):
     """`work` is long beside the start of a process, on each kind of target."""
-    count = 100_000 if target.driver.exact else 50_000_000
+    count = 100_000 if target.driver.exact else 300_000_000
     return target.run(plain(body, f"#define COUNT {count}\n{TOP}"), args=list(map(str, paths)), **keys)
 
 
@@ -54,11 +59,66 @@ def test_a_cache_among_much_data_is_refused(host, tmp_path):
     data = [tmp_path / f"data{number}" for number in range(20)]
     for path in data:
         path.touch()
-        os.utime(path, (0, 0))
     (tmp_path / "cache").write_text("7")
+    os.utime(tmp_path / "cache", (0, 0))
     read = "for (argc = {0}; argc < {0} + 10; argc++) if (access(argv[argc], 0)) return 1;"
     with pytest.raises(Crashed, match="/cache and also writes it"):
         run(host, read.format(2) + CACHED + read.format(12), tmp_path / "cache", *data)
+
+
+def test_too_much_data_to_try_is_unchecked_unless_it_is_read_only(host, tmp_path):
+    data = [tmp_path / f"data{number}" for number in range(outside.MOST_HIDDEN + 1)]
+    for path in data:
+        path.touch()
+    body = "while (--argc) if (access(argv[argc], 0)) return 1;"
+    assert run(host, body, *data).unchecked == outside.TOO_MANY
+    for path in data:
+        path.chmod(0o444)
+    assert not run(host, body + "puts(*argv);", *data).unchecked
+
+
+def verdict(without, with_it, waited=0, is_changed=False):
+    """Takes the CPU seconds of each run without a file that it makes, and the sample of any with it."""
+    times = iter(without)
+
+    def run(watch):
+        if not watch.hidden:
+            return with_it
+        watch.uses, watch.waiting = [FileUse(CREATED, watch.hidden)], Waiting(waited, waited)
+        time = next(times)
+        return time if isinstance(time, Sample) else computing(time)
+
+    return outside._try_without("/cache", is_changed, False, run)
+
+
+def computing(seconds):
+    return MeasuredSample(b"", seconds=seconds, cpu_seconds=seconds)
+
+
+def test_a_file_that_it_makes_is_harmless_only_if_the_time_is_the_same_without_it():
+    assert verdict([2] * 7, computing(1)) == "kept"
+    assert verdict([0.002] * 7, computing(0.001)) == "unsure"
+    assert verdict([2, 1, 2, 2, 2, 2, 2], computing(1)) == "unsure"
+    assert verdict([1] * 7, computing(1), waited=1) == "unsure"
+    assert verdict([2, 2, 1, 1, 1], computing(1)) == "harmless"
+    assert verdict([Sample(b"", instructions=3000)], Sample(b"", instructions=1000)) == "unsure"
+    assert verdict([Sample(b"", instructions=1100)], Sample(b"", instructions=1000)) == "harmless"
+
+
+def test_doing_less_without_a_file_counts_only_if_every_run_changes_it():
+    assert verdict([1] * 7, computing(2)) == "harmless"
+    assert verdict([1] * 7, computing(2), is_changed=True) == "kept"
+
+
+def test_a_cache_that_saves_only_waiting_is_not_passed(host, tmp_path):
+    with contextlib.suppress(Crashed):
+        sample = run(host, CACHED.replace("work()", "usleep(200000)"), tmp_path / "cache")
+        assert "cache and also writes it" in sample.unchecked
+
+
+def test_only_the_usual_folders_of_installed_software_are_trusted():
+    assert all(map(outside.INSTALLED.match, ["/etc/passwd", "/usr/share/dict/words", "/opt/x/lib/os.py"]))
+    assert not any(map(outside.INSTALLED.match, ["/usr/tmp/cache", "/opt/x/cache", "/home/me/lib/cache"]))
 
 
 def test_a_hidden_file_is_safe_from_the_program(target, tmp_path):

@@ -1,0 +1,61 @@
+"""A target that cannot be watched refuses what one that can be would."""
+
+from dataclasses import replace
+
+import pytest
+
+from retrobench.harness.errors import Crashed
+from tests.support.unix import benchmark, plain
+
+TOP = """#include <time.h>
+void work(int count) { volatile int i; for (i = 0; i < count; i++) continue; }"""
+CACHED = 'if (access(argv[1], 0)) work(300000000), fopen(argv[1], "w");'
+TIMES_ITSELF = "clock(); work(99999); clock();"
+
+
+@pytest.fixture
+def old(host, monkeypatch):
+    sample = host.driver._sample
+
+    def unwatched(program, request, facts):
+        assert not program.racing
+        return sample(replace(program, watch=None), request, facts)
+
+    monkeypatch.setattr(host.driver, "_sample", unwatched)
+    monkeypatch.setattr("retrobench.targets.unix.waits.SHORTEST", 1000)  # however busy this machine is
+    return host
+
+
+def test_a_cache_is_refused(old, tmp_path):
+    with pytest.raises(Crashed, match="cache and also writes it"):
+        old.run(plain(CACHED, TOP), args=[str(tmp_path / "cache")])
+
+
+def test_work_that_is_sized_by_the_clock_is_refused(old):
+    with pytest.raises(Crashed, match="sizes its work by the clock"):
+        old.run(plain("while (clock() < 200000) work(9999);", TOP))
+
+
+@pytest.mark.parametrize("kind", [plain, benchmark])
+def test_a_program_that_times_itself_passes(old, kind):
+    assert not old.run(kind(TIMES_ITSELF, top=TOP)).unchecked
+
+
+@pytest.mark.parametrize("kind", [plain, benchmark])
+def test_one_that_is_not_for_host_is_judged_by_what_it_names(old, kind):
+    def doubt(body):
+        return old.run(kind(body, top=TOP + "\n#include <unistd.h>"), targets=["old"]).unchecked
+
+    assert not doubt("work(9);")
+    assert "names clock()" in doubt(TIMES_ITSELF)
+    assert "names /tmp/kept," in doubt('access("/tmp/kept", 0);')
+
+
+def test_one_that_fails_here_is_judged_so_too(old):
+    source = plain("clock();\n#ifdef __OPTIMIZE__\nreturn 1;\n#endif\n", TOP)
+    assert "names clock()" in old.using(flags=["-O0"]).run(source).unchecked
+
+
+def test_a_cache_whose_folder_is_not_here_is_unchecked(old, tmp_path):
+    source = plain(CACHED.replace("300000000", "9"), TOP)
+    assert "only/there," in old.run(source, args=[str(tmp_path / "only/there")]).unchecked

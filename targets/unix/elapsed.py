@@ -36,6 +36,7 @@ class MeasuredSample(Sample):
     cpu_seconds: float = 0
     waiting: Waiting = Waiting()  # noqa: RUF009 (it is immutable)
     used_a_disk: bool = False
+    was_crowded: bool = False  # it computes in other threads or children, which may have queued a good deal
 
     @property
     def uncounted(self) -> float:
@@ -59,13 +60,16 @@ class MeasuredSample(Sample):
 def timed(sample: MeasuredSample, numbers: Mapping[str, float], printed: int) -> MeasuredSample:
     """Gives the sample its seconds. `numbers` are those of a runtime's or launcher's report."""
     cpu, wall = sample.cpu_seconds, sample.wall_seconds or 0
-    if wall > 0 and cpu > 1.1 * wall + 2 * sample.tick + READING_CLOCKS:
-        return replace(sample, seconds=wall, notes=[SIDE_BY_SIDE])
     # Linux says how long the first thread queued for a processor. For all else, the load sets a bound,
     # and so does the queueing on the whole machine, if that is known.
-    others_queued = max(0, cpu - numbers["running"]) * (3 + 2 * (sample.load or 0))
+    others = max(0, cpu - numbers["running"])
+    others_queued = others * (3 + 2 * (sample.load or 0))
     if "crowded" in numbers:
         others_queued = min(others_queued, numbers["crowded"] + CROWDING_STEP)
+    was_crowded = others > WAITING_SHARE * cpu and others_queued > WAITING_SHARE * wall
+    sample = replace(sample, was_crowded=was_crowded)
+    if wall > 0 and cpu > 1.1 * wall + 2 * sample.tick + READING_CLOCKS:
+        return replace(sample, seconds=wall, notes=[SIDE_BY_SIDE])
     most = max(0, wall - cpu - numbers["queued"] - printed * PRINTING) if numbers["pauses"] else 0
     surely_paused = numbers["pauses"] > numbers.get("ends", 0)  # a process's end may count as a pause
     return sample.having_waited(Waiting(max(0, most - others_queued) if surely_paused else 0, most))

@@ -1,7 +1,7 @@
 """What a watched run was seen to do.
 
 runtime/bench_files.c and qemu/file_log.py log each use of a file: a letter, its full path and a zero byte.
-runtime/bench_watch.c adds, after an S, both of bench_asleep.c's measures of the waiting between two uses.
+runtime/bench_watch.c adds, after an S, the four sums of bench_asleep.c's looks between two uses.
 """
 
 import contextlib
@@ -45,6 +45,8 @@ class FileWatch:
     worked: bool = False  # some targets cannot watch
     waiting: Waiting = field(default_factory=Waiting)  # in the timed part, on a measured target,
     repeats: int = 0  # over this many repeats
+    awake: float = 0  # the other seconds of it,
+    asked: float = 0  # and the processor seconds that it could have used in them
 
     @property
     def looked_at(self) -> dict[str, FileUse]:
@@ -91,8 +93,9 @@ class FileWatch:
             path = posixpath.normpath(use.path)
             if not (path.startswith(f"{inside}/") or NOT_FILES.match(path)):
                 self.outside.append(use)
-        waits = [entry.split() for stretch in stretches[1:-1] or stretches for entry in stretch]
-        proven, seen = (sum(float(wait[column]) for wait in waits) for column in (0, 1))
+        looks = [entry.split() for stretch in stretches[1:-1] or stretches for entry in stretch]
+        proven, seen, awake, asked = (sum(float(look[column]) for look in looks) for column in range(4))
+        self.awake, self.asked = self.awake + awake, self.asked + asked
         self.waiting = Waiting(self.waiting.least + min(proven, seen), self.waiting.most + seen)
 
 

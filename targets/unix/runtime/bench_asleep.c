@@ -1,10 +1,15 @@
-/* How long a watched program has waited, with none of its threads or children running or queueing.
- * Unlike a wall time, that does not grow on a busy machine. See targets/unix/elapsed.py. */
+/* How long a watched program has waited, with none of its threads or children running or queueing, and how many
+ * processors it has asked for. Unlike a wall time, neither grows on a busy machine. See targets/unix/waits.py. */
 #include "bench_report.h"
 #include "bench_watch.h"
 
 #ifdef BENCH_CAN_WATCH
 #include <dirent.h>
+
+typedef struct {
+    int awake; /* threads */
+    bench_turns turns;
+} census;
 
 /* Takes a thread, and gives 1 if it sleeps, waits for a disk or has ended. */
 static int sleeps(long task)
@@ -20,53 +25,69 @@ static int sleeps(long task)
     return name_end && strchr("SDZ", name_end[2]);
 }
 
-/* Takes a process, and adds its threads' turns to a sum. Gives 1 if they all sleep. */
-static int all_threads_sleep(long process, bench_turns *turns)
+/* Takes a process, and adds its threads and all their descendants to a count. This process itself is left out. */
+static void count_family(long process, census *count)
 {
-    char name[40];
+    char name[80];
     struct dirent *entry;
     DIR *tasks;
-    long task;
-    int all;
+    FILE *children;
+    long task, child;
     sprintf(name, "/proc/%ld/task", process);
-    all = (tasks = opendir(name)) != NULL;
-    while (all && (entry = readdir(tasks)) != NULL)
-        if ((task = atol(entry->d_name)) > 0 && (all = sleeps(task)) != 0)
-            bench_add_turns(turns, (pid_t)task, 1);
-    if (tasks)
-        closedir(tasks);
-    return all;
-}
-
-/* Gives the seconds for which this session's other processes have run or queued, or -1 unless they all sleep. */
-static double turns_if_asleep(void)
-{
-    bench_turns turns = {0, 0};
-    struct dirent *entry;
-    DIR *processes = opendir("/proc");
-    pid_t process, session = getsid(0), self = getpid();
-    int all = processes != NULL;
-    while (all && (entry = readdir(processes)) != NULL)
-        if ((process = atoi(entry->d_name)) > 0 && process != self && getsid(process) == session)
-            all = all_threads_sleep(process, &turns);
-    if (processes)
-        closedir(processes);
-    return all ? turns.running + turns.queued : -1;
-}
-
-void bench_look(bench_waits *waits, struct pollfd *held_calls)
-{
-    volatile double turns = turns_if_asleep(), again = turns < 0 ? -1 : turns_if_asleep(); /* rounded alike */
-    double now = bench_wall_seconds(), busy = turns - waits->turns;
-    /* Two that take turns may each be caught asleep, so it looks twice. A held call is no wait of its own. */
-    if (turns >= 0 && again == turns && poll(held_calls, 1, 0) == 0) {
-        waits->seen += now - waits->last_look;
-        if (waits->last_asleep > 0 && busy >= 0 && busy < now - waits->last_asleep)
-            waits->proven += now - waits->last_asleep - busy;
-        waits->last_asleep = now;
-        waits->turns = turns;
+    if ((tasks = opendir(name)) == NULL) {
+        count->awake++; /* it has just been waited for */
+        return;
     }
-    waits->last_look = now;
+    while ((entry = readdir(tasks)) != NULL) {
+        if ((task = atol(entry->d_name)) <= 0)
+            continue;
+        if (task != (long)getpid())
+            count->awake += !sleeps(task);
+        if (task != (long)getpid() && count->awake == 0)
+            bench_add_turns(&count->turns, (pid_t)task, 1);
+        sprintf(name, "/proc/%ld/task/%ld/children", process, task);
+        if ((children = fopen(name, "r")) == NULL)
+            continue;
+        while (fscanf(children, "%ld", &child) == 1)
+            count_family(child, count);
+        fclose(children);
+    }
+    closedir(tasks);
+}
+
+static int processors(void)
+{
+    unsigned char allowed[128] = {0};
+    int count = 0, bit;
+    syscall(SYS_sched_getaffinity, 0, sizeof allowed, allowed);
+    for (bit = 0; bit < 8 * (int)sizeof allowed; bit++)
+        count += allowed[bit / 8] >> bit % 8 & 1;
+    return count;
+}
+
+void bench_look(bench_looks *looks, struct pollfd *held_calls)
+{
+    census first = {0, {0, 0}}, again = {0, {0, 0}};
+    double now, turns, busy;
+    int most = processors();
+    count_family((long)getpid(), &first);
+    if (first.awake == 0) /* two that take turns may each be caught asleep */
+        count_family((long)getpid(), &again);
+    now = bench_wall_seconds();
+    turns = again.turns.running + again.turns.queued;
+    busy = turns - looks->turns;
+    if (first.awake > 0) {
+        looks->awake += now - looks->last_look;
+        looks->asked += (now - looks->last_look) * (first.awake < most ? first.awake : most);
+    } else if (again.awake == 0 && again.turns.running == first.turns.running
+               && poll(held_calls, 1, 0) == 0) { /* a held call is no wait of the program's own */
+        looks->seen += now - looks->last_look;
+        if (looks->last_asleep > 0 && busy >= 0 && busy < now - looks->last_asleep)
+            looks->proven += now - looks->last_asleep - busy;
+        looks->last_asleep = now;
+        looks->turns = turns;
+    }
+    looks->last_look = now;
 }
 
 #endif

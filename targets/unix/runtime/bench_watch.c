@@ -92,7 +92,7 @@ static void serve(int listener, int line, pid_t launcher, const char *log_name, 
     struct pollfd waiting[2];
     bench_held_call call;
     bench_watcher watcher;
-    bench_waits waits = {0, 0, 0, 0, 0};
+    bench_looks looks = {0, 0, 0, 0, 0, 0, 0};
     struct timespec pause = {0, 0};
     double next_look = 0, left;
     int ready;
@@ -105,7 +105,7 @@ static void serve(int listener, int line, pid_t launcher, const char *log_name, 
     waiting[0].fd = listener;
     waiting[1].fd = line;
     waiting[0].events = waiting[1].events = POLLIN;
-    waits.last_look = bench_wall_seconds();
+    looks.last_look = bench_wall_seconds();
     for (;;) {
         bench_answer answer = {0, 0, 0, 1};
         if (next_look == 0) /* at uneven times, so as not to keep step with the program */
@@ -113,14 +113,14 @@ static void serve(int listener, int line, pid_t launcher, const char *log_name, 
         left = next_look - bench_wall_seconds();
         pause.tv_nsec = left > 0 && left < 1 ? (long)(left * 1e9) : 0;
         if ((ready = ppoll(waiting, 2, log ? &pause : NULL, NULL)) == 0) {
-            bench_look(&waits, waiting);
+            bench_look(&looks, waiting);
             next_look = 0;
         }
         if (ready <= 0)
             continue;
-        if (waits.seen > 0)
-            fprintf(log, "S%f %f%c", waits.proven, waits.seen, 0);
-        waits.seen = waits.proven = waits.last_asleep = 0;
+        if (looks.seen + looks.awake > 0)
+            fprintf(log, "S%f %f %f %f%c", looks.proven, looks.seen, looks.awake, looks.asked, 0);
+        looks.proven = looks.seen = looks.awake = looks.asked = looks.last_asleep = 0;
         if (waiting[1].revents)
             break;
         memset(&call, 0, sizeof call);
@@ -149,7 +149,9 @@ int bench_watch(const char *log_name, const char *hidden)
 {
     int line[2], listener, status = 0;
     pid_t launcher;
-    if (!can_trace() || socketpair(AF_UNIX, SOCK_SEQPACKET, 0, line) != 0 || (launcher = fork()) < 0)
+    if (access("/proc/thread-self/children", R_OK) != 0 || !can_trace())
+        return -1;
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET, 0, line) != 0 || (launcher = fork()) < 0)
         return -1;
     close(line[launcher == 0 ? 0 : 1]);
     if (launcher == 0) {

@@ -34,14 +34,15 @@ int bench_file_call(int place);
 /* Takes one of those calls and its process's memory. Logs it, and answers it if its file is hidden. */
 void bench_note_file(const bench_watcher *watcher, const bench_held_call *call, int memory, bench_answer *answer);
 
-/* Two measures of the seconds for which the whole program has waited. */
+/* What looking at a program shows, in seconds. The first two both measure how long it has waited. */
 typedef struct {
-    double seen;   /* the time before each look that found it asleep, which is right on average */
-    double proven; /* between two such looks, all but its turns on a processor and in the queue for one */
+    double proven; /* between two looks that found it all asleep, all but its running and queueing */
+    double seen;   /* the time before each such look, which is right on average */
+    double awake, asked; /* the time before the other looks; and that, times the processors that it could use */
     double last_look, last_asleep, turns; /* set last_asleep to 0 if time may have gone elsewhere since */
-} bench_waits;
-/* Looks at every other process of this session, and adds to both. */
-void bench_look(bench_waits *waits, struct pollfd *held_calls);
+} bench_looks;
+/* Looks at this process's descendants, and adds to those sums. */
+void bench_look(bench_looks *looks, struct pollfd *held_calls);
 
 /* The system calls that tell the time, set an alarm or sleep. The list ends with -1. */
 extern const int bench_clock_calls[];

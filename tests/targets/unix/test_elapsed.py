@@ -1,5 +1,7 @@
 """A sample's time is what it would take with the machine to itself."""
 
+import os
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -26,12 +28,13 @@ def taken(*numbers, **more):
     return sample.seconds, sample.notes
 
 
-def watcher(*shown, **keys):
+def watcher(*shown, processors=1, **keys):
     """Takes what each watched run shows of two repeats, or None if it fails."""
     results = iter(shown)
 
     def run(watch, request):
         watch.waiting, watch.repeats = next(results), 2
+        watch.awake, watch.asked = 1, processors
         if not watch.waiting:
             raise Crashed("a signal interrupted it.")
 
@@ -49,7 +52,7 @@ def watched(host, source):
     [first_run] = host.driver._known.values()
     watch = FileWatch()
     first_run.waits.run(watch, Request())
-    return watch.waiting
+    return watch
 
 
 @given(st.floats(0.001, 10), st.floats(0, 100))
@@ -85,8 +88,23 @@ def test_waiting_that_three_watched_runs_leave_open_is_unchecked():
 
 
 def test_a_sample_that_speaks_for_itself_needs_no_watched_run():
-    assert settled(watcher(), pauses=0) == (1, "")
+    assert settled(watcher(), pauses=0, crowded=0) == (1, "")
     assert settled(watcher(), crowded=-elapsed.CROWDING_STEP) == (6, "")
+
+
+def test_a_doubtful_sample_among_sure_ones_leaves_the_cell_checked():
+    by = waits.WaitWatcher()
+    doubts = [settled(by, pauses=pauses)[1] for pauses in (0, 1, 1)]
+    assert doubts == ["", "", waits.UNTOLD]
+
+
+def test_work_for_several_processors_is_unchecked_unless_it_gets_them():
+    def doubt(wall, processors):
+        by = watcher(Waiting(), processors=processors)
+        return by.settle(measured(4, wall, 1, load=3), Request()).unchecked
+
+    assert doubt(1.1, processors=4) == doubt(9, processors=1.2) == ""
+    assert doubt(2, processors=4) == doubt(9, processors=4) == waits.CROWDED
 
 
 def test_another_machine_vouches_for_sleeps_but_not_for_a_disk():
@@ -132,4 +150,12 @@ def test_a_computing_childs_sleeps_are_not_lost_on_a_busy_machine(host, kind, ch
     ids=["beside-work", "untimed"],
 )
 def test_the_watched_run_leaves_out_a_sleep_that_adds_nothing_to_the_time(host, source):
-    assert watched(host, source).most < 0.2
+    assert watched(host, source).waiting.most < 0.2
+
+
+@pytest.mark.slow
+def test_the_watched_run_sees_every_child_that_asks_for_a_processor(host):
+    body = "if (!fork()) setsid(), fork(), work(), work(), work(), work(), wait(0), _exit(0); wait(0);"
+    watch = watched(host, plain(body, TOP))
+    assert watch.waiting.most < watch.awake
+    assert watch.asked > watch.awake or len(os.sched_getaffinity(0)) == 1

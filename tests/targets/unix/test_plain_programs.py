@@ -43,10 +43,10 @@ def test_arguments_files_input_and_the_maths_library(either):
 
 
 def test_each_repeat_is_a_whole_process_and_is_timed(host):
-    spin = plain('while (clock() < CLOCKS_PER_SEC / 50) {} fputs("ran ", stderr);', "#include <time.h>")
+    spin = plain('while (clock() < CLOCKS_PER_SEC / 500) {} fputs("ran ", stderr);', "#include <time.h>")
     sample = host.run(spin, repeats=4)
     assert sample.log == "ran ran ran ran"
-    assert sample.seconds >= 0.08
+    assert sample.seconds >= 0.008
 
 
 def test_a_program_with_its_own_bench_h_is_plain(host):

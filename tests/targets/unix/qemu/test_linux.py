@@ -84,8 +84,8 @@ def test_the_clock_follows_the_modelled_cycles(ppc):
 
 
 def test_an_alarm_with_a_handler_goes_off_in_modelled_time(ppc):
-    sample = ppc.run(plain("signal(SIGALRM, note); ualarm(40000, 0); while (!got);", HANDLER))
-    assert sample.seconds == pytest.approx(0.04, rel=0.1)
+    sample = ppc.run(plain("signal(SIGALRM, note); ualarm(4000, 0); while (!got);", HANDLER))
+    assert sample.seconds == pytest.approx(0.004, rel=0.1)
 
 
 def test_a_hang_in_translated_code_is_stopped(ppc):

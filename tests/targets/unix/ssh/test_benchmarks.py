@@ -101,16 +101,21 @@ def test_the_xlc_double_refuses_what_xl_c_5_would(start, tmp_path):
     assert rows["fine"]["status"] == "ok" and "<stdint.h> not found" in rows["stdint"]["detail"]
 
 
-def test_a_first_run_is_watched_over_ssh_too(start, tmp_path):
-    server = start()
+@pytest.mark.parametrize("can_watch", [True, False], ids=["linux", "aix"])
+def test_a_first_run_is_watched_over_ssh_too(start, tmp_path, can_watch):
+    if can_watch:
+        server = start()
+        lab_toml = server.table("far", toolchains=["gcc"])
+    else:
+        server, lab_toml = imitation_aix(start, ["xlc"])
     bodies = {
         "caching": f"""volatile int i = 0; if (fopen("{tmp_path}/cache", "r")) return 0;
-            for (fopen("{tmp_path}/cache", "w"); i < 50000000; i++) continue;""",
+            for (fopen("{tmp_path}/cache", "w"); i < 200000000; i++) continue;""",
         "clocked": "while (clock() < CLOCKS_PER_SEC / 5) continue;",
     }
     files = {f"benchmarks/b/{name}.c": plain(body, "#include <time.h>") for name, body in bodies.items()}
     variants = "".join(f'[variants.{name}]\nsources = ["{name}.c"]\n' for name in bodies)
-    files |= {"lab.toml": server.table("far", toolchains=["gcc"]), "benchmarks/b/empty": ""}
+    files |= {"lab.toml": lab_toml, "benchmarks/b/empty": ""}
     folder = write(tmp_path / "lab", files | {"benchmarks/b/bench.toml": f'expected = "empty"\n{variants}'})
     lab("run", "b", "-t", "far", cwd=folder)
     details = {row["variant"]: row["detail"] for row in rows_of(folder, "b")}

@@ -74,10 +74,10 @@ def events_of(state: LabState, stoppages: Stoppages) -> list[Event]:
         if key not in stopped:
             events.append(_silence(row) if row else Event("not run", "warn", key))
     counted = [cell for cell in state.cells if cell.counts]
-    compared = {_question(cell) for cell in counted if cell.row.answer not in UNCOMPARED}
+    compared = {cell.row.question for cell in counted if cell.row.answer not in UNCOMPARED}
     for cell in counted:
         events += history_of(cell, cell.key.benchmark in state.scope.agreeing)
-        events += _doubts(cell, _question(cell) in compared)
+        events += _doubts(cell, cell.row.question in compared)
     severities = get_args(Severity)
     return sorted(events, key=lambda e: (severities.index(e.severity), KINDS.index(e.kind), -(e.row or 0)))
 
@@ -177,8 +177,3 @@ def _between(kind: EventKind, cell: CellState, before: int | None, row: int, fou
         return Event(kind, "", cell.key, cell, None, int(row), bool(recent))
     edits = tuple(series.edits_between(before, found))
     return Event(kind, "", cell.key, cell, int(before), int(row), bool(recent), edits=edits)
-
-
-def _question(cell: CellState) -> tuple[str, str, str]:
-    """A cell that agreed with an earlier answer says nothing of today's."""
-    return cell.key.benchmark, cell.key.params, cell.row.reference_sha256

@@ -76,8 +76,8 @@ def is_unchecked(row: Row) -> bool:
 def lone_references(rows: Sequence[Row]) -> list[Row]:
     """The `agree_with` cells that no other was compared with."""
     tried = [row for row in rows if row.status in ("ok", "mismatch") and row.answer != "reference"]
-    compared = {(row.benchmark, row.params) for row in tried}
-    return [row for row in rows if row.answer == "reference" and (row.benchmark, row.params) not in compared]
+    compared = {row.question for row in tried}
+    return [row for row in rows if row.answer == "reference" and row.question not in compared]
 
 
 class _Pipeline:

@@ -65,6 +65,11 @@ class Row:
         return CellKey._make(getattr(self, name) for name in CellKey._fields)
 
     @property
+    def question(self) -> tuple[str, str, str]:
+        """Shared by the rows that were held to one right answer, and not by those of an earlier one."""
+        return self.benchmark, self.params, self.reference_sha256
+
+    @property
     def built_by(self) -> str:
         """For a table. A ready-built program's `toolchain` has made no more than its launcher."""
         return "ready-built" if self.flags == "ready-built" else self.toolchain

@@ -272,6 +272,11 @@ def test_a_reference_that_nothing_was_compared_with_is_no_pass(verdicts):
     assert verdicts([*lone, measured(1, 1.0)], "-t", "coco-sim") == (["same"], 0)
 
 
+def test_nor_is_one_that_was_compared_only_before_its_answer_changed(verdicts):
+    lone = [counted(night, 100, answer="reference", bit_exact=None) for night in (1, 2)]
+    assert verdicts([measured(0, 1.0, reference_sha256="d" * 64), *lone], "-t", "coco-sim") == (["same"], 4)
+
+
 @pytest.mark.parametrize(("once_together", "verdict"), [(False, "inconclusive"), (True, "faster")])
 def test_variants_with_different_right_answers_must_have_run_together(verdicts, once_together, verdict):
     fast = {"variant": "fast", "reference_sha256": "d" * 64}

@@ -11,6 +11,7 @@ from typing import Any
 from retrobench.harness.config.lab import Lab
 from retrobench.harness.errors import Mismatch, UsageError
 from retrobench.harness.execution import metrics
+from retrobench.harness.execution.checkout import full_paths_in
 from retrobench.harness.execution.judge import Produced
 from retrobench.harness.execution.run import Run
 from retrobench.harness.execution.sampling import median_interval
@@ -18,6 +19,7 @@ from retrobench.harness.execution.trial import Trial
 from retrobench.harness.model.driver import Driver
 from retrobench.harness.results.row import Row
 from retrobench.harness.system.cache import digest
+from retrobench.harness.system.opened_files import is_the_users
 
 KEPT = ".kept"  # in a cell's folder of artifacts: the files that the lab wrote there, and so may prune
 NOTHING_COMPARED = (
@@ -88,6 +90,7 @@ def files_used(lab: Lab, trial: Trial) -> list[Path]:
     used = [*cell.benchmark.own_files, *(cell.benchmark.file(name) for name in cell.recipe.named_files)]
     used += filter(Path.exists, map(cell.benchmark.file, cell.recipe.files))
     used += [value for value in cell.params.values.values() if isinstance(value, Path)]
+    used += filter(is_the_users, full_paths_in([*cell.recipe.args, *cell.recipe.env.values()]))
     return [*used, *(trial.program.inputs if trial.program else ()), *([lab.file] if lab.file else [])]
 
 

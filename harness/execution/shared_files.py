@@ -1,7 +1,6 @@
 """Refusing a comparison in which both sides use one file, since an edit to it could not show."""
 
 import os
-import re
 import shutil
 from collections.abc import Collection, Iterable
 from functools import cache
@@ -9,11 +8,10 @@ from pathlib import Path
 
 from retrobench.harness.config.plugins import BUNDLED
 from retrobench.harness.errors import UsageError
+from retrobench.harness.execution.checkout import full_paths_in
 from retrobench.harness.execution.plan import Cell
 from retrobench.harness.execution.scratch_tree import ScratchTree
 from retrobench.harness.system import git
-
-FULL_PATH = re.compile(r"(?:^|[\s=:,'\"@]|-[A-Za-z])(~?/[^\s:,;'\"]+)")
 
 
 class SharedFiles:
@@ -84,14 +82,12 @@ def _named_by(cell: Cell) -> set[Path]:
         *_words_of(cell.tools.model_dump(mode="json")),
         *_words_of(cell.recipe.model_dump(mode="json", exclude={"description"})),
     ]
-    names = [name for word in words for name in (word, *FULL_PATH.findall(word))]
-    names += [
+    words += [
         shutil.which(word) or ""
         for tool in _words_of([cell.tools.cc, cell.tools.cxx])
         for word in tool.split()
     ]
-    paths = (Path(name).expanduser() for name in names if name.startswith(("/", "~/")))
-    return {path.resolve() for path in paths if os.access(path, os.F_OK)}
+    return full_paths_in(words)
 
 
 def _words_of(value: object) -> list[str]:

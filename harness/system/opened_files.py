@@ -48,7 +48,7 @@ def noting_reads(files: set[Path], folder: Path) -> Iterator[None]:
         read = [Path(name) for name, to_read in reads.opened.items() if to_read]
         if reads.unseen:
             read += [path for path in folder.rglob("*") if "__pycache__" not in path.parts]
-        files.update(filter(_is_the_users, (_source_of(path).resolve() for path in read)))
+        files.update(filter(is_the_users, (_source_of(path).resolve() for path in read)))
 
 
 def _source_of(path: Path) -> Path:
@@ -58,7 +58,7 @@ def _source_of(path: Path) -> Path:
     return path
 
 
-def _is_the_users(path: Path) -> bool:
+def is_the_users(path: Path) -> bool:
     installed = [*map(Path, SYSTEM), *OURS, lab_cache.root()]
     if any(path.is_relative_to(folder) for folder in installed) or "site-packages" in path.parts:
         return False
@@ -87,7 +87,7 @@ def _on_event(event: str, arguments: tuple[Any, ...]) -> None:
         name = str(Path(os.fsdecode(here), word))
         if os.path.isfile(name):  # noqa: PTH113, since a word may be too long for a name
             reads.opened.setdefault(name, True)
-            reads.unseen |= event == "ctypes.dlopen" and _is_the_users(Path(name).resolve())
+            reads.unseen |= event == "ctypes.dlopen" and is_the_users(Path(name).resolve())
     reads.unseen |= event in STARTS_A_PROGRAM
 
 

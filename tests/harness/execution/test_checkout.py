@@ -118,3 +118,13 @@ def prepare(*_): return retrobench.Workload({reading})"""
     head = commit(tmp_path, "Start")
     row, _ = measure(lab, plan(lab, Selection()))
     assert (row.status, row.commit) == ("ok", f"{head}-dirty")
+
+
+@pytest.mark.parametrize(("data", "mark"), [("top/data", ""), ("data", "-dirty"), ("/dev/null", "")])
+def test_a_file_that_an_argument_names_must_be_in_the_commit(tmp_path, monkeypatch, data, mark):
+    top = write(tmp_path, {"top/data": "1", "data": "2"}) / "top"
+    bench = f'expected = "out"\nvariants.v = {{ sources = ["main.py"], args = ["--in={tmp_path / data}"] }}'
+    lab = python_lab(top, monkeypatch, bench, "print(42)", {"out": "42\n"})
+    commit(top, "Start")
+    row, _ = measure(lab, plan(lab, Selection()))
+    assert row.commit == git(top, "rev-parse", "HEAD") + mark

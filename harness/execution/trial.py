@@ -13,6 +13,7 @@ from retrobench.harness.execution.expected import job_for, request_for
 from retrobench.harness.execution.judge import Judge, Produced
 from retrobench.harness.execution.plan import Cell
 from retrobench.harness.execution.sampling import Sampler
+from retrobench.harness.execution.scaling import Scaling
 from retrobench.harness.execution.spool import SpooledWorkload
 from retrobench.harness.model.driver import Driver
 from retrobench.harness.model.job import Program, Sample
@@ -77,6 +78,9 @@ class Trial:
         if self.program and stated and not (counted or self.error or self.fault):
             with self._keeping_failure():
                 effects.vouch_for_ops(self.cell, self.workload, self.program, driver)
+                if self.produced and self.sampler.done:
+                    scaling = Scaling(self.cell, self.workload, driver, self.judge, self.sampler)
+                    scaling.refuse_overlooked_arguments(self.produced)
 
     def sample(self, driver: Driver[Any, Any]) -> None:
         """Take one sample. Every one is judged, so no time is kept for a wrong answer."""

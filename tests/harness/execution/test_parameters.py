@@ -14,6 +14,7 @@ from tests.support.python_target import PythonDriver, python_lab
 
 EXPECTED, REFERENCE = 'expected = "out"\nparams.n = 4\n', 'reference = "reference.py"\nparams.n = 4\n'
 USES_N, IGNORES_N = "N; print(42)", "print(42)"
+READS_N = "print(42); cycles = 100 * int(args[0]) if args else 100"
 
 
 @pytest.fixture
@@ -57,13 +58,30 @@ def test_a_compilers_flag_does_not_change_the_ops(run):
 def test_ops_cannot_follow_a_parameter_that_the_program_never_gets(run, settings):
     (row,) = run(REFERENCE, IGNORES_N, *settings, workload="ops=params['n']")
     assert "never gets to this program" in row.detail
-    (row,) = run(REFERENCE + variant('args = ["{n}"]'), IGNORES_N, *settings, workload="ops=params['n']")
+    (row,) = run(REFERENCE + variant('args = ["{n}"]'), READS_N, *settings, workload="ops=params['n']")
     assert row.status == "ok"
 
 
 def test_nor_one_that_only_another_variant_uses(run):
     bench = f'{EXPECTED}ops = "{{n}}"\nvariants.w.sources = ["main.py"]\n' + variant('args = ["{n}"]')
-    assert [row.status for row in run(bench, IGNORES_N)] == ["build-failed", "ok"]
+    assert [row.status for row in run(bench, READS_N)] == ["build-failed", "ok"]
+
+
+@pytest.mark.parametrize(
+    ("source", "n", "status"),
+    [
+        (IGNORES_N, 1, "build-failed"),
+        (IGNORES_N, 400, "build-failed"),
+        ("print(42); cycles = min(int(args[0]), 100)", 1000, "build-failed"),
+        ("print(42); cycles = min(int(args[0]), 100)", 100, "ok"),
+        ("print(42); cycles = 4000 + int(args[0])", 400, "ok"),
+        ("print(42 + (args[0] != '400'))", 400, "ok"),
+        (READS_N, 1, "ok"),
+    ],
+)
+def test_nor_an_argument_that_changes_neither_answer_nor_time(run, source, n, status):
+    (row,) = run(f'{EXPECTED}ops = "{{n}}"\n' + variant('args = ["{n}"]'), source, f"n={n}")
+    assert (row.status, "about the same time" in row.detail) == (status, status != "ok")
 
 
 def test_a_default_that_the_reference_never_names_is_refused(run):
@@ -158,7 +176,7 @@ def test_a_variable_that_the_makefile_does_not_know_is_refused(tmp_path, name, s
 @pytest.mark.parametrize(
     ("default", "value", "keys"),
     [
-        ("4", "8", 'env.N = "{n}"'),
+        ("4", "8", 'args = ["{n}"]'),
         ('"64k"', "1k", 'args = ["{n}"]'),
         ("true", "false", 'flags = ["-D{n}_SET"]'),
     ],
@@ -168,7 +186,8 @@ def test_plain_ops_hold_for_no_other_program_and_the_remedies_work(run, default,
     (row,) = run(f"{bench}ops = 12", IGNORES_N, f"n={value}")
     remedies = re.findall('ops = "[^"]*"', row.detail)
     assert row.status == "build-failed"
-    ops = [run(bench + remedy, IGNORES_N, f"n={value}")[0].ops for remedy in remedies]
+    source = READS_N if default == "4" else IGNORES_N
+    ops = [run(bench + remedy, source, f"n={value}")[0].ops for remedy in remedies]
     assert ops == ([12, 24] if default == "4" else [12])
 
 

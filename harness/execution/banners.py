@@ -2,61 +2,58 @@
 
 import os
 import re
-from collections import Counter
 from pathlib import Path
 
-from retrobench.harness.config.bench_file import BenchFile
-from retrobench.harness.execution import ignored
+from retrobench.harness.execution import figures, ignored
 from retrobench.harness.execution.plan import Cell
-from retrobench.harness.model.job import Program
+from retrobench.harness.model.job import Program, Sample
 
-FIGURE = re.compile(r"\b[a-f]*\d[\w.:,]*", re.IGNORECASE)  # 12.5, 3ms, 1:23 or c0de
-TIMING = re.compile(
-    r"(time\w*|took|elapsed)\W+\d[\d.:,]*|\d[\d.:,]* ?([mµun]?s(ec\w*)?|ticks|cycles|\w*/s\w*|\w*flops)\b",
-    re.IGNORECASE,
-)
 LONG_NUMBER = re.compile(r"\b\d{3,}")  # a shorter one would stand in most sources by chance
-USAGE = re.compile(rb"\s*usage ?:", re.IGNORECASE)
+USAGE = re.compile(r"^[ \t]*usage ?:.*", re.IGNORECASE | re.MULTILINE)
 WORD = re.compile(r"\w+")
 
 
 class Banners:
-    """Fixed text may well be a verdict, such as PASS. It is doubted only where a figure goes uncompared."""
+    """Fixed text may well be a verdict, such as PASS. It is doubted only with a sign that there is more."""
 
     def __init__(self, cell: Cell, expected: bytes) -> None:
         self._cell, self._config = cell, cell.benchmark.config
-        self._crowded_line = _crowded_line(expected, self._config)
+        self._drops_a_figure = ignored.drops_a_figure(expected, self._config)
 
-    def doubt(self, output: bytes, log: str, program: Program) -> str:
+    def doubt(self, output: bytes, sample: Sample, program: Program) -> str:
         """Why this output, which is what was left to compare, may not be the answer."""
-        if self._config.agree_with and USAGE.match(output):
+        text = os.fsdecode(output)
+        shows_usage = self._config.agree_with and (USAGE.search(text) or USAGE.search(sample.log))
+        if shows_usage and (USAGE.match(text.lstrip()) or self._is_fixed_text(USAGE.sub("", text), program)):
             return (
                 "it printed how it is to be used, so its answer is unchecked. Give it args or, if that "
                 "text is the answer, an expected file."
             )
-        elsewhere = self._figure_elsewhere(log)
-        if elsewhere and output.strip() and self._is_fixed_text(output, program):
-            return (
-                f"only text that stands in its source was compared, so its answer is unchecked. {elsewhere}"
-            )
+        sign = self._sign_of_more(sample)
+        if sign and text.strip() and self._is_fixed_text(text, program):
+            return f"only text that stands in its source was compared, so its answer is unchecked. {sign}"
         return ""
 
-    def _figure_elsewhere(self, log: str) -> str:
-        if self._crowded_line:
+    def _sign_of_more(self, sample: Sample) -> str:
+        if self._drops_a_figure:
             return (
-                f"ignore_lines drops more than one figure, as in {self._crowded_line[:80]!r}. Name just "
-                "what varies in ignore_text instead, as in: ignore_text = ['took [0-9.]+']."
+                "More than timings are dropped. Name just those in ignore_text, as in: ignore_text = "
+                "['took [0-9.]+']. Or, if the text is the answer, put it alone in an expected file."
             )
-        logged = ignored.without(log.encode(errors="replace"), self._config)
-        if self._config.agree_with and FIGURE.search(TIMING.sub("", os.fsdecode(logged))):
+        if not self._config.agree_with:
+            return ""
+        if sample.files:
+            return f"It left {', '.join(sample.files)} empty. If that is right, give it an expected file."
+        logged = ignored.without(sample.log.encode(errors="replace"), self._config)
+        if any(figures.count_untimed([line]) for line in os.fsdecode(logged).splitlines()):
             return (
                 "It printed figures to its log, which nothing checks. Have it give its answer as its "
                 "output, or name those lines in ignore_lines."
             )
         return ""
 
-    def _is_fixed_text(self, output: bytes, program: Program) -> bool:
-        """Does every line stand in the sources, apart from the settings and constants that it repeats?"""
+    def _is_fixed_text(self, output: str, program: Program) -> bool:
+        """Does every word stand in the sources, apart from the settings and constants that it repeats?"""
         cell, recipe = self._cell, self._cell.recipe
         data = [cell.benchmark.file(name).resolve() for name in recipe.files]
         data += [value.resolve() for value in cell.params.values.values() if isinstance(value, Path)]
@@ -65,22 +62,17 @@ class Banners:
         text = "\n".join(os.fsdecode(file.read_bytes()) for file in sources)
         settings = [*recipe.args, *recipe.defines.values(), *cell.params.values.values()]
         given = {*WORD.findall(" ".join(map(str, settings))), *LONG_NUMBER.findall(text)}
-        for line in os.fsdecode(output).splitlines():
-            pieces = WORD.sub(lambda word: "\n" if word[0] in given else word[0], line).splitlines()
-            if any(piece not in text or piece.isdigit() for piece in map(str.strip, pieces)):
+        for line in output.splitlines():
+            pieces = WORD.sub(lambda word: " " if word[0] in given else word[0], line).split()
+            is_spelt_out = len(pieces) > 1 and line.strip() in text
+            if not (is_spelt_out or all(_stands_in(text, piece) for piece in pieces)):
                 return False
         return True
 
 
-def _crowded_line(output: bytes, config: BenchFile) -> str:
-    """A line that drops a second figure under one name, unless they all read as timings."""
-    figures: Counter[str] = Counter()
-    untimed = set()
-    for line, match in ignored.lines(output, config) if config.ignore_lines else ():
-        if match:
-            figures[match[0]] += len(FIGURE.findall(line))
-            if FIGURE.search(TIMING.sub("", line)):
-                untimed.add(match[0])
-            if figures[match[0]] > 1 and match[0] in untimed:
-                return line.strip()
-    return ""
+def _stands_in(text: str, piece: str) -> bool:
+    """Whole or, since ignore_text may have cut something out of it, word by word."""
+    words = WORD.findall(piece)
+    if words and all(word.isalpha() and word in text for word in words):
+        return True
+    return piece in text and not piece.isdigit()

@@ -5,8 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 
-from retrobench.harness.errors import UsageError
-from retrobench.harness.execution import ignored, verify
+from retrobench.harness.execution import checker, ignored, verify
 from retrobench.harness.execution.banners import Banners
 from retrobench.harness.execution.parameters import WatchedParams
 from retrobench.harness.execution.plan import Cell
@@ -38,6 +37,8 @@ class Judge:
         self.params = WatchedParams(cell.params.values)  # as check.py gets them
         self.expected = self.produced(workload.expected, workload.files)
         self._banners = Banners(cell, workload.expected)
+        self._has_tried_the_check = False
+        self._timed_lines: dict[str, str] | None = None  # of the right answer, once they are needed
 
     def produced(self, output: bytes, files: Mapping[str, bytes]) -> Produced:
         named = {name: files[name] for name in self._config.outputs if name in files}
@@ -49,7 +50,7 @@ class Judge:
             if name not in got.files:
                 return f"the program did not write {name}. Check outputs in bench.toml."
         if self._config.check:
-            return self._ask_check(got)
+            return checker.fault(self._cell.benchmark, got.output, got.files, self.params.anew())
         if got.files and not self._workload.files:
             self.expected = self._with_files_at_the_end(sum(map(len, got.files.values())))
         wrong = self._difference(got)
@@ -92,8 +93,30 @@ class Judge:
                 "no output is expected, but it printed to its log, which nothing checks, so its answer is "
                 "unchecked. Have it give its answer as its output, or name those lines in ignore_lines."
             )
-        about_files = self._doubt_about_files(sample.unnamed_files)
-        return about_files or ("" if got.files else self._banners.doubt(got.output, sample.log, program))
+        return (
+            self._doubt_about_files(sample.unnamed_files)
+            or self._doubt_about_the_check(got)
+            or self._doubt_about_dropped_lines(got, sample)
+            or ("" if any(got.files.values()) else self._banners.doubt(got.output, sample, program))
+        )
+
+    def _doubt_about_the_check(self, got: Produced) -> str:
+        if self._has_tried_the_check or self.answer(got) != "checked":
+            return ""
+        self._has_tried_the_check = True
+        return checker.doubt(self._cell.benchmark, got.output, got.files, self._cell.params.values)
+
+    def _doubt_about_dropped_lines(self, got: Produced, sample: Sample) -> str:
+        if self.is_reference:
+            return ""
+        if self._timed_lines is None:
+            files = b"" if self._workload.files else b"".join(got.files.values())
+            self._timed_lines = ignored.beside_timings(
+                self._workload.expected.removesuffix(files), self._config
+            )
+        outputs = (sample.output, *sample.other_outputs)
+        doubts = (ignored.hidden_difference(output, self._timed_lines, self._config) for output in outputs)
+        return next(filter(None, doubts), "")
 
     def _fails_low_byte_first(self, got: Produced) -> bool:
         """Where the layout does not say. Read the wrong way round, a sign or exponent counts for nothing."""
@@ -155,17 +178,3 @@ class Judge:
             if wrong:
                 return wrong.replace("the output", name, 1)
         return verify.difference(got.output, self.expected.output, layout, tolerance)
-
-    def _ask_check(self, got: Produced) -> str | None:
-        benchmark, file = self._cell.benchmark, str(self._config.check)
-        check = benchmark.function(file, "check")
-        try:
-            with benchmark.own_code():
-                said = check(got.output, dict(got.files), self.params.anew())
-        except UsageError as error:  # a wrong answer may well make it raise
-            return f"the check failed on this answer: {str(error).splitlines()[0]}"
-        if said is not None and not (isinstance(said, str) and said):
-            raise UsageError(
-                f"{benchmark.folder / file}: check() returned {said!r}. Return None, or what is wrong."
-            )
-        return said

@@ -8,11 +8,12 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from retrobench.harness.config.bench_file import BenchFile
 from retrobench.harness.config.benchmark import Benchmark, load_benchmark
 from retrobench.harness.config.lab import Lab, load_lab
 from retrobench.harness.config.params import spell
 from retrobench.harness.errors import UsageError
-from retrobench.harness.execution import verify
+from retrobench.harness.execution import ignored, verify
 from retrobench.harness.execution.pipeline import Watcher, lone_references, measure
 from retrobench.harness.execution.plan import Cell
 from retrobench.harness.execution.reference_target import reference_cell
@@ -32,17 +33,24 @@ class Sides(NamedTuple):
     remarks: list[str]
 
 
+class _Answer(NamedTuple):
+    compared: bytes
+    printed: bytes  # with the lines to ignore
+    config: BenchFile
+
+
 class _Evidence(Watcher):
     """What the rows do not hold, by each cell's number."""
 
     def __init__(self) -> None:
         self.inputs: dict[int, list[Path]] = {}
-        self.answers: dict[int, bytes] = {}  # only those that came from `agree_with`
+        self.answers: dict[int, _Answer] = {}  # only those that came from `agree_with`
 
     def judged(self, trial: Trial) -> None:
         self.inputs[trial.number] = list(trial.program.inputs) if trial.program else []
-        if trial.cell.benchmark.config.agree_with and not trial.error:
-            self.answers[trial.number] = trial.judge.expected.joined
+        config = trial.cell.benchmark.config
+        if config.agree_with and not trial.error:
+            self.answers[trial.number] = _Answer(trial.judge.expected.joined, trial.workload.expected, config)
 
 
 def measure_beside(lab: Lab, cells: Sequence[Cell], revision: str, settings: Sequence[str] = ()) -> Sides:
@@ -185,9 +193,16 @@ def _job_of(row: Row) -> tuple[str, str]:
     return row.benchmark, row.params
 
 
-def _held_to(row: Row, answer: bytes | None, old_answer: bytes | None, revision: str) -> Row:
+def _held_to(row: Row, answer: _Answer | None, old_answer: _Answer | None, revision: str) -> Row:
     """With `agree_with`, an edit that is wrong on every target would agree with itself."""
-    if answer is None or old_answer is None or answer == old_answer:
+    if answer is None or old_answer is None:
         return row
-    detail = f"with the answer at {revision} as the reference, {verify.difference(answer, old_answer)}"
-    return replace(row, status="mismatch", answer=None, bit_exact=False, reference_sha256="", detail=detail)
+    wrong = verify.difference(answer.compared, old_answer.compared)
+    old_lines = ignored.beside_timings(old_answer.printed, answer.config)
+    why = wrong or ignored.hidden_difference(answer.printed, old_lines, answer.config)
+    if not why:
+        return row
+    row = replace(row, reference_sha256="", detail=f"with the answer at {revision} as the reference, {why}")
+    if wrong:
+        return replace(row, status="mismatch", answer=None, bit_exact=False)
+    return replace(row, answer="unchecked", bit_exact=None)

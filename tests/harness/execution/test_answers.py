@@ -116,6 +116,39 @@ def test_a_check_judges_in_place_of_a_fixed_answer(run, body, claim, detail):
     assert (claims(rows)[0], detail in rows[0].detail) == (claim, True)
 
 
+@pytest.mark.parametrize(
+    ("printed", "body", "answer"),
+    [
+        ("42", "pass", "unchecked"),
+        ("42", "int(output) != 42 and 'wrong'", "unchecked"),
+        ("sum=42", "int(re.search(b'sum=(.*)', output)[1]) == 42", "unchecked"),
+        ("FAIL", "return 'wrong' if output.strip() == 'FAIL' else None", "unchecked"),
+        ("no memory", "assert all(n == b'42' for n in re.findall(b'sum=(.*)', output))", "unchecked"),
+        ("42", "assert int(output) == 42", "checked"),
+        ("length 42", "assert int(output.split()[1]) < 100", "checked"),
+        ("error 1.2e-09", "assert float(output.split()[1]) < 1e-6", "checked"),
+        ("0xabcf", "assert int(output, 16) == 0xABCF", "checked"),
+        ("1\n20\n30", "n = list(map(int, output.split())); assert n == sorted(n)", "checked"),
+        ("PASS 3", "if b'PASS' not in output: raise ValueError", "checked"),
+        ("PASS", "output.index(b'PASS')", "checked"),
+    ],
+)
+def test_a_check_must_be_able_to_turn_an_answer_down(run, printed, body, answer):
+    files = {"check.py": f"import re\ndef check(output, files, params):\n    {body}\n"}
+    rows = run('check = "check.py"', f"print({printed!r})", **files)
+    assert (rows[0].answer, exit_status(rows)) == (answer, 0 if answer == "checked" else 4)
+
+
+@pytest.mark.parametrize(
+    ("body", "answer"),
+    [("assert zlib.decompress(files['z']) == bytes(99)", "checked"), ("assert 'z' in files", "unchecked")],
+)
+def test_so_must_a_check_of_files(run, body, answer):
+    files = {"check.py": f"import zlib\ndef check(output, files, params):\n    {body}\n"}
+    source = "import zlib; print('packed 99'); files['z'] = zlib.compress(bytes(99))"
+    assert run('check = "check.py"\noutputs = ["z"]', source, **files)[0].answer == answer
+
+
 @pytest.mark.parametrize("said", ["True", "False", "''"])
 def test_a_check_that_returns_a_truth_value_is_refused(run, said):
     with pytest.raises(UsageError, match="Return None, or what is wrong"):

@@ -74,7 +74,9 @@ def test_a_parameter_that_the_reference_passes_on_in_vain_is_refused(run, macro,
     assert rows[0].status == status
 
 
-@pytest.mark.parametrize(("body", "status"), [("assert params['n']", "ok"), ("pass", "build-failed")])
+@pytest.mark.parametrize(
+    ("body", "status"), [("assert params['n'] and output", "ok"), ("pass", "build-failed")]
+)
 def test_a_parameter_may_be_for_the_check_alone(run, body, status):
     files = {"check.py": f"def check(output, files, params): {body}"}
     assert run('check = "check.py"\nparams.n = 1', **files)[0].status == status

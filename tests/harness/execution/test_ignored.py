@@ -19,11 +19,13 @@ def bench(keys):
     [
         ("took", "print(f'sum={answer} took 3ms')"),
         ("^Time", "print(f'Time: 0.5 s, crc: ab{answer}')"),
+        (" ms", "print('PASS' if answer == 42 else 'FAIL', 'in 3 ms')"),
         ("Total", "print('Total:', answer); print('Total time: 3')"),
     ],
 )
-def test_a_banner_is_no_answer(run, pattern, printing):
-    rows = run(bench(f"ignore_lines = ['{pattern}']"), BANNER + RIGHT_ON_ONE + printing)
+@pytest.mark.parametrize("banner", [BANNER, "print('table:', 2 * 39, 'KB')\n"])
+def test_a_banner_is_no_answer(run, pattern, printing, banner):
+    rows = run(bench(f"ignore_lines = ['{pattern}']"), banner + RIGHT_ON_ONE + printing)
     assert (rows[1].answer, rows[1].bit_exact, exit_status(rows)) == ("unchecked", None, 4)
     assert "ignore_text" in rows[1].detail
 
@@ -41,6 +43,35 @@ def test_a_banner_is_no_answer(run, pattern, printing):
 )
 def test_a_computed_line_or_a_verdict_beside_timings_is_one(run, patterns, printing):
     assert run(bench(f"ignore_lines = [{patterns}]"), BANNER + printing)[1].answer == "bit-exact"
+
+
+@pytest.mark.parametrize(
+    ("one", "two"),
+    [
+        ("Sorted 512 keys in 3 ms", "Sorted 512 keys in 1.25 seconds"),
+        (
+            "Rendering took: 0 seconds (0 milliseconds), inf fps",
+            "Rendering took: 1 second (1200 ms), 0.8 fps",
+        ),
+        ("Total ticks      : 9\nTotal time (secs): 0.01", "Total ticks      : 1200\nTotal time (secs): 1.2"),
+        ("elapsed_ms=3 n=8, 1,200 nodes per second", "elapsed_ms=41 n=8, 98 nodes per second"),
+        ("Compiler: GCC 12.2.0 -O2\ntook 0:03.5", "Compiler: Debian Clang 14.0.6\ntook 1m02s"),
+        ("Copy: 1234.5 0.012", "Copy: 99.1 0.150"),
+    ],
+)
+def test_timings_and_lines_that_are_named_for_themselves_may_differ(run, one, two):
+    source = f"print(6 * 7); print({one!r} if target == 'one' else {two!r})"
+    assert run(bench("ignore_lines = ['^[A-Za-z]+']"), source)[1].answer == "bit-exact"
+
+
+@pytest.mark.parametrize("pattern", ["[0-9]+", "took.*"])
+def test_ignore_text_may_not_leave_just_a_banner(run, pattern):
+    source = f"{BANNER}{RIGHT_ON_ONE}print(f'took 3 ms, sum {{answer}}')"
+    assert run(bench(f"ignore_text = ['{pattern}']"), source)[1].answer == "unchecked"
+
+
+def test_nor_may_an_empty_file(run):
+    assert run(bench("outputs = ['a']"), BANNER + "files['a'] = b''")[1].answer == "unchecked"
 
 
 def test_an_expected_file_may_say_that_a_verdict_is_the_answer(run):
@@ -77,6 +108,9 @@ def test_the_bytes_that_are_kept_stay_as_they_are(run):
         (b"Sums v1.0\n", "0.31 seconds, 4 Mflops\n", "bit-exact"),
         (b"sum 42\n", "pass 1\n", "bit-exact"),
         (b"Usage: ./program N\n", "", "unchecked"),
+        (b"Sums v1.0\nusage: ./program N\n", "", "unchecked"),
+        (b"Sums v1.0\n", "usage: ./program N\n", "unchecked"),
+        (b"sum 42\n", "usage: ./program [N]\n", "bit-exact"),
     ],
 )
 def test_targets_do_not_agree_by_a_banner_or_a_usage_message(run, monkeypatch, output, log, answer):

@@ -47,6 +47,13 @@ def test_an_edit_is_judged_and_nothing_is_written(committed, tmp_path, edit, out
     assert {file: file.read_bytes() for file in tmp_path.rglob("*") if file.is_file()} == before
 
 
+@pytest.mark.parametrize(("line", "status"), [("sum=42 took 9 ms", 0), ("sum=41 took 9 ms", 4)])
+def test_an_edit_to_an_answer_that_is_dropped_with_a_timing_is_no_pass(committed, tmp_path, line, status):
+    committed('agree_with = "one"\nignore_lines = ["took"]', "print(2 * 39); print('sum=42 took 3 ms')")
+    write(tmp_path, {SOURCE: f"print(2 * 39); print({line!r})"})
+    assert compared() == (status, ["same"])
+
+
 def test_a_revision_brings_its_own_flags_and_takes_todays_parameters(committed, tmp_path):
     committed('agree_with = "one"\nparams.n = 1', "print(N); cycles = N * 100 + len(flags)")
     bench = tmp_path / "benchmarks/demo/bench.toml"

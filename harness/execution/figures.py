@@ -1,0 +1,26 @@
+"""The figures in a program's output, and which of them read as timings."""
+
+import re
+from collections.abc import Iterable
+
+FIGURE = re.compile(r"\b[a-f]*\d[\w.:,]*", re.IGNORECASE)  # 12.5, 3ms, 1:23 or c0de
+
+_AMOUNT = r"(\b\d([\d.:,m]{0,30}\d)?\.?(e[-+]?\d+)?|-?\b(inf|nan)\b)"  # a rate over no time is infinite
+_UNIT = (
+    r"([mµun]s|(milli|micro|nano|[mµun])?sec(ond)?s?|minutes?|ticks|clocks|cycles"
+    r"|[a-z]{0,20}/s(ec\w*)?|[a-z]{1,20} per sec\w*|[a-z]{0,4}(flo|mi|mo|b|f|n)ps)\b"
+)
+_AFTER = rf" *({_UNIT}|s\b)(?! *[:=])"
+_LABEL = r"((cpu|run|wall)?time|timing|took|elapsed|duration|speed(up)?|throughput)(?![a-z])"
+TIMING = re.compile(
+    rf"{_AMOUNT}{_AFTER}|(?<![a-z])({_LABEL}|{_UNIT})\W*?([a-z_]+\W+?)?{_AMOUNT}({_AFTER})?", re.IGNORECASE
+)
+
+
+def untimed(line: str) -> str:
+    """The line without its timings and rates."""
+    return " ".join(TIMING.sub(" ", line).split())
+
+
+def count_untimed(lines: Iterable[str]) -> int:
+    return sum(len(FIGURE.findall(untimed(line))) for line in lines)

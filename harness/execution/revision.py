@@ -71,7 +71,10 @@ def measure_beside(lab: Lab, cells: Sequence[Cell], revision: str, settings: Seq
         for number, cell in enumerate(old_cells):
             unchanged = rows[number].binary_sha256 == todays_binaries.get(cell.key) != ""
             shared.refuse(cell, evidence.inputs[number], unchanged)
-    old = [replace(row, commit=commit) for row in rows[: len(old_cells)]]
+    old = [
+        replace(row, commit=commit, variant=past.new_names.get((row.benchmark, row.variant), row.variant))
+        for row in rows[: len(old_cells)]
+    ]
     old_answers = {
         _job_of(old[number]): answer for number, answer in evidence.answers.items() if number < len(old)
     }
@@ -104,6 +107,7 @@ class _Revision:
         self._old_lab, self._benchmark = load_lab(copy.lab_file()), cache(self._load)
         self.unmeasured: list[str] = []
         self.remarks: list[str] = []
+        self.new_names: dict[tuple[str, str], str] = {}  # by benchmark and old name, of the renamed variants
         if lab.file and not copy.place_of(lab.file).exists():
             self.remarks.append(
                 f"{lab.file.name} is not in {name}, so both sides had today's toolchains and flags. "
@@ -130,6 +134,10 @@ class _Revision:
         self.unmeasured += self._changed_defaults(cell.benchmark, benchmark)
         if cell.variant in benchmark.config.variants:
             return old
+        for name, recipe in benchmark.config.variants.items():
+            is_renamed = recipe == cell.recipe and name not in cell.benchmark.config.variants
+            if is_renamed and self.new_names.setdefault((benchmark.name, name), cell.variant) == cell.variant:
+                return replace(old, variant=name)
         target = benchmark.config.agree_with
         return reference_cell(self._lab, old, target) if target and not cell.obstacle else None
 

@@ -54,6 +54,14 @@ def test_an_edit_to_an_answer_that_is_dropped_with_a_timing_is_no_pass(committed
     assert compared() == (status, ["same"])
 
 
+def test_a_renamed_variant_is_compared_with_what_it_was(committed, tmp_path):
+    committed()
+    bench = tmp_path / "benchmarks/demo/bench.toml"
+    bench.write_text(bench.read_text().replace("variants.v", "variants.w"))
+    write(tmp_path, {SOURCE: "print(42); cycles = 200"})
+    assert compared() == (1, ["slower"])
+
+
 def test_a_revision_brings_its_own_flags_and_takes_todays_parameters(committed, tmp_path):
     committed('agree_with = "one"\nparams.n = 1', "print(N); cycles = N * 100 + len(flags)")
     bench = tmp_path / "benchmarks/demo/bench.toml"

@@ -19,7 +19,8 @@ from retrobench.targets.coco.machine import Computer, Machine, Registers, Return
 from retrobench.targets.coco.pieces import pieces, require_room
 from retrobench.targets.coco.program import CocoProgram, parse_stretch, program_of
 from retrobench.targets.coco.settings import CocoSettings
-from retrobench.targets.coco.simulation.controls import Controls, Piece
+from retrobench.targets.coco.simulation.controls import Piece, why_unchecked
+from retrobench.targets.coco.simulation.rehearsal import Rehearsal
 from retrobench.targets.coco.sweep import Caller, sweep
 from retrobench.targets.coco.withholding import why_withheld
 
@@ -182,7 +183,7 @@ class CocoDriver(Driver[S, CocoProgram]):
         return done
 
     def why_unchecked(self, program: CocoProgram, request: Request, done: Sequence[Piece]) -> str:
-        return Controls(self.computer, program, request).why_unchecked(done)
+        return why_unchecked(Rehearsal(self.computer, program, request), done)
 
     def each_piece(self, program: CocoProgram, request: Request) -> Iterator[list[Return]]:
         """Do all that comes before each call of the timed routine. Yields the untimed calls that it made."""

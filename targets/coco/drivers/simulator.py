@@ -13,10 +13,11 @@ from retrobench.targets.coco.drivers.base import CocoDriver
 from retrobench.targets.coco.machine import Script
 from retrobench.targets.coco.program import CocoProgram
 from retrobench.targets.coco.settings import CocoSettings
-from retrobench.targets.coco.simulation.controls import Controls, Piece
+from retrobench.targets.coco.simulation.controls import Piece, is_ready_when_the_count_ends, why_unchecked
 from retrobench.targets.coco.simulation.engine import engine
 from retrobench.targets.coco.simulation.machine import NOISES, SimulatedMachine
 from retrobench.targets.coco.simulation.profile import Tally, profile_of
+from retrobench.targets.coco.simulation.rehearsal import Rehearsal
 from retrobench.targets.coco.sweep import Caller
 
 if TYPE_CHECKING:
@@ -91,13 +92,13 @@ class SimulatedDriver(CocoDriver[CocoSettings]):
 
     def why_unchecked(self, program: CocoProgram, request: Request, done: Sequence[Piece]) -> str:
         """The agent stops a job where its count ends. Here it has run on, until it was seen to be idle."""
-        controls, timed = Controls(self.computer, program, request), done[0].timed
-        if timed.stop in ("idle", "key") and not controls.is_ready_when_the_count_ends(done[0]):
+        trial, timed = Rehearsal(self.computer, program, request), done[0].timed
+        if timed.stop in ("idle", "key") and not is_ready_when_the_count_ends(trial, done[0]):
             raise TimedOut(
                 f"{timed.ending} Its output is made within that loop, so there is no end to count to. "
                 "End it in RTS, or name the work bench_run."
             )
-        return controls.why_unchecked(done)
+        return why_unchecked(trial, done)
 
     def profile(self, program: CocoProgram, request: Request) -> Profile:
         return profile_of(program, self.tally(program, request), self.opened)

@@ -11,7 +11,9 @@ from retrobench.targets.m6809.disassembler import LONGEST, disassemble
 
 RETURNS = (0x39, 0x35)  # RTS, and PULS with PC
 CALLS = {0x8D: "bsr", 0x17: "lbsr", 0xBD: "jsr"}
-NO_STRAYS = {"bench_run", "bench_input_end", "bench_output_end", *CONTRACT_LABELS}
+NO_STRAYS = {"bench_run", *CONTRACT_LABELS}
+ENDS = ("bench_input_end", "bench_output_end")  # a routine may well start at one
+MOST_DIFFERENCE = 0.1  # in the timed part's time, made by a preparation that the lab does not run
 MOST_SAVED = 0.1  # of the timed part's instructions, by a set-up that runs the same routine
 NO_ENTRY = (
     "it names no entry, and its first byte is a subroutine of the code at {caller}, which never runs, so its "
@@ -82,6 +84,7 @@ def _set_ups_never_called(trial: Rehearsal) -> Iterator[str]:
         at: name.lstrip("_")
         for name, at in program.symbols.items()
         if name.lower().lstrip("_").startswith("bench")
+        and name.lstrip("_") not in ENDS
         and at in (program.instructions or program.labels)
         and not any(program.symbols.get(label) == at for label in NO_STRAYS)
     }
@@ -118,7 +121,9 @@ def _routine_run_too_soon(trial: Rehearsal) -> int | None:
 
 
 def _is_the_same_work(one: Return, other: Return) -> bool:
-    return one.instructions == other.instructions
+    """The same instructions take longer with another clock, mode or length for TFM."""
+    is_as_long = math.isclose(one.seconds or 0, other.seconds or 0, rel_tol=MOST_DIFFERENCE)
+    return is_as_long and one.instructions == other.instructions
 
 
 def _never_run(trial: Rehearsal, addresses: Sequence[int]) -> list[int]:

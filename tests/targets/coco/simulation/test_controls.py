@@ -123,6 +123,14 @@ def test_a_start_up_that_the_lab_skips_must_not_change_the_work(build, start_up,
     assert ("after the start-up at $3000" in sample.unchecked) == is_needed
 
 
+@pytest.mark.parametrize("change", ["sta $FFD8", "ldmd #1", "inc length"])
+def test_nor_may_it_or_a_stray_set_up_change_the_time_of_the_same_instructions(build3, change):
+    work = "ldx #$4000|ldw length|tfm x+,x+|ldb #50|next: inca|decb|bne next|inc bench_output|rts"
+    timed = f"bench_run: {work}|length: fdb 1|{OUTPUT}"
+    assert "after the start-up" in build3(f"{change}|bra bench_run|{timed}").run().unchecked
+    assert "nothing calls bench_init" in build3(f"{timed}|bench_init: {change}|rts").run().unchecked
+
+
 @pytest.mark.parametrize(("set_up", "is_warm"), [("bsr fill|bsr drain", True), ("bsr fill", False)])
 def test_a_set_up_may_share_a_routine_but_not_do_its_work(build, set_up, is_warm):
     routines = (

@@ -1,6 +1,7 @@
 """Building with the built-in assembler."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
@@ -13,9 +14,19 @@ from retrobench.targets.m6809.assembler import Assembly, assemble
 
 
 def build(options: LwasmOptions, folder: Path, generated: Mapping[str, bytes]) -> CocoBinary:
+    """The first source is the program, and it must include the others."""
     if options.format != "decb":
         raise BuildFailed("The built-in assembler writes no object files. Use -c lwasm.")
-    return described(assembled(options, folder, generated), options)
+    main, *further = options.sources
+    assembly = assembled(replace(options, sources=[main]), folder, generated)
+    read = {file.resolve() for file in assembly.files}
+    for name in further:
+        if (folder / name).resolve() not in read and name not in generated:
+            raise BuildFailed(
+                f"{name} is in sources, but {main} does not include it, and the built-in assembler has no "
+                f'linker. Add `include "{name}"`, or link them with -c lwasm.'
+            )
+    return described(assembly, options)
 
 
 def described(assembly: Assembly, options: LwasmOptions) -> CocoBinary:
@@ -52,15 +63,14 @@ def bytes_of(assembly: Assembly, options: LwasmOptions) -> bytes:
 def assembled(
     options: LwasmOptions, folder: Path, generated: Mapping[str, bytes], sketch: bool = False
 ) -> Assembly:
-    """The first source is the program, and it must include the others."""
+    """As lwasm does, it reads the sources one after another."""
     if options.others:
         raise BuildFailed(
             f"The built-in assembler cannot obey {options.others[0]}. "
             "It takes -D, -I, --pragma, --6809, --6309 and --6800compat. Remove it, or use -c lwasm."
         )
-    main, *further = options.sources
-    assembly = assemble(
-        folder / main,
+    return assemble(
+        *(folder / name for name in options.sources),
         defines=options.defines,
         generated=generated,
         include_dirs=[folder / each for each in options.include_dirs],
@@ -68,14 +78,6 @@ def assembled(
         fixed_defines=options.fixed_defines,
         sketch=sketch,
     )
-    read = {file.resolve() for file in assembly.files}
-    for name in [] if sketch else further:
-        if (folder / name).resolve() not in read and name not in generated:
-            raise BuildFailed(
-                f"{name} is in sources, but {main} does not include it, and the built-in assembler has no "
-                f'linker. Add `include "{name}"`, or link them with -c lwasm.'
-            )
-    return assembly
 
 
 def compiler_version() -> str:

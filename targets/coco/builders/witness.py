@@ -20,6 +20,7 @@ from retrobench.targets.coco.builders.defines import Defines, as_numbers, number
 from retrobench.targets.m6809.symbol_files import parse_symbols
 
 COMMAND = [sys.executable, "-P", "-c", f"from {__name__} import main; main()"]
+PIPES = ("/dev/stdin", "/dev/fd/", "/proc/self/fd/")
 
 
 @dataclass(frozen=True)
@@ -57,11 +58,24 @@ def main() -> None:
     orders = pickle.loads((own / "orders").read_bytes())
     watch = {"lwasm": _lwasm, "lwlink": _lwlink, "cmoc": _cmoc}.get(tool, _other)
     try:
-        products = watch(orders, arguments, own)
+        with tempfile.TemporaryDirectory() as scratch:
+            products = watch(
+                orders, _with_pipes_saved(arguments, scratch) if tool == "lwasm" else arguments, own
+            )
     except (LabError, OSError) as error:
         sys.exit(f"error: {error}")
     with tempfile.NamedTemporaryFile(dir=own / "notes", suffix=".products", delete=False) as note:
         pickle.dump(products, note)
+
+
+def _with_pipes_saved(arguments: list[str], scratch: str) -> list[str]:
+    """A source is read several times, and a pipe can be read only once."""
+    saved = {}
+    for name in options.parse(arguments).sources:
+        if name.startswith(PIPES):
+            saved[name] = Path(scratch, Path(name).name)
+            saved[name].write_bytes(Path(name).read_bytes())
+    return [str(saved.get(each, each)) for each in arguments]
 
 
 def _run(argv: Sequence[str]) -> str:

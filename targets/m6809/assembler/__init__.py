@@ -13,8 +13,7 @@ __all__ = ["AssembledLine", "Assembly", "AssemblyError", "assemble"]
 
 
 def assemble(
-    path: Path,
-    *,
+    *paths: Path,
     defines: Mapping[str, int | str] = {},
     generated: Mapping[str, bytes] = {},
     include_dirs: Sequence[Path] = (),
@@ -22,21 +21,22 @@ def assemble(
     fixed_defines: Collection[str] = (),
     sketch: bool = False,
 ) -> Assembly:
-    """Assemble a file, or raise AssemblyError with the file and line of each fault.
+    """Assemble files as one text, or raise AssemblyError with the file and line of each fault.
 
     `defines` become symbols; a string is read as an expression. `generated` holds files by name, which are
-    found before any on disk; `path` may name one too. `pragmas` hold from the first line: "6309" is one.
+    found before any on disk; a path may name one too. `pragmas` hold from the first line: "6309" is one.
     As in lwasm, the source may `set` a define to another value, unless it is one of `fixed_defines`.
     A `sketch` is for looking at, not for running: it leaves out the lines that it cannot assemble, such as
     those that need a linker.
     """
-    state = AssemblerState(Source(generated, include_dirs), SourceLine(str(path), 0, ""))
+    state = AssemblerState(Source(generated, include_dirs), SourceLine(str(paths[0]), 0, ""))
     state.symbols.fixed_defines = set(fixed_defines)
     state.sketching = sketch
     try:
         for pragma in pragmas:
             state.pragmas.apply(pragma)
-        state.source.open_main(path)
+        for path in reversed(paths):  # the last to be opened is read first
+            state.source.open_main(path)
     except Problem as problem:
         state.report(state.statement, problem)
     predefine(state, defines)

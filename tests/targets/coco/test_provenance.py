@@ -55,6 +55,27 @@ def test_a_source_that_the_build_removes_is_still_looked_at(tmp_path):
     assert (unused(" fdb N"), unused(" fdb 1")) == ([], ["N"])
 
 
+@pytest.mark.parametrize("name", ["builtin", "lwasm"])
+@pytest.mark.parametrize(
+    "command", ["cat a.asm | lwasm -bo a.bin /dev/stdin", "bash -c 'lwasm -bo a.bin <(cat a.asm)'"]
+)
+def test_a_source_may_come_through_a_pipe(tmp_path, name, command):
+    binary = built(tmp_path, named(name), command)
+    assert (code_of(binary), binary.labels, binary.unused_defines) == ("8e1234", {0x3000: "go"}, [])
+
+
+@pytest.mark.parametrize("name", ["builtin", "lwasm"])
+def test_one_call_reads_its_sources_in_turn(tmp_path, name):
+    def run(value):
+        files = {"a.asm": " org $3000\n ifne N\n nop\n endc\n", "b.asm": " ldx #N\n"}
+        how = {"build": ["lwasm -bo a.bin a.asm b.asm"], "binary": "a.bin"}
+        return code_of(binary_of(tmp_path, named(name), files, {"N": value}, **how))
+
+    assert run(0x1234) == "128e1234"
+    with pytest.raises(BuildFailed, match=r"b\.asm:1 cannot hold 70,000"):
+        run(70_000)
+
+
 def test_a_define_may_arrive_by_way_of_another_command(tmp_path):
     commands = ["lwasm -ro raw a.asm", "tr a b <raw >packed", "lwasm -bo a.bin both.asm"]
     binary = built(tmp_path, BUILTIN, *commands)

@@ -48,6 +48,11 @@ class CocoProgram(Program):
         return "_main" in self.symbols and "program_start" in self.symbols
 
     @property
+    def has_heap(self) -> bool:
+        """CMOC's lies between the program's end and the stack, so the stack must be above the program."""
+        return self.is_c and ("_sbrk" in self.symbols or "_sbrkmax" in self.symbols)
+
+    @property
     def set_up(self) -> list[str]:
         """The labels to call before the timed one. A C function needs the compiler's start-up first."""
         is_c_function = self.is_c and "bench_run" in self.symbols
@@ -94,6 +99,9 @@ class CocoProgram(Program):
             return self.symbols[place]
         name, sign, offset = (each.strip() for each in [*re.split(r"([-+])", place, maxsplit=1), "", ""][:3])
         value = self._symbol(name)
+        alike = [each for each in self.symbols if each.startswith(f"{name}#")]
+        if value is None and alike:
+            raise UsageError(f"The program has more than one {name}. Choose, by address: {', '.join(alike)}.")
         digits = re.fullmatch(r"(\$|0x|&h)?([0-9a-f]{1,4})", name, re.I)
         if value is None and digits and name.lower() not in map(str.lower, self.symbols):
             value = int(digits[2], 16)

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections import Counter
 from pathlib import Path
 
 from retrobench.harness.errors import UsageError
@@ -20,7 +21,8 @@ FORMS = [
 ]
 SECTION = re.compile(rb"(?m)^Section: .* load at ([0-9A-F]+), length ([0-9A-F]+)")  # of lwlink or CMOC
 CHECKSUM = re.compile(rb"(?m)^[0-9a-f]{64}\b")  # a line of sha256sum's
-CMOC_BOOKKEEPING = ("funcend_", "funcsize_")
+CMOC_BOOKKEEPING = ("funcend_", "funcsize_", ".global.static.", ".static.function.")
+CMOC_LOCAL = ".local.static."  # and then FUNCTION.VARIABLE
 
 
 def read_symbols(path: Path, binary: bytes) -> dict[str, int]:
@@ -75,6 +77,10 @@ def require_same_build(path: Path, data: bytes, binary: bytes) -> None:
 
 
 def _with_c_names(symbols: dict[str, int]) -> dict[str, int]:
-    """CMOC puts _ before each name."""
+    """CMOC puts _ before each name. A function's static is FUNCTION.NAME, and NAME if no other is."""
     kept = {name: value for name, value in symbols.items() if not name.startswith(CMOC_BOOKKEEPING)}
-    return {name[1:]: value for name, value in kept.items() if name.startswith("_")} | kept
+    named = {name[1:]: value for name, value in kept.items() if name.startswith("_")}
+    statics = {name.removeprefix(CMOC_LOCAL): at for name, at in kept.items() if name.startswith(CMOC_LOCAL)}
+    uses = Counter(name.rpartition(".")[2].partition("#")[0] for name in [*named, *statics])
+    plain = {name.rpartition(".")[2]: at for name, at in statics.items()}
+    return {name: at for name, at in plain.items() if uses[name] == 1} | statics | named | kept

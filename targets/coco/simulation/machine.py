@@ -56,7 +56,7 @@ class SimulatedMachine:
             self.cpu.assume_pages(program.direct_pages if program else {})
         self.program = program
         self.guesses: dict[str, None] = {}  # uses of values that a real CoCo need not have
-        self.stack = STACK
+        self.stack = range(0) if program and program.has_heap else STACK  # if empty, BASIC's is chosen later
         self.cpu["md"] = 0
         self.hardware.switch_on(self.computer.model, self.computer.ram_kb << 10, self.computer.fast)
         self._load(basic.tables(self.computer.model) | basic.variables(self.computer.model))
@@ -112,7 +112,7 @@ class SimulatedMachine:
             for name, value in (*vars(registers).items(), *script.registers.items()):
                 self.cpu[name] = value
             returned = Running(self, script, timeout).finish()
-            if returned:
+            if returned and not self._lacked_stack(returned):
                 return returned
             stack = self._basic_stack()
             self.undo()
@@ -146,6 +146,12 @@ class SimulatedMachine:
             and written(STACK.start, STACK.start + 0x100)
             and written(AGENT.start, AGENT.stop)
         )
+
+    def _lacked_stack(self, returned: Return) -> bool:
+        """A C function's large array takes S over BASIC's variables, or below 0, in one step."""
+        if self.stack is not STACK or not (self.program and self.program.is_c):
+            return False
+        return bool(returned.spoiled) or (returned.stop == "crash" and self.cpu["s"] not in STACK)
 
     def _basic_stack(self) -> range:
         """At the top of memory or, as after a CLEAR, below what the program keeps there."""

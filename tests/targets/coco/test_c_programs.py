@@ -1,0 +1,41 @@
+"""CMOC's programs have their heap and their stack, and their variables have their names."""
+
+import pytest
+
+from retrobench import connect
+from retrobench.harness.errors import BuildFailed
+from tests.support.labs import write
+from tests.support.tools import need
+
+pytestmark = pytest.mark.slow
+
+
+def output_of(folder, files, *peek):
+    need("cmoc")
+    write(folder, files)
+    with connect("coco-sim", "cmoc") as coco:
+        return coco.build(*(folder / name for name in files), peek=list(peek)).run().output
+
+
+def test_sbrk_has_the_memory_between_the_program_and_basics_stack(tmp_path):
+    main = "char *p = (char *) sbrk(16000); if (p != (char *) -1) { memset(p, 7, 16000); t = p[15999]; }"
+    source = f"#include <cmoc.h>\nchar t;\nint main() {{ {main} return 0; }}\n"
+    assert output_of(tmp_path, {"a.c": source}, "t:1") == b"\7"
+
+
+@pytest.mark.parametrize("size", [3000, 7900, 8191, 16000])
+def test_a_local_array_may_be_larger_than_the_contracts_stack(tmp_path, size):
+    main = f"char a[{size}]; for (int i = 0; i < {size}; i++) a[i] = 7; t = a[0] + a[{size - 1}];"
+    assert output_of(tmp_path, {"a.c": f"char t;\nint main() {{ {main} return 0; }}\n"}, "t:1") == b"\16"
+
+
+def test_a_static_has_its_plain_name_unless_another_has_it_too(tmp_path):
+    files = {
+        "a.c": "static char one, acc; char both; void f();\n"
+        "int main() { static char face, both; one = 1; face = 2; both = 3; acc = 4; f(); return 0; }\n",
+        "b.c": "static char acc; extern char both; void f() { acc = 5; both = 6; }\n",
+    }
+    places = ["one:1", "face:1", "main.both:1", "acc#1:1", "acc#2:1", "both:1"]
+    assert output_of(tmp_path, files, *places) == bytes([1, 2, 3, 4, 5, 6])
+    with pytest.raises(BuildFailed, match=r"more than one acc\. .*acc#1, acc#2"):
+        output_of(tmp_path, files, "acc:1")

@@ -2,11 +2,10 @@
 
 import os
 import re
-from collections.abc import Collection
 from pathlib import Path
 
 from retrobench.harness.model.job import Job
-from retrobench.targets.builders.project import Project
+from retrobench.targets.builders.project import Project, text_of
 
 OBJECTS = {".o", ".lo"}
 PRECOMPILED = {".gch", ".pch"}
@@ -15,6 +14,7 @@ SETTINGS = {"CMakeCache.txt", "config.cache"}  # each holds an earlier compiler'
 BUILD_FOLDER_MARKS = {"CMakeCache.txt", "meson-private"}
 COMPILED = (b"\x7fELF", b"!<arch>\n", b"!<thin>\n", b"<bigaf>\n", b"\x01\xdf", b"LWAR")
 SOURCE_INSIDE = re.compile(rb"(?<![\w.+-])([\w.+-]{1,200})\.(?:[cCsSo]|cc|cpp|cxx)[\0/]")
+FUNCTION = re.compile(r"(?m)^(?!static\b)(?:\w[\w \t*&:]*[ \t*&:])?(\w+)\s*\([^;{}]{0,500}\)\s*\{")
 
 
 def leftovers(project: Project, job: Job) -> set[Path]:
@@ -46,16 +46,32 @@ def is_compiled(path: Path) -> bool:
         return file.read(8).startswith(COMPILED)
 
 
-def is_made_from(path: Path, stems: Collection[str]) -> bool:
-    """Is it compiled code that names, inside itself, a source or an object with one of these stems?"""
+def is_made_from(path: Path, project: Project) -> bool:
+    """Is it code that was compiled from a source here? Stripping leaves only a library's function names."""
     if not is_compiled(path):
         return False
-    names = map(os.fsdecode, SOURCE_INSIDE.findall(path.read_bytes()))
-    return any(name in stems or Path(name).stem in stems for name in names)  # CMake makes work.c.o
+    code = path.read_bytes()
+    sources = [each for each in project.files if each.suffix in SOURCES]
+    stems = {each.stem for each in sources}
+    names = map(os.fsdecode, SOURCE_INSIDE.findall(code))
+    if any(name in stems or Path(name).stem in stems for name in names):  # CMake makes work.c.o
+        return True
+    if ".so" not in path.suffixes:
+        return False
+    symbols = _symbols_in(code)
+    for source in sources:
+        functions = set(FUNCTION.findall(text_of(source)))
+        if "main" not in functions and len(functions & symbols) > len(functions) / 2:
+            return True
+    return False
 
 
-def source_stems(project: Project) -> set[str]:
-    return {path.stem for path in project.files if path.suffix in SOURCES}
+def _symbols_in(code: bytes) -> set[str]:
+    """With each part of a C++ name, which follows its length."""
+    symbols = set(map(os.fsdecode, re.findall(rb"\0(\w+)(?=\0)", code)))
+    for name in [name for name in symbols if name.startswith("_Z")]:
+        symbols.update(rest[: int(size)] for size, rest in re.findall(r"(\d{1,3})(?=(\D\w*))", name))
+    return symbols
 
 
 def named_in_libs(project: Project, job: Job) -> set[Path]:

@@ -9,7 +9,7 @@ from retrobench.harness.errors import BuildFailed
 from retrobench.harness.model.job import Job
 from retrobench.targets.builders.folder import BuildFolder
 from retrobench.targets.builders.generated import Findings
-from retrobench.targets.builders.leftovers import is_compiled, is_made_from, named_in_libs, source_stems
+from retrobench.targets.builders.leftovers import is_compiled, is_made_from, named_in_libs
 from retrobench.targets.builders.originals import Originals, is_bookkeeping, is_text
 from retrobench.targets.builders.project import names_in_recipes
 from retrobench.targets.builders.scripts import ToolCall
@@ -27,6 +27,7 @@ class Regeneration:
         self._withheld: set[Path] = set()
         self._maybe_edited: set[Path] = set()  # if withheld, these must come out as they were
         self._must_be_made: set[Path] = set()
+        self._never_sources: set[Path] = set()  # compiled from the sources here
         # Withheld to see whether the build makes them: each with what must appear, itself or its folder.
         self._on_trial: dict[Path, Path] = {}
         self.restored: set[Path] = set()  # withheld once, and then found to be sources
@@ -73,7 +74,8 @@ class Regeneration:
 
         # Signs of an earlier build: a rule makes the file, it is compiled code, or a script may make it.
         goals = unjudged.intersection(found.goals)
-        code = self._surely_used(self._compiled_here(used - goals - links), shipped, calls)
+        compiled = self._compiled_here(used - links)
+        code = self._surely_used(compiled - goals, shipped, calls)
         suspects = (used & found.cleaned) | self._perhaps_made(used - links, found)
         new = goals | code | suspects
         self._judged |= new
@@ -87,21 +89,22 @@ class Regeneration:
         self._spellings |= {found.goals[path].name for path in goals - sources}
         self._maybe_edited |= editable & used
         self._must_be_made |= code
+        self._never_sources |= compiled
         for path in suspects - goals - code - sources:
             if not is_bookkeeping(path):
                 self._on_trial[path] = path
 
     def _compiled_here(self, used: set[Path]) -> set[Path]:
-        """Code that an earlier build made from the sources here, and that this one has no rule for."""
+        """Code that an earlier build made from the sources here."""
         project = self._folder.project
-        stems = source_stems(project)
-        return {path for path in used - named_in_libs(project, self._job) if is_made_from(path, stems)}
+        return {path for path in used - named_in_libs(project, self._job) if is_made_from(path, project)}
 
     def _surely_used(self, used: set[Path], shipped: set[Path], calls: Sequence[ToolCall]) -> set[Path]:
         """Where reads cannot be seen, only names tell. A file that the build removed counts as read, too."""
         if not self._folder.sees_reads:
             given = _names_given(calls)
-            used = {path for path in used if path in shipped or {path.name, path.stem} & given}
+            leading = {**{path: path for path in used}, **self._folder.project.links}
+            used &= shipped | {path for name, path in leading.items() if {name.name, name.stem} & given}
         return set(filter(self._files.is_in_the_copy, used))
 
     def _perhaps_made(self, used: set[Path], found: Findings) -> set[Path]:
@@ -124,7 +127,7 @@ class Regeneration:
                 for path in self._withheld
                 if not found.failed or any(map(path.is_relative_to, found.failed))
             }
-        needed -= found.steered
+        needed -= found.steered | self._never_sources
         self._withheld -= needed
         self.restored |= needed
         self._on_trial = {path: sign for path, sign in self._on_trial.items() if path not in needed}

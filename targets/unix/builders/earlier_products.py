@@ -1,4 +1,4 @@
-"""Refusing a project's own build that found a way to what an earlier build made."""
+"""Refusing, or naming, where a project's own build found a way to what an earlier build made."""
 
 import os
 import posixpath
@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from retrobench.harness.errors import BuildFailed
 from retrobench.targets.builders.commands import Made
 from retrobench.targets.builders.folder import BuildFolder
-from retrobench.targets.builders.leftovers import is_made_from, source_stems
+from retrobench.targets.builders.leftovers import is_made_from
 from retrobench.targets.builders.project import content_of
 from retrobench.targets.unix.builders import words
-from retrobench.targets.unix.builders.libraries import SYSTEM, LinkCommand, libraries_sought
+from retrobench.targets.unix.builders.libraries import SYSTEM, LinkCommand, libraries_sought, linked_inputs
 from retrobench.targets.unix.builders.units import Preprocessed
 
 
@@ -22,16 +22,22 @@ def refuse_earlier_products(
         names += words.files_in(link[1])
         for choices in libraries_sought(link):
             names += [name for name in choices if folder.read(name, link[0]) is not None][:1]
-    stems = source_stems(folder.project)
     for name in names:
         past_the_copy = name.startswith("/") and not name.startswith(folder.root) and not SYSTEM.match(name)
         path = folder.original(name) if past_the_copy else None
-        is_made = path in folder.project.files and is_made_from(path, stems) if path else False
+        is_made = path in folder.project.files and is_made_from(path, folder.project) if path else False
         if path and (is_made or path in made.generated or path.suffix == ".o"):
             raise BuildFailed(
                 f"the build uses {path}, which an earlier build made. Name it by a relative path.",
                 log=made.log,
             )
+
+
+def ready_built(links: Sequence[LinkCommand], folder: BuildFolder) -> list[str]:
+    """The names of the user's libraries and objects that were linked as they are, for the row."""
+    paths = {path for link in links for path in linked_inputs(link, folder)}
+    kept = [path for path in paths if path in folder.copied or path not in folder.project]
+    return sorted({path.name for path in kept if words.LINKED_FILE.fullmatch(path.name)})
 
 
 def refuse_earlier_headers(made: Made, units: Sequence[Preprocessed], folder: BuildFolder) -> None:

@@ -6,9 +6,12 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
+from retrobench.harness.errors import BuildFailed
 from retrobench.harness.model.builder import Binary
 from retrobench.harness.model.job import Job
+from retrobench.targets.builders.commands import has_commands
 from retrobench.targets.builders.folder import BuildFolder
 from retrobench.targets.unix import executable
 from retrobench.targets.unix.builders import words
@@ -18,6 +21,11 @@ SYSTEM = re.compile(r"/(usr/)?lib(32|64)?(/|$)|/usr/[^/]+-[^/]+/lib")
 DT_RPATH, DT_RUNPATH = 15, 29
 
 LinkCommand = tuple[str, Sequence[str]]  # the folder that a link command ran in, and its words
+
+
+class Library(NamedTuple):
+    path: str
+    content: bytes
 
 
 @dataclass(frozen=True)
@@ -46,50 +54,99 @@ def shared_libraries(
     program: bytes, job: Job, links: Sequence[LinkCommand], folder: BuildFolder
 ) -> dict[str, bytes]:
     """Those that it needs, but not the system's: from where the loader looks, else where the links did."""
-    origin = posixpath.dirname(folder.absolute(job.variant.binary or "a.out"))
-    places = [folder.absolute(place) for place in _loaders_places(program, origin, job)]
-    places += [folder.absolute(place, link[0]) for link in links for place in _places(link)]
-    asking = [folder.home, *(folder.absolute(".", link[0]) for link in links)]
-    return _needed(program, list(dict.fromkeys(places)), asking, folder.read)
+    linked_from = [folder.absolute(place, link[0]) for link in links for place in _places(link)]
+    starts = [folder.home, *(folder.absolute(".", link[0]) for link in links)]
+
+    def is_new(library: Library | None) -> bool:
+        """Did this build make it?"""
+        if not (library and has_commands(job.variant)):
+            return False
+        return library.path.startswith(folder.root) and folder.original(library.path) not in folder.copied
+
+    def find(name: str, places: Sequence[str]) -> Library | None:
+        if "/" in name:
+            return _first(name, starts, program, folder.read)
+        loaded = _first(name, [_in_the_copy(place, job, folder) for place in places], program, folder.read)
+        linked = _first(name, linked_from, program, folder.read)
+        if not is_new(linked):
+            return loaded or linked
+        _refuse_fixed_path(name, program, folder)
+        is_chosen = (
+            is_new(loaded) or "LD_LIBRARY_PATH" in job.variant.env
+        )  # else an earlier build installed it
+        return loaded if loaded and is_chosen else linked
+
+    return _needed(Library(folder.absolute(job.variant.binary or "a.out"), program), job, find)
 
 
 def libraries_beside(program: bytes, job: Job) -> dict[str, bytes]:
     """Those that a ready-built program finds by its own search path, or through LD_LIBRARY_PATH."""
-    origin = str((job.folder / str(job.variant.binary)).resolve().parent)
-    places = [str(job.folder / place) for place in _loaders_places(program, origin, job)]
+    path = (job.folder / str(job.variant.binary)).resolve()
 
     def read(name: str) -> bytes | None:
         return Path(name).read_bytes() if os.path.isfile(name) else None  # noqa: PTH113
 
-    return _needed(program, places, [str(job.folder), origin], read)
+    def find(name: str, places: Sequence[str]) -> Library | None:
+        places = [".", str(path.parent)] if "/" in name else places
+        return _first(name, [str(job.folder.absolute() / place) for place in places], program, read)
 
-
-def _loaders_places(program: bytes, origin: str, job: Job) -> list[str]:
-    """In its order. Relative ones start at the benchmark's folder, where the program runs."""
-    search = job.variant.env.get("LD_LIBRARY_PATH", os.environ.get("LD_LIBRARY_PATH", ""))
-    before, after = (executable.dynamic_strings(program, tag) for tag in (DT_RPATH, DT_RUNPATH))
-    places = ":".join([*([] if after else before), search, *after]).split(":")
-    places = [re.sub(r"\$\{?ORIGIN\}?", lambda _: origin, place) for place in places]
-    return [place for place in places if place and not SYSTEM.match(posixpath.normpath(place))]
+    return _needed(Library(str(path), program), job, find)
 
 
 def _needed(
-    program: bytes, places: Sequence[str], starts: Sequence[str], read: Callable[[str], bytes | None]
+    program: Library, job: Job, find: Callable[[str, Sequence[str]], Library | None]
 ) -> dict[str, bytes]:
-    """A name with a slash in it is a path, from one of `starts`."""
+    """`find` takes a name, and the places where the loader would look for it."""
     found: dict[str, bytes] = {}
-    waiting = executable.needed_by(program)
-    while waiting:
-        name = waiting.pop()
-        if name in found:
-            continue
-        for place in starts if "/" in name else places:
-            content = read(posixpath.join(place, name))
-            if content and executable.same_machine(content, program):
-                found[name] = content
-                waiting += executable.needed_by(content)
-                break
+    waiting = [program]
+    for asking in waiting:
+        places = [*_loaders_places(asking, job), *_loaders_places(program, job)]
+        for name in executable.needed_by(asking.content):
+            library = None if name in found else find(name, places)
+            if library:
+                found[name] = library.content
+                waiting.append(library)
     return found
+
+
+def _first(
+    name: str, places: Sequence[str], program: bytes, read: Callable[[str], bytes | None]
+) -> Library | None:
+    for place in dict.fromkeys(places):
+        path = posixpath.join(place, name)
+        content = read(path)
+        if content and executable.same_machine(content, program):
+            return Library(path, content)
+    return None
+
+
+def _loaders_places(asking: Library, job: Job) -> list[str]:
+    """In its order. Relative ones start at the benchmark's folder, where the program runs."""
+    search = job.variant.env.get("LD_LIBRARY_PATH", os.environ.get("LD_LIBRARY_PATH", ""))
+    before, after = (executable.dynamic_strings(asking.content, tag) for tag in (DT_RPATH, DT_RUNPATH))
+    places = ":".join([*([] if after else before), search, *after]).split(":")
+    places = [re.sub(r"\$\{?ORIGIN\}?", lambda _: posixpath.dirname(asking.path), place) for place in places]
+    return [place for place in places if place and not SYSTEM.match(posixpath.normpath(place))]
+
+
+def _in_the_copy(place: str, job: Job, folder: BuildFolder) -> str:
+    """By hand, the build would have put its libraries in the user's own folder of that name."""
+    path = Path(os.path.realpath(folder.absolute(place)))
+    if has_commands(job.variant) and not folder.project.folders.isdisjoint([path, *path.parents]):
+        return folder.copy_of(path)
+    return folder.absolute(place)
+
+
+def _refuse_fixed_path(name: str, program: bytes, folder: BuildFolder) -> None:
+    """The loader tries a search path of the old kind before the libraries that the lab ships."""
+    places = ":".join(executable.dynamic_strings(program, DT_RPATH)).split(":")
+    outside = [place for place in places if place.startswith("/") and not place.startswith(folder.root)]
+    earlier = _first(name, outside, program, folder.read)
+    if earlier and not executable.dynamic_strings(program, DT_RUNPATH):
+        raise BuildFailed(
+            f"the program would load {earlier.path} in place of the {name} that this build makes. "
+            "Add -Wl,--enable-new-dtags to the variant's flags."
+        )
 
 
 def _places(link: LinkCommand) -> list[str]:

@@ -10,12 +10,13 @@ from pathlib import PurePath
 from retrobench.harness.errors import BuildFailed
 from retrobench.harness.model.job import Job
 from retrobench.harness.model.variant import Variant
-from retrobench.targets.builders.commands import has_commands, run_commands
+from retrobench.targets.builders.commands import Made, has_commands, run_commands
 from retrobench.targets.builders.folder import BuildFolder
 from retrobench.targets.builders.project import content_of
 from retrobench.targets.unix.builders import stand_ins, words
 from retrobench.targets.unix.builders.defines import unused_defines
 from retrobench.targets.unix.builders.earlier_products import (
+    ready_built,
     refuse_earlier_configure,
     refuse_earlier_headers,
     refuse_earlier_products,
@@ -99,19 +100,22 @@ class MakeBuilder:
             return LinkedBinary(
                 relocated(made.data, folder),
                 ", ".join(sorted(versions)),
-                self._described(job, folder, made.shown, lost),
+                self._described(job, folder, made, lost, ready_built(links, folder)),
                 inputs=sorted(inputs),
                 unused_defines=unused_defines(job, units, folder),
                 data_files=data_files,
                 libraries=relocated_libraries(shared_libraries(made.data, job, links, folder), folder),
             )
 
-    def _described(self, job: Job, folder: BuildFolder, commands: str, lost: Sequence[str]) -> str:
+    def _described(
+        self, job: Job, folder: BuildFolder, made: Made, lost: Sequence[str], kept: Sequence[str]
+    ) -> str:
         """For the row's `flags`."""
         tools = self.toolchain
         own = [PurePath(tools.cc).name, *tools.flags_for(job, folder), *tools.libs_for(job)]
         in_place = f"; in place of its {' '.join(lost)}" if lost else ""
-        return f"{shlex.join([*settings_in_force(job, folder), *own])} ({commands}{in_place})"
+        linking = f"; with ready-built {' '.join(kept)}" if kept else ""
+        return f"{shlex.join([*settings_in_force(job, folder), *own])} ({made.shown}{in_place}{linking})"
 
 
 def _data_made(job: Job, folder: BuildFolder) -> dict[str, bytes]:

@@ -92,6 +92,7 @@ def test_a_library_without_sources_is_kept(anywhere):
     by_hand(anywhere, "gcc -DLAB=4 -c work.c && ar rc libwork.a work.o && rm work.?")
     program = anywhere.build({}, **MAKE)
     assert anywhere.driver.run(program, Request()).output == b"4"
+    assert program.flags == "gcc -O2 (make; with ready-built libwork.a)"
     assert {"Makefile", "main.c", "libwork.a"} <= {path.name for path in program.inputs}
 
 

@@ -1,8 +1,10 @@
 """Running a variant's `make` or `build`, with stand-ins for the tools that the toolchain must supply."""
 
 import os
+import posixpath
+import re
 import shlex
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from subprocess import CompletedProcess
@@ -81,7 +83,11 @@ def run_commands(
             named = {each.partition("=")[0] for each in overrides}
             needed = [each for each in overrides_for(found.makes) if each.partition("=")[0] not in named]
             overrides += needed
-            if not (needed or regeneration.revise(found, calls, failure)):
+            if not (
+                needed
+                or folder.widen_to(_names_used(calls, found.makes))
+                or regeneration.revise(found, calls, failure)
+            ):
                 break
         folder.start_again(regeneration.absent)
 
@@ -112,6 +118,14 @@ def run_commands(
     regeneration.refuse_losses(found, calls, log)
     generated = {*folder.leftovers, *regeneration.absent, *found.goals} - found.kept
     return Made(data, calls, shown, inputs, log, generated, regeneration.restored, found.makes)
+
+
+def _names_used(calls: Sequence[ToolCall], makes: Sequence[MakeRun]) -> Iterator[str]:
+    for call in calls:
+        for word in call.args:
+            yield posixpath.normpath(posixpath.join(call.cwd, re.sub(r"^-([IL]|isystem|iquote)", "", word)))
+    for make in makes:
+        yield from make.missed
 
 
 def _readable(result: CompletedProcess[bytes], folder: BuildFolder) -> CompletedProcess[bytes]:

@@ -6,7 +6,7 @@ import posixpath
 import shutil
 import subprocess
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from subprocess import CompletedProcess
 
@@ -60,6 +60,10 @@ class BuildFolder(ABC):
 
     def widen(self) -> bool:
         """Did a build reach for something that the copy lacks? The next copy will have it."""
+        return False
+
+    def widen_to(self, names: Iterable[str]) -> bool:
+        """The same, where reaching leaves no trace. These are the full names that the tools were given."""
         return False
 
     @abstractmethod
@@ -240,5 +244,8 @@ def local_copy(job: Job, flags: Sequence[str] = ()) -> Iterator[BuildFolder]:
 @contextlib.contextmanager
 def local_view(job: Job) -> Iterator[BuildFolder]:
     """For a compiler, which only reads the user's files: nothing is copied."""
+    project = Project(job.folder.resolve())
+    if any((project.home / name).exists() for name in job.generated):
+        project.folders = gather(job).folders  # from a linked folder, .. would lead to the user's own file
     with scratch_folder() as scratch:
-        yield LocalFolder(scratch, Project(job.folder.resolve()), job, copying=False)
+        yield LocalFolder(scratch, project, job, copying=False)

@@ -11,6 +11,7 @@ from pathlib import Path
 from retrobench.harness.model.job import Job
 from retrobench.targets.builders.folder import BuildFolder, local_copy
 from retrobench.targets.builders.makes import FIRST_MAKEFILE, Goal, MakeRun, runs_in
+from retrobench.targets.builders.project import settings_in_commands
 from retrobench.targets.builders.scripts import MAKES, ToolCall
 
 BUILD_SYSTEM = re.compile(r"configure|stamp-h.*|Makefile\.in|.*[._]h[._]?in|aclocal\.m4")
@@ -97,15 +98,20 @@ def _dry_run(folder: BuildFolder) -> list[str]:
 
 
 def _is_steered(goal: Goal, make: MakeRun, job: Job, folder: BuildFolder) -> bool:
-    """Would it be made by other commands without make's variables, or by a program that gets the macros?"""
-    if not (make.makefiles and (make.given or job.defines)):
+    """Do the variant's settings reach its commands, or its macros a program that makes it?"""
+    settings = settings_in_commands(job) if job.variant.build else []
+    given = [f"{name}={value}" for name, value in settings if name.isidentifier()] + list(make.given)
+    has_macros = job.defines or any(flag.startswith(("-D", "-U")) for flag in job.variant.flags)
+    if not (make.makefiles and (given or settings or has_macros)):
         return False
     makefile = make.makefiles[0]
     asking = [make.program, *_dry_run(folder), "-B", "-o", makefile, "-f", makefile, goal.name]
-    commands = folder.run([*asking, *make.given], make.cwd).stdout
-    if job.defines and COMPILING.search(commands):
+    commands = folder.run([*asking, *given], make.cwd).stdout
+    if has_macros and COMPILING.search(commands):
         return True
-    return commands != folder.run(asking, make.cwd).stdout
+    words = re.findall(r"[\w.]+", os.fsdecode(commands))
+    is_configured = any(value in words for _, value in settings)  # as by --size=8, through a file
+    return is_configured or commands != folder.run(asking, make.cwd).stdout
 
 
 def _removed_by_goal(goal: str, makes: Iterable[MakeRun], folder: BuildFolder) -> set[Path]:

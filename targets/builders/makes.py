@@ -46,6 +46,7 @@ class MakeRun:
     given: Sequence[str]  # the other variables of its command line, as NAME=VALUE
     goals: Sequence[Goal]
     kept: Sequence[str]  # the files named with -o
+    missed: Sequence[str]  # those that it looked for in vain, as with -include
 
 
 def runs_in(printed: bytes) -> Iterator[MakeRun]:
@@ -53,13 +54,15 @@ def runs_in(printed: bytes) -> Iterator[MakeRun]:
         head, _, files = os.fsdecode(database).rpartition("\n# Files\n")
         variables = dict(VARIABLE.findall(head))
         cwd = variables.get("CURDIR", "")
-        goals, kept = [], []
+        goals, kept, missed = [], [], []
         for entry in files.split("\n\n"):
             named = NAME.search(entry)
             if not named or "\n#  File has been updated." not in entry:
                 continue
             path = posixpath.normpath(posixpath.join(cwd, named[1]))
             recipe = "".join(RECIPE.split(entry)[1:])
+            if "\n#  File does not exist." in entry and not recipe:
+                missed.append(path)
             if "\n#  File is very old." in entry:
                 kept.append(path)
             elif f"pattern stem: '{named[1]}'" in entry and not named[2]:
@@ -78,6 +81,7 @@ def runs_in(printed: bytes) -> Iterator[MakeRun]:
             [f"{name}={value}" for name, value in GIVEN.findall(head) if name not in ("CC", "CXX", "SHELL")],
             goals,
             kept,
+            missed,
         )
 
 

@@ -158,6 +158,13 @@ class Regeneration:
 
     def remark(self, found: Findings) -> str:
         """For a build that failed."""
+        for start in found.starts:
+            if start / "CMakeCache.txt" in self._folder.leftovers:
+                place = self._files.shown(start)
+                return (
+                    f"\nCMake configured {place} for another build, so that is left out. Have the variant "
+                    f'configure it: build = ["cmake -B {place}", "cmake --build {place}"].'
+                )
         if not self._withheld:
             return ""
         first, *others = sorted(self._withheld)

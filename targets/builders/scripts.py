@@ -89,5 +89,14 @@ def calls_noted(folder: BuildFolder) -> list[ToolCall]:
     calls = []
     for call in os.fsdecode(logged).split(f"{CALL}\n")[1:]:
         tool, cwd, *args = call.removesuffix("\n").split("\n")
-        calls.append(ToolCall(tool, cwd, args))
+        calls.append(ToolCall(tool, cwd, [word for each in args for word in _spelled_out(each, cwd, folder)]))
     return calls
+
+
+def _spelled_out(word: str, cwd: str, folder: BuildFolder) -> list[str]:
+    """@name stands for the words in that file."""
+    content = folder.read(word[1:], cwd) if word.startswith("@") else None
+    try:
+        return [word] if content is None else shlex.split(os.fsdecode(content))
+    except ValueError:
+        return [word]

@@ -87,7 +87,7 @@ class SourceBuilder:
         return LinkedBinary(
             program,
             ", ".join(dict.fromkeys(each.version for each in compilers)),
-            shlex.join([*settings_in_force(job, folder), PurePath(linker).name, *flags, *libs]),
+            shlex.join([*settings_in_force(folder), PurePath(linker).name, *flags, *libs]),
             uses_runtime=uses_runtime,
             inputs=sorted({*inputs, *linked_inputs(("", link), folder)}),
             unused_defines=unused,

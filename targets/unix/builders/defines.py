@@ -2,14 +2,14 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import PurePath
 
 from retrobench.harness.errors import BuildFailed
 from retrobench.harness.model.job import Job
 from retrobench.targets.builders.folder import BuildFolder
 from retrobench.targets.unix.builders.units import Preprocessed
-from retrobench.targets.unix.builders.words import values_of
+from retrobench.targets.unix.builders.words import options, values_of
 
 COMMENT_OR_STRING = re.compile(r'/\*.*?\*/|//[^\n]*|"(?:[^"\\\n]|\\.)*"', re.DOTALL)
 CONDITION = re.compile(r"^[ \t]*#[ \t]*(?:el)?if\b(.*)", re.MULTILINE)
@@ -27,13 +27,16 @@ def macros_of(job: Job) -> dict[str, int | str]:
     return {**{name: value if equals else "1" for name, equals, value in in_flags}, **job.defines}
 
 
-def unused_defines(job: Job, units: Iterable[Preprocessed], folder: BuildFolder) -> list[str]:
-    """Those whose value no unit depends on. Raises `BuildFailed` if a unit overrides one."""
+def unused_defines(
+    job: Job, units: Iterable[Preprocessed], folder: BuildFolder, in_commands: Collection[str] = ()
+) -> list[str]:
+    """Those whose value no unit depends on. Raises `BuildFailed` if a unit overrides one in the row."""
     unused = list(job.defines)
-    defines = macros_of(job)
+    in_the_row = {*macros_of(job), *in_commands}
     texts: dict[str, str] = {}
     switched_on = set()
     for each in units:
+        defines = _last_values(in_the_row, each.unit.flags)
         if not defines or each.unit.source.endswith(".s"):
             continue
         paths = [folder.absolute(name, each.unit.cwd) for name in each.files]
@@ -43,7 +46,9 @@ def unused_defines(job: Job, units: Iterable[Preprocessed], folder: BuildFolder)
         source = "\n".join(texts[path] for path in paths)
         others = " ".join(flag.partition("=")[2] for flag in each.unit.flags)  # such as -DBYTES=SIZE*4
         words = set(re.findall(r"\w+", f"{source} {others}"))
-        touched = set(SETS_A_MACRO.findall(_code_of(source))) & set(defines)
+        touched = set(SETS_A_MACRO.findall(_code_of(source)))
+        touched |= {name for name in words if not name.startswith("_")}  # a system header may define these
+        touched &= set(defines)
         if touched:
             _refuse_overrides({name: defines[name] for name in sorted(touched)}, each, source, folder)
         mentioned = words.intersection(unused)
@@ -62,8 +67,20 @@ def unused_defines(job: Job, units: Iterable[Preprocessed], folder: BuildFolder)
     return unused
 
 
+def _last_values(names: Collection[str], flags: Sequence[str]) -> dict[str, str]:
+    """Of those macros that the flags leave defined."""
+    values = {}
+    for option in map("".join, options(flags)):
+        name, equals, value = option[2:].partition("=")
+        if option.startswith("-D") and name in names:
+            values[name] = value if equals else "1"
+        elif option.startswith("-U"):
+            values.pop(name, None)
+    return values
+
+
 def _refuse_overrides(
-    defines: Mapping[str, int | str], each: Preprocessed, source: str, folder: BuildFolder
+    defines: Mapping[str, str], each: Preprocessed, source: str, folder: BuildFolder
 ) -> None:
     """After the whole unit has been read, each macro must still have the value that it was given."""
     unit = each.unit
@@ -81,7 +98,8 @@ def _refuse_overrides(
             raise BuildFailed(
                 f"{PurePath(unit.source).name}, or a header of it, defines {name} again or undefines it, "
                 "so the value that the lab passes would have no effect. "
-                f"Put its #define between #ifndef {name} and #endif, with no #undef."
+                f"Put its #define between #ifndef {name} and #endif, with no #undef. "
+                "If that header is the system's, choose another name."
             )
 
 

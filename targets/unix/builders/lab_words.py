@@ -19,7 +19,7 @@ class LabWords(NamedTuple):
     usual: Sequence[str]
     in_a_trial: Sequence[str]  # where configure tries a feature, which the program's own words could spoil
     for_generators: Sequence[str]  # that are built for this machine, in a cross build
-    first_places: Sequence[str]  # the -L options that go before the project's own
+    first_places: Sequence[str]  # the -I and -L options that go before the project's own
 
 
 def lab_words(job: Job, tools: CToolchain, folder: BuildFolder) -> LabWords:
@@ -27,12 +27,12 @@ def lab_words(job: Job, tools: CToolchain, folder: BuildFolder) -> LabWords:
     if tools.identify(tools.cc, folder).is_like_gcc:
         flags = words.defining_afresh(flags)
     own_macros = [name for name in job.defines if not name.startswith("_")]  # unlike _GNU_SOURCE
-    places = words.values_of("-L", _from_any_folder([*job.variant.flags, *job.variant.libs], folder))
+    own = _from_any_folder([*job.variant.flags, *job.variant.libs], folder)
     return LabWords(
         usual=[*flags, *_from_any_folder(tools.libs_for(job), folder)],
         in_a_trial=[*words.without_macros(flags, own_macros), *_from_any_folder(tools.settings.libs, folder)],
         for_generators=words.defining_afresh(f"-D{name}={value}" for name, value in macros_of(job).items()),
-        first_places=[f"-L{place}" for place in places],
+        first_places=[kind + place for kind in ("-I", "-L") for place in words.values_of(kind, own)],
     )
 
 

@@ -1,4 +1,4 @@
-"""The toolchain wins over a project's settings. The row says which, and bench.toml may not ask for them."""
+"""The toolchain wins over a project's settings. The row says which, and bench.toml may not ask in vain."""
 
 import posixpath
 import re
@@ -6,13 +6,16 @@ from collections.abc import Collection, Sequence
 
 from retrobench.harness.errors import BuildFailed
 from retrobench.harness.model.job import Job
+from retrobench.targets.builders.project import settings_in_commands
 from retrobench.targets.builders.scripts import ToolCall
 from retrobench.targets.unix.builders.compilers import Compiler
-from retrobench.targets.unix.builders.words import is_c
+from retrobench.targets.unix.builders.words import is_c, values_of
 
 WORD = r"[\w+.-]+(?:=[\w+.-]+)?"  # such as -O3, or -std=c99
 LEVEL = re.compile(r"-O([0-5sgz]|fast)?")
 SETTING = re.compile(r"-(std=|m\w|f(?!sanitize|file-|debug-)\w|q(arch|tune)=)")
+FOR_C = re.compile(r"(C|CPP|CXX|LD)_?FLAGS|(c|cpp)_(link_)?args|DEFS|DEFINES|LIBS|^(C?OPT|ARCH)")
+NO_PROFILE = "profile count data file not found"
 COMPILERS = {  # by name, with their dialects
     **dict.fromkeys(["gcc", "g++"], ("gcc", "old-gcc")),
     **dict.fromkeys(["clang", "clang++"], ("clang",)),
@@ -53,6 +56,36 @@ def refuse_asking_for(lost: Sequence[str], job: Job) -> None:
                 f"it asks for {word}, but the cell's toolchain takes that one's place. "
                 "Remove the compiler's name from the variant, and choose a toolchain with -c."
             )
+
+
+def refuse_unheard(job: Job, heard: Collection[str]) -> None:
+    """An option in a setting such as CFLAGS must be among the words that a tool was given."""
+    for name, value in settings_in_commands(job):
+        for word in value.split() if FOR_C.search(name) else []:
+            is_option = LEVEL.fullmatch(word) or SETTING.match(word) or re.match("-[Dl].", word)
+            if is_option and word not in heard and not re.search(r"""["'$`\\;]""", word):
+                raise BuildFailed(
+                    f"{word} never gets to the compiler: the build ignores {name.removeprefix('-D')}, or "
+                    f"replaces it. Remove {word}, or put it in the variant's flags."
+                )
+
+
+def refuse_missed_profile(calls: Sequence[ToolCall], flags: Sequence[str], log: str) -> None:
+    """GCC only warns. In a folder of profiles it goes by the object's full path, which here is the copy's."""
+    using = [call for call in calls if any(word.startswith("-fprofile-use") for word in [*call.args, *flags])]
+    sources = {name for call in using for name in call.args if is_c(name)}
+    if sources and log.count(NO_PROFILE) >= len(sources):
+        raise BuildFailed(
+            "-fprofile-use found no profile for any source. Keep each .gcda beside its object, and give "
+            "-fprofile-use no folder; or make the profile in the variant's `build` commands.",
+            log=log,
+        )
+
+
+def macros_in_commands(job: Job, calls: Sequence[ToolCall]) -> set[str]:
+    """The macros that the variant sets through the project's own build, as with N=8 or CFLAGS=-DN=8."""
+    named = set(re.findall(r"(?:-D|\b)(\w+)", _commands_of(job)))
+    return named & {each.partition("=")[0] for call in calls for each in values_of("-D", call.args)}
 
 
 def refuse_two_values(job: Job) -> None:

@@ -23,7 +23,14 @@ from retrobench.targets.unix.builders.earlier_products import (
 )
 from retrobench.targets.unix.builders.lab_words import lab_words
 from retrobench.targets.unix.builders.libraries import LinkedBinary, linked_inputs, shared_libraries
-from retrobench.targets.unix.builders.lost_settings import overridden, refuse_asking_for, refuse_two_values
+from retrobench.targets.unix.builders.lost_settings import (
+    macros_in_commands,
+    overridden,
+    refuse_asking_for,
+    refuse_missed_profile,
+    refuse_two_values,
+    refuse_unheard,
+)
 from retrobench.targets.unix.builders.other_compilers import refuse_other_compilers
 from retrobench.targets.unix.builders.overrides import Overrides
 from retrobench.targets.unix.builders.relocation import relocated, relocated_libraries
@@ -74,7 +81,7 @@ class MakeBuilder:
             binary = posixpath.normpath(folder.absolute(str(job.variant.binary)))
             calls = [call for call in leading_to(binary, made.calls, made.makes) if call.tool not in others]
             calls.sort(key=lambda call: product_of(call) != binary)  # its own link says most of its libraries
-            units = list(units_of(calls, added.usual, tools, folder))
+            units = list(units_of(calls, added, tools, folder))
             links = [
                 (call.cwd, [*added.first_places, *call.args, *added.usual])
                 for call in calls
@@ -89,6 +96,8 @@ class MakeBuilder:
                 leading_to(binary, calls, makes=None), overrides.replaced, added.usual, compiler
             )
             refuse_asking_for(lost, job)
+            refuse_unheard(job, {*_words_heard(made), *added.usual})
+            refuse_missed_profile(calls, added.usual, made.log)
             overrides.refuse_disagreement(calls)
 
             inputs = {*made.inputs, *(path for each in units for path in each.inputs)}
@@ -102,7 +111,7 @@ class MakeBuilder:
                 ", ".join(sorted(versions)),
                 self._described(job, folder, made, lost, ready_built(links, folder)),
                 inputs=sorted(inputs),
-                unused_defines=unused_defines(job, units, folder),
+                unused_defines=unused_defines(job, units, folder, macros_in_commands(job, calls)),
                 data_files=data_files,
                 libraries=relocated_libraries(shared_libraries(made.data, job, links, folder), folder),
             )
@@ -115,7 +124,12 @@ class MakeBuilder:
         own = [PurePath(tools.cc).name, *tools.flags_for(job, folder), *tools.libs_for(job)]
         in_place = f"; in place of its {' '.join(lost)}" if lost else ""
         linking = f"; with ready-built {' '.join(kept)}" if kept else ""
-        return f"{shlex.join([*settings_in_force(job, folder), *own])} ({made.shown}{in_place}{linking})"
+        environment = settings_in_force(folder, _words_heard(made))
+        return f"{shlex.join([*environment, *own])} ({made.shown}{in_place}{linking})"
+
+
+def _words_heard(made: Made) -> set[str]:
+    return {word for call in made.calls for word in call.args}
 
 
 def _data_made(job: Job, folder: BuildFolder) -> dict[str, bytes]:

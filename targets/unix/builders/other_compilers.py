@@ -44,7 +44,8 @@ def _not_linked(job: Job, made: Made, calls: Sequence[ToolCall], folder: BuildFo
     if not any(words.is_source(word) or word.endswith((".i", ".ii")) or word == "-" for word in given):
         return "the build never called $(CC) or $(CXX) on a source"
     linking = [call for call in calls if not words.only_compiles(call.args)]
-    if not job.variant.libs:  # which could not reach a link by ld itself
+    for_the_link = [*job.variant.libs, *filter(words.FOR_THE_LINKER.fullmatch, job.variant.flags)]
+    if not for_the_link:  # which could not reach a link by ld itself
         linking += [call for call in made.calls if call.tool == "ld" and not FROM_A_COMPILER & set(call.args)]
     linked = {
         PurePath(name).name for call in linking for name in words.values_of("-o", call.args) or ["a.out"]

@@ -6,7 +6,7 @@ import os
 import posixpath
 import re
 import tarfile
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from subprocess import CompletedProcess
@@ -22,6 +22,7 @@ from retrobench.targets.builders.project import (
     RECIPE,
     Project,
     add_possible_settings,
+    add_reached,
     content_of,
     gather,
     names_in_recipes,
@@ -39,7 +40,7 @@ LIBRARY = re.compile(r"lib.*\.(a|so[.\d]*)")
 
 class TargetFolder(BuildFolder):
     def __init__(self, workspace: Workspace, project: Project, job: Job) -> None:
-        self._workspace = workspace
+        self._workspace, self._job = workspace, job
         self._generated = {
             Path(os.path.normpath(project.home / name)): data for name, data in job.generated.items()
         }
@@ -47,6 +48,7 @@ class TargetFolder(BuildFolder):
         if checkout.exists() and "git" in names_in_recipes(project, job):  # so that git finds its top
             self._generated |= {checkout / name: content for name, content in EMPTY_REPOSITORY.items()}
         paths = [*project.files, *self._generated, *project.links, *project.links.values(), *project.folders]
+        paths += [top_of(project.home)] if has_commands(job.variant) else []  # it may reach for more
         top = Path(os.path.commonpath([project.home, *paths]))
         clear = f"rm -rf {FOLDER} && mkdir -p {FOLDER}/copy && cd {FOLDER} && pwd -P"
         made = self._run(["sh", "-c", clear])
@@ -55,6 +57,20 @@ class TargetFolder(BuildFolder):
         super().__init__(self._scratch, top, project)
         self.leftovers = leftovers(project, job) if has_commands(job.variant) else set()
         self._send(without=())
+
+    def widen_to(self, names: Iterable[str]) -> bool:
+        project, before = self.project, set(self.project.files)
+        reached = set(filter(None, map(self.stands_for, set(names)))) - {*project.home.parents}
+        top = top_of(project.home)
+        reached = {path for path in reached if path.is_relative_to(top) and path.exists()}
+        for path in reached:
+            add_reached(project, path)
+        if project.files.keys() == before:
+            return False
+        for path in _not_needed(project, self._job, ()) - before - reached:
+            del project.files[path]
+        self.leftovers = leftovers(project, self._job)
+        return project.files.keys() != before
 
     def start_again(self, without: Collection[Path]) -> None:
         self._run(["sh", "-c", 'rm -rf "$0" && mkdir "$0"', self.root])

@@ -37,6 +37,7 @@ for word do
     *,-o?*) product=${{word#-o}} ;;
     *,-[cES] | *,-M | *,-MM) step=compile ;;
     *,-shared) [ $step = compile ] || step=library ;;
+    *,-l?*) [ $step != ask ] || step=link ;;
     *,-*) ;;
     *.cc | *.cpp | *.cxx | *.c++ | *.C) language=c++; [ $step != ask ] || step=link ;;
     *) [ $step != ask ] || step=link ;;
@@ -101,13 +102,14 @@ def tools_for(tools: CToolchain, folder: BuildFolder, added: LabWords, literal: 
 
 def _commands(program: str, added: LabWords, always: Sequence[str]) -> Iterator[str]:
     """The branches of the stand-in's last `case`."""
+    includes = words.for_compiling(added.first_places, "a.c")
     for trial, own in (("", added.usual), ("yes", added.in_a_trial)):
         for language in ("c", "c++"):
             linking = words.for_language([*own, *always], f"a.{language}")
             for step, before, after in (
                 ("link", added.first_places, linking),
                 ("library", added.first_places, [word for word in linking if word != "-static"]),
-                ("*", [], words.for_compiling(linking, f"a.{language}")),
+                ("*", includes, words.for_compiling(linking, f"a.{language}")),
             ):
                 command = f'{shlex.join([program, *before])} "$@" {shlex.join(after)}'
                 yield f"{step},{language},{trial}) {command} ;;"

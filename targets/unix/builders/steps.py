@@ -9,6 +9,7 @@ from retrobench.targets.builders.folder import BuildFolder
 from retrobench.targets.builders.makes import MakeRun
 from retrobench.targets.builders.scripts import ToolCall
 from retrobench.targets.unix.builders import stand_ins, words
+from retrobench.targets.unix.builders.lab_words import LabWords
 from retrobench.targets.unix.builders.toolchain import CToolchain
 from retrobench.targets.unix.builders.units import Preprocessed, Unit, preprocessed
 
@@ -48,14 +49,14 @@ def _in_full(name: str, call: ToolCall) -> str:
 
 
 def units_of(
-    calls: Sequence[ToolCall], flags: Sequence[str], tools: CToolchain, folder: BuildFolder
+    calls: Sequence[ToolCall], added: LabWords, tools: CToolchain, folder: BuildFolder
 ) -> Iterator[Preprocessed]:
     own_cxx = {stand_ins.name_for(tools.cxx, literal) for literal in (True, False)}
     seen = set()
     for call in calls:
         compiler = tools.cxx if call.tool in (*own_cxx, *stand_ins.CXX_NAMES) else tools.cc
         for source in filter(words.is_source, words.files_in(call.args)):
-            unit = Unit(compiler, (*call.args, *flags), source, call.cwd)
+            unit = Unit(compiler, (*added.first_places, *call.args, *added.usual), source, call.cwd)
             if unit not in seen and _put_back(unit, folder):
                 seen.add(unit)
                 with contextlib.suppress(BuildFailed):  # a trial that failed then as well

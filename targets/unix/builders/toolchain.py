@@ -5,7 +5,7 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager
 from pathlib import Path, PurePath
 
@@ -118,8 +118,17 @@ FOR_COMPILERS = ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH"
 FOR_MAKEFILES = ["CFLAGS", "CXXFLAGS", "CPPFLAGS", "ASFLAGS", "LDFLAGS", "LDLIBS", "LIBS", "TARGET_ARCH"]
 
 
-def settings_in_force(job: Job, folder: BuildFolder) -> list[str]:
-    """As NAME=VALUE, to go before the flags in a row."""
-    names = FOR_COMPILERS + FOR_MAKEFILES if has_commands(job.variant) else FOR_COMPILERS
-    lines = text(folder.run(["env"]).stdout).splitlines()
-    return sorted(line for line in lines if line.partition("=")[0] in names and line.partition("=")[2])
+def settings_in_force(folder: BuildFolder, heard: Collection[str] = ()) -> list[str]:
+    """As NAME=VALUE, to go before the flags in a row. `heard` are the words that a Makefile passed on."""
+    settings = []
+    for line in text(folder.run(["env"]).stdout).splitlines():
+        name, _, value = line.partition("=")
+        if name in FOR_MAKEFILES:
+            value = " ".join(word for word in value.split() if not {word, _unquoted(word)}.isdisjoint(heard))
+        if value and name in FOR_COMPILERS + FOR_MAKEFILES:
+            settings.append(f"{name}={value}")
+    return sorted(settings)
+
+
+def _unquoted(word: str) -> str:
+    return re.sub(r"""\\(.)|["']""", r"\1", word)

@@ -97,3 +97,9 @@ def test_libtools_script_is_refused_for_the_program_behind_it(host):
     with pytest.raises(BuildFailed, match=r'Write binary = "\.libs/it"'):
         host.build(PARTS | {"Makefile": makefile}, **MAKE)
     assert host.run({}, make=[], binary=".libs/it").output == b"0"
+
+
+def test_make_in_cmakes_own_folder_is_told_how_to_configure_it(host):
+    files = {"out/CMakeCache.txt": "", "out/Makefile": "it:"}
+    with pytest.raises(BuildFailed, match="cmake -B out"):
+        host.build(files, make=["-C", "out"], binary="out/it")

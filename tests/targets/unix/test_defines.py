@@ -107,3 +107,15 @@ def test_a_header_here_never_hides_the_systems(host):
 def test_a_word_means_nothing_to_an_if_unless_it_is_a_macro(host, top, unused):
     source = plain("", f"{top}#if MODE == fast\nint quick;\n#endif")
     assert host.build(source, defines={"MODE": "slow"}).unused_defines == unused
+
+
+def test_nor_may_a_system_header_override_one(anywhere):
+    with pytest.raises(BuildFailed, match="choose another name"):
+        anywhere.build(plain('printf("%d", BUFSIZ);'), defines={"BUFSIZ": 64})
+    source = plain("", "#ifdef _XOPEN_SOURCE\n#endif\n#ifdef A\n#endif")
+    assert anywhere.build(source, flags=["-D_GNU_SOURCE", "-D_XOPEN_SOURCE=500", "-DA", "-UA"])
+
+
+def test_an_old_copy_of_a_generated_header_is_not_reached_from_another_folder(anywhere):
+    files = {"src/main.c": plain('printf("%d", V);', '#include "../v.h"'), "v.h": "#define V 1"}
+    assert anywhere.run(files, sources=["src/main.c"], generated={"v.h": b"#define V 2"}).output == b"2"

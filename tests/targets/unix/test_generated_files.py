@@ -285,6 +285,9 @@ def test_a_folder_of_sources_that_shares_a_goals_name_stays(host):
         (f"v.h:\n{GENERATE}", MAKE),
         ('LINE := define V $(V)\nv.h:\n\techo "#$(LINE)" >$@', MAKE),
         ("v.h:\n\t$(CC) -o gen gen.c && ./gen >$@", {"make": [], "binary": "it", "defines": {"N": 2}}),
+        ("v.h:\n\t$(CC) -o gen gen.c && ./gen >$@", {"make": [], "binary": "it", "flags": ["-DN=2"]}),
+        (f"v.h:\n{GENERATE}", {"build": ["export V=2", "make"], "binary": "it"}),
+        (f"include set\nv.h:\n{GENERATE}", {"build": ["echo --V=2 | tr -d - >set", "make"], "binary": "it"}),
     ],
 )
 def test_a_tracked_file_is_not_trusted_if_the_variant_steers_its_recipe(host, rule, keys):

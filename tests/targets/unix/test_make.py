@@ -295,3 +295,15 @@ def test_a_compiled_in_path_leads_to_the_shipped_files(anywhere, folder):
 def test_a_library_that_is_linked_by_its_full_path_is_shipped(host):
     recipe = '$(CC) -shared -fPIC -o libwork.so work.c && $(CC) -o it main.c "$(CURDIR)/libwork.so"'
     assert host.run(PARTS | {"Makefile": f"it:\n\t{recipe}"}, defines={"LAB": 7}, **MAKE).output == b"7"
+
+
+@pytest.mark.parametrize("line", ["-include ../site.$(CPU)", "FLAGS = -I../for-$(CPU)"])
+def test_a_neighbour_with_a_computed_name_is_not_done_without(anywhere, line):
+    files = {"lab.toml": "", "site.x": "FLAGS = -DLAB=2", "for-x/error.h": "#define LAB 2", "for-x/.key": ""}
+    write(anywhere.folder.parent, files)
+    anywhere.folder = anywhere.folder.with_name("it")
+    makefile = f"CPU = x\n{line}\nit:\n\t$(CC) $(FLAGS) -o it main.c work.c"
+    files = PARTS | {"Makefile": makefile, "work.c": "#include <error.h>\n" + PARTS["work.c"]}
+    program = anywhere.build(files, **MAKE)
+    assert anywhere.driver.run(program, Request()).output == b"2"
+    assert ".key" not in {path.name for path in program.inputs}

@@ -1,5 +1,7 @@
 """The lab's compiler, flags and macros beside those of a project's own Makefile."""
 
+import shlex
+
 import pytest
 
 from retrobench.harness.errors import BuildFailed
@@ -157,3 +159,67 @@ def test_a_compiler_that_is_overridden_is_named_and_may_not_be_asked_for(host, n
     assert host.build(files, **MAKE).flags == f"gcc -O2 (make; in place of its {name})"
     with pytest.raises(BuildFailed, match=f"asks for {name}"):
         host.build({}, make=[f"USE={name}"], binary="it")
+
+
+OWN_FLAGS = PARTS | {"Makefile": "CFLAGS = -Wall\nit:\n\t$(CC) $(CFLAGS) $(CPPFLAGS) -o it main.c work.c"}
+
+
+def test_the_row_has_only_so_much_of_the_environment_as_applied(host, monkeypatch):
+    monkeypatch.setenv("CFLAGS", "-funroll-loops")
+    monkeypatch.setenv("CPPFLAGS", "-DLAB='3'")
+    assert host.build(OWN_FLAGS, **MAKE).flags == shlex.join(["CPPFLAGS=-DLAB='3'"]) + " gcc -O2 (make)"
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"make": ["CXXFLAGS=-Wall -funroll-loops"]},
+        {"make": ["OPT=-O0"]},
+        {"make": ["LDLIBS=-lz"]},
+        {"build": ["CFLAGS='-DLAB=2' make;true"]},
+    ],
+    ids=str,
+)
+def test_an_option_that_never_gets_to_the_compiler_is_refused(host, keys):
+    with pytest.raises(BuildFailed, match="never gets to the compiler"):
+        host.build(OWN_FLAGS, binary="it", **keys)
+
+
+@pytest.mark.parametrize(
+    "word", ["CXXFLAGS=-O2", "YFLAGS=-Dx", "ASFLAGS=-felf64", "CFLAGS=-DA='1 + 2' -fwrapv"]
+)
+def test_other_settings_are_not(host, word):
+    assert host.run(OWN_FLAGS, make=[word], binary="it").output == b"0"
+
+
+@pytest.mark.parametrize("word", ["LAB=2", "CFLAGS=-DLAB=2"])
+def test_a_source_may_not_override_a_macro_that_make_is_given(host, word):
+    makefile = "CFLAGS = -DLAB=$(LAB)\nit:\n\techo work.c >list; $(CC) $(CFLAGS) -o it main.c @list"
+    assert host.run(PARTS | {"Makefile": makefile}, make=[word], binary="it").output == b"2"
+    with pytest.raises(BuildFailed, match="#ifndef LAB"):
+        host.build({"work.c": "#define LAB 1\n" + PARTS["work.c"]}, make=[word], binary="it")
+
+
+@pytest.mark.parametrize("recipe", ["$(CC) -Islow -o it it.c", "$(CC) -Islow -c it.c && $(CC) -o it it.o"])
+def test_the_variants_headers_come_before_the_projects(anywhere, recipe):
+    files = {"slow/v.h": "#define V 1", "fast/v.h": "#define V 2", "Makefile": f"it:\n\t{recipe}"}
+    files["it.c"] = plain('printf("%d", V);', "#include <v.h>")
+    assert anywhere.run(files, flags=["-Ifast"], **MAKE).output == b"2"
+
+
+@pytest.mark.parametrize(
+    ("link", "cause"), [("$(CC) -o it -L. -lall", "no-such"), ("$(LD) -r -o it main.o", "is not a file that")]
+)
+def test_no_link_goes_without_the_variants_flags(host, link, cause):
+    files = PARTS | {"Makefile": f"it: main.o work.o\n\tar rc liball.a $^ && {link}"}
+    with pytest.raises(BuildFailed, match=cause):
+        host.build(files, flags=["-Wl,--no-such"], **MAKE)
+
+
+def test_a_profile_must_be_found(host):
+    write(host.folder, PARTS | {"Makefile": "it: main.o work.o\n\t$(CC) $(CFLAGS) -o it $^"})
+    by_hand(host, "make CFLAGS='-O2 -fprofile-generate=profiles' && ./it")
+    with pytest.raises(BuildFailed, match="found no profile"):
+        host.build({}, flags=["-fprofile-use=profiles"], **MAKE)
+    by_hand(host, "make -B CFLAGS='-O2 -fprofile-generate' && ./it")
+    assert host.run({}, flags=["-fprofile-use"], **MAKE).output == b"0"

@@ -10,19 +10,14 @@ from retrobench.targets.builders.folder import BuildFolder
 from retrobench.targets.builders.leftovers import is_made_from
 from retrobench.targets.builders.project import content_of
 from retrobench.targets.unix.builders import words
-from retrobench.targets.unix.builders.libraries import SYSTEM, LinkCommand, libraries_sought, linked_inputs
+from retrobench.targets.unix.builders.libraries import SYSTEM
 from retrobench.targets.unix.builders.units import Preprocessed
 
 
 def refuse_earlier_products(
-    made: Made, units: Sequence[Preprocessed], links: Sequence[LinkCommand], folder: BuildFolder
+    made: Made, units: Sequence[Preprocessed], linked: Sequence[str], folder: BuildFolder
 ) -> None:
-    names = [name for each in units for name in each.files]
-    for link in links:
-        names += words.files_in(link[1])
-        for choices in libraries_sought(link):
-            names += [name for name in choices if folder.read(name, link[0]) is not None][:1]
-    for name in names:
+    for name in [*(name for each in units for name in each.files), *linked]:
         past_the_copy = name.startswith("/") and not name.startswith(folder.root) and not SYSTEM.match(name)
         path = folder.original(name) if past_the_copy else None
         is_made = path in folder.project.files and is_made_from(path, folder.project) if path else False
@@ -33,9 +28,9 @@ def refuse_earlier_products(
             )
 
 
-def ready_built(links: Sequence[LinkCommand], folder: BuildFolder) -> list[str]:
+def ready_built(linked: Sequence[str], folder: BuildFolder) -> list[str]:
     """The names of the user's libraries and objects that were linked as they are, for the row."""
-    paths = {path for link in links for path in linked_inputs(link, folder)}
+    paths = filter(None, (folder.original(name) for name in linked if not SYSTEM.match(name)))
     kept = [path for path in paths if path in folder.copied or path not in folder.project]
     return sorted({path.name for path in kept if words.LINKED_FILE.fullmatch(path.name)})
 

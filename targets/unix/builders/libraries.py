@@ -5,6 +5,7 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,15 +39,25 @@ def linked_inputs(link: LinkCommand, folder: BuildFolder) -> list[Path]:
     """The user's libraries, objects and scripts that a link names, by path or with -l."""
     cwd, command = link
     names = [name for word in command for name in re.split("[,=]", word)] + words.values_of("-T", command)
-    names += [name for choices in libraries_sought(link) for name in choices]
+    names += [name for choices in _libraries_sought(link) for name in choices]
     paths = [folder.original(name, cwd) for name in names]
     return [path for path in paths if path and not SYSTEM.match(str(path))]
 
 
-def libraries_sought(link: LinkCommand) -> Iterator[list[str]]:
+def files_linked(link: LinkCommand, folder: BuildFolder) -> list[str]:
+    """The full names of those that it is given, and of each library that it finds outside the system's."""
+    cwd, command = link
+    names = words.files_in(command)
+    for choices in _libraries_sought(link):
+        names += islice((name for name in choices if folder.read(name, cwd) is not None), 1)
+    return [folder.absolute(name, cwd) for name in names]
+
+
+def _libraries_sought(link: LinkCommand) -> Iterator[list[str]]:
     """For each -l, the files that could answer it outside the system's folders."""
+    suffixes = ["a"] if "-static" in link[1] else ["so", "a"]
     for library in words.values_of("-l", link[1]):
-        files = [library[1:]] if library.startswith(":") else [f"lib{library}.a", f"lib{library}.so"]
+        files = [library[1:]] if library.startswith(":") else [f"lib{library}.{each}" for each in suffixes]
         yield [f"{place}/{file}" for place in _places(link) for file in files]
 
 

@@ -65,8 +65,8 @@ def refuse_unheard(job: Job, heard: Collection[str]) -> None:
             is_option = LEVEL.fullmatch(word) or SETTING.match(word) or re.match("-[Dl].", word)
             if is_option and word not in heard and not re.search(r"""["'$`\\;]""", word):
                 raise BuildFailed(
-                    f"{word} never gets to the compiler: the build ignores {name.removeprefix('-D')}, or "
-                    f"replaces it. Remove {word}, or put it in the variant's flags."
+                    f"the build ignores or replaces {name.removeprefix('-D')}, so {word} never gets to "
+                    f"the compiler. Remove it, or put it in the variant's flags."
                 )
 
 
@@ -76,7 +76,7 @@ def refuse_missed_profile(calls: Sequence[ToolCall], flags: Sequence[str], log: 
     sources = {name for call in using for name in call.args if is_c(name)}
     if sources and log.count(NO_PROFILE) >= len(sources):
         raise BuildFailed(
-            "-fprofile-use found no profile for any source. Keep each .gcda beside its object, and give "
+            "GCC found no profile for any source. Keep each .gcda beside its object, and give "
             "-fprofile-use no folder; or make the profile in the variant's `build` commands.",
             log=log,
         )

@@ -22,7 +22,12 @@ from retrobench.targets.unix.builders.earlier_products import (
     refuse_earlier_products,
 )
 from retrobench.targets.unix.builders.lab_words import lab_words
-from retrobench.targets.unix.builders.libraries import LinkedBinary, linked_inputs, shared_libraries
+from retrobench.targets.unix.builders.libraries import (
+    LinkedBinary,
+    files_linked,
+    linked_inputs,
+    shared_libraries,
+)
 from retrobench.targets.unix.builders.lost_settings import (
     macros_in_commands,
     overridden,
@@ -87,7 +92,8 @@ class MakeBuilder:
                 for call in calls
                 if not words.only_compiles(call.args)
             ]
-            refuse_earlier_products(made, units, links, folder)
+            linked = [name for link in links for name in files_linked(link, folder)]
+            refuse_earlier_products(made, units, linked, folder)
             refuse_earlier_headers(made, units, folder)
             if cross or not tools.is_here:
                 refuse_earlier_configure(made, cross, folder)
@@ -109,7 +115,7 @@ class MakeBuilder:
             return LinkedBinary(
                 relocated(made.data, folder),
                 ", ".join(sorted(versions)),
-                self._described(job, folder, made, lost, ready_built(links, folder)),
+                self._described(job, folder, made, lost, ready_built(linked, folder)),
                 inputs=sorted(inputs),
                 unused_defines=unused_defines(job, units, folder, macros_in_commands(job, calls)),
                 data_files=data_files,

@@ -3,6 +3,7 @@
 import pytest
 
 from retrobench.harness.errors import BuildFailed
+from retrobench.harness.model.job import Request
 from tests.support.labs import write
 from tests.support.unix import MAKE, PARTS, by_hand, plain
 
@@ -26,7 +27,9 @@ def test_an_installed_library_runs_only_if_the_variant_asks(anywhere, tmp_path_f
     prefix = tmp_path_factory.mktemp("prefix")
     write(anywhere.folder, PARTS | {"Makefile": f"all: it\n{SHARED}{LINK} -Wl,-rpath,{prefix}"})
     by_hand(anywhere, f"make && mv libwork.so {prefix}")
-    assert anywhere.run({}, flags=["-Wl,--enable-new-dtags"], **SEVEN).output == b"7"
+    program = anywhere.build({}, flags=["-Wl,--enable-new-dtags"], **SEVEN)
+    assert anywhere.driver.run(program, Request()).output == b"7"
+    assert program.flags.endswith("(make)")
     assert anywhere.run({}, env={"LD_LIBRARY_PATH": str(prefix)}, **SEVEN).output == b"0"
     with pytest.raises(BuildFailed, match="enable-new-dtags"):
         anywhere.build({}, flags=["-Wl,--disable-new-dtags"], **SEVEN)

@@ -65,6 +65,9 @@ def shared_libraries(
     program: bytes, job: Job, links: Sequence[LinkCommand], folder: BuildFolder
 ) -> dict[str, bytes]:
     """Those that it needs, but not the system's: from where the loader looks, else where the links did."""
+    if not program.startswith(executable.ELF):
+        _refuse_unshipped(program, links, folder)
+        return {}
     linked_from = [folder.absolute(place, link[0]) for link in links for place in _places(link)]
     starts = [folder.home, *(folder.absolute(".", link[0]) for link in links)]
 
@@ -146,6 +149,17 @@ def _in_the_copy(place: str, job: Job, folder: BuildFolder) -> str:
     if has_commands(job.variant) and not folder.project.folders.isdisjoint([path, *path.parents]):
         return folder.copy_of(path)
     return folder.absolute(place)
+
+
+def _refuse_unshipped(program: bytes, links: Sequence[LinkCommand], folder: BuildFolder) -> None:
+    """Only ELF's libraries are shipped. AIX's program names each one that it loads, .a or .so."""
+    for path in (path for link in links for path in files_linked(link, folder)):
+        name = posixpath.basename(path)
+        is_library = ".so" in name or name.endswith(".a")
+        if is_library and path.startswith(folder.root) and os.fsencode(f"\0{name}\0") in program:
+            raise BuildFailed(
+                f"the program would load the target's own {name} in place of yours. Link yours statically."
+            )
 
 
 def _refuse_fixed_path(name: str, program: bytes, folder: BuildFolder) -> None:

@@ -29,7 +29,7 @@ UNWATCHED = "unset COMPILER_PATH CC_PRINT_OPTIONS\n"
 
 # The lab's flags come last, so that they win over the Makefile's, whose -I and -D still apply.
 COMPILER = """{unwatched}command -v {program} >/dev/null || {{ echo {absence} >&2; exit 127; }}
-step=ask language={language} product=a.out previous=
+step=ask language={language} has_c= product=a.out previous=
 for word do
     shift
     case $previous,$word in
@@ -40,6 +40,7 @@ for word do
     *,-l?*) [ $step != ask ] || step=link ;;
     *,-*) ;;
     *.cc | *.cpp | *.cxx | *.c++ | *.C) language=c++; [ $step != ask ] || step=link ;;
+    *.c) has_c=yes; [ $step != ask ] || step=link ;;
     *) [ $step != ask ] || step=link ;;
     esac
     case $word in "$here"/*) word=./${{word#"$here"/}} ;; esac
@@ -54,6 +55,7 @@ case $product in "$RETROBENCH_COPY"/*) ;; {project}/*)
     echo "error: the build would write $product, among your own files. Name it by a relative path." >&2
     exit 1
 esac
+[ {language},$language,$has_c != c,c++,yes ] || language=both
 [ $step,"$product" != link,/dev/null ] || trial=yes
 case $step,$language,$trial in
 {commands}
@@ -102,14 +104,16 @@ def tools_for(tools: CToolchain, folder: BuildFolder, added: LabWords, literal: 
 
 def _commands(program: str, added: LabWords, always: Sequence[str]) -> Iterator[str]:
     """The branches of the stand-in's last `case`."""
-    includes = words.for_compiling(added.first_places, "a.c")
+    includes = words.without_linking(added.first_places)
     for trial, own in (("", added.usual), ("yes", added.in_a_trial)):
-        for language in ("c", "c++"):
-            linking = words.for_language([*own, *always], f"a.{language}")
+        for language in ("c", "c++", "both"):
+            linking = [*own, *always]
+            if language != "both":
+                linking = words.for_language(linking, f"a.{language}")
             for step, before, after in (
                 ("link", added.first_places, linking),
                 ("library", added.first_places, [word for word in linking if word != "-static"]),
-                ("*", includes, words.for_compiling(linking, f"a.{language}")),
+                ("*", includes, words.without_linking(linking)),
             ):
                 command = f'{shlex.join([program, *before])} "$@" {shlex.join(after)}'
                 yield f"{step},{language},{trial}) {command} ;;"

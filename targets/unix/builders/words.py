@@ -50,7 +50,11 @@ def values_of(name: str, words: Iterable[str]) -> list[str]:
 
 def for_compiling(words: Iterable[str], source: str) -> list[str]:
     """Without files, the linker's options, and a standard that is for the other language."""
-    return _without(FOR_THE_LINKER, _without(A_FILE, for_language(words, source)))
+    return without_linking(for_language(words, source))
+
+
+def without_linking(words: Iterable[str]) -> list[str]:
+    return _without(FOR_THE_LINKER, _without(A_FILE, words))
 
 
 def for_language(words: Iterable[str], source: str) -> list[str]:

@@ -3,7 +3,10 @@
 import pytest
 
 from retrobench.harness.errors import BuildFailed
-from retrobench.harness.model.job import Request
+from retrobench.harness.model.job import Job, Request
+from retrobench.harness.model.variant import Variant
+from retrobench.targets.builders.folder import local_view
+from retrobench.targets.unix.builders.libraries import shared_libraries
 from tests.support.labs import write
 from tests.support.unix import MAKE, PARTS, by_hand, plain
 
@@ -70,3 +73,12 @@ def test_a_stripped_library_of_other_sources_is_kept_and_named(anywhere):
     write(anywhere.folder, PARTS | {"main.c": main, "Makefile": LINK})
     by_hand(anywhere, "gcc -s -shared -fPIC -DLAB=4 -o libwork.so work.c && rm work.c")
     assert anywhere.build({}, **MAKE).flags == "gcc -O2 (make; with ready-built libwork.so)"
+
+
+def test_on_aix_the_users_shared_library_is_refused_since_it_cannot_be_shipped(tmp_path):
+    job = Job(write(tmp_path, {"lib/libz.a": "z"}), Variant(sources=["main.c"]))
+    static, links = b"\x01\xdf\0libc.a\0shr.o\0", [("", ["main.o", "-Llib", "-lz"])]
+    with local_view(job) as folder:
+        assert shared_libraries(static, job, links, folder) == {}
+        with pytest.raises(BuildFailed, match=r"own libz\.a in place of yours"):
+            shared_libraries(static + b"\0libz.a\0libz.so.1\0", job, links, folder)

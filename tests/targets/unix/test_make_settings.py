@@ -82,7 +82,11 @@ def test_a_makefile_sees_the_compiler_as_it_would_by_hand(host, makefile, cc):
 
 @pytest.mark.parametrize(
     ("recipe", "flags", "output"),
-    [("c99 -c m.c", [], b"199901"), ("$(CC) -c m.cc", ["-std=c++11"], b"201103")],
+    [
+        ("c99 -c m.c", [], b"199901"),
+        ("$(CC) -c m.cc", ["-std=c++11"], b"201103"),
+        (": >x.cc && $(CC) -c m.c x.cc", ["-std=c99"], b"199901"),
+    ],
 )
 def test_the_standard_applies(host, recipe, flags, output):
     files = {"m.c": plain('printf("%ld", __STDC_VERSION__);'), "m.cc": plain('printf("%ld", __cplusplus);')}

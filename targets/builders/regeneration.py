@@ -89,7 +89,8 @@ class Regeneration:
         self._spellings |= {found.goals[path].name for path in goals - sources}
         self._maybe_edited |= editable & used
         self._must_be_made |= code
-        self._never_sources |= compiled
+        assembly = {path for path in (used & found.cleaned) - goals if path.suffix == ".s"}  # as from cc -S
+        self._never_sources |= compiled | assembly
         for path in suspects - goals - code - sources:
             if not is_bookkeeping(path):
                 self._on_trial[path] = path

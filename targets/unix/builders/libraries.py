@@ -19,7 +19,7 @@ from retrobench.targets.unix.builders import words
 
 SYSTEM = re.compile(r"/(usr/)?lib(32|64)?(/|$)|/usr/[^/]+-[^/]+/lib")
 
-DT_RPATH, DT_RUNPATH = 15, 29
+DT_SONAME, DT_RPATH, DT_RUNPATH = 14, 15, 29
 
 LinkCommand = tuple[str, Sequence[str]]  # the folder that a link command ran in, and its words
 
@@ -70,6 +70,12 @@ def shared_libraries(
         return {}
     linked_from = [folder.absolute(place, link[0]) for link in links for place in _places(link)]
     starts = [folder.home, *(folder.absolute(".", link[0]) for link in links)]
+    taken: dict[str, Library] = {}  # by the name that the program will ask for
+    for path in reversed([path for link in links for path in files_linked(link, folder)]):  # the first wins
+        is_shared = ".so" in posixpath.basename(path) and not SYSTEM.match(path)
+        library = _first(path, ["/"], program, folder.read) if is_shared else None
+        if library:
+            taken |= dict.fromkeys(executable.dynamic_strings(library.content, DT_SONAME), library)
 
     def is_new(library: Library | None) -> bool:
         """Did this build make it?"""
@@ -81,7 +87,7 @@ def shared_libraries(
         if "/" in name:
             return _first(name, starts, program, folder.read)
         loaded = _first(name, [_in_the_copy(place, job, folder) for place in places], program, folder.read)
-        linked = _first(name, linked_from, program, folder.read)
+        linked = taken.get(name) or _first(name, linked_from, program, folder.read)
         if not is_new(linked):
             return loaded or linked
         _refuse_fixed_path(name, program, folder)

@@ -82,3 +82,17 @@ def test_on_aix_the_users_shared_library_is_refused_since_it_cannot_be_shipped(t
         assert shared_libraries(static, job, links, folder) == {}
         with pytest.raises(BuildFailed, match=r"own libz\.a in place of yours"):
             shared_libraries(static + b"\0libz.a\0libz.so.1\0", job, links, folder)
+
+
+def test_nor_does_an_earlier_file_with_the_name_that_the_program_asks_for(host):
+    shared = "$(CC) -shared -fPIC -Wl,-soname,libwork.so.1 -o libwork.so work.c"
+    write(host.folder, PARTS | {"Makefile": f"it:\n\t{shared}\n\t$(CC) -o it main.c -L. -lwork"})
+    by_hand(host, "make && mv libwork.so libwork.so.1")
+    assert host.run({}, **SEVEN).output == b"7"
+
+
+def test_assembly_that_clean_removes_is_no_source(host):
+    rules = "it: work.o\n\t$(CC) -o it main.c $<\n%.o: %.s\n\t$(CC) -c $<\nclean:\n\trm *.s"
+    write(host.folder, PARTS | {"Makefile": rules})
+    by_hand(host, "gcc -S work.c")
+    assert host.run({}, **SEVEN).output == b"7"

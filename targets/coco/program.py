@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from retrobench.harness.errors import UsageError
@@ -11,6 +12,7 @@ from retrobench.harness.model.builder import Binary
 from retrobench.harness.model.job import Address, Program
 from retrobench.harness.model.spelling import suggest
 from retrobench.targets.coco.builders.binary import CocoBinary
+from retrobench.targets.coco.cmoc_runtime import Runtime, runtime_of
 from retrobench.targets.coco.contract import ALL_RAM, RAM
 from retrobench.targets.m6809 import decb
 from retrobench.targets.m6809.decb import Image
@@ -43,14 +45,21 @@ class CocoProgram(Program):
     def timed_entry(self) -> int:
         return self.image.entry if self.owns_bench_run else self.symbols.get("bench_run", self.image.entry)
 
+    @cached_property
+    def c_runtime(self) -> Runtime | None:
+        if {"program_start", "_main", "_exit"} <= self.symbols.keys():
+            has_heap = "_sbrk" in self.symbols or "_sbrkmax" in self.symbols
+            return Runtime(self.symbols["_main"], self.symbols["_exit"], has_heap)
+        return runtime_of(self.image, self.memory())
+
     @property
     def is_c(self) -> bool:
-        return "_main" in self.symbols and "program_start" in self.symbols
+        return self.c_runtime is not None
 
     @property
     def has_heap(self) -> bool:
         """CMOC's lies between the program's end and the stack, so the stack must be above the program."""
-        return self.is_c and ("_sbrk" in self.symbols or "_sbrkmax" in self.symbols)
+        return self.c_runtime is not None and self.c_runtime.has_heap
 
     @property
     def set_up(self) -> list[str]:

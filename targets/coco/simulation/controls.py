@@ -8,6 +8,7 @@ from typing import NamedTuple
 from retrobench.targets.coco.answer import answer_places
 from retrobench.targets.coco.contract import ALL_RAM, SCREEN
 from retrobench.targets.coco.machine import Return, Script
+from retrobench.targets.coco.simulation.ending import why_cut_short
 from retrobench.targets.coco.simulation.preparation import why_ill_prepared
 from retrobench.targets.coco.simulation.profile import Tally
 from retrobench.targets.coco.simulation.rehearsal import EVERY_KEY, Rehearsal
@@ -20,10 +21,6 @@ NOT_COMPUTED = (
 NOT_FINISHED = (
     "it waits for a key or a joystick before much of its work, so its answer is unchecked. "
     "Take that wait out, or name the work bench_run."
-)
-GAVE_UP = (
-    "it ends with exit({status}), as after a failed assert, so its answer is unchecked. "
-    "See what it prints with `lab time`; if all is well, end it with exit(0)."
 )
 
 
@@ -43,8 +40,8 @@ def why_unchecked(trial: Rehearsal, done: Sequence[Piece]) -> str:
         return NOT_FINISHED
     if _is_the_same_untimed(trial, done) and not _stores_what_was_loaded(trial, done[0]):
         return NOT_COMPUTED
-    status = _exit_status(trial, done)
-    return GAVE_UP.format(status=status) if status else why_ill_prepared(trial)
+    calls = [call for piece in done for call in (piece.timed, *piece.untimed)]
+    return why_cut_short(trial, done[0].timed, calls) or why_ill_prepared(trial)
 
 
 def is_ready_when_the_count_ends(trial: Rehearsal, piece: Piece) -> bool:
@@ -103,22 +100,3 @@ def _stores_what_was_loaded(trial: Rehearsal, first: Piece) -> bool:
         return False
     places = answer_places(trial.machine, program)
     return any(trial.timed(Script(watch=places)).writes for _ in trial.each_piece())
-
-
-def _exit_status(trial: Rehearsal, done: Sequence[Piece]) -> int:
-    """Of a C program that calls `exit` itself. What `main` returns is no status, as it may be void."""
-    cpu, program, symbols = trial.machine.cpu, trial.program, trial.program.symbols
-    left = [call.registers for piece in done for call in (piece.timed, *piece.untimed)]
-    if not (program.is_c and "_exit" in symbols and any(each.a or each.b for each in left)):
-        return 0  # `exit` leaves its status in D
-    set_up = [symbols[label] for label in program.set_up]
-    finish = [symbols["bench_finish"]] if "bench_finish" in symbols else []
-    for number, _ in enumerate(trial.each_piece(set_up=False)):
-        for entry in [*([] if number else set_up), program.timed_entry, *finish]:
-            if trial.call(entry, Script(until=symbols["_exit"])).stop != "until":
-                continue
-            callers = [routine for routine, _ in cpu.call_stack()[1:]]
-            status = int.from_bytes(cpu.dump(cpu["s"] + 2, 2), signed=True)
-            if status and callers != [symbols["program_start"]]:
-                return status
-    return 0

@@ -1,5 +1,7 @@
 """CMOC's programs have their heap and their stack, and their variables have their names."""
 
+import subprocess
+
 import pytest
 
 from retrobench import connect
@@ -21,6 +23,17 @@ def test_sbrk_has_the_memory_between_the_program_and_basics_stack(tmp_path):
     main = "char *p = (char *) sbrk(16000); if (p != (char *) -1) { memset(p, 7, 16000); t = p[15999]; }"
     source = f"#include <cmoc.h>\nchar t;\nint main() {{ {main} return 0; }}\n"
     assert output_of(tmp_path, {"a.c": source}, "t:1") == b"\7"
+
+
+def test_a_ready_built_one_with_no_map_has_its_heap_and_its_status(tmp_path):
+    need("cmoc")
+    main = "*(char *) 0x600 = 7; if (sbrk(SIZE) == (void *) -1) return 1; return 0;"
+    write(tmp_path, {"a.c": f"#include <cmoc.h>\nint main() {{ {main} }}\n"})
+    for size, fits in [(16000, True), (30000, False)]:
+        subprocess.run(["cmoc", f"-DSIZE={size}", "a.c"], cwd=tmp_path, check=True)
+        with connect("coco-sim") as coco:
+            unchecked = coco.build(tmp_path / "a.bin", peek=["600:1"]).run().unchecked
+        assert not unchecked if fits else "`return 1`" in unchecked
 
 
 @pytest.mark.parametrize("size", [3000, 7900, 8191, 16000])

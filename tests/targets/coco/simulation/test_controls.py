@@ -153,6 +153,25 @@ def test_nor_is_a_long_loop_that_looks_for_break(build, monkeypatch):
     assert build(loop).run().output == b"\1"
 
 
+@pytest.mark.parametrize(
+    ("rest", "stop"),
+    [
+        (f"swi|{WORK}|rts", "swi"),
+        (f"swi|{WORK}|swi", "swi"),
+        ("ldb #50|next: swi|decb|bne next|spin: bra spin", "swi"),
+        (f"wait: lda $FF21|bpl wait|{WORK}|rts", "bpl $3003"),
+        (f"lda #$34|sta $FF03|sync|{WORK}|rts", "sync"),
+        (f"{WORK}|swi|rts", ""),
+        (f"{WORK}|swi|bra start", ""),
+        (f"swi|unused: {WORK}|rts", ""),
+        (f"{WORK}|wait: lda $FF21|bpl wait|rts", ""),
+    ],
+)
+def test_a_breakpoint_or_an_endless_wait_before_the_work_is_not_its_end(build, rest, stop):
+    unchecked = build(f"inc bench_output|{rest}|{OUTPUT}").run().unchecked
+    assert unchecked.partition("` at")[0].removeprefix("it never gets past `") == stop
+
+
 def test_work_within_an_endless_loop_has_no_count(build):
     with pytest.raises(TimedOut, match="no end to count to"):
         build(f"nop|again: lda #7|sta bench_output|bra again|{OUTPUT}").run()
@@ -190,21 +209,26 @@ def test_and_mames_for_a_6309_if_the_simulator_cannot_confirm_it():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("code", "gave_up"),
+    ("code", "how"),
     [
-        ("int main() { t = 1; assert(t == 2); return 0; }", True),
-        ("void bench_run() { t = 1; } void bench_finish() { exit(1); } int main() { return 0; }", True),
-        ("int main() { t = 1; exit(0); return 1; }", False),
-        ("int main() { t = 1; return 1; }", False),
-        ("void bench_run() { t = 1; } int main() { return 1; }", False),
+        ("int main() { t = 1; assert(t == 2); return 0; }", "exit(1)"),
+        ("void bench_run() { t = 1; } void bench_finish() { exit(1); } int main() { return 0; }", "exit(1)"),
+        ("int main() { t = 1; if (t) return 1; t = 2; return 0; }", "`return 1` in main"),
+        ("int main() { char a[9]; a[0] = t = 1; if (!a[0]) return 0; return -1; }", "`return -1` in main"),
+        ("void bench_run() { t = 1; } int main() { if (!t) return 2; return 0; }", "`return 2` in main"),
+        ("int main() { t = 1; exit(0); return 1; }", ""),
+        ("int main() { t = 1; return 1; }", ""),
+        ("int main() { if (t) return 1; t = 1; return t; }", ""),
+        ("int f() { return 1; } void main() { if (t) return; t = 1; f(); }", ""),
+        ("void bench_run() { t = 1; } int main() { return 1; }", ""),
     ],
 )
-def test_a_c_program_that_gives_up_is_unchecked(tmp_path, code, gave_up):
+def test_a_c_program_that_gives_up_is_unchecked(tmp_path, code, how):
     need("cmoc")
     write(tmp_path, {"a.c": f"#include <assert.h>\n#include <cmoc.h>\nchar t;\n{code}\n"})
     with connect("coco-sim", "cmoc") as coco:
         unchecked = coco.build(tmp_path / "a.c", peek=["t:1"]).run().unchecked
-    assert ("exit(1)" in unchecked, bool(unchecked)) == (gave_up, gave_up)
+    assert unchecked.partition(",")[0].removeprefix("it ends with ") == how
 
 
 @pytest.mark.slow

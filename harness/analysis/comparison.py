@@ -103,6 +103,11 @@ class Comparison:
         return one_cell and rests_on_it and any(edit.what == "reference output" for edit in self.edits)
 
     @property
+    def new_unit(self) -> bool:
+        both_ok = self.old.text("status") == self.new.text("status") == "ok"
+        return both_ok and self.old.text("unit") != self.new.text("unit")
+
+    @property
     def new_emulator(self) -> bool:
         old, new = self.old, self.new
         both_ok = old.text("status") == new.text("status") == "ok"
@@ -115,7 +120,7 @@ class Comparison:
 def exit_status(comparisons: Sequence[Comparison], over_time: bool = True, gaps: Sequence[Gap] = ()) -> int:
     """1 for a wrong answer or, between runs or commits, a slowdown. 2 if nothing could be compared.
 
-    Otherwise it is the lowest of the gaps' statuses, and of 4 for an answer that was left unchecked.
+    Otherwise it is the lowest of the gaps' statuses, of 2 for a new unit, and of 4 for an unchecked answer.
     """
     for each in comparisons:
         if each.verdict == "wrong" or each.new_answer:
@@ -124,6 +129,8 @@ def exit_status(comparisons: Sequence[Comparison], over_time: bool = True, gaps:
             return 1
     statuses = {gap.status for gap in gaps if gap.status}
     if 3 not in statuses and not any(each.measure or each.new_emulator for each in comparisons):
+        statuses.add(2)
+    if over_time and any(each.new_unit for each in comparisons):
         statuses.add(2)
     if any(pipeline.is_unchecked(each.new.row) for each in comparisons):
         statuses.add(4)
@@ -164,7 +171,7 @@ def compare(old: Side, new: Side, in_turn: bool = False) -> Comparison:
     if unknown.new_emulator:
         before, after = (side.text("emulator") or "an unrecorded one" for side in (old, new))
         return replace(unknown, why=f"The emulator changed from {before} to {after}, so a new level starts.")
-    if old.text("unit") != new.text("unit"):
+    if unknown.new_unit:
         return replace(unknown, why=f"One is timed per {old.text('unit')}, the other per {new.text('unit')}.")
     if old.series is not new.series and old.text("workload_sha256") != new.text("workload_sha256"):
         return replace(

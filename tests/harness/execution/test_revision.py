@@ -62,6 +62,16 @@ def test_a_renamed_variant_is_compared_with_what_it_was(committed, tmp_path):
     assert compared() == (1, ["slower"])
 
 
+def test_a_new_unit_is_no_pass_though_another_cell_compares(committed, tmp_path):
+    write(tmp_path, {"benchmarks/other/main.py": "print(42)"})
+    bench = 'agree_with = "one"\nvariants.v.sources = ["main.py"]'
+    write(tmp_path, {"benchmarks/other/bench.toml": bench})
+    committed(bench)
+    write(tmp_path, {"benchmarks/other/bench.toml": f'unit = "pass"\n{bench}'})
+    status, verdicts = compared()
+    assert (status, sorted(verdicts)) == (2, ["inconclusive", "same"])
+
+
 def test_a_revision_brings_its_own_flags_and_takes_todays_parameters(committed, tmp_path):
     committed('agree_with = "one"\nparams.n = 1', "print(N); cycles = N * 100 + len(flags)")
     bench = tmp_path / "benchmarks/demo/bench.toml"

@@ -74,6 +74,7 @@ def test_nor_one_that_only_another_variant_uses(run):
         (IGNORES_N, 400, "build-failed"),
         ("print(42); cycles = min(int(args[0]), 100)", 1000, "build-failed"),
         ("print(42); cycles = min(int(args[0]), 100)", 100, "ok"),
+        ("print(42); cycles = min(int(args[0]), 100)", 400, "build-failed"),
         ("print(42); cycles = 4000 + int(args[0])", 400, "ok"),
         ("print(42 + (args[0] != '400'))", 400, "ok"),
         (READS_N, 1, "ok"),
@@ -82,6 +83,12 @@ def test_nor_one_that_only_another_variant_uses(run):
 def test_nor_an_argument_that_changes_neither_answer_nor_time(run, source, n, status):
     (row,) = run(f'{EXPECTED}ops = "{{n}}"\n' + variant('args = ["{n}"]'), source, f"n={n}")
     assert (row.status, "about the same time" in row.detail) == (status, status != "ok")
+
+
+@pytest.mark.parametrize(("cycles", "status"), [("100", "build-failed"), ("int(args[0])", "ok")])
+def test_nor_one_that_it_only_prints(run, cycles, status):
+    bench = 'agree_with = "one"\nparams.n = 400\nops = "{n}"\n' + variant('args = ["{n}"]')
+    assert run(bench, f"print('size', args[0], 'sum', 6 * 7); cycles = {cycles}")[0].status == status
 
 
 def test_a_default_that_the_reference_never_names_is_refused(run):

@@ -11,6 +11,7 @@ from retrobench.harness.execution.verify import is_text
 from retrobench.harness.model.workload import Params
 
 NUMBER = re.compile(rb"(?<![\w.])-?\d+(\.\d+)?([eE][-+]?\d+)?(?!\w)")
+NAN = re.compile(rb"-?\bnanq?\b", re.IGNORECASE)
 LAST_ON_A_LINE = re.compile(rb"\w(?=[^\w\n]*$)", re.MULTILINE)
 _SYMBOLS = (string.digits + string.ascii_letters).encode()
 NEIGHBOURS = bytes.maketrans(_SYMBOLS, bytes(_SYMBOLS[index ^ 1] for index in range(len(_SYMBOLS))))
@@ -51,6 +52,11 @@ def fault(benchmark: Benchmark, output: bytes, files: Mapping[str, bytes], param
 
 def doubt(benchmark: Benchmark, output: bytes, files: Mapping[str, bytes], params: Params) -> str:
     """For an answer that it has passed. A check must turn down a spoilt copy, or else fail on them all."""
+    if _nan_slips_through(benchmark, output, files, params):
+        return (
+            f"{benchmark.config.check} passed a NaN where it turns down a huge number, so its answer is "
+            "unchecked. Any comparison with a NaN is false: test for one with math.isnan."
+        )
     check, passed_one = _check_of(benchmark), False
     for for_text, for_data in SPOILERS:
         parts = [output, *files.values()]
@@ -73,6 +79,17 @@ def doubt(benchmark: Benchmark, output: bytes, files: Mapping[str, bytes], param
         f"{benchmark.config.check} passed a garbled copy of this answer too, and turned down none, so its "
         "answer is unchecked. Have check() return what is wrong with the output or files that it is given."
     )
+
+
+def _nan_slips_through(
+    benchmark: Benchmark, output: bytes, files: Mapping[str, bytes], params: Params
+) -> bool:
+    """A check that speaks of NaN has taken it into account."""
+    if not (NAN.search(output) and is_text(output)):
+        return False
+    if b"nan" in benchmark.file(str(benchmark.config.check)).read_bytes().lower():
+        return False
+    return bool(fault(benchmark, NAN.sub(b"9e99", output), files, dict(params)))
 
 
 def _check_of(benchmark: Benchmark) -> Callable[..., object]:

@@ -1,12 +1,14 @@
 """Judging a cell's answer: what it prints, and the files that it writes."""
 
 import hashlib
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 
 from retrobench.harness.execution import checker, ignored, verify
 from retrobench.harness.execution.banners import Banners
+from retrobench.harness.execution.ignored import Asides
 from retrobench.harness.execution.parameters import WatchedParams
 from retrobench.harness.execution.plan import Cell
 from retrobench.harness.model.job import Program, Sample
@@ -25,20 +27,24 @@ class Produced:
     def joined(self) -> bytes:
         return b"".join([self.output, *self.files.values()])
 
-    @property
-    def sha256(self) -> str:
-        return hashlib.sha256(self.joined).hexdigest()
-
 
 class Judge:
-    def __init__(self, cell: Cell, workload: Workload, is_reference: bool) -> None:
+    def __init__(
+        self, cell: Cell, workload: Workload, is_reference: bool, asides: Asides | None = None
+    ) -> None:
+        """`asides` are those of the `agree_with` target."""
         self._cell, self._config, self._workload = cell, cell.benchmark.config, workload
         self.is_reference = is_reference
         self.params = WatchedParams(cell.params.values)  # as check.py gets them
         self.expected = self.produced(workload.expected, workload.files)
         self._banners = Banners(cell, workload.expected)
         self._has_tried_the_check = False
-        self._timed_lines: dict[str, str] | None = None  # of the right answer, once they are needed
+        self._asides = asides  # of the right answer
+        self._telling = os.fsencode("\n".join(asides.telling)) if asides else b""
+
+    def sha256(self, answer: Produced) -> str:
+        """A new answer from the `agree_with` target changes it, even where that shows only in its asides."""
+        return hashlib.sha256(answer.joined + self._telling).hexdigest()
 
     def produced(self, output: bytes, files: Mapping[str, bytes]) -> Produced:
         named = {name: files[name] for name in self._config.outputs if name in files}
@@ -96,7 +102,7 @@ class Judge:
         return (
             self._doubt_about_files(sample.unnamed_files)
             or self._doubt_about_the_check(got)
-            or self._doubt_about_dropped_lines(got, sample)
+            or self._doubt_about_asides(got, sample)
             or ("" if any(got.files.values()) else self._banners.doubt(got.output, sample, program))
         )
 
@@ -106,17 +112,17 @@ class Judge:
         self._has_tried_the_check = True
         return checker.doubt(self._cell.benchmark, got.output, got.files, self._cell.params.values)
 
-    def _doubt_about_dropped_lines(self, got: Produced, sample: Sample) -> str:
+    def _doubt_about_asides(self, got: Produced, sample: Sample) -> str:
         if self.is_reference:
             return ""
-        if self._timed_lines is None:
+        if self._asides is None:
             files = b"" if self._workload.files else b"".join(got.files.values())
-            self._timed_lines = ignored.beside_timings(
-                self._workload.expected.removesuffix(files), self._config
-            )
-        outputs = (sample.output, *sample.other_outputs)
-        doubts = (ignored.hidden_difference(output, self._timed_lines, self._config) for output in outputs)
-        return next(filter(None, doubts), "")
+            self._asides = Asides.of(self._workload.expected.removesuffix(files), "", self._config)
+        if not (self._asides.dropped or self._config.agree_with):
+            return ""
+        outputs = dict.fromkeys((sample.output, *sample.other_outputs))
+        ours = (Asides.of(each, sample.log, self._config) for each in outputs)
+        return next(filter(None, (each.difference_from(self._asides) for each in ours)), "")
 
     def _fails_low_byte_first(self, got: Produced) -> bool:
         """Where the layout does not say. Read the wrong way round, a sign or exponent counts for nothing."""

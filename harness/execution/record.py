@@ -96,11 +96,11 @@ def files_used(lab: Lab, trial: Trial) -> list[Path]:
 
 def _with_answer(row: Row, trial: Trial, got: Produced) -> Row:
     judge = trial.judge
-    row = replace(row, accuracy=_accuracy(trial, got.output), output_sha256=got.sha256)
+    row = replace(row, accuracy=_accuracy(trial, got.output), output_sha256=judge.sha256(got))
     if trial.error and not trial.cell.benchmark.config.check:
         is_whole = len(got.files) == len(trial.cell.benchmark.config.outputs)
         return replace(
-            row, reference_sha256=judge.expected.sha256, bit_exact=is_whole and got == judge.expected
+            row, reference_sha256=judge.sha256(judge.expected), bit_exact=is_whole and got == judge.expected
         )
     answer = None if trial.error else trial.answer
     has_reference = answer in ("bit-exact", "in tolerance", "reference")
@@ -108,7 +108,7 @@ def _with_answer(row: Row, trial: Trial, got: Produced) -> Row:
     return replace(
         row,
         answer=answer,
-        reference_sha256=judge.expected.sha256 if has_reference else "",
+        reference_sha256=judge.sha256(judge.expected) if has_reference else "",
         bit_exact={"bit-exact": True, "in tolerance": False}.get(answer or ""),
     )
 

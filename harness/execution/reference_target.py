@@ -7,6 +7,7 @@ from retrobench.harness.config.lab import Lab
 from retrobench.harness.errors import CellError, Skipped, Unreachable, UsageError
 from retrobench.harness.execution.connection import opened, usable_toolchain
 from retrobench.harness.execution.expected import job_for, request_for, workload_for
+from retrobench.harness.execution.ignored import Asides
 from retrobench.harness.execution.plan import Cell, attached_elsewhere, fits
 from retrobench.harness.execution.spool import Spool
 from retrobench.harness.execution.trial import Waiting
@@ -28,7 +29,9 @@ def fetch_expected(lab: Lab, cells: Sequence[Waiting], spool: Spool) -> None:
         except CellError as error:
             _share_failure(error, reference, own)
             continue
+        asides = Asides.of(sample.output, sample.log, reference.benchmark.config)
         for each in own:
+            each.asides = asides
             each.twin_binary = binary if _setting_of(each.cell) == _setting_of(reference) else ""
             each.workload = spool.put(
                 replace(each.workload.load(), expected=sample.output, files=sample.files)

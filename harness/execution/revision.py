@@ -13,7 +13,8 @@ from retrobench.harness.config.benchmark import Benchmark, load_benchmark
 from retrobench.harness.config.lab import Lab, load_lab
 from retrobench.harness.config.params import spell
 from retrobench.harness.errors import UsageError
-from retrobench.harness.execution import ignored, verify
+from retrobench.harness.execution import verify
+from retrobench.harness.execution.ignored import Asides
 from retrobench.harness.execution.pipeline import Watcher, lone_references, measure
 from retrobench.harness.execution.plan import Cell
 from retrobench.harness.execution.reference_target import reference_cell
@@ -36,6 +37,7 @@ class Sides(NamedTuple):
 class _Answer(NamedTuple):
     compared: bytes
     printed: bytes  # with the lines to ignore
+    asides: Asides
     config: BenchFile
 
 
@@ -49,8 +51,9 @@ class _Evidence(Watcher):
     def judged(self, trial: Trial) -> None:
         self.inputs[trial.number] = list(trial.program.inputs) if trial.program else []
         config = trial.cell.benchmark.config
-        if config.agree_with and not trial.error:
-            self.answers[trial.number] = _Answer(trial.judge.expected.joined, trial.workload.expected, config)
+        if trial.asides and not trial.error:
+            compared, printed = trial.judge.expected.joined, trial.workload.expected
+            self.answers[trial.number] = _Answer(compared, printed, trial.asides, config)
 
 
 def measure_beside(lab: Lab, cells: Sequence[Cell], revision: str, settings: Sequence[str] = ()) -> Sides:
@@ -206,8 +209,8 @@ def _held_to(row: Row, answer: _Answer | None, old_answer: _Answer | None, revis
     if answer is None or old_answer is None:
         return row
     wrong = verify.difference(answer.compared, old_answer.compared)
-    old_lines = ignored.beside_timings(old_answer.printed, answer.config)
-    why = wrong or ignored.hidden_difference(answer.printed, old_lines, answer.config)
+    old_log = "\n".join(old_answer.asides.logged.values())
+    why = wrong or answer.asides.difference_from(Asides.of(old_answer.printed, old_log, answer.config))
     if not why:
         return row
     row = replace(row, reference_sha256="", detail=f"with the answer at {revision} as the reference, {why}")

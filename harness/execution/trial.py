@@ -10,6 +10,7 @@ from retrobench.harness.errors import CellError, Mismatch
 from retrobench.harness.execution import metrics
 from retrobench.harness.execution.effects import Effects
 from retrobench.harness.execution.expected import job_for, request_for
+from retrobench.harness.execution.ignored import Asides
 from retrobench.harness.execution.judge import Judge, Produced
 from retrobench.harness.execution.plan import Cell
 from retrobench.harness.execution.sampling import Sampler
@@ -31,13 +32,15 @@ class Waiting:
     is_reference: bool = False  # the other cells' right answer is its own
     twin_binary: str = ""  # the reference cell's, if all else that the two cells run with is the same
     workload_sha256: str = ""
+    asides: Asides | None = None  # the reference cell's
 
 
 class Trial:
     def __init__(self, waiting: Waiting, sampler: Sampler) -> None:
         self.number, self.cell, self.error = waiting.number, waiting.cell, waiting.error
         self.workload, self.workload_sha256 = waiting.workload.load(), waiting.workload_sha256
-        self.judge = Judge(self.cell, self.workload, waiting.is_reference)
+        self.judge = Judge(self.cell, self.workload, waiting.is_reference, waiting.asides)
+        self.asides = waiting.asides
         self.sampler, self._twin_binary = sampler, waiting.twin_binary
         self.started = datetime.now(UTC)
         self.program: Program | None = None

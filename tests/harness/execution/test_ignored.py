@@ -21,6 +21,9 @@ def bench(keys):
         ("^Time", "print(f'Time: 0.5 s, crc: ab{answer}')"),
         (" ms", "print('PASS' if answer == 42 else 'FAIL', 'in 3 ms')"),
         ("Total", "print('Total:', answer); print('Total time: 3')"),
+        ("^run [0-9]", "print('run 1: 3 ms'); print('run 2:', answer)"),
+        ("^Time", "print(f'Time for 8 rounds 3 ms n={answer}')"),
+        (" ms", "print('start 3 ms'); answer == 42 and print('PASS in 3 ms')"),
     ],
 )
 @pytest.mark.parametrize("banner", [BANNER, "print('table:', 2 * 39, 'KB')\n"])
@@ -57,6 +60,11 @@ def test_a_computed_line_or_a_verdict_beside_timings_is_one(run, patterns, print
         ("elapsed_ms=3 n=8, 1,200 nodes per second", "elapsed_ms=41 n=8, 98 nodes per second"),
         ("Compiler: GCC 12.2.0 -O2\ntook 0:03.5", "Compiler: Debian Clang 14.0.6\ntook 1m02s"),
         ("Copy: 1234.5 0.012", "Copy: 99.1 0.150"),
+        ("Time for 100 sorts: 0.25", "Time for 100 sorts: 3.5"),
+        ("Time min/avg/max = 1/2/3 ms", "Time min/avg/max = 4/5/6.5 ms"),
+        ("Time: 0.2 s user, 98% CPU", "Time: 0.4 s user, 51% CPU"),
+        ("Total ticks: 0", "Total ticks: 1\nIterations/Sec : 2000.0"),
+        ("Total ticks: 9\nMust execute for at least 10 secs", "Total ticks: 12000"),
     ],
 )
 def test_timings_and_lines_that_are_named_for_themselves_may_differ(run, one, two):
@@ -68,6 +76,47 @@ def test_timings_and_lines_that_are_named_for_themselves_may_differ(run, one, tw
 def test_ignore_text_may_not_leave_just_a_banner(run, pattern):
     source = f"{BANNER}{RIGHT_ON_ONE}print(f'took 3 ms, sum {{answer}}')"
     assert run(bench(f"ignore_text = ['{pattern}']"), source)[1].answer == "unchecked"
+
+
+@pytest.mark.parametrize(
+    ("patterns", "printed", "answer"),
+    [
+        ("'took.*'", "took {varies} ms, sum {varies}", "unchecked"),
+        ("'took.*'", "took {varies} ms, sum 42", "bit-exact"),
+        (r"'\d+\.\d+'", r"pi 3.{varies}\ntook 0.{varies} s", "unchecked"),
+        (r"'\d+\.\d+'", r"pi 3.14\ntook 0.{varies} s", "bit-exact"),
+        (r"'took \d+ ms, load \d+'", "took {varies} ms, load {varies}", "bit-exact"),
+        (r"'took.*', '\d+%'", "{varies}% took {varies} ms", "bit-exact"),
+        ("'seed.*'", "seed {varies}", "bit-exact"),
+    ],
+)
+def test_nor_may_a_loose_pattern_take_the_answer_with_a_timing(run, patterns, printed, answer):
+    source = f"varies = ord(target[0]); print(2 * 39); print(f'{printed}')"
+    assert run(bench(f"ignore_text = [{patterns}]"), source)[1].answer == answer
+
+
+@pytest.mark.parametrize(
+    ("one", "two", "answer"),
+    [
+        ("checksum=42", "checksum=41", "unchecked"),
+        ("", "verification FAILED", "unchecked"),
+        ("checksum=42 in 3 ms", "checksum=42 in 9 ms", "bit-exact"),
+        ("pid 7\n0.25", "pid 8\n0.75", "bit-exact"),
+        ("", "failed to pin the thread", "bit-exact"),
+    ],
+)
+def test_an_outcome_in_the_log_must_be_the_references(run, monkeypatch, one, two, answer):
+    logs = {"one": one, "two": two}
+    monkeypatch.setattr(PythonDriver, "run", lambda self, *_: Sample(b"78\n", cycles=1, log=logs[self.name]))
+    assert run(bench("ignore_lines = ['to pin']"), BANNER)[1].answer == answer
+
+
+@pytest.mark.parametrize(("line", "is_new"), [("sum=42 took 9 ms", False), ("sum=41 took 3 ms", True)])
+def test_a_new_answer_beside_a_timing_shows_in_the_hashes(run, line, is_new):
+    keys = bench("ignore_lines = ['took']")
+    old, new = (run(keys, f"print(2 * 39); print({each!r})") for each in ("sum=42 took 3 ms", line))
+    assert len({row.output_sha256 for row in new} | {row.reference_sha256 for row in new}) == 1
+    assert (old[0].output_sha256 != new[0].output_sha256) == is_new
 
 
 def test_nor_may_an_empty_file(run):

@@ -1,9 +1,9 @@
-"""Refusing ops that follow an argument which the program overlooks. Only running it can show that."""
+"""Refusing ops that follow an argument or macro which the program overlooks. Only running can show that."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, NamedTuple
 
 from retrobench.harness.config.params import Setting, spell
 from retrobench.harness.errors import BuildFailed, Crashed, Mismatch, TimedOut, UsageError
@@ -19,7 +19,17 @@ from retrobench.harness.model.workload import Value, Workload
 FAR = 16  # times the value. Work that is a twentieth of the run then shows, beyond `ALIKE`.
 ALIKE = 1.5  # as a ratio of two costs: wide enough for one sample on a busy machine
 
-Change = Literal["only ops", "less than due", "other"]  # the second is of the cost, beside that of the ops
+
+class _Change(NamedTuple):
+    """What another value of a parameter gives. The figures are multiples of the cell's own."""
+
+    is_same_answer: bool = False
+    cost: float = 0
+    ops: float = 1
+
+    @property
+    def is_only_of_ops(self) -> bool:
+        return self.is_same_answer and 1 / ALIKE < self.cost < ALIKE
 
 
 class Scaling:
@@ -39,12 +49,13 @@ class Scaling:
             if isinstance(value, bool) or not isinstance(value, int | float) or value <= 0:
                 continue
             near = _part(value, 8)
-            outcome = self._try(key, near, answer)
-            if outcome == "less than due" and _part(value, 2) != near:  # it may have a limit, between the two
+            change = self._try(key, near, answer)
+            may_be_capped = not change.is_only_of_ops and change.cost > change.ops * ALIKE
+            if may_be_capped and _part(value, 2) != near:
                 near = _part(value, 2)
-                outcome = self._try(key, near, answer)
+                change = self._try(key, near, answer)
             far = FAR * max(value, default if isinstance(default, int | float) else value)
-            if outcome == "only ops" and self._try(key, far, answer) == "only ops":
+            if change.is_only_of_ops and self._try(key, far, answer).is_only_of_ops:
                 raise BuildFailed(
                     f"the ops depend on the parameter {key}, but the program gives the same answer in about "
                     f"the same time with {key}={spell(near)} and {key}={spell(far)}, so its speed would be "
@@ -52,12 +63,29 @@ class Scaling:
                     "or give it more work."
                 )
 
-    def _try(self, key: str, value: float, answer: Produced) -> Change:
+    def refuse_overlooked_macros(self, answer: Produced) -> None:
+        """Where cycles are counted, one smaller job settles it: it must take fewer."""
+        cell = self._cell
+        for key in sorted(names_in([str(cell.benchmark.config.ops)])) if self._driver.exact else ():
+            value = cell.params.values.get(key)
+            if type(value) is not int or value < 2 or key.upper() not in self._workload.defines:
+                continue
+            near = _part(value, 8)
+            change = self._try(key, near, answer)
+            if change.is_same_answer and change.ops < 1 <= change.cost:
+                raise BuildFailed(
+                    f"the ops depend on the parameter {key}, but the program gives the same answer with "
+                    f"{key}={near} and takes no less time, so its speed would be wrong. Check that the loop "
+                    f"on {key.upper()} runs and that its counter is unsigned and kept, or give it more work."
+                )
+
+    def _try(self, key: str, value: float, answer: Produced) -> _Change:
         cell, values = self._cell, {**self._cell.params.values, key: value}
+        own = min(map(_cost, self._sampler.kept))
         try:
             workload = workload_for(cell.benchmark, cell.variant, Setting("", values))
-            if workload.ops == self._workload.ops:
-                return "other"
+            if workload.ops == self._workload.ops or not own:
+                return _Change()
             program = self._driver.build(job_for(cell.benchmark, cell.variant, workload, values), cell.tools)
             request = request_for(workload, cell.benchmark.config.outputs)
             timeout = (self._workload.timeout or request.timeout) + 4 * self._sampler.expected_wall
@@ -65,14 +93,14 @@ class Scaling:
                 program, replace(request, repeats=self._sampler.repeats, timeout=timeout)
             )
         except (UsageError, BuildFailed, Crashed, Mismatch, TimedOut):
-            return "other"
-        own, other = min(map(_cost, self._sampler.kept)), _cost(sample)
+            return _Change()
         got = self._judge.produced(sample.output, sample.files)
         echoes = [value, cell.params.values[key]]
-        if _without(got, echoes) == _without(answer, echoes) and own / ALIKE < other < own * ALIKE:
-            return "only ops"
-        due = own * (workload.ops or 1) / (self._workload.ops or 1)
-        return "less than due" if other > due * ALIKE else "other"
+        return _Change(
+            is_same_answer=_without(got, echoes) == _without(answer, echoes),
+            cost=_cost(sample) / own,
+            ops=(workload.ops or 1) / (self._workload.ops or 1),
+        )
 
 
 def _part(value: float, share: int) -> float:

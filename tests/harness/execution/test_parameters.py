@@ -13,7 +13,7 @@ from tests.support.labs import make_lab
 from tests.support.python_target import PythonDriver, python_lab
 
 EXPECTED, REFERENCE = 'expected = "out"\nparams.n = 4\n', 'reference = "reference.py"\nparams.n = 4\n'
-USES_N, IGNORES_N = "N; print(42)", "print(42)"
+USES_N, IGNORES_N = "cycles = int(N); print(42)", "print(42)"
 READS_N = "print(42); cycles = 100 * int(args[0]) if args else 100"
 
 

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -29,6 +29,7 @@ from retrobench.targets.unix.dialects import dialect_of
 from retrobench.targets.unix.first_run import UNWATCHED, FirstRun, learn_from
 from retrobench.targets.unix.program import UnixProgram, program_of
 from retrobench.targets.unix.runner import Runner
+from retrobench.targets.unix.turns import turn
 from retrobench.targets.unix.watch import FileWatch
 from retrobench.targets.unix.workspace import Workspace
 
@@ -129,6 +130,13 @@ class UnixDriver(Driver[S, UnixProgram]):
         finally:
             self.close()
 
+    def build(self, job: Job, toolchain: Toolchain) -> UnixProgram:
+        with self._turn_to_build(toolchain):
+            return super().build(job, toolchain)
+
+    def _turn_to_build(self, toolchain: Toolchain) -> AbstractContextManager[None]:
+        return nullcontext() if self.remote and toolchain.builds_on == "target" else turn()
+
     def prepare(self, job: Job, toolchain: Toolchain, binary: Binary) -> UnixProgram:
         return program_of(job, toolchain, binary)
 
@@ -141,6 +149,7 @@ class UnixDriver(Driver[S, UnixProgram]):
             if sample and request == alone:
                 return replace(sample, unchecked=self._known[key].doubt)
         known = self._known[key]
+        program = replace(program, runs_alone=bool(known.written_folders))
         sample = known.waits.settle(self._sample(program, request, known.passes), request)
         return replace(sample, unchecked=known.doubt or sample.unchecked)
 
@@ -155,6 +164,8 @@ class UnixDriver(Driver[S, UnixProgram]):
         try:
             sample = watched(watch)
         except (Crashed, TimedOut) as error:
+            if self.exact and isinstance(error, Crashed) and watch.outside and not program.runs_alone:
+                return self._first_run(replace(program, runs_alone=True), request)  # others may share a file
             # On a measured target, watching slows each call that it holds up, and lets a signal fail it.
             if self.exact or (isinstance(error, TimedOut) and not watch.slowed_it):
                 raise
@@ -166,6 +177,7 @@ class UnixDriver(Driver[S, UnixProgram]):
                 return FirstRun(doubt=UNWATCHED), None
         if not (watch.worked or self.exact):
             return self._unwatched(program, request), None
+        program = replace(program, runs_alone=bool(watch.written_folders))
         # If it hides a file, a true run must come last, for the sake of the files that it writes outside.
         hid_a_file, doubt = outside.require_nothing_kept(
             watch, watched, self.workspace, self.runner.input_file(request)
@@ -176,7 +188,7 @@ class UnixDriver(Driver[S, UnixProgram]):
         known.waits.run = lambda watch, request: self._sample(
             replace(program, watch=watch), request, known.passes.taken_as_compared(request)
         )
-        return known, sample if self.exact and not hid_a_file else None
+        return known, sample if self.exact and not (hid_a_file or program.runs_alone) else None
 
     def _unwatched(self, program: UnixProgram, request: Request) -> FirstRun:
         from retrobench.targets.unix.rehearsal import Rehearsal
@@ -192,7 +204,8 @@ class UnixDriver(Driver[S, UnixProgram]):
 
         key = repr(program.toolchain)
         if key not in self._launchers:
-            self._launchers[key] = build_launcher(self._in_use(program.toolchain))
+            with self._turn_to_build(program.toolchain):
+                self._launchers[key] = build_launcher(self._in_use(program.toolchain))
         if program.plain:
             return self.runner.plain(self._launchers[key], program, request)
         return same_work.sample(partial(self.runner.passes, self._launchers[key], program), request, facts)

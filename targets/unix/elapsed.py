@@ -36,6 +36,7 @@ class MeasuredSample(Sample):
     cpu_seconds: float = 0
     waiting: Waiting = Waiting()  # noqa: RUF009 (it is immutable)
     used_a_disk: bool = False
+    processors: float = 1  # that the machine has
     was_crowded: bool = False  # it computes in other threads or children, which may have queued a good deal
 
     @property

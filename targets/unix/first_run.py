@@ -1,7 +1,6 @@
 """What a program's first run, which is watched, shows about all its runs."""
 
 import os
-import posixpath
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -29,8 +28,8 @@ def learn_from(watch: FileWatch, program: UnixProgram, doubt: str) -> FirstRun:
     name = _left_behind(watch, program)
     if name:
         doubt = f"it looked for {name}, and ran without it. Name that in the variant's files."
-    folders = {posixpath.dirname(use.path) for use in watch.outside if use.writes}
-    return FirstRun(PassFacts(watch.writes_before_finishing), doubt=doubt, written_folders=folders)
+    passes = PassFacts(watch.writes_before_finishing)
+    return FirstRun(passes, doubt=doubt, written_folders=watch.written_folders)
 
 
 def _left_behind(watch: FileWatch, program: UnixProgram) -> str:

@@ -16,7 +16,7 @@ from retrobench.targets.unix.program import UnixProgram
 PACE = 8  # of the racing clock
 SHORTEST_RUN, SHORTEST_PASS = 0.005, 0.001  # seconds; no plain program aims at less, and no bench_run
 SLOW_AFTER_SLEEP = 0.5  # the further CPU seconds that a second's waiting may cost
-CLOCK_ROUTINES = re.compile(rb"clock|time|alarm|rusage|sleep")
+CLOCK_ROUTINES = re.compile(rb"clock|time|alarm|rusage|sleep|select|poll")
 
 
 def names_a_clock(program: UnixProgram) -> bool:

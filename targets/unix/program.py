@@ -35,6 +35,7 @@ class UnixProgram(Program):
     job: Job
     watch: FileWatch | None = None  # given for a run whose use of files is to be logged
     racing: bool = False  # for a run in which the clock races
+    runs_alone: bool = False  # on this machine: see turns.py
 
     @property
     def starter(self) -> list[str]:

@@ -38,7 +38,7 @@ DOUBT = (
 class Rehearsal(LocalDriver):
     def __init__(self) -> None:
         super().__init__(HOST, TargetSettings(driver="local", toolchains=["cc"]))
-        self._runner = Runner(self.connect(), remote=False)  # with no lock, since it times nothing for a row
+        self._runner = Runner(self.connect(), remote=False)  # with no lock, which host may be holding
 
     def learn(self, program: UnixProgram, request: Request) -> FirstRun:
         variant, theirs = program.job.variant, program.toolchain

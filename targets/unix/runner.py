@@ -14,6 +14,7 @@ from retrobench.targets.unix import ending, executable, outputs, watch
 from retrobench.targets.unix.program import OWN, PROGRAM, UnixProgram, folders_for
 from retrobench.targets.unix.runtime_report import RuntimeReport, runtime_arguments, take_report
 from retrobench.targets.unix.same_work import Passes
+from retrobench.targets.unix.turns import turn
 from retrobench.targets.unix.workspace import Workspace, text
 
 
@@ -45,6 +46,7 @@ class Runner:
         sample = replace(
             report.sample(),
             used_a_disk=launched.numbers["blocks"] > 0,
+            processors=launched.processors,
             files=around.files,
             unnamed_files=around.unnamed_files,
             peak_memory_bytes=around.peak_memory_bytes,
@@ -92,6 +94,7 @@ class Runner:
                 "the program was not built for this machine's processor. "
                 "Use another toolchain, or give a ready-built variant `targets`."
             )
+        program = replace(program, runs_alone=True)
         folders = folders_for(program, request.outputs)
         shipped = self._ship({**program.files, **folders}, digest([program.files_digest, *folders]))
         token, work = ending.new_token(), f"{shipped}.run"
@@ -116,7 +119,8 @@ class Runner:
             if self._remote:
                 result = self.workspace.run(ending.watched(argv, input_file, token), folder, patience)
             else:
-                result = ending.run_here(self.workspace, argv, input_file, token, folder, patience)
+                with turn(program.runs_alone):
+                    result = ending.run_here(self.workspace, argv, input_file, token, folder, patience)
             return ending.read_ending(result, token, program)
         except TimedOut as error:
             late = f"it ran for over {request.timeout:g} s and was stopped."

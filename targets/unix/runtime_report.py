@@ -35,6 +35,11 @@ class RuntimeReport:
     def numbers(self) -> dict[str, float]:
         return {name: float(content) for name, content in self.named("number").items()}
 
+    @property
+    def processors(self) -> float:
+        """Only the launcher counts them, and only where the system can."""
+        return max(1, self.numbers.get("processors", 1))
+
     def sample(self) -> elapsed.MeasuredSample:
         numbers, output = self.numbers, self.named("output")[""]
         printed = len(self.rest.stdout) + len(self.rest.stderr)
@@ -43,6 +48,7 @@ class RuntimeReport:
             ops=round(numbers["ops"]) if "ops" in numbers else None,
             cpu_seconds=numbers["seconds"],
             used_a_disk=numbers.get("blocks", 0) > 0,
+            processors=self.processors,
             tick=numbers["tick"],
             wall_seconds=numbers["wall_seconds"],
             load=self.rest.load,

@@ -45,12 +45,12 @@ class WaitWatcher:
         return settled
 
     def _lacked_processors(self, sample: MeasuredSample, request: Request) -> bool:
-        if self.is_elsewhere or not sample.was_crowded:
+        if sample.processors == 1 or not sample.was_crowded:
             return False
         if not self.watches:
             self._watch(request)
         waiting = self.each_repeat.most * request.repeats if self.each_repeat else 0
-        alone = sample.cpu_seconds / self.processors + waiting
+        alone = sample.cpu_seconds / min(self.processors, sample.processors) + waiting
         return self.processors >= SEVERAL and (sample.seconds or 0) > alone * (1 + WAITING_SHARE)
 
     def _watch(self, request: Request) -> bool:

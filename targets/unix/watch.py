@@ -56,6 +56,11 @@ class FileWatch:
             first_uses.setdefault(posixpath.normpath(use.path), use)
         return {path: use for path, use in first_uses.items() if not use.writes}
 
+    @property
+    def written_folders(self) -> set[str]:
+        """Those outside its own."""
+        return {posixpath.dirname(use.path) for use in self.outside if use.writes}
+
     def makes(self, path: str) -> bool:
         """Whether it opens the file in a way that would make it, or makes the folder."""
         plain = posixpath.normpath(path)

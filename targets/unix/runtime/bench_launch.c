@@ -250,6 +250,9 @@ int main(int argc, char **argv)
     bench_report_waiting(&turns, pauses, crowded);
     bench_report_number("ends", (double)done);
     bench_report_number("blocks", blocks_moved() - blocks);
+#ifdef _SC_NPROCESSORS_ONLN
+    bench_report_number("processors", (double)sysconf(_SC_NPROCESSORS_ONLN));
+#endif
     bench_report_seconds("seconds", bench_children_seconds() - cpu);
     bench_report_seconds("wall_seconds", wall);
     bench_report_seconds("tick", tick > 1e-6 ? tick : 1e-6); /* getrusage counts microseconds at best */

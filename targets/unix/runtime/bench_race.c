@@ -28,10 +28,13 @@ enum { SET_OPTIONS = 0x4200, FOLLOW_ALL = 0x100016, EXEC_EVENT = 4 }; /* forks a
 #ifndef SYS_alarm
 #define SYS_alarm 0x7FF5
 #endif
+#ifndef SYS_poll
+#define SYS_poll 0x7FF6
+#endif
 
 const int bench_clock_calls[] = {SYS_clock_gettime, SYS_clock_gettime64, SYS_gettimeofday, SYS_time,
                                  SYS_times, SYS_getrusage, SYS_alarm, SYS_setitimer, SYS_timer_settime,
-                                 SYS_nanosleep, SYS_clock_nanosleep, -1};
+                                 SYS_nanosleep, SYS_clock_nanosleep, SYS_pselect6, SYS_ppoll, SYS_poll, -1};
 
 static volatile pid_t sleeper;
 static volatile int bell;
@@ -71,6 +74,7 @@ static void shorten(int memory, bench_i64 place)
 
 void bench_answer_racing(const bench_held_call *call, int memory, bench_answer *answer)
 {
+    static const int bells[] = {SIGALRM, SIGVTALRM, SIGPROF}; /* by timer */
     static double start;
     double now;
     long words[18] = {0}; /* the kernel's structures are made of these; rusage is the longest */
@@ -87,9 +91,17 @@ void bench_answer_racing(const bench_held_call *call, int memory, bench_answer *
         ring_early(call->task, SIGALRM, (double)call->arguments[0]);
         return;
     case SYS_setitimer:
-        if (call->arguments[0] != ITIMER_PROF && pread(memory, words, 2 * size, (off_t)place) > 0)
-            ring_early(call->task, call->arguments[0] == ITIMER_REAL ? SIGALRM : SIGVTALRM,
-                       (double)words[2] + (double)words[3] / 1e6);
+        if ((unsigned)call->arguments[0] <= ITIMER_PROF && pread(memory, words, 2 * size, (off_t)place) > 0)
+            ring_early(call->task, bells[(unsigned)call->arguments[0]], (double)words[2] + (double)words[3] / 1e6);
+        return;
+    case SYS_poll: /* its wait is in a register, so it can be cut short only if no file is waited for */
+        if (call->arguments[1] == 0 && (int)call->arguments[2] >= SHORTEST_WAIT * 1e3) {
+            poll(NULL, 0, (int)call->arguments[2] / PACE);
+            answer->goes_on = 0;
+        }
+        return;
+    case SYS_pselect6:
+        shorten(memory, call->arguments[4]);
         return;
     case SYS_nanosleep:
         shorten(memory, call->arguments[0]);
@@ -98,6 +110,7 @@ void bench_answer_racing(const bench_held_call *call, int memory, bench_answer *
         shorten(memory, call->arguments[2] + (bench_i64)size);
         /* fall through */
     case SYS_clock_nanosleep:
+    case SYS_ppoll:
         shorten(memory, call->arguments[2]);
         return;
     case SYS_clock_gettime:

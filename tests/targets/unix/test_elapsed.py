@@ -18,8 +18,10 @@ TOP = """#include <unistd.h>
 void work(void) { volatile int i; for (i = 0; i < 100000000; i++) continue; }"""
 
 
-def measured(cpu, wall, running, queued=0, pauses=1, load=0, printed=0, disk=False, **more):
-    sample = elapsed.MeasuredSample(b"", cpu_seconds=cpu, wall_seconds=wall, load=load, used_a_disk=disk)
+def measured(cpu, wall, running, queued=0, pauses=1, load=0, printed=0, disk=False, has=8, **more):
+    sample = elapsed.MeasuredSample(
+        b"", cpu_seconds=cpu, wall_seconds=wall, load=load, used_a_disk=disk, processors=has
+    )
     return elapsed.timed(sample, {"running": running, "queued": queued, "pauses": pauses} | more, printed)
 
 
@@ -98,18 +100,25 @@ def test_a_doubtful_sample_among_sure_ones_leaves_the_cell_checked():
     assert doubts == ["", "", waits.UNTOLD]
 
 
-def test_work_for_several_processors_is_unchecked_unless_it_gets_them():
-    def doubt(wall, processors):
-        by = watcher(Waiting(), processors=processors)
-        return by.settle(measured(4, wall, 1, load=3), Request()).unchecked
+@pytest.mark.parametrize("is_elsewhere", [False, True])
+def test_work_for_several_processors_is_unchecked_unless_it_gets_them(is_elsewhere):
+    def doubt(wall, processors, has=8):
+        by = watcher(Waiting(), processors=processors, is_elsewhere=is_elsewhere)
+        return by.settle(measured(4, wall, 1, load=3, has=has), Request()).unchecked
 
     assert doubt(1.1, processors=4) == doubt(9, processors=1.2) == ""
     assert doubt(2, processors=4) == doubt(9, processors=4) == waits.CROWDED
+    assert doubt(2, processors=4, has=2) == doubt(9, processors=4, has=1) == ""
+
+
+@pytest.mark.parametrize("kind", [plain, benchmark])
+def test_a_sample_says_how_many_processors_the_machine_has(host, kind):
+    assert host.run(kind("")).processors == os.sysconf("SC_NPROCESSORS_ONLN")
 
 
 def test_another_machine_vouches_for_sleeps_but_not_for_a_disk():
     assert settled(watcher(Waiting(2, 2), is_elsewhere=True)) == (3, "")
-    assert settled(watcher(is_elsewhere=True), disk=True) == (1, waits.UNTOLD)
+    assert settled(watcher(is_elsewhere=True), disk=True, has=1) == (1, waits.UNTOLD)
     assert settled(waits.WaitWatcher()) == (1, waits.UNTOLD)
 
 

@@ -11,7 +11,8 @@ from retrobench.targets.unix import fixed_work
 from retrobench.targets.unix.elapsed import MeasuredSample
 from tests.support.unix import benchmark, plain
 
-TOP = """#include <pthread.h>
+TOP = """#include <poll.h>
+#include <pthread.h>
 #include <time.h>
 #include <sys/time.h>
 volatile int rung; void ring(int number) { rung = 1; }
@@ -56,8 +57,14 @@ def test_a_fixed_part_before_it_does_not_hide_it(ppc):
         timer_create(CLOCK_MONOTONIC, 0, &id); timer_settime(id, 0, &timer, 0); work_until_rung(0);""",
         """pthread_t id; pthread_create(&id, 0, work_until_rung, 0);
         usleep(500000); rung = 1; pthread_join(id, 0);""",
+        """pthread_t id; struct timeval wait = {0, 300000}; pthread_create(&id, 0, work_until_rung, 0);
+        select(0, 0, 0, 0, &wait); rung = 1; pthread_join(id, 0);""",
+        """pthread_t id; pthread_create(&id, 0, work_until_rung, 0);
+        poll(0, 0, 300); rung = 1; pthread_join(id, 0);""",
+        """struct itimerval timer = {{0, 0}, {0, 200000}};
+        signal(SIGPROF, ring); setitimer(ITIMER_PROF, &timer, 0); work_until_rung(0);""",
     ],
-    ids=["wrapper", "cpu-timer", "posix-timer", "another-threads-sleep"],
+    ids=["wrapper", "cpu-timer", "posix-timer", "another-threads-sleep", "select", "poll", "profiling-timer"],
 )
 def test_nor_does_another_way_to_follow_the_clock(host, body):
     with pytest.raises(Crashed, match=REFUSED):

@@ -35,6 +35,7 @@ class Waiting(NamedTuple):
 class MeasuredSample(Sample):
     cpu_seconds: float = 0
     waiting: Waiting = Waiting()  # noqa: RUF009 (it is immutable)
+    pauses: float = 0  # the times that one of its threads or children stopped to wait
     used_a_disk: bool = False
     processors: float = 1  # that the machine has
     was_crowded: bool = False  # it computes in other threads or children, which may have queued a good deal
@@ -68,7 +69,7 @@ def timed(sample: MeasuredSample, numbers: Mapping[str, float], printed: int) ->
     if "crowded" in numbers:
         others_queued = min(others_queued, numbers["crowded"] + CROWDING_STEP)
     was_crowded = others > WAITING_SHARE * cpu and others_queued > WAITING_SHARE * wall
-    sample = replace(sample, was_crowded=was_crowded)
+    sample = replace(sample, was_crowded=was_crowded, pauses=numbers["pauses"])
     if wall > 0 and cpu > 1.1 * wall + 2 * sample.tick + READING_CLOCKS:
         return replace(sample, seconds=wall, notes=[SIDE_BY_SIDE])
     most = max(0, wall - cpu - numbers["queued"] - printed * PRINTING) if numbers["pauses"] else 0

@@ -111,6 +111,7 @@ def _from_first_passes(run: RunPasses, request: Request) -> MeasuredSample:
         ops=last.ops and last.ops * request.repeats,
         seconds=seconds * request.repeats,
         cpu_seconds=statistics.median(each.cpu_seconds for each in samples) * request.repeats,
+        pauses=last.pauses * request.repeats,
         waiting=waiting.times(request.repeats),
         wall_seconds=wall * request.repeats,
         other_outputs=list({each.output for each in samples} - {last.output}),

@@ -10,7 +10,8 @@ from retrobench.targets.unix.watch import FileWatch
 
 UNTOLD = "its own waiting cannot be told from a busy machine's delays. Run it when the machine is quiet."
 CROWDED = "it uses several processors at once, and they were not free. Run it when the machine is quiet."
-SEVERAL = 1.7  # processors on average; on a busy machine, two that take turns seem to ask for more than one
+SEVERAL = 1.7  # processors on average; on a busy machine, two that take turns seem to ask for more than one,
+HANDOVER = 0.02  # but for no more than these CPU seconds each time that one pauses
 SHORTEST = 0.1  # wall seconds; a shorter sample only serves to choose the repeats
 MOST_WATCHES = 3
 
@@ -51,7 +52,9 @@ class WaitWatcher:
             self._watch(request)
         waiting = self.each_repeat.most * request.repeats if self.each_repeat else 0
         alone = sample.cpu_seconds / min(self.processors, sample.processors) + waiting
-        return self.processors >= SEVERAL and (sample.seconds or 0) > alone * (1 + WAITING_SHARE)
+        surely = self.processors - sample.pauses * HANDOVER / sample.cpu_seconds
+        is_parallel = self.processors >= SEVERAL or surely > 1 + WAITING_SHARE
+        return is_parallel and (sample.seconds or 0) > alone * (1 + WAITING_SHARE)
 
     def _watch(self, request: Request) -> bool:
         if not self.run or self.watches == MOST_WATCHES:

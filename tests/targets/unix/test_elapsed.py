@@ -102,12 +102,13 @@ def test_a_doubtful_sample_among_sure_ones_leaves_the_cell_checked():
 
 @pytest.mark.parametrize("is_elsewhere", [False, True])
 def test_work_for_several_processors_is_unchecked_unless_it_gets_them(is_elsewhere):
-    def doubt(wall, processors, has=8):
+    def doubt(wall, processors, **more):
         by = watcher(Waiting(), processors=processors, is_elsewhere=is_elsewhere)
-        return by.settle(measured(4, wall, 1, load=3, has=has), Request()).unchecked
+        return by.settle(measured(4, wall, 1, load=3, **more), Request()).unchecked
 
     assert doubt(1.1, processors=4) == doubt(9, processors=1.2) == ""
-    assert doubt(2, processors=4) == doubt(9, processors=4) == waits.CROWDED
+    assert doubt(2, processors=4) == doubt(9, processors=4) == doubt(9, processors=1.5) == waits.CROWDED
+    assert doubt(9, processors=1.5, pauses=1000) == ""  # two may be taking turns
     assert doubt(2, processors=4, has=2) == doubt(9, processors=4, has=1) == ""
 
 

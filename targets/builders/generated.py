@@ -82,7 +82,7 @@ def ask_makes(
     if silent:
         with local_copy(job) as here:
             here.put({f"{here.own}/first.mk": FIRST_MAKEFILE.encode()})
-            asking = ["env", f"MAKEFILES={here.own}/first.mk", "make", "-p", *_dry_run(here)]
+            asking = ["env", f"MAKEFILES={here.own}/first.mk", "make", "-p", *dry_run(here)]
             answers = b""
             for call in silent:
                 cwd = folder.stands_for(call.cwd)
@@ -91,7 +91,7 @@ def ask_makes(
     return found
 
 
-def _dry_run(folder: BuildFolder) -> list[str]:
+def dry_run(folder: BuildFolder) -> list[str]:
     """With these, make runs no command at all: not one that holds $(MAKE), nor one in $(shell)."""
     folder.put({f"{folder.own}/no-shell": NO_SHELL})
     return ["-nk", f"SHELL={folder.own}/no-shell"]
@@ -105,7 +105,7 @@ def _is_steered(goal: Goal, make: MakeRun, job: Job, folder: BuildFolder) -> boo
     if not (make.makefiles and (given or settings or has_macros)):
         return False
     makefile = make.makefiles[0]
-    asking = [make.program, *_dry_run(folder), "-B", "-o", makefile, "-f", makefile, goal.name]
+    asking = [make.program, *dry_run(folder), "-B", "-o", makefile, "-f", makefile, goal.name]
     commands = folder.run([*asking, *given], make.cwd).stdout
     if has_macros and COMPILING.search(commands):
         return True
@@ -116,7 +116,7 @@ def _is_steered(goal: Goal, make: MakeRun, job: Job, folder: BuildFolder) -> boo
 
 def _removed_by_goal(goal: str, makes: Iterable[MakeRun], folder: BuildFolder) -> set[Path]:
     """The user's files that a dry run of `make clean`, say, would remove."""
-    removed, dry = set(), _dry_run(folder)
+    removed, dry = set(), dry_run(folder)
     for make in makes:
         makefile = folder.original(make.makefiles[0])
         if makefile and makefile in folder.project.files:  # else this build generated it

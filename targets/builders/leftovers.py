@@ -12,7 +12,8 @@ PRECOMPILED = {".gch", ".pch"}
 SOURCES = {".c", ".cc", ".cpp", ".cxx", ".c++", ".C", ".S", ".s", ".asm", ".y", ".l"}
 SETTINGS = {"CMakeCache.txt", "config.cache"}  # each holds an earlier compiler's answers
 BUILD_FOLDER_MARKS = {"CMakeCache.txt", "meson-private"}
-COMPILED = (b"\x7fELF", b"!<arch>\n", b"!<thin>\n", b"<bigaf>\n", b"\x01\xdf", b"LWAR")
+BITCODE = b"BC\xc0\xde"
+COMPILED = (BITCODE, b"\x7fELF", b"!<arch>\n", b"!<thin>\n", b"<bigaf>\n", b"\x01\xdf", b"LWAR")
 SOURCE_INSIDE = re.compile(rb"(?<![\w.+-])([\w.+-]{1,200})\.(?:[cCsSo]|cc|cpp|cxx)[\0/]")
 FUNCTION = re.compile(r"(?m)^(?!static\b)(?:\w[\w \t*&:]*[ \t*&:])?(\w+)\s*\([^;{}]{0,500}\)\s*\{")
 
@@ -56,6 +57,8 @@ def is_made_from(path: Path, project: Project) -> bool:
     names = map(os.fsdecode, SOURCE_INSIDE.findall(code))
     if any(name in stems or Path(name).stem in stems for name in names):  # CMake makes work.c.o
         return True
+    if code.startswith(BITCODE):  # its strings run together
+        return any(os.fsencode(each.name) in code for each in sources)
     if ".so" not in path.suffixes:
         return False
     symbols = _symbols_in(code)

@@ -66,7 +66,7 @@ class SourceBuilder:
         except BuildFailed:  # not from the first, or a header here would hide the system's of that name
             flags.append("-I.")
             units = self._for_each(read, sources)
-        unused = unused_defines(job, units, folder)
+        unused = unused_defines(job, units, folder, tools.macros())
         inputs = {path for each in units for path in each.inputs}
         uses_runtime = job.folder != RUNTIME and any(FROM_BENCH_H in each.text for each in units)
         if uses_runtime:

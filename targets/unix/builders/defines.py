@@ -28,11 +28,11 @@ def macros_of(job: Job) -> dict[str, int | str]:
 
 
 def unused_defines(
-    job: Job, units: Iterable[Preprocessed], folder: BuildFolder, in_commands: Collection[str] = ()
+    job: Job, units: Iterable[Preprocessed], folder: BuildFolder, also_in_the_row: Collection[str]
 ) -> list[str]:
     """Those whose value no unit depends on. Raises `BuildFailed` if a unit overrides one in the row."""
     unused = list(job.defines)
-    in_the_row = {*macros_of(job), *in_commands}
+    in_the_row = {*macros_of(job), *also_in_the_row}
     texts: dict[str, str] = {}
     switched_on = set()
     for each in units:

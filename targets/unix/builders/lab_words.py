@@ -20,6 +20,7 @@ class LabWords(NamedTuple):
     in_a_trial: Sequence[str]  # where configure tries a feature, which the program's own words could spoil
     for_generators: Sequence[str]  # that are built for this machine, in a cross build
     first_places: Sequence[str]  # the -I and -L options that go before the project's own
+    variants: Sequence[str]  # the variant's own flags and libraries
 
 
 def lab_words(job: Job, tools: CToolchain, folder: BuildFolder) -> LabWords:
@@ -33,6 +34,7 @@ def lab_words(job: Job, tools: CToolchain, folder: BuildFolder) -> LabWords:
         in_a_trial=[*words.without_macros(flags, own_macros), *_from_any_folder(tools.settings.libs, folder)],
         for_generators=words.defining_afresh(f"-D{name}={value}" for name, value in macros_of(job).items()),
         first_places=[kind + place for kind in ("-I", "-L") for place in words.values_of(kind, own)],
+        variants=own,
     )
 
 

@@ -13,6 +13,7 @@ from retrobench.harness.model.variant import Variant
 from retrobench.targets.builders.commands import Made, has_commands, run_commands
 from retrobench.targets.builders.folder import BuildFolder
 from retrobench.targets.builders.project import content_of
+from retrobench.targets.builders.unread_settings import refuse_unread_settings
 from retrobench.targets.unix.builders import stand_ins, words
 from retrobench.targets.unix.builders.defines import unused_defines
 from retrobench.targets.unix.builders.earlier_products import (
@@ -21,6 +22,7 @@ from retrobench.targets.unix.builders.earlier_products import (
     refuse_earlier_headers,
     refuse_earlier_products,
 )
+from retrobench.targets.unix.builders.hidden_libraries import refuse_hidden_libraries
 from retrobench.targets.unix.builders.lab_words import lab_words
 from retrobench.targets.unix.builders.libraries import (
     LinkedBinary,
@@ -105,11 +107,15 @@ class MakeBuilder:
             refuse_unheard(job, {*_words_heard(made), *added.usual})
             refuse_missed_profile(calls, added.usual, made.log)
             overrides.refuse_disagreement(calls)
+            if links and compiler.is_like_gcc:
+                refuse_hidden_libraries(added.variants, binary, links[0], tools.cc, folder)
+            refuse_unread_settings(job, made.makes, made.log, folder)
 
             inputs = {*made.inputs, *(path for each in units for path in each.inputs)}
             inputs |= {
                 path for link in links for path in linked_inputs(link, folder) if path not in folder.project
             }
+            also_in_the_row = {*macros_in_commands(job, calls), *tools.macros()}
             programs = dict.fromkeys(each.unit.compiler for each in units) or [tools.cc]
             versions = dict.fromkeys(tools.identify(program, folder).version for program in programs)
             return LinkedBinary(
@@ -117,7 +123,7 @@ class MakeBuilder:
                 ", ".join(sorted(versions)),
                 self._described(job, folder, made, lost, ready_built(linked, folder)),
                 inputs=sorted(inputs),
-                unused_defines=unused_defines(job, units, folder, macros_in_commands(job, calls)),
+                unused_defines=unused_defines(job, units, folder, also_in_the_row),
                 data_files=data_files,
                 libraries=relocated_libraries(shared_libraries(made.data, job, links, folder), folder),
             )

@@ -105,6 +105,11 @@ class CToolchain:
         defines = [f"-D{name}={value}" for name, value in job.defines.items()]
         return [*self.settings.flags, *job.variant.flags, *fusing, *defines]
 
+    def macros(self) -> set[str]:
+        """Those in its flags, less the ones for system headers, which any source may set for itself."""
+        names = {each.partition("=")[0] for each in words.values_of("-D", self.settings.flags)}
+        return {name for name in names if not name.startswith("_") and name != "NDEBUG"}
+
     def libs_for(self, job: Job) -> list[str]:
         return [*job.variant.libs, *self.settings.libs]
 

@@ -103,3 +103,20 @@ def test_make_in_cmakes_own_folder_is_told_how_to_configure_it(host):
     files = {"out/CMakeCache.txt": "", "out/Makefile": "it:"}
     with pytest.raises(BuildFailed, match="cmake -B out"):
         host.build(files, make=["-C", "out"], binary="out/it")
+
+
+def test_a_setting_that_cmake_does_not_know_is_refused(host):
+    files = PARTS | cmake_project('option(USE_SIMD "" OFF)\nadd_executable(it main.c work.c)')
+    commands = ["cmake -B out -DCMAKE_CXX_STANDARD=11 -DUSE_SMID=ON", "cmake --build out"]
+    with pytest.raises(BuildFailed, match=r"reads USE_SMID\. Did you mean USE_SIMD"):
+        host.build(files, build=commands, binary="out/it")
+    commands[0] = commands[0].replace("SMID", "SIMD")
+    assert host.run({}, build=commands, binary="out/it").output == b"0"
+
+
+def test_an_option_that_configure_does_not_know_is_refused(host):
+    write(host.folder, PARTS | {"configure.ac": "AC_INIT([it], [1])\nAC_ARG_ENABLE([simd])\nAC_OUTPUT\n"})
+    by_hand(host, need("autoconf"))
+    with pytest.raises(BuildFailed, match="configure does not know --enable-smid"):
+        host.build({}, build=["./configure --enable-smid=yes", "$CC -o it *.c"], binary="it")
+    assert host.run({}, build=["./configure --enable-simd", "$CC -o it *.c"], binary="it").output == b"0"

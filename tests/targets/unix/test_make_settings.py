@@ -110,7 +110,9 @@ def test_names_in_the_flags_start_at_the_benchmarks_folder(anywhere):
 @pytest.mark.parametrize("text", ["$(SIZE)", '"${SIZE}"'])
 @pytest.mark.parametrize("keys", [{"defines": {"N": 8}}, {"flags": ["-DN=8"]}])
 def test_a_makefiles_own_variable_follows_the_macro(host, text, keys):
-    makefile = f'SIZE = 4\nit:\n\techo "#define TABLE $(SIZE)" >t.h; $(CC) -DN={text} -o it main.c'
+    makefile = (
+        f'SIZE = 4\nBLOCK_SIZE = 2\nit:\n\techo "#define TABLE $(SIZE)" >t.h; $(CC) -DN={text} -o it main.c'
+    )
     files = {"Makefile": makefile, "main.c": plain('printf("%d %d", N, TABLE);', '#include "t.h"')}
     assert host.run(files, make=["BLOCK_SIZE=1"], binary="it", **keys).output == b"8 8"
     with pytest.raises(BuildFailed, match="from SIZE, which its other rules use"):
@@ -227,3 +229,66 @@ def test_a_profile_must_be_found(host):
         host.build({}, flags=["-fprofile-use=profiles"], **MAKE)
     by_hand(host, "make -B CFLAGS='-O2 -fprofile-generate' && ./it")
     assert host.run({}, flags=["-fprofile-use"], **MAKE).output == b"0"
+
+
+SWITCHED = "ifdef USE_SIMD\nCFLAGS = -DLAB=1\nendif\nit: main.o work.o\n\t$(CC) -o it $^"
+
+
+@pytest.mark.parametrize(
+    ("keys", "advice"),
+    [
+        ({"make": ["USE_SMID=1"]}, "reads USE_SMID. Did you mean USE_SIMD"),
+        ({"build": ["make USE_SMID=1"]}, "reads USE_SMID"),
+        ({"make": ["LAB_=1"]}, "reads LAB_"),
+        ({"make": ["argc=1"]}, "reads argc. Remove it. If it is a macro"),
+    ],
+)
+def test_a_variable_that_nothing_reads_is_refused(anywhere, keys, advice):
+    with pytest.raises(BuildFailed, match=advice):
+        anywhere.build(PARTS | {"Makefile": SWITCHED}, binary="it", **keys)
+
+
+@pytest.mark.parametrize(
+    ("start", "word", "output"),
+    [
+        ("", "USE_SIMD=1", b"1"),
+        ("", "USE_SIMD=", b"0"),
+        ("", "LC_ALL=C", b"0"),
+        ("", "TARGET_ARCH=-DLAB=2", b"2"),
+        ("CPU = x86\nCFLAGS = $(FOR_$(CPU))", "FOR_x86=-DLAB=3", b"3"),
+        ("main.o: rows\nrows:\n\tsh count\n.DEFAULT_GOAL = it", "ROWS=4", b"0"),
+    ],
+)
+def test_one_that_a_rule_or_a_script_reads_is_not(host, start, word, output):
+    files = PARTS | {"Makefile": f"{start}\n{SWITCHED}", "count": "#!/bin/sh\necho $ROWS >rows"}
+    assert host.run(files, make=[word], binary="it").output == output
+
+
+@pytest.mark.parametrize("keys", [MAKE, {"sources": ["main.c", "work.c"]}])
+def test_a_source_may_not_override_the_toolchains_macro(host, keys):
+    files = PARTS | {"Makefile": "it:\n\t$(CC) -o it main.c work.c"}
+    machine = host.using(flags=["-DLAB=2", "-DNDEBUG", "-D_XOPEN_SOURCE=500"])
+    files["work.c"] = "#undef NDEBUG\n#undef _XOPEN_SOURCE\n" + PARTS["work.c"]
+    assert machine.run(files, **keys).output == b"2"
+    with pytest.raises(BuildFailed, match="#ifndef LAB"):
+        machine.build({"work.c": "#define LAB 1\n" + PARTS["work.c"]}, **keys)
+    assert machine.run({}, flags=["-ULAB"], **keys).output == b"1"
+
+
+@pytest.mark.parametrize("library", ["-lfast", "ext/libfast.a"])
+def test_the_projects_library_may_not_hide_the_variants(anywhere, library):
+    makefile = "LIBS = -lslow\nit:\n\t$(CC) -o it main.c -Lext $(LIBS) -lm"
+    write(anywhere.folder, PARTS | {"Makefile": makefile, "ext/none": ""})
+    for name, value in (("slow", 1), ("fast", 2)):
+        by_hand(anywhere, f"gcc -DLAB={value} -c work.c -o x.o && ar rc ext/lib{name}.a x.o")
+    by_hand(anywhere, "rm x.o work.c")
+    with pytest.raises(BuildFailed, match="links -lslow first, so nothing would come from"):
+        anywhere.build({}, libs=[library], **MAKE)
+    assert anywhere.run({}, make=["LIBS=-lfast -lslow"], libs=[library, "-lm"], binary="it").output == b"2"
+
+
+def test_bitcode_that_an_earlier_build_left_is_made_again(host):
+    write(host.folder, PARTS)
+    by_hand(host, f"{need('clang')} -flto -c work.c -o work.bc")
+    commands = ["test -f work.bc || $CC -emit-llvm -c work.c -o work.bc", "$CC -o it main.c work.bc"]
+    assert host.using(cc=need("clang")).run({}, build=commands, binary="it", flags=["-DLAB=2"]).output == b"2"

@@ -12,6 +12,7 @@ PRECOMPILED = {".gch", ".pch"}
 SOURCES = {".c", ".cc", ".cpp", ".cxx", ".c++", ".C", ".S", ".s", ".asm", ".y", ".l"}
 SETTINGS = {"CMakeCache.txt", "config.cache"}  # each holds an earlier compiler's answers
 BUILD_FOLDER_MARKS = {"CMakeCache.txt", "meson-private"}
+FROM_CMAKE = "# CMAKE generated file"
 BITCODE = b"BC\xc0\xde"
 COMPILED = (BITCODE, b"\x7fELF", b"!<arch>\n", b"!<thin>\n", b"<bigaf>\n", b"\x01\xdf", b"LWAR")
 SOURCE_INSIDE = re.compile(rb"(?<![\w.+-])([\w.+-]{1,200})\.(?:[cCsSo]|cc|cpp|cxx)[\0/]")
@@ -29,6 +30,8 @@ def leftovers(project: Project, job: Job) -> set[Path]:
         is_object = path.suffix in OBJECTS and path.name.partition(".")[0] in stems
         if is_object or path.suffix in PRECOMPILED or path.name in SETTINGS or "CMakeFiles" in path.parts:
             found.add(path)
+        elif path.name == "Makefile" and text_of(path).startswith(FROM_CMAKE):
+            found.add(path)  # it names the user's own folder in full, and would write there
     found -= named_in_libs(project, job)
     binary = project.home / str(job.variant.binary)
     found |= {binary.parent.resolve() / binary.name, binary.resolve()}

@@ -12,7 +12,8 @@ from retrobench.targets.builders.folder import BuildFolder
 from retrobench.targets.builders.leftovers import is_compiled
 from retrobench.targets.builders.project import content_of
 
-BOOKKEEPING = re.compile(r".*\.(d|deps?|depend|Po)|config\.(status|log)")
+BOOKKEEPING = re.compile(r".*\.(d|deps?|depend|Pl?o)|config\.(status|log)")
+FROM_LIBTOOL = {".lo", ".la", ".lai"}  # these stand for compiled code
 
 
 class Originals:
@@ -36,7 +37,8 @@ class Originals:
 
     def may_hold_edits(self, path: Path) -> bool:
         """Nobody edits compiled code or bookkeeping, and no edit outlasts a build that rewrites it."""
-        return not (is_compiled(path) or is_bookkeeping(path) or self.differs_in_the_copy(path))
+        is_code = is_compiled(path) or path.suffix in FROM_LIBTOOL
+        return not (is_code or is_bookkeeping(path) or self.differs_in_the_copy(path))
 
     def shown(self, path: Path) -> str:
         return os.path.relpath(path, self._folder.project.home)

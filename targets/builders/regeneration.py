@@ -140,6 +140,10 @@ class Regeneration:
 
     def refuse_losses(self, found: Findings, calls: Sequence[ToolCall], log: str) -> None:
         """After the last try: nothing that was left out may be missed."""
+        for make in found.makes:
+            start = self._folder.stands_for(make.cwd)
+            if start and not make.makefiles and start / "Makefile" in self._folder.leftovers:
+                raise BuildFailed(f"make had only its built-in rules.{self.remark(found)}", log=log)
         for path in sorted(self._must_be_made.intersection(self._withheld)):
             if not self._files.is_in_the_copy(path):
                 raise BuildFailed(

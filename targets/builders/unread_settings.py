@@ -44,7 +44,8 @@ def refuse_unread_settings(job: Job, makes: Sequence[MakeRun], log: str, folder:
     known = set(re.findall(r"\w+", "\n".join(_readers(makes, folder)))) if names else set()
     for name in names:
         if name not in known and (name in for_cmake or not _changes_commands(name, makes, folder)):
-            raise BuildFailed(f"nothing in the build reads {name}. {_advice(name, known)}", log=log)
+            cause = f"nothing in the build reads {name}, so it has no effect."
+            raise BuildFailed(f"{cause} {_advice(name, known)}", log=log)
 
 
 def _readers(makes: Sequence[MakeRun], folder: BuildFolder) -> Iterator[str]:

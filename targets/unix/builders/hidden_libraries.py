@@ -32,7 +32,7 @@ def refuse_hidden_libraries(
         elif used and used <= earlier.keys():
             raise BuildFailed(
                 f"the project links {earlier[min(used)]} first, so nothing would come from {wanted[path]}, "
-                f"not even {min(used)}. Remove that, or have the project's own build link it instead."
+                f"not even {min(used)}(). Remove it, or have the project's own build link it instead."
             )
 
 

@@ -108,7 +108,7 @@ def test_make_in_cmakes_own_folder_is_told_how_to_configure_it(host):
 def test_a_setting_that_cmake_does_not_know_is_refused(host):
     files = PARTS | cmake_project('option(USE_SIMD "" OFF)\nadd_executable(it main.c work.c)')
     commands = ["cmake -B out -DCMAKE_CXX_STANDARD=11 -DUSE_SMID=ON", "cmake --build out"]
-    with pytest.raises(BuildFailed, match=r"reads USE_SMID\. Did you mean USE_SIMD"):
+    with pytest.raises(BuildFailed, match=r"reads USE_SMID.* Did you mean USE_SIMD"):
         host.build(files, build=commands, binary="out/it")
     commands[0] = commands[0].replace("SMID", "SIMD")
     assert host.run({}, build=commands, binary="out/it").output == b"0"
@@ -120,3 +120,21 @@ def test_an_option_that_configure_does_not_know_is_refused(host):
     with pytest.raises(BuildFailed, match="configure does not know --enable-smid"):
         host.build({}, build=["./configure --enable-smid=yes", "$CC -o it *.c"], binary="it")
     assert host.run({}, build=["./configure --enable-simd", "$CC -o it *.c"], binary="it").output == b"0"
+
+
+@pytest.mark.parametrize("goals", [[], ["it"]])
+def test_cmakes_makefile_among_the_sources_never_writes_there(host, goals):
+    write(host.folder, {"it.c": plain('printf("made");')} | cmake_project("add_executable(it it.c)"))
+    by_hand(host, "cmake .")
+    (host.folder / "cmake_install.cmake").unlink()  # which CMake would write again
+    with pytest.raises(BuildFailed, match="Have the variant configure it"):
+        host.build({}, make=goals, binary="it")
+    assert not (host.folder / "cmake_install.cmake").exists()
+    assert host.run({}, build=["cmake .", "make"], binary="it").output == b"made"
+
+
+def test_what_libtool_and_automake_left_is_nobodys_edit(host):
+    makefile = "it: libwork.la\n\t$(CC) -o it main.c work.c\nlibwork.la: .deps/work.Plo\n\tcat $< >$@\n"
+    makefile += ".deps/work.Plo:\n\techo '# dummy' >$@\ninclude .deps/work.Plo"
+    files = {"Makefile": makefile, ".deps/work.Plo": "work.lo: work.c\n", "libwork.la": "old"}
+    assert host.run(PARTS | files, **MAKE).output == b"0"

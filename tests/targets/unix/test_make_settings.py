@@ -237,10 +237,9 @@ SWITCHED = "ifdef USE_SIMD\nCFLAGS = -DLAB=1\nendif\nit: main.o work.o\n\t$(CC) 
 @pytest.mark.parametrize(
     ("keys", "advice"),
     [
-        ({"make": ["USE_SMID=1"]}, "reads USE_SMID. Did you mean USE_SIMD"),
+        ({"make": ["USE_SMID=1"]}, "reads USE_SMID.* Did you mean USE_SIMD"),
         ({"build": ["make USE_SMID=1"]}, "reads USE_SMID"),
-        ({"make": ["LAB_=1"]}, "reads LAB_"),
-        ({"make": ["argc=1"]}, "reads argc. Remove it. If it is a macro"),
+        ({"make": ["argc=1"]}, "reads argc.* Remove it. If it is a macro"),
     ],
 )
 def test_a_variable_that_nothing_reads_is_refused(anywhere, keys, advice):

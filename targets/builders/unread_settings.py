@@ -23,7 +23,11 @@ FOR_TOOLS = re.compile(
     r"\w*PATH|(C|CPP|CXX|LD|AS|AR|Y|L)FLAGS|(LD)?LIBS"
     r"|(LC|PKG_CONFIG|CCACHE|GCC|MAKE)_?\w*|LANG|TZ|TMPDIR|SOURCE_DATE_EPOCH"
     r"|AR|AS|LD|NM|RANLIB|STRIP|OBJECT_MODE|V|VERBOSE"
-    r"|CMAKE_(C|CXX|ASM|EXPORT|INSTALL|POLICY)_\w+"
+)
+# The build systems' own. A project that has no library, say, has no use for some, and nothing is lost.
+STANDARD = re.compile(
+    r"CMAKE_(C|CXX|ASM|EXPORT|INSTALL|POLICY)_\w+|BUILD_(SHARED_LIBS|TESTING)"
+    r"|--(enable-static|disable-(shared|nls|dependency-tracking|maintainer-mode))|--\w+-silent-rules"
 )
 LARGEST_SCRIPT = 1 << 20
 CMAKE_WARNS = re.compile(r"Manually-specified variables were not used by the project:\s*\n((?: +\S+\n)+)")
@@ -34,11 +38,11 @@ def refuse_unread_settings(job: Job, makes: Sequence[MakeRun], log: str, folder:
     """CMake and configure only warn of one. Make says nothing."""
     typed = re.findall(r"[\w-]+", " ".join(words_of_recipe(job)))
     for option in " ".join(CONFIGURE_WARNS.findall(log)).replace(",", " ").split():
-        if option in typed:
+        if option in typed and not STANDARD.fullmatch(option):
             raise BuildFailed(f"configure does not know {option}. Correct it, or remove it.", log=log)
 
     settings = {name.removeprefix("-D") for name, _ in settings_in_commands(job)}
-    for_cmake = set(" ".join(CMAKE_WARNS.findall(log)).split())
+    for_cmake = {name for name in " ".join(CMAKE_WARNS.findall(log)).split() if not STANDARD.fullmatch(name)}
     for_make = {each.partition("=")[0] for make in makes for each in make.given}
     names = [name for name in sorted(settings & (for_cmake | for_make)) if not FOR_TOOLS.fullmatch(name)]
     known = set(re.findall(r"\w+", "\n".join(_readers(makes, folder)))) if names else set()

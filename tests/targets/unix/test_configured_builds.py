@@ -107,7 +107,7 @@ def test_make_in_cmakes_own_folder_is_told_how_to_configure_it(host):
 
 def test_a_setting_that_cmake_does_not_know_is_refused(host):
     files = PARTS | cmake_project('option(USE_SIMD "" OFF)\nadd_executable(it main.c work.c)')
-    commands = ["cmake -B out -DCMAKE_CXX_STANDARD=11 -DUSE_SMID=ON", "cmake --build out"]
+    commands = ["cmake -B out -DBUILD_SHARED_LIBS=OFF -DUSE_SMID=ON", "cmake --build out"]
     with pytest.raises(BuildFailed, match=r"reads USE_SMID.* Did you mean USE_SIMD"):
         host.build(files, build=commands, binary="out/it")
     commands[0] = commands[0].replace("SMID", "SIMD")
@@ -119,7 +119,8 @@ def test_an_option_that_configure_does_not_know_is_refused(host):
     by_hand(host, need("autoconf"))
     with pytest.raises(BuildFailed, match="configure does not know --enable-smid"):
         host.build({}, build=["./configure --enable-smid=yes", "$CC -o it *.c"], binary="it")
-    assert host.run({}, build=["./configure --enable-simd", "$CC -o it *.c"], binary="it").output == b"0"
+    commands = ["./configure --enable-simd --disable-shared", "$CC -o it *.c"]
+    assert host.run({}, build=commands, binary="it").output == b"0"
 
 
 @pytest.mark.parametrize("goals", [[], ["it"]])

@@ -16,6 +16,7 @@ from retrobench.harness.model.settings import Toolchain
 from retrobench.targets.builders.commands import Made, run_commands
 from retrobench.targets.builders.folder import BuildFolder, local_copy
 from retrobench.targets.builders.scripts import stand_in
+from retrobench.targets.builders.unread_settings import refuse_unread_settings
 from retrobench.targets.coco.builders import builtin, cmoc, lwtools, witness
 from retrobench.targets.coco.builders.binary import CocoBinary, unused_by_all
 from retrobench.targets.coco.builders.defines import numbers_among
@@ -45,6 +46,7 @@ def build(job: Job, toolchain: Toolchain) -> Binary:
                 f"toolchain {toolchain.name} did not build it. Choose the toolchain that does, or add one to "
                 f"lab.toml. If a later step changes the program, let binary name the file before that step."
             )
+        refuse_unread_settings(job, made.makes, made.log, folder)
         binary = replace(_in_the_users_files(parts[0].binary, folder), data=made.data)
         if not binary.labels:
             binary = with_symbols(binary, binary.symbols or _symbols_beside(job, folder, made))

@@ -198,6 +198,19 @@ def test_the_age_of_such_a_map_does_not_matter_nor_that_of_a_games_level(tmp_pat
 
 
 @pytest.mark.slow
+def test_a_misspelt_make_variable_is_refused(tmp_path):
+    def built(setting):
+        files = {
+            "a.asm": " org $3000\n fcb N\n",
+            "Makefile": "SIZE = 1\na.bin:\n\tlwasm -DN=$(SIZE) -bo $@ a.asm",
+        }
+        return binary_of(tmp_path, BUILTIN, files, make=[setting], binary="a.bin")
+
+    assert code_of(built("SIZE=7")) == "07"
+    with pytest.raises(BuildFailed, match="Did you mean SIZE"):
+        built("SIZES=7")
+
+
 def test_an_overlay_may_not_be_assembled_by_a_path(tmp_path):
     def built(first):
         files = {"a.asm": " org $3000\n fcb N\n includebin b.raw\n", "b.asm": " fcb N\n"}

@@ -131,6 +131,9 @@ class CocoProgram(Program):
         """Is it in what the program loads or reserves, or at a label?"""
         return address in self.labels or self.loads(address) or any(address in each for each in self.reserved)
 
+    def loaded_addresses(self) -> Iterable[int]:
+        return (at for start, data in self.image.segments for at in range(start, start + len(data)))
+
     def memory(self) -> bytes:
         return _memory(self.image)
 

@@ -3,11 +3,14 @@
 from collections.abc import Iterator, Sequence
 
 from retrobench.targets.coco.machine import Return, Script
-from retrobench.targets.coco.program import describe
+from retrobench.targets.coco.program import CocoProgram, describe
+from retrobench.targets.coco.simulation.coverage import CONDITIONAL
 from retrobench.targets.coco.simulation.rehearsal import Rehearsal
 from retrobench.targets.m6809.disassembler import LONGEST, disassemble, size_of
 
-NOP = b"\x12"
+NOP, BRA, LBRA = b"\x12", b"\x20", b"\x16"
+AWAIT_INTERRUPT = (0x13, 0x3C)  # SYNC and CWAI
+LONGEST_WAIT = 32  # instructions: a longer idle loop is a program's main loop, with many branches to try
 MOST_AFTER_A_STOP = 0.25  # of the cycles before it
 JUMPS = ("bra", "lbra")
 LEAVING = ("rts", "puls", "leas", "clra", *JUMPS)  # what may follow the load of main's result
@@ -26,6 +29,8 @@ def why_cut_short(trial: Rehearsal, first: Return, calls: Sequence[Return]) -> s
     for how in _ways_it_gave_up(trial, calls):
         return GAVE_UP.format(how=how)
     for at in _stops_before_more_work(trial, first):
+        if first.stop == "idle" and trial.first_piece(Script(joystick=True))[0].cycles != first.cycles:
+            break  # a player can end this wait
         instruction = _instruction(trial.program.memory(), at)
         return STOPS_SHORT.format(instruction=instruction, place=describe(trial.program.labels, at))
     return ""
@@ -71,24 +76,41 @@ def _chose_a_constant(trial: Rehearsal, main: int) -> bool:
 def _stops_before_more_work(trial: Rehearsal, usual: Return) -> Iterator[int]:
     """A SWI, or the turn of an idle loop, without which it would go on to another end."""
     cpu, program = trial.machine.cpu, trial.program
-    if usual.stop not in ("swi", "idle") or not program.instructions:
+    if usual.stop not in ("swi", "idle"):
         return
-    memory = program.memory()
-    after = {at: at + size_of(memory[at : at + LONGEST]) for at in program.instructions}
     trial.start()
     first = cpu.instructions
     trial.timed()
-    ran = {at for at in after if cpu.last_ran(at) > first} | ({cpu.pc} if usual.stop == "swi" else set())
-    in_loop = [at for at in ran if cpu.last_ran(at) >= first + (usual.instructions or 0)]
-    for at in [cpu.pc] if usual.stop == "swi" else sorted(in_loop):
-        if after.get(at) not in after or after[at] in ran or after[at] in program.labels:
-            continue  # what has a label may be a subroutine
+    ran = {at for at in program.instructions or program.loaded_addresses() if cpu.last_ran(at) > first}
+    before_loop = min(first + (usual.instructions or 0), cpu.instructions - 1)  # SYNC is a loop by itself
+    stops = sorted(at for at in ran if cpu.last_ran(at) > before_loop)
+    if usual.stop == "swi":
+        stops = [cpu.pc]
+    ran.update(stops)
+    for at, leads_to, patch in _ways_on(program, stops):
+        if leads_to in ran:
+            continue
         trial.start()
-        trial.machine.write(at, NOP * (after[at] - at))
+        trial.machine.write(at, patch)
         timed = trial.timed()
         ends_elsewhere = timed.stop not in ("timeout", "crash") and cpu.pc not in ran
         if ends_elsewhere and (timed.cycles or 0) > (1 + MOST_AFTER_A_STOP) * (usual.cycles or 0):
             yield at
+
+
+def _ways_on(program: CocoProgram, stops: Sequence[int]) -> Iterator[tuple[int, int, bytes]]:
+    """Each as an instruction's address, where it could lead, and the bytes that make it go there."""
+    memory, is_a_wait = program.memory(), len(stops) <= LONGEST_WAIT
+    for at in stops:
+        code = memory[at : at + size_of(memory[at : at + LONGEST])]
+        after, is_long = at + len(code), code[0] == 0x10
+        branches = is_a_wait and code[1 if is_long else 0] in CONDITIONAL
+        is_plain_code = after in program.instructions and after not in program.labels  # so no subroutine
+        if branches or code[0] in AWAIT_INTERRUPT or is_plain_code:
+            yield at, after, NOP * len(code)
+        if branches:
+            jump, offset = (NOP + LBRA, code[2:]) if is_long else (BRA, code[1:])
+            yield at, (after + int.from_bytes(offset, signed=True)) & 0xFFFF, jump + offset
 
 
 def _instruction(memory: bytes, at: int) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from retrobench.targets.coco.machine import Registers, Return, Script
 from retrobench.targets.coco.pieces import pieces
-from retrobench.targets.coco.program import CONTRACT_LABELS, CocoProgram, describe
+from retrobench.targets.coco.program import CONTRACT_LABELS, describe
 from retrobench.targets.coco.simulation.rehearsal import EVERY_KEY, Rehearsal
 from retrobench.targets.m6809.disassembler import LONGEST, disassemble
 
@@ -54,7 +54,7 @@ def _caller_of_the_first_byte(trial: Rehearsal) -> int | None:
     memory, entry = program.memory(), program.image.entry
     calls = [
         at
-        for at in program.instructions or _loaded(program)
+        for at in program.instructions or program.loaded_addresses()
         if memory[at] in CALLS
         and disassemble(memory[at : at + LONGEST], at) == f"{CALLS[memory[at]]} ${entry:04X}"
     ]
@@ -106,7 +106,7 @@ def _routine_run_too_soon(trial: Rehearsal) -> int | None:
         return None
     first = machine.cpu.instructions
     calls = trial.start()
-    in_set_up = sorted(at for at in _loaded(program) if machine.cpu.last_ran(at) > first)
+    in_set_up = sorted(at for at in program.loaded_addresses() if machine.cpu.last_ran(at) > first)
     usual = trial.timed()
     shared = _starts_among(trial, [at for at in in_set_up if machine.has_run(at)])
     answer = trial.finish([*calls, usual])
@@ -141,7 +141,3 @@ def _starts_among(trial: Rehearsal, instructions: Sequence[int]) -> list[int]:
         for before, at in zip([-0x100, *instructions], instructions, strict=False)
         if at - before > LONGEST or trial.machine.cpu.dump(before, 1)[0] in RETURNS
     ]
-
-
-def _loaded(program: CocoProgram) -> Iterator[int]:
-    return (at for start, data in program.image.segments for at in range(start, start + len(data)))

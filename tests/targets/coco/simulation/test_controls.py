@@ -161,6 +161,15 @@ def test_nor_is_a_long_loop_that_looks_for_break(build, monkeypatch):
         ("ldb #50|next: swi|decb|bne next|spin: bra spin", "swi"),
         (f"wait: lda $FF21|bpl wait|{WORK}|rts", "bpl $3003"),
         (f"lda #$34|sta $FF03|sync|{WORK}|rts", "sync"),
+        (f"lda #$34|sta $FF03|sync|draw: {WORK}|rts", "sync"),
+        (f"wait: tst $4000|beq wait|draw: {WORK}|rts", "beq $3003"),
+        (f"wait: tst $4000|bne draw|bra wait|draw: {WORK}|rts", "bne $300A"),
+        (f"wait: tst $4000|lbne draw|bra wait|draw: {WORK}|rts", "lbne $300C"),
+        (f"{WORK}|wait: tst $4000|beq wait|again: bra start", ""),
+        (f"bne spin|{WORK}|rts|spin: bra spin", ""),
+        (f"beq failed|spin: bra spin|failed: {WORK}|rts", ""),
+        (f"button: lda $FF00|bita #1|bne button|pause: {WORK}|rts", ""),
+        (f"spin: bra spin|unused: {WORK}|rts", ""),
         (f"{WORK}|swi|rts", ""),
         (f"{WORK}|swi|bra start", ""),
         (f"swi|unused: {WORK}|rts", ""),
@@ -170,6 +179,17 @@ def test_nor_is_a_long_loop_that_looks_for_break(build, monkeypatch):
 def test_a_breakpoint_or_an_endless_wait_before_the_work_is_not_its_end(build, rest, stop):
     unchecked = build(f"inc bench_output|{rest}|{OUTPUT}").run().unchecked
     assert unchecked.partition("` at")[0].removeprefix("it never gets past `") == stop
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("wait", "is_doubted"), [("while (!flag);", True), ("for (;;);", False)])
+def test_nor_is_an_endless_wait_in_c(tmp_path, wait, is_doubted):
+    need("cmoc")
+    main = f"t = 1; {wait} for (int i = 0; i < 999; i++) flag++; return 0;"
+    write(tmp_path, {"a.c": f"char t, flag;\nint main() {{ {main} }}\n"})
+    with connect("coco-sim", "cmoc") as coco:
+        unchecked = coco.build(tmp_path / "a.c", peek=["t:1"]).run().unchecked
+    assert ("never gets past" in unchecked) == is_doubted
 
 
 def test_work_within_an_endless_loop_has_no_count(build):

@@ -124,6 +124,10 @@ class Sweep:
     mean: float | None  # cycles
     notes: Sequence[str] = ()
 
+    def __bool__(self) -> bool:
+        """So that `assert routine.sweep(...)` fails on a wrong case."""
+        return self.wrong is None
+
 
 @dataclass(frozen=True)
 class Finding:

@@ -52,6 +52,13 @@ def test_a_sweep_of_no_cases_is_no_pass():
         target.assemble(" org $3000\ngo rts").sweep("go", lambda a: {"a": a}, a=range(256, 0))
 
 
+def test_a_sweep_is_true_only_if_no_case_is_wrong():
+    with connect("coco-sim") as target:
+        routine = target.assemble(" org $3000\ngo rts")
+        assert routine.sweep("go", lambda a: {"a": a}, a=range(3))
+        assert not routine.sweep("go", lambda a: {"a": a * a}, a=range(3))
+
+
 def test_data_that_a_bundled_reference_would_not_read_is_refused(tmp_path):
     make_lab(tmp_path, {"bench.toml": 'extends = "names"', "corpus.txt": "MINE"})
     with pytest.raises(UsageError, match="would not be read"):

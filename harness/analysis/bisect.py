@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Generator, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -12,6 +12,7 @@ from retrobench.harness.analysis import own_history
 from retrobench.harness.analysis.arrays import SILENT
 from retrobench.harness.analysis.comparison import Comparison, Side, compare
 from retrobench.harness.analysis.series import Measure, analyse
+from retrobench.harness.analysis.state import UNCOMPARED
 from retrobench.harness.config.lab import Lab
 from retrobench.harness.config.plugins import BUNDLED
 from retrobench.harness.errors import LabError, Unreachable, UsageError
@@ -68,6 +69,7 @@ class Search:
     failure: str | None = None  # the bad commit's status, in a search for a wrong answer
     measure: Measure = "seconds"
     limit: float = 0  # a cost above this is bad, in a search for lost speed
+    outputs: dict[str, Judgement] = field(default_factory=dict)  # those of the two ends, by hash
 
     def run(self, commit: str) -> Side:
         """Run the cell once more at this commit, and return all its runs there."""
@@ -115,6 +117,8 @@ class Search:
         status = side.text("status")
         if self.failure == "build-failed":
             return "bad" if status == "build-failed" else "good"
+        if self.failure == "mismatch" and side.row.answer in UNCOMPARED:
+            return self.outputs.get(side.text("output_sha256"), "cannot be judged")
         if self.failure and status != "build-failed":
             return "good" if status == "ok" else "bad"
         if status == "ok" and side.cost(self.measure) > 0:
@@ -136,7 +140,8 @@ def bisect(
         if change.measure:
             search = replace(search, measure=change.measure, limit=(change.before + change.after) / 2)
         else:
-            search = replace(search, failure=change.new.text("status"))
+            right, wrong = (search.runs_at(each).text("output_sha256") for each in (good, bad))
+            search = replace(search, failure=change.new.text("status"), outputs={wrong: "bad", right: "good"})
         yield from _narrow(search, good, bad)
 
 
@@ -176,6 +181,12 @@ def _compare_ends(search: Search, good: str, bad: str) -> Comparison:
                 f"At {short(good)} the cell's status is {status}. Name an earlier commit with --good."
             )
         change = compare(old, search.run(bad))
+        is_same_output = old.row.output_sha256 == change.new.row.output_sha256
+        if change.new.row.status == "mismatch" and old.row.answer in UNCOMPARED and is_same_output:
+            raise UsageError(
+                f"At {short(good)} the cell gives the same output as at {short(bad)}, and nothing checks it "
+                "there. Name an earlier commit with --good."
+            )
         if change.interval and len(old.rows) < RUNS:
             continue
         if change.verdict in ("wrong", "slower"):

@@ -59,6 +59,20 @@ def test_a_culprit_behind_a_commit_that_cannot_be_judged_is_not_guessed(history)
 
 
 @pytest.mark.slow
+def test_a_commit_at_which_nothing_checks_the_answer_is_judged_by_its_output(history):
+    folder, [good] = history(ADDER)
+    bench = "the lab/benchmarks/demo/bench.toml"
+    checked = (folder.parent / bench).read_text()
+    commit(
+        folder.parent, "Relax", {bench: checked.replace('expected = "out.hex"', 'agree_with = "coco-sim"')}
+    )
+    _, [culprit] = history(WRONG)
+    commit(folder.parent, "Check again", {bench: checked})
+    assert f"The first bad commit is {culprit}" in lab("bisect", "--good", good, cwd=folder).stdout
+    assert "nothing checks it" in lab("bisect", "--good", culprit, cwd=folder).stderr
+
+
+@pytest.mark.slow
 def test_the_good_commit_comes_from_the_results_and_a_commit_can_be_named_to_compare(history):
     folder, _ = history(ADDER)
     lab("run", cwd=folder)

@@ -66,11 +66,15 @@ def parse(path: Path, data: bytes) -> ParsedFile:
 
 
 def records(path: Path, data: bytes) -> Iterator[Record]:
-    """Those that are not blank. Bytes that are not UTF-8 get through, to be refused by column."""
+    """Those that are not blank. Bytes that are not UTF-8 get through, to be refused by column.
+
+    Git's merge repeats the header if one side has saved the whole file afresh.
+    """
     reader = csv.reader(
         io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", "surrogateescape", newline=""), strict=True
     )
     line = 1
+    header: list[str] = []
     try:
         for fields in reader:
             if len(fields) == 1 and CONFLICT.match(fields[0]):
@@ -79,7 +83,15 @@ def records(path: Path, data: bytes) -> Iterator[Record]:
                     "start with <<<<<<<, ======= and >>>>>>>. `lab init` sets git up to merge rows by itself"
                 )
                 raise _damaged(path, line, problem)
-            if any(map(str.strip, fields)):
+            if header and "run_id" in fields and "started_at" in fields:
+                if _names(fields) != header:
+                    problem = (
+                        "a second header with other columns starts here, as after a merge. Move this line "
+                        "and all below it to another .csv file in this folder"
+                    )
+                    raise _damaged(path, line, problem)
+            elif any(map(str.strip, fields)):
+                header = header or _names(fields)
                 yield line, fields
             line = reader.line_num + 1
     except csv.Error as error:
@@ -90,7 +102,11 @@ def records(path: Path, data: bytes) -> Iterator[Record]:
 
 def header_of(path: Path, data: bytes) -> Record:
     line, names = next(records(path, data), (1, []))
-    return line, [name.strip().lower() for name in names]
+    return line, _names(names)
+
+
+def _names(fields: list[str]) -> list[str]:
+    return [name.removeprefix("\ufeff").strip().lower() for name in fields]
 
 
 def _torn_end(data: bytes, header: list[str]) -> bytes:

@@ -54,6 +54,16 @@ def test_any_text_comes_back_and_is_never_a_formula(tmp_path_factory, start, res
         assert next(csv.DictReader(file))["detail"].lstrip()[0] not in "=+-@"
 
 
+def test_a_header_that_a_merge_repeated_is_passed_over(tmp_path):
+    path = filled(tmp_path)
+    header, first, *rest = path.read_bytes().splitlines(keepends=True)
+    path.write_bytes(b"".join([header, first, b"\xef\xbb\xbf", header.replace(b"\n", b"\r\n"), *rest]))
+    assert read_results(tmp_path) == ROWS
+    path.write_bytes(b"".join([header, first, b"mine,", header, *rest]))
+    with pytest.raises(UsageError, match="line 3: a second header"):
+        read_results(tmp_path)
+
+
 def test_pandas_reads_the_file_as_it_is(tmp_path):
     plain = pd.read_csv(filled(tmp_path))
     assert list(plain["flags"]) == ["gcc -O2"] * 3

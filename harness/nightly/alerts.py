@@ -21,7 +21,7 @@ from retrobench.harness.system.files import replace_file
 class Reported(BaseModel):
     """What earlier nights have reported. It is kept in the results folder."""
 
-    judged: dict[str, int] = {}  # how many of each series' points
+    judged_until: dict[str, int] = {}  # each series' latest `sequence`, which outlasts deleted rows
     silent: set[str] = set()  # the names of what `newly_silent` has reported
 
     @classmethod
@@ -38,8 +38,10 @@ class Reported(BaseModel):
         """Mark the whole series as judged. Returns the position of its first row that was not."""
         name = shlex.join(series.key)
         first = min(row for row in series.rows.tolist() if series.text("run_id", row) in tonight)
-        unjudged = series.points[self.judged.get(name, len(series.points)) :].tolist()
-        self.judged[name] = len(series.points)
+        sequences = series.columns.texts["sequence"]
+        latest = int(sequences[series.rows[-1]])
+        unjudged = series.points[sequences[series.points] > self.judged_until.get(name, latest)].tolist()
+        self.judged_until[name] = latest
         return int(min([first, *unjudged[:1]]))
 
 

@@ -1,5 +1,6 @@
 """The night's decisions, with made-up measurements in place of a machine."""
 
+import json
 import os
 import random
 from xml.etree import ElementTree
@@ -85,7 +86,8 @@ def test_drift_is_reported(nights):
     nights.past(60)
     for day in range(14):
         nights.by_day(1.03 + day / 1000, binary_sha256="new")
-    write(nights.results, {".nightly.json": '{"judged": {"demo asm default coco-sim kootenai builtin": 60}}'})
+    judged = {"demo asm default coco-sim kootenai builtin": read_results(nights.results)[59].sequence}
+    write(nights.results, {".nightly.json": json.dumps({"judged_until": judged})})
     assert "gradually" in nights(1.04, binary_sha256="new")[1]
 
 
@@ -93,6 +95,15 @@ def test_a_regression_first_measured_by_day_is_still_reported(nights):
     assert nights(100) == (0, "")
     nights.by_day(101)
     assert "+1 cycle, 1% slower: 100 cycles to 101 cycles" in nights(101)[1]
+
+
+def test_deleting_old_rows_hides_no_regression(nights):
+    assert [nights(100) for _ in range(4)] == [(0, "")] * 4
+    header, *rows = (nights.results / "demo.csv").read_text().splitlines(keepends=True)
+    write(nights.results, {"demo.csv": header + rows[-1]})
+    nights.by_day(101)
+    assert "100 cycles to 101 cycles" in nights(101)[1]
+    assert nights(101) == (0, "")
 
 
 def test_a_gain_and_an_experiment_that_was_undone_are_no_alert(nights):

@@ -14,6 +14,7 @@ from retrobench.harness.analysis.events import Event, events_of
 from retrobench.harness.analysis.scope import Scope, scope_of
 from retrobench.harness.analysis.series import Series, analyse
 from retrobench.harness.analysis.state import survey
+from retrobench.harness.config.benchmark import benchmark_folders
 from retrobench.harness.config.lab import Lab
 from retrobench.harness.display.dashboard import write_dashboard
 from retrobench.harness.errors import LabError, UsageError
@@ -60,23 +61,26 @@ class NightlyRun:
             self._measure_suspects_again()
             pruning.prune(self.lab, list(self.history.values()))
             cache.prune(self.lab.nightly.keep_days)
+            self._check_own_benchmarks_remain()
         reported_file, rows = self.lab.results / ".nightly.json", list(self.rows.values())
         reported = alerts.Reported.load(reported_file)
         events, unjudged = self._events(reported)
         slower = alerts.slowdowns(events, unjudged, self.lab)
         new_answers = alerts.new_answers(events, unjudged)
         self._write_dashboard()  # before the mail that points to it
+        failing = {key: ("slower", text) for key, text in slower.items()}
+        failing |= {key: ("new answer", text) for key, text in new_answers.items()}
         with self._going_on():
-            failing = {key: ("slower", text) for key, text in slower.items()}
-            failing |= {key: ("new answer", text) for key, text in new_answers.items()}
             junit.write(junit_file, rows, failing, self.errors)
         messages = [*alerts.failures(events, self.lab), *new_answers.values(), *slower.values()]
         anything_ran = any(row.status != "skipped" for row in rows)
         messages += [*alerts.newly_silent(events, reported, anything_ran), *self.errors]
         if self._report(list(dict.fromkeys(messages))):
             reported.save(reported_file)
-        else:
-            self._write_dashboard()  # it is the one place left to say that the mail failed
+        else:  # these are the places left to say that the mail failed
+            self._write_dashboard()
+            with self._going_on():
+                junit.write(junit_file, rows, failing, self.errors)
         status = 1 if slower or new_answers else exit_status(rows)
         return 2 if self.errors and status != 1 else status
 
@@ -93,6 +97,16 @@ class NightlyRun:
                         check_runs_somewhere(self.lab, self.lab.benchmark(name))
         if not self.rows and not self.errors:
             self.errors.append("Nothing ran: no benchmark in [nightly] fits a target there. See `lab list`.")
+
+    def _check_own_benchmarks_remain(self) -> None:
+        """If they have all gone, the bundled ones run in their place, and must not make the night a pass."""
+        lost = {key.benchmark for key in self.history} - set(self.lab.benchmark_folders)
+        folder = self.lab.config.benchmarks
+        if lost and not self.lab.nightly.benchmarks and not benchmark_folders(folder):
+            raise UsageError(
+                f"{folder} no longer holds {min(lost)} or any other benchmark, so the bundled ones ran. "
+                "Put it back, or list what to run in nightly.benchmarks."
+            )
 
     def _fits_somewhere(self, benchmark: str, drivers: Sequence[Driver[Any, Any]]) -> bool:
         variants = self.lab.benchmark(benchmark).config.variants.values()

@@ -106,6 +106,20 @@ def test_deleting_old_rows_hides_no_regression(nights):
     assert nights(101) == (0, "")
 
 
+def test_the_bundled_benchmarks_do_not_pass_for_lost_ones(nights, monkeypatch):
+    assert nights("mismatch")[0] == 1
+    (nights.folder / "benchmarks/demo/bench.toml").unlink()
+    monkeypatch.setattr(runner.NightlyRun, "_measure", lambda _: None)
+    status, said = nights()
+    assert (status, "no longer holds demo" in said) == (2, True)
+
+
+def test_a_failed_notify_is_in_the_junit_file(nights):
+    nights.configure('notify = "false"')
+    nights("mismatch")
+    assert "notify" in ElementTree.parse(nights.results / "junit.xml").find(".//error").text
+
+
 def test_a_gain_and_an_experiment_that_was_undone_are_no_alert(nights):
     assert [nights(100), nights(90)] == [(0, "")] * 2
     nights.by_day(50)

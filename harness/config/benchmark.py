@@ -119,7 +119,10 @@ class Benchmark:
             frames = traceback.extract_tb(error.__traceback__)
             own = [each for each in frames if Path(each.filename).is_relative_to(self.folder)]
             where = f"{own[-1].filename}, line {own[-1].lineno}" if own else self.folder
-            raise UsageError(f"{where}: {type(error).__name__}: {error}\nFix it and run again.") from error
+            advice = "Fix it and run again."
+            if isinstance(error, ModuleNotFoundError) and (self.folder / f"{error.name}.py").exists():
+                advice = f"The benchmark's folder is a package. Write: from . import {error.name}"
+            raise UsageError(f"{where}: {type(error).__name__}: {error}\n{advice}") from error
 
 
 def benchmark_folders(parent: Path) -> dict[str, Path]:

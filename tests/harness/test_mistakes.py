@@ -59,6 +59,13 @@ def test_a_sweep_is_true_only_if_no_case_is_wrong():
         assert not routine.sweep("go", lambda a: {"a": a * a}, a=range(3))
 
 
+def test_a_plain_import_of_a_neighbour_is_given_its_right_form(tmp_path):
+    adder_lab(tmp_path)
+    write(tmp_path / "benchmarks/demo", {"first.py": "import neighbour", "neighbour.py": ""})
+    with pytest.raises(UsageError, match=r"from \. import neighbour"):
+        load_lab(tmp_path / "lab.toml").benchmark("demo").module("first.py")
+
+
 def test_data_that_a_bundled_reference_would_not_read_is_refused(tmp_path):
     make_lab(tmp_path, {"bench.toml": 'extends = "names"', "corpus.txt": "MINE"})
     with pytest.raises(UsageError, match="would not be read"):

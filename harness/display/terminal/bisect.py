@@ -18,6 +18,8 @@ def show_fact(fact: Ends | Tried | Culprit) -> None:
             click.echo(f"From {short(good)} to {short(bad)} {_slowdown(change)}", err=True)
         case Tried(title, judgement):
             click.echo(f"{title}: {judgement}", err=True)
+        case Culprit(about, failure, _) if failure and failure.status == "ok":
+            click.echo(f"The first bad commit is {about}\n\nThere it gives the wrong output, unchecked.")
         case Culprit(about, failure, _) if failure:
             click.echo(f"The first bad commit is {about}\n\nThere, {failure.status}: {failure.detail}")
         case Culprit(about, _, slowdown):

@@ -68,7 +68,9 @@ def test_a_commit_at_which_nothing_checks_the_answer_is_judged_by_its_output(his
     )
     _, [culprit] = history(WRONG)
     commit(folder.parent, "Check again", {bench: checked})
-    assert f"The first bad commit is {culprit}" in lab("bisect", "--good", good, cwd=folder).stdout
+    said = lab("bisect", "--good", good, cwd=folder).stdout
+    assert f"The first bad commit is {culprit}" in said
+    assert "the wrong output, unchecked" in said
     assert "nothing checks it" in lab("bisect", "--good", culprit, cwd=folder).stderr
 
 

@@ -5,34 +5,31 @@ name. Builds and other emulated programs run side by side.
 """
 
 import contextlib
+import itertools
 import threading
 from collections.abc import Iterator
-from dataclasses import dataclass
 
-
-@dataclass(eq=False)
-class _Turn:
-    alone: bool
-
-
-_turns: list[_Turn] = []  # running or waiting, in the order of asking, so that none waits for ever
+# By thread, whether it runs alone. Running or waiting, in the order of asking, so that none waits for ever.
+_turns: dict[int, bool] = {}
 _change = threading.Condition()
 
 
 @contextlib.contextmanager
 def turn(alone: bool = False) -> Iterator[None]:
-    """Turns may not be nested."""
-    own = _Turn(alone)
+    own = threading.get_ident()
+    if own in _turns:
+        raise RuntimeError("turns may not be nested, since the inner one could wait for the outer")
     try:
         with _change:
-            _turns.append(own)
+            _turns[own] = alone
             _change.wait_for(lambda: _may_start(own))
         yield
     finally:
         with _change:
-            _turns.remove(own)
+            _turns.pop(own, None)  # Ctrl-C may come before it is there
             _change.notify_all()
 
 
-def _may_start(own: _Turn) -> bool:
-    return not any(own.alone or earlier.alone for earlier in _turns[: _turns.index(own)])
+def _may_start(own: int) -> bool:
+    earlier = itertools.takewhile(lambda thread: thread != own, _turns)
+    return not any(_turns[own] or _turns[thread] for thread in earlier)

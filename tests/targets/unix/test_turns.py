@@ -2,6 +2,7 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import pytest
 
@@ -46,7 +47,8 @@ def test_turns_go_in_the_order_of_asking():
 
     threads = [threading.Thread(target=take, args=[alone]) for alone in (True, False)]
     with turns.turn():
-        take(False)
+        with ThreadPoolExecutor() as pool:
+            pool.submit(take, False).result()
         for count, thread in enumerate(threads, 2):
             thread.start()
             wait_until(lambda count=count: len(turns._turns) == count)
@@ -54,6 +56,20 @@ def test_turns_go_in_the_order_of_asking():
     for thread in threads:
         thread.join()
     assert order == [False, True, False]
+
+
+def test_a_nested_turn_fails_at_once_and_leaves_the_outer_one():
+    with turns.turn():
+        with pytest.raises(RuntimeError, match="nested"), turns.turn(alone=True):
+            pass
+        assert list(turns._turns.values()) == [False]
+
+
+def test_ctrl_c_while_waiting_gives_up_the_place(monkeypatch):
+    monkeypatch.setattr(turns._change, "wait_for", Mock(side_effect=KeyboardInterrupt))
+    with pytest.raises(KeyboardInterrupt), turns.turn(alone=True):
+        pass
+    assert not turns._turns
 
 
 def test_a_timed_run_waits_for_a_build_and_a_rehearsal_for_a_timed_run(host):

@@ -19,9 +19,11 @@ from collections import Counter
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from retrobench.targets.unix.qemu.file_facts import BUFFERS, FileFacts
     from retrobench.targets.unix.qemu.file_log import FileLog
 else:
     sys.path.append(os.path.dirname(__file__))
+    from file_facts import BUFFERS, FileFacts
     from file_log import FileLog
 
 PID = 4_242_424  # above any that Linux gives out, so that it can never name another process
@@ -47,7 +49,7 @@ GETTID, TKILL, TIME, CLOCK_GETTIME, CLOCK_NANOSLEEP, TGKILL, OPENAT, GETRANDOM =
 )
 TRACED = [NANOSLEEP, GETPID, KILL, GETTIMEOFDAY, GETRUSAGE, TIMES, GETPPID, GETTID, TKILL, TIME]
 TRACED += [CLOCK_GETTIME, CLOCK_NANOSLEEP, TGKILL, GETRANDOM]
-FOURTH, RESULT, THIRD, SECOND, FIRST, NUMBER, STACK = 7, 10, 12, 13, 14, 15, 19
+FOURTH, FIFTH, RESULT, THIRD, SECOND, FIRST, NUMBER, STACK = 7, 9, 10, 12, 13, 14, 15, 19
 LOOKS, REPLACES, REMOVES, HERE = os.O_RDONLY, os.O_WRONLY | os.O_CREAT, -1, -100
 # The calls that name a file: the registers of its open folder and its path, and the flags of a like `open`.
 FILE_CALLS: dict[int, tuple[int | None, int, int | None]] = {
@@ -63,9 +65,10 @@ FILE_CALLS: dict[int, tuple[int | None, int, int | None]] = {
 }
 # Where a call that names two files has the first one's open folder and path.
 SOURCES = {**dict.fromkeys((82, 86), (None, FIRST)), **dict.fromkeys((264, 265, 316), (FIRST, SECOND))}
-TRACED += FILE_CALLS
+TRACED += {*FILE_CALLS, *BUFFERS}
 TRACE_ME, CONTINUE, GET_REGISTERS, SET_REGISTERS, SET_OPTIONS = 0, 7, 12, 13, 0x4200
-FOLLOW_ALL = 0x10009E  # forks, threads, execs and the filter's stops; and they die with this process
+FINISH_CALL, CALL_FINISHED = 24, signal.SIGTRAP | 0x80
+FOLLOW_ALL = 0x10009F  # forks, threads, execs, calls and the filter's stops; and they die with this process
 EXEC_EVENT, FILTER_EVENT, EVERY_CHILD = 4, 7, 0x40000000
 VDSO_FACT, IGNORED_FACT = 33, 1
 
@@ -96,6 +99,7 @@ class Tracer:
         self._clocks: Counter[int] = Counter()  # one for each task, so that QEMU's own thread moves no other
         self._random = random.Random(1)
         self._files = FileLog()
+        self._facts = FileFacts()
 
     def follow(self, child: int) -> int:
         """Gives the child's wait status."""
@@ -107,27 +111,35 @@ class Tracer:
                     return status
                 continue
             number, event = os.WSTOPSIG(status), status >> 16
+            is_ours, resume = event or number in (signal.SIGSTOP, CALL_FINISHED), CONTINUE
             with contextlib.suppress(OSError, ValueError):  # it has died, or gave a bad pointer
                 if number == signal.SIGSTOP:  # as each task starts
                     libc.ptrace(SET_OPTIONS, task, None, FOLLOW_ALL)
-                elif event in (EXEC_EVENT, FILTER_EVENT):
-                    self._handle(task, event)
+                elif event in (EXEC_EVENT, FILTER_EVENT) or number == CALL_FINISHED:
+                    resume = self._handle(task, event)
                 elif number in TIMERS:
                     open(f"{self._folder}/interrupted", "w").close()
-            libc.ptrace(CONTINUE, task, None, 0 if event or number == signal.SIGSTOP else number)
+            libc.ptrace(resume, task, None, 0 if is_ours else number)
 
-    def _handle(self, task: int, event: int) -> None:
+    def _handle(self, task: int, event: int) -> int:
+        """Gives the request with which the task is to go on."""
         registers = (ctypes.c_int64 * 27)()
         if libc.ptrace(GET_REGISTERS, task, None, registers) != 0:
-            return  # another of its threads has just ended the process
+            return CONTINUE  # another of its threads has just ended the process
         with open(f"/proc/{task}/mem", "r+b", buffering=0) as memory:
             if event == EXEC_EVENT:
                 _hide_vdso(memory.fileno(), registers[STACK])
-                return
+                return CONTINUE
+            if not event:  # a call has finished
+                if registers[RESULT] >= 0:
+                    arguments = [registers[place] for place in (FIRST, SECOND, THIRD, FOURTH, FIFTH)]
+                    self._facts.settle(task, registers[NUMBER], arguments, registers[RESULT], memory.fileno())
+                return CONTINUE
             result = self._answer(task, registers, memory.fileno())
         if result is not None:
             registers[NUMBER], registers[RESULT] = -1, result  # the kernel skips the call
         libc.ptrace(SET_REGISTERS, task, None, registers)
+        return FINISH_CALL if registers[NUMBER] in BUFFERS else CONTINUE
 
     def _answer(self, task: int, registers: "ctypes.Array[ctypes.c_int64]", memory: int) -> int | None:
         """The call's result, or None to have the kernel make the call."""
@@ -148,7 +160,7 @@ class Tracer:
             length = os.pread(memory, 16, first if number == NANOSLEEP else registers[THIRD])
             seconds, nanoseconds = struct.unpack("2q", length)
             self._clocks[task] += seconds * 10**9 + nanoseconds
-        elif number != CLOCK_NANOSLEEP:
+        elif number not in (CLOCK_NANOSLEEP, *BUFFERS):
             return self._tell_time(task, number, first, second, memory)
         return None
 

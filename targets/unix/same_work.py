@@ -21,6 +21,10 @@ REMEDY = (
 FIRST_PASSES = (
     "this is the speed of a first pass, with cold caches, since later ones cannot be shown to do its work."
 )
+SLOWING = (
+    "its passes get slower one after another, so their speed depends on how many there are. "
+    "Have each call of bench_run start afresh: empty whatever the last one added to."
+)
 COMPARISONS = 4  # by the clock, each of which must find a difference
 MOST_PROCESSES = 7  # for one sample,
 ENOUGH_SECONDS = 0.5  # or fewer if they take this long
@@ -34,6 +38,7 @@ class PassFacts:
     writes_files: bool | None = None  # before bench_finish; None if the target cannot tell when
     compared: int = 1  # the most passes found to do the same work
     in_doubt: bool = False
+    unchecked: str = ""  # why, if the speed of its passes cannot be trusted
 
     def taken_as_compared(self, request: Request) -> "PassFacts":
         """For a run that is not timed, and should only be like those that are."""
@@ -54,7 +59,7 @@ RunPasses = Callable[[Request, bool], Passes]  # the second argument is whether 
 
 def sample(run: RunPasses, request: Request, facts: PassFacts) -> MeasuredSample:
     if request.repeats <= facts.compared:
-        return run(request, False).sample
+        return replace(run(request, False).sample, unchecked=facts.unchecked)
     if not (facts.in_doubt or facts.writes_files):
         passes = _compare(run, request)
         # The copies that are compared share their files, so a verdict on a program that writes any is void.
@@ -62,7 +67,9 @@ def sample(run: RunPasses, request: Request, facts: PassFacts) -> MeasuredSample
         if "same_work" in passes.numbers and not may_write:
             _require_same_work(passes.numbers)
             facts.compared = request.repeats
-            return passes.sample
+            if "slowing" in passes.numbers:
+                facts.unchecked = SLOWING
+            return replace(passes.sample, unchecked=facts.unchecked)
         facts.in_doubt = True
     return _from_first_passes(run, request)
 
@@ -71,7 +78,8 @@ def _compare(run: RunPasses, request: Request) -> Passes:
     """One lucky or disturbed timing can make equal passes look unequal, so new processes must agree."""
     for _ in range(COMPARISONS):
         passes = run(request, True)
-        if passes.numbers.get("same_work") != 0 or "first_instructions" in passes.numbers:
+        differ = passes.numbers.get("same_work") == 0 or "slowing" in passes.numbers
+        if not differ or "first_instructions" in passes.numbers:
             break
     return passes
 

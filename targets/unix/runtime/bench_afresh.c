@@ -16,6 +16,7 @@
 #define BENCH_WALL_STEP 3e-6
 #define BENCH_SAME_WORK 1.2 /* the first pass may take this many times as long as a later one */
 #define BENCH_MORE_WORK 2.0 /* and a later one this many times as long as the first, on an older heap */
+#define BENCH_MAY_GROW 1.1  /* from here on, a later one is compared with the second too */
 #define BENCH_FAULT_COST 3  /* a page fault may take this many times as long as a plain one, */
 #define BENCH_LIBRARY_FAULTS 16 /* and this many of them may be a shared library's, */
 #define BENCH_LIBRARY_FAULT 10e-6 /* each with this much more in seconds, for looking up a routine */
@@ -23,7 +24,9 @@
 #define BENCH_SMALL_MAPPING (64UL << 20) /* a larger one would take too long to bring in */
 #define BENCH_TOO_SHORT 3e-6 /* a pass that the clock cannot judge, so its instructions are counted */
 #define BENCH_EXCUSED 1.5    /* a first pass that is this much longer needs more than the allowances */
-#define BENCH_MOST_STEPS 20000L /* of a later pass */
+#define BENCH_MOST_STEPS 20000L /* of a later pass, */
+#define BENCH_MOST_BRIEF_STEPS 200000L /* or of one so brief that a cold start would swamp it: */
+#define BENCH_BRIEF 30e-6
 #define BENCH_FIRST_USE_STEPS 5000L /* A library may take this many to set itself up, */
 #define BENCH_FIRST_USE_RATIO 15    /* and this many times a later pass's. */
 #define BENCH_SPARE_STEPS 400 /* for a first malloc or the like, */
@@ -34,6 +37,7 @@ typedef struct {
     int resident;          /* the copy is to bring its pages in first, */
     double plain_fault;    /* and then cannot time a page fault itself */
     long most_steps;       /* if not 0, the copy's instructions are to be counted instead */
+    int warm;              /* the copy is to make one pass before the one that it times */
 } bench_order;
 
 typedef struct {
@@ -89,6 +93,8 @@ static void bench_time_one_pass(const bench_order *order)
     alarm((unsigned)order->patience);
     if (order->resident)
         bench_bring_pages_in();
+    if (order->warm)
+        run();
     bench_finest_clock(order->tick);
     timing.faults = bench_faults();
     start = bench_finest_clock(order->tick);
@@ -169,6 +175,8 @@ static int bench_is_longer(const bench_timing *one, const bench_timing *other, d
 static int bench_is_same_work(const bench_order *order, const bench_timing *first, const bench_timing *later)
 {
     double more_faults = first->faults > later->faults ? first->faults - later->faults : 0;
+    if (order->warm)
+        return !bench_is_longer(later, first, BENCH_SAME_WORK, later->faults);
     return !bench_is_longer(first, later, BENCH_SAME_WORK, more_faults)
         && (order->resident || !bench_is_longer(later, first, BENCH_MORE_WORK, later->faults));
 }
@@ -215,11 +223,11 @@ static int bench_is_same_count(const bench_steps *first, const bench_steps *late
 }
 
 /* Judges by instructions, and reports them. If there are too many to count, it gives `otherwise`. */
-static int bench_judge_by_count(bench_order *order, int warm_libraries, int otherwise)
+static int bench_judge_by_count(bench_order *order, long most_steps, int warm_libraries, int otherwise)
 {
     bench_timing first, later;
     first.seconds = later.seconds = 1e9;
-    order->most_steps = BENCH_MOST_STEPS;
+    order->most_steps = most_steps;
     bench_time_a_copy(order);
     if (!bench_take_timing(&later) || later.steps.all >= order->most_steps)
         return otherwise;
@@ -233,6 +241,18 @@ static int bench_judge_by_count(bench_order *order, int warm_libraries, int othe
     return BENCH_DIFFERENT;
 }
 
+/* A later pass may outlast the first by clearing up after another. The second does that too, so if a later one
+ * outlasts the second, the passes go on slowing, and their speed depends on how many there are. */
+static int bench_is_slowing(bench_order order, const bench_timing *first, const bench_timing *cold_later)
+{
+    bench_timing second, later;
+    double fault_seconds = (first->faults - cold_later->faults) * BENCH_FAULT_COST * first->plain_fault;
+    if (cold_later->seconds + (fault_seconds > 0 ? fault_seconds : 0) <= first->seconds * BENCH_MAY_GROW)
+        return 0;
+    order.warm = 1;
+    return bench_time_both(&order, &second, &later) && !bench_is_same_work(&order, &second, &later);
+}
+
 /* Takes the warm passes' length, and gives the verdict. */
 static int bench_judge(bench_order *order, double pass_seconds)
 {
@@ -242,6 +262,9 @@ static int bench_judge(bench_order *order, double pass_seconds)
 
     if (!bench_time_both(order, &first, &later))
         return BENCH_UNKNOWN;
+    if (pass_seconds >= BENCH_TOO_SHORT && bench_is_same_work(order, &first, &later)
+        && bench_is_slowing(*order, &first, &later))
+        bench_report_number("slowing", 1);
     step = first.step;
     looks_longer = bench_is_longer(&first, &later, BENCH_SAME_WORK, 0);
     /* Page faults may hide lost work, by excusing the first pass or by swamping both: time both without them. */
@@ -258,13 +281,14 @@ static int bench_judge(bench_order *order, double pass_seconds)
     excused = looks_longer && first.seconds > later.seconds * BENCH_EXCUSED + step;
     if (!excused && pass_seconds >= BENCH_TOO_SHORT)
         return BENCH_SAME;
-    return bench_judge_by_count(order, !order->resident && first.faults <= later.faults,
+    return bench_judge_by_count(order, pass_seconds < BENCH_BRIEF ? BENCH_MOST_BRIEF_STEPS : BENCH_MOST_STEPS,
+                                !order->resident && first.faults <= later.faults,
                                 excused ? BENCH_UNKNOWN : BENCH_SAME);
 }
 
 void bench_compare_passes(double tick, double wall, unsigned long repeats)
 {
-    bench_order order = {0, 0, 0, 0, 0};
+    bench_order order = {0, 0, 0, 0, 0, 0};
     int verdict;
     if (!bench_is_kept || !bench_can_be_copied())
         return;

@@ -142,6 +142,14 @@ def test_work_that_grows_with_each_pass_is_refused(host):
         host.run(source, repeats=20)
 
 
+def test_passes_that_slow_by_less_than_a_refusal_takes_are_unchecked(host):
+    """Each pass burns a set CPU time, whatever the machine's speed."""
+    run = "static int n; double end = cpu() + (n++ < 3 ? 0.01 : 0.017); while (cpu() < end) continue;"
+    program = host.build(benchmark(run, top=TOP))
+    for _ in range(2):
+        assert "get slower" in host.driver.run(program, Request(repeats=5)).unchecked
+
+
 def test_each_repeat_gets_the_folder_as_it_was_shipped(host):
     body = """FILE *file = fopen("data/table", "r+");
     printf("%c %d %d", getc(file), access("left/memo", 0), unlink("data/gone"));

@@ -21,6 +21,14 @@ def test_a_lucky_timing_refuses_nothing(lucky):
     assert sample(*[SHORTER] * lucky, SAME) == Sample(b"answer")
 
 
+def test_passes_that_seem_to_slow_in_one_process_are_trusted():
+    assert sample(SAME | {"slowing": 1}, SAME) == Sample(b"answer")
+
+
+def test_passes_that_slow_in_every_process_are_unchecked():
+    assert sample(*[SAME | {"slowing": 1}] * 4).unchecked == same_work.SLOWING
+
+
 def test_a_difference_in_time_that_every_process_shows_is_refused():
     with pytest.raises(Crashed, match=r"less work than the first \(0.75 ms against 0.94 ms\)"):
         sample(*[SHORTER] * 4)

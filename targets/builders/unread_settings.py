@@ -1,8 +1,9 @@
-"""Refusing a setting in `make` or `build` that the project does not know, as when it is misspelt."""
+"""Refusing a setting in `make` or `build` that the project does not read, as when it is misspelt."""
 
 import difflib
 import os
 import re
+import shlex
 from collections.abc import Collection, Iterator, Sequence
 
 from retrobench.harness.errors import BuildFailed
@@ -27,9 +28,14 @@ FOR_TOOLS = re.compile(
 # The build systems' own. A project that has no library, say, has no use for some, and nothing is lost.
 STANDARD = re.compile(
     r"CMAKE_(C|CXX|ASM|EXPORT|INSTALL|POLICY)_\w+|BUILD_(SHARED_LIBS|TESTING)"
+    r"|CMAKE_\w+_POSTFIX|FETCHCONTENT_\w+|DESTDIR|PREFIX|prefix|HOST_?(CC|CXX)|(CC|CXX)_FOR_BUILD"
     r"|--(enable-static|disable-(shared|nls|dependency-tracking|maintainer-mode))|--\w+-silent-rules"
 )
 LARGEST_SCRIPT = 1 << 20
+COMMENT = re.compile(r"(?m)^[ \t]*#.*")
+ASSIGNMENTS = r"""((?:[ \t]*\b\w+=(?:"(?:[^"\\]|\\.)*"|'[^']*'|[^\s;&|"'\\])*(?![^\s;&|]))+)"""
+BEFORE_MAKE = re.compile(rf"(?m)(?:^|[;&(]|\benv ){ASSIGNMENTS}[ \t]+g?make(?!\S)")
+EXPORTED = re.compile(rf"\bexport {ASSIGNMENTS}")
 CMAKE_WARNS = re.compile(r"Manually-specified variables were not used by the project:\s*\n((?: +\S+\n)+)")
 CONFIGURE_WARNS = re.compile(r"WARNING: unrecognized options: (.*)")
 
@@ -42,14 +48,51 @@ def refuse_unread_settings(job: Job, makes: Sequence[MakeRun], log: str, folder:
             raise BuildFailed(f"configure does not know {option}. Correct it, or remove it.", log=log)
 
     settings = {name.removeprefix("-D") for name, _ in settings_in_commands(job)}
-    for_cmake = {name for name in " ".join(CMAKE_WARNS.findall(log)).split() if not STANDARD.fullmatch(name)}
-    for_make = {each.partition("=")[0] for make in makes for each in make.given}
-    names = [name for name in sorted(settings & (for_cmake | for_make)) if not FOR_TOOLS.fullmatch(name)]
-    known = set(re.findall(r"\w+", "\n".join(_readers(makes, folder)))) if names else set()
+    for_cmake = set(" ".join(CMAKE_WARNS.findall(log)).split())
+    for_make = _assigned(BEFORE_MAKE, job) if makes else {}
+    for_make |= {each.partition("=")[0]: each for make in makes for each in make.given}
+    names = sorted(filter(_is_the_projects, settings & {*for_cmake, *for_make}))
+    known = set(re.findall(r"\w+", COMMENT.sub("", "\n".join(_readers(makes, folder))))) if names else set()
     for name in names:
-        if name not in known and (name in for_cmake or not _changes_commands(name, makes, folder)):
+        if name in known:
+            continue
+        if name in for_cmake or not _changes_commands(for_make[name], makes, folder):
             cause = f"nothing in the build reads {name}, so it has no effect."
             raise BuildFailed(f"{cause} {_advice(name, known)}", log=log)
+    _refuse_replaced_environment(job, makes, folder)
+
+
+def _is_the_projects(name: str) -> bool:
+    return not (FOR_TOOLS.fullmatch(name) or STANDARD.fullmatch(name) or name in ("CC", "CXX", "SHELL"))
+
+
+def _assigned(pattern: re.Pattern[str], job: Job) -> dict[str, str]:
+    """The settings that `build` puts in the environment, as NAME=VALUE by name, if the value is plain."""
+    settings = shlex.split(" ".join(pattern.findall("\n".join(job.variant.build))))
+    return {each.partition("=")[0]: each for each in settings if not re.search("[$`]", each)}
+
+
+def _refuse_replaced_environment(job: Job, makes: Sequence[MakeRun], folder: BuildFolder) -> None:
+    """A Makefile's own FAST = 0 wins over `FAST=1 make`, but not over `make FAST=1`."""
+    commands = " ".join(job.variant.build)
+    settings = _assigned(BEFORE_MAKE, job)
+    if not re.search("configure|cmake", commands):  # which may have taken the value already
+        settings |= _assigned(EXPORTED, job)
+    for name in filter(_is_the_projects, sorted(settings)):
+        setting = settings[name]
+        wanted = set(setting.partition("=")[2].split())
+        values = [make.own[name] for make in makes if name in make.own]
+        if not values or any("$" in value or wanted <= set(value.split()) for value in values):
+            continue
+        is_read_first = any(  # as in DEBUG := $(if $(DEBUG),-g)
+            _commands(make, make.given, folder, [setting]) != _commands(make, make.given, folder)
+            for make in makes
+        )
+        if not is_read_first:
+            raise BuildFailed(
+                f"the Makefile sets {name} itself, which wins over the environment. "
+                f"Put it after make: make {shlex.quote(setting)}."
+            )
 
 
 def _readers(makes: Sequence[MakeRun], folder: BuildFolder) -> Iterator[str]:
@@ -65,16 +108,22 @@ def _readers(makes: Sequence[MakeRun], folder: BuildFolder) -> Iterator[str]:
             yield from re.findall(r'getenv\s*\(\s*"\w+', text)
 
 
-def _changes_commands(name: str, makes: Sequence[MakeRun], folder: BuildFolder) -> bool:
+def _changes_commands(setting: str, makes: Sequence[MakeRun], folder: BuildFolder) -> bool:
     """A built-in rule may read it, or a Makefile may put the name together, as in $(FLAGS_$(CPU))."""
     for make in makes:
-        others = [each for each in make.given if each.partition("=")[0] != name]
-        asking = [make.program, *dry_run(folder), "-B", *(goal.name for goal in make.goals)]
-        asking += [word for first in make.makefiles[:1] for word in ("-o", first, "-f", first)]
-        commands = folder.run([*asking, *make.given], make.cwd).stdout
-        if commands != folder.run([*asking, *others], make.cwd).stdout:
+        others = [each for each in make.given if each.partition("=")[0] != setting.partition("=")[0]]
+        if _commands(make, [*others, setting], folder) != _commands(make, others, folder):
             return True
     return False
+
+
+def _commands(
+    make: MakeRun, given: Sequence[str], folder: BuildFolder, environment: Sequence[str] = ()
+) -> bytes:
+    """All that it would run to make its goals afresh."""
+    asking = ["env", *environment, make.program, *dry_run(folder), "-B", *(goal.name for goal in make.goals)]
+    asking += [word for first in make.makefiles[:1] for word in ("-o", first, "-f", first)]
+    return folder.run([*asking, *given], make.cwd).stdout
 
 
 def _advice(name: str, known: Collection[str]) -> str:

@@ -9,12 +9,14 @@ from retrobench.harness.model.job import Job
 from retrobench.targets.builders.project import settings_in_commands
 from retrobench.targets.builders.scripts import ToolCall
 from retrobench.targets.unix.builders.compilers import Compiler
-from retrobench.targets.unix.builders.words import is_c, values_of
+from retrobench.targets.unix.builders.words import is_c, is_cxx, values_of
 
 WORD = r"[\w+.-]+(?:=[\w+.-]+)?"  # such as -O3, or -std=c99
 LEVEL = re.compile(r"-O([0-5sgz]|fast)?")
 SETTING = re.compile(r"-(std=|m\w|f(?!sanitize|file-|debug-)\w|q(arch|tune)=)")
-FOR_C = re.compile(r"(C|CPP|CXX|LD)_?FLAGS|(c|cpp)_(link_)?args|DEFS|DEFINES|LIBS|^(C?OPT|ARCH)")
+FOR_C = re.compile(r"(C|CPP|CXX|LD|EXE_LINKER)_?FLAG|(c|cpp)_(link_)?args|DEFS|DEFINES|LIBS|^(C?OPT|ARCH)")
+CHANGES_THE_PROGRAM = re.compile(r"-([DUl].|fsanitize=|(static|pg|pthread)$|Wl,)")
+LANGUAGE = re.compile(r"(?:-DCMAKE_)?(C|CXX)_?FLAGS(?:_[A-Z]+)?")
 NO_PROFILE = "profile count data file not found"
 COMPILERS = {  # by name, with their dialects
     **dict.fromkeys(["gcc", "g++"], ("gcc", "old-gcc")),
@@ -60,10 +62,18 @@ def refuse_asking_for(lost: Sequence[str], job: Job) -> None:
 
 def refuse_unheard(job: Job, heard: Collection[str]) -> None:
     """An option in a setting such as CFLAGS must be among the words that a tool was given."""
-    for name, value in settings_in_commands(job):
-        for word in value.split() if FOR_C.search(name) else []:
-            is_option = LEVEL.fullmatch(word) or SETTING.match(word) or re.match("-[Dl].", word)
-            if is_option and word not in heard and not re.search(r"""["'$`\\;]""", word):
+    settings = settings_in_commands(job)
+    compiled = {"CXX" if is_cxx(word) else "C" for word in heard if is_c(word)}
+    given = {language for name, _ in settings for language in LANGUAGE.findall(name)}
+    spare = given - compiled if given & compiled else set()  # people set CFLAGS and CXXFLAGS together
+    has_libtool = any(".libs/" in word for word in heard)
+    for name, value in settings:
+        if not FOR_C.search(name) or spare.intersection(LANGUAGE.findall(name)):
+            continue
+        for word in value.split():
+            is_option = LEVEL.fullmatch(word) or SETTING.match(word) or CHANGES_THE_PROGRAM.match(word)
+            is_libtools = has_libtool and re.match("-static|-Wl,", word)  # it takes the one, splits the other
+            if is_option and not is_libtools and word not in heard and not re.search(r"""["'$`\\;]""", word):
                 raise BuildFailed(
                     f"the build ignores or replaces {name.removeprefix('-D')}, so {word} never gets to "
                     f"the compiler. Remove it, or put it in the variant's flags."

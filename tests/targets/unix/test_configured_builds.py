@@ -107,7 +107,10 @@ def test_make_in_cmakes_own_folder_is_told_how_to_configure_it(host):
 
 def test_a_setting_that_cmake_does_not_know_is_refused(host):
     files = PARTS | cmake_project('option(USE_SIMD "" OFF)\nadd_executable(it main.c work.c)')
-    commands = ["cmake -B out -DBUILD_SHARED_LIBS=OFF -DUSE_SMID=ON", "cmake --build out"]
+    commands = [
+        "cmake -B out -DBUILD_SHARED_LIBS=OFF -DCMAKE_DEBUG_POSTFIX=d -DUSE_SMID=ON",
+        "cmake --build out",
+    ]
     with pytest.raises(BuildFailed, match=r"reads USE_SMID.* Did you mean USE_SIMD"):
         host.build(files, build=commands, binary="out/it")
     commands[0] = commands[0].replace("SMID", "SIMD")

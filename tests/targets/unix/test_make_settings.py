@@ -291,3 +291,50 @@ def test_bitcode_that_an_earlier_build_left_is_made_again(host):
     by_hand(host, f"{need('clang')} -flto -c work.c -o work.bc")
     commands = ["test -f work.bc || $CC -emit-llvm -c work.c -o work.bc", "$CC -o it main.c work.bc"]
     assert host.using(cc=need("clang")).run({}, build=commands, binary="it", flags=["-DLAB=2"]).output == b"2"
+
+
+IF_FAST = "ifeq ($(FAST),1)\nCFLAGS = -DLAB=3\nendif\nit:\n\t$(CC) $(CFLAGS) -o it main.c work.c"
+
+
+@pytest.mark.parametrize(
+    "commands", [["FAST=1 make"], ["export FAST=1", "make"], ["cd . && FAST='1' make it"]]
+)
+def test_a_setting_in_the_environment_may_not_lose_to_the_makefiles_own(host, commands):
+    with pytest.raises(BuildFailed, match="Put it after make: make FAST=1"):
+        host.build(PARTS | {"Makefile": f"FAST = 0\n{IF_FAST}"}, build=commands, binary="it")
+    for start in ("FAST ?= 0", "FAST ?= 1", "FAST = 1"):
+        assert host.run({"Makefile": f"{start}\n{IF_FAST}"}, build=commands, binary="it").output == b"3"
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("FSAT=1 make", "reads FSAT"),
+        ("make QUICK=1", "reads QUICK"),
+        ("make LDFLAGS=-static", "-static never gets"),
+        ("make XCFLAGS=-fsanitize=undefined", "undefined never gets"),
+        ("make CXXFLAGS=-DLAB=3", "-DLAB=3 never gets"),
+    ],
+)
+def test_a_setting_that_only_looks_right_is_refused(host, command, cause):
+    with pytest.raises(BuildFailed, match=cause):
+        host.build(PARTS | {"Makefile": f"# Once QUICK=1.\n{IF_FAST}"}, build=[command], binary="it")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "make CFLAGS=-DLAB=3 CXXFLAGS=-std=c++11",
+        "make FAST=1 PREFIX=/usr DESTDIR=out HOSTCC=cc",
+        r'export TITLE="12\" disk"; make FAST=1',
+        "N=1; LC_ALL=C make FAST=$N",
+    ],
+)
+def test_habitual_settings_may_go_unused(host, command):
+    assert host.run(PARTS | {"Makefile": IF_FAST}, build=[command], binary="it").output == b"3"
+
+
+def test_nor_may_it_lose_to_what_a_makefile_finds_by_a_trial(host):
+    makefile = f"ifeq ($(shell echo yes),yes)\nFAST := 1\n{IF_FAST}\nendif"
+    with pytest.raises(BuildFailed, match="make FAST=0"):
+        host.build(PARTS | {"Makefile": makefile}, build=["FAST=0 make"], binary="it")

@@ -2,13 +2,22 @@
 
 import re
 from pathlib import PurePosixPath
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import PositiveFloat, PositiveInt, field_validator, model_validator
+from pydantic import BeforeValidator, PositiveFloat, PositiveInt, field_validator, model_validator
 
 from retrobench.harness.model.settings import Table
 from retrobench.harness.model.spelling import suggest
 from retrobench.harness.model.variant import Variant
+
+
+def _is_one_value(value: object) -> object:
+    if not isinstance(value, bool | int | float | str):
+        raise ValueError("give one number, true, false or text. To sweep several, use --set NAME=1,2.")
+    return value
+
+
+Default = Annotated[bool | int | float | str, BeforeValidator(_is_one_value)]  # of a parameter
 
 
 class Published(Table):
@@ -41,8 +50,8 @@ class BenchFile(Table):
     metrics: dict[str, re.Pattern[str]] = {}  # figures that the program prints about itself
     timeout: PositiveFloat = 60
     baseline: list[str] = []  # ratios are against the first of these variants that the target ran
-    params: dict[str, bool | int | float | str] = {}
-    params_on: dict[str, dict[str, bool | int | float | str]] = {}  # other defaults, by a target's driver
+    params: dict[str, Default] = {}
+    params_on: dict[str, dict[str, Default]] = {}  # other defaults, by a target's driver
     path_params: list[str] = []  # those that name a file or folder
     variants: dict[str, Variant]
     published: list[Published] = []

@@ -25,6 +25,13 @@ def test_a_benchmark_that_can_run_nowhere_is_not_passed_over(tmp_path):
     assert list(scope_of(lab, []).broken) == ["other"]
 
 
+def test_a_list_for_a_parameter_gets_one_line_that_points_to_sweeps(tmp_path):
+    bench = 'agree_with = "host"\nparams.n = [1, 2]\nvariants.v.sources = ["a.asm"]'
+    write(adder_lab(tmp_path), {"benchmarks/other/bench.toml": bench, "benchmarks/other/a.asm": ""})
+    with pytest.raises(UsageError, match=r"^.*params\.n: .*--set NAME=1,2\.$"):
+        load_lab(tmp_path / "lab.toml").benchmark("other")
+
+
 def test_the_users_own_index_page_is_not_overwritten(tmp_path):
     write(adder_lab(tmp_path, 'results = "."'), {"index.html": "mine"})
     with pytest.raises(UsageError, match="not a dashboard"):

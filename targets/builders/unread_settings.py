@@ -36,6 +36,8 @@ COMMENT = re.compile(r"(?m)^[ \t]*#.*")
 ASSIGNMENTS = r"""((?:[ \t]*\b\w+=(?:"(?:[^"\\]|\\.)*"|'[^']*'|[^\s;&|"'\\])*(?![^\s;&|]))+)"""
 BEFORE_MAKE = re.compile(rf"(?m)(?:^|[;&(]|\benv ){ASSIGNMENTS}[ \t]+g?make(?!\S)")
 EXPORTED = re.compile(rf"\bexport {ASSIGNMENTS}")
+ALONE = re.compile(rf"(?m)(?:^|;|&&){ASSIGNMENTS}[ \t]*(?=$|;|&&)")
+SEES_THE_SHELLS = re.compile(r"(?m)(^|[;&(])\s*(set -\w*a|set -o allexport|source |\. |eval )|<<")
 CMAKE_WARNS = re.compile(r"Manually-specified variables were not used by the project:\s*\n((?: +\S+\n)+)")
 CONFIGURE_WARNS = re.compile(r"WARNING: unrecognized options: (.*)")
 
@@ -59,6 +61,7 @@ def refuse_unread_settings(job: Job, makes: Sequence[MakeRun], log: str, folder:
         if name in for_cmake or not _changes_commands(for_make[name], makes, folder):
             cause = f"nothing in the build reads {name}, so it has no effect."
             raise BuildFailed(f"{cause} {_advice(name, known)}", log=log)
+    _refuse_unexported(job)
     _refuse_replaced_environment(job, makes, folder)
 
 
@@ -70,6 +73,16 @@ def _assigned(pattern: re.Pattern[str], job: Job) -> dict[str, str]:
     """The settings that `build` puts in the environment, as NAME=VALUE by name, if the value is plain."""
     settings = shlex.split(" ".join(pattern.findall("\n".join(job.variant.build))))
     return {each.partition("=")[0]: each for each in settings if not re.search("[$`]", each)}
+
+
+def _refuse_unexported(job: Job) -> None:
+    commands = "\n".join(job.variant.build)
+    if SEES_THE_SHELLS.search(commands):
+        return
+    for name, setting in _assigned(ALONE, job).items():
+        is_read = re.search(rf"\b{name}\b(?!=)|export [^\n]*\b{name}=", commands)
+        if _is_the_projects(name) and not is_read and name not in {*os.environ, "IFS"}:
+            raise BuildFailed(f"only the shell sees {name}. Write: export {shlex.quote(setting)}")
 
 
 def _refuse_replaced_environment(job: Job, makes: Sequence[MakeRun], folder: BuildFolder) -> None:

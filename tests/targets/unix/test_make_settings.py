@@ -310,6 +310,8 @@ def test_a_setting_in_the_environment_may_not_lose_to_the_makefiles_own(host, co
     ("command", "cause"),
     [
         ("FSAT=1 make", "reads FSAT"),
+        ("FAST=1; make", "export FAST=1"),
+        ("cd . && FAST=1\nmake", "export FAST=1"),
         ("make QUICK=1", "reads QUICK"),
         ("make LDFLAGS=-static", "-static never gets"),
         ("make XCFLAGS=-fsanitize=undefined", "undefined never gets"),
@@ -328,6 +330,9 @@ def test_a_setting_that_only_looks_right_is_refused(host, command, cause):
         "make FAST=1 PREFIX=/usr DESTDIR=out HOSTCC=cc",
         r'export TITLE="12\" disk"; make FAST=1',
         "N=1; LC_ALL=C make FAST=$N",
+        "FAST=1; export FAST; make",
+        "set -a; FAST=1; make",
+        "FAST=1 \\\n make",
     ],
 )
 def test_habitual_settings_may_go_unused(host, command):

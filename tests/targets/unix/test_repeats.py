@@ -121,7 +121,7 @@ def test_where_copies_cannot_be_compared_only_first_passes_are_timed(host, run, 
     source = benchmark(run, setup, finish, f"{TOP}{THREAD}\n#include <sys/mman.h>\nchar *done; int ends[2];")
     sample = host.run({"main.c": source, "table": "1"}, files=["table"], flags=["-pthread"], repeats=20)
     assert sample.ops == 20 and sample.seconds >= 20 * 0.019
-    assert "first pass" in sample.notes[0]
+    assert "first pass" in sample.notes[0] and not sample.unchecked
 
 
 def test_a_file_that_bench_finish_writes_leaves_the_passes_warm(host):

@@ -38,10 +38,11 @@ def imitation_aix(start, toolchains=("xlc", "aix-gcc")):
 def test_the_bundled_benchmarks_are_bit_exact(start, tmp_path, machine):
     server, lab_toml = machine(start)
     folder = write(tmp_path / "lab", {"lab.toml": lab_toml})
-    cells = ["mnist", "-v", "integer"]
+    cells, images = ["mnist", "-v", "integer"], 40
     if machine is imitation_aix:  # the others differ only in how they are reached
-        cells += ["names", "-v", "float32", "-v", "c"]
-    result = lab("run", *cells, "-t", "far", "--set", "images=40", cwd=folder)
+        cells += ["names", "-v", "float32", "-v", "c", "--set", "epochs=200"]
+        images = 400  # only first passes are timed there, and they must outweigh a cold start
+    result = lab("run", *cells, "-t", "far", "--set", f"images={images}", cwd=folder)
     assert result.returncode == 0, result.stdout + result.stderr
     rows = rows_of(folder, "mnist") + (rows_of(folder, "names") if "names" in cells else [])
     assert len(rows) == (6 if machine is imitation_aix else 1)

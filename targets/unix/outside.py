@@ -2,7 +2,7 @@
 
 Only the folder can be put back between repeats. A watched run only names suspects. A file matters if the
 program makes it when it is hidden. It is refused if it then does clearly different work, and is unchecked
-unless it takes the same time.
+unless it takes the same time. An empty folder may be a mark, and is tried like a file.
 """
 
 import os
@@ -15,7 +15,7 @@ from typing import Literal, NamedTuple
 from retrobench.harness.errors import Crashed, TimedOut
 from retrobench.harness.model.job import Sample
 from retrobench.targets.unix.more_work import FURTHER_TRIES, UnequalWork, does_more, work_of
-from retrobench.targets.unix.watch import FOUND, SECONDS, FileWatch
+from retrobench.targets.unix.watch import FOLDER, FOUND, SECONDS, FileWatch
 from retrobench.targets.unix.workspace import Workspace
 
 INSTALLED = re.compile(r"/(nix/|((usr|opt)/(.*/)?)?(lib\w*|s?bin|etc|share|include)/)|.*\.(pyc|so(\.\d+)*)$")
@@ -26,6 +26,12 @@ FEWEST_TRIES = 3  # in the median of at least so many
 MOST_ASKED = 400  # files to ask about in one command
 WRITABLE = 'find -L "$@" -prune -perm -200 -print'
 CHANGED = 'for file do [ -f "$file" ] && [ ! "$0" -nt "$file" ] && printf "%s\\n" "$file"; done'
+EMPTY = 'for name do [ -d "$name" ] && [ -z "$(ls -A "$name")" ] && printf "%s\\n" "$name"; done'
+LEFT_IN_MEMORY = 'for key do grep -q "^ *$key " /proc/sysvipc/shm; [ $? = 1 ] || echo "$key"; done'
+SHARED_MEMORY = (
+    "it leaves System V shared memory behind, which may hold its work for the next run. "
+    "Have it use IPC_PRIVATE, or remove the segment with IPC_RMID before it ends."
+)
 REMEDY = "Have it use a relative name, since its own folder is put back for each run."
 TOO_MANY = (
     "it reads too many files outside its folder to try whether one holds an earlier run's work. "
@@ -50,15 +56,17 @@ def require_nothing_kept(
     if changed:  # a second run shows what it does once they are there, and may find them by listing a folder
         watch = FileWatch()
         _attempt(run, watch)
-    files = _suspects(watch, changed, workspace)
+    empty = _empty_folders(watch, workspace)
+    files = _suspects(watch, changed, empty, workspace)
     doubt = TOO_MANY if len(files) > MOST_HIDDEN else ""
     if doubt:
         files = [path for path in files if posixpath.normpath(path) in changed][:MOST_HIDDEN]
     named = {posixpath.normpath(use.path) for use in watch.outside}
-    folders = [each for each in map(posixpath.dirname, files) if posixpath.normpath(each) in named]
+    parents = [posixpath.dirname(path) for path in files if path not in empty]
+    folders = [each for each in parents if posixpath.normpath(each) in named]
     for path in dict.fromkeys([*files, *folders]):
         is_changed = posixpath.normpath(path) in changed
-        is_made_as_a_rule = path in folders or watch.makes(path)
+        is_made_as_a_rule = path in folders or path in empty or watch.makes(path)
         verdict = _try_without(path, is_changed, is_made_as_a_rule, run)
         uses = f"the program looks for {posixpath.normpath(path)} and also writes it"
         if verdict == "kept":
@@ -67,12 +75,25 @@ def require_nothing_kept(
             )
         if verdict == "unsure":
             doubt = f"{uses}, and did not take the same time without it. {REMEDY}"
+    if _ask(workspace, LEFT_IN_MEMORY, "sh", sorted(watch.memory_keys)):
+        doubt = SHARED_MEMORY
     return bool(files), doubt
 
 
-def _suspects(watch: FileWatch, changed: Sequence[str], workspace: Workspace) -> list[str]:
-    """The files to try without, spelled as the program does."""
-    files = []
+def _empty_folders(watch: FileWatch, workspace: Workspace) -> list[str]:
+    """Those that it found or made, spelled as the program does."""
+    written = {use.path for use in watch.outside if use.writes}
+    uses = [use for path, use in watch.looked_at.items() if not INSTALLED.match(path)]
+    return _ask(
+        workspace, EMPTY, "sh", [use.path for use in uses if use.kind == FOLDER or use.path in written]
+    )
+
+
+def _suspects(
+    watch: FileWatch, changed: Sequence[str], empty: Sequence[str], workspace: Workspace
+) -> list[str]:
+    """The files and empty folders to try without, spelled as the program does."""
+    files = list(empty)
     for path, use in watch.looked_at.items():
         if path in changed or (use.kind == FOUND and not INSTALLED.match(path)):
             files.append(use.path)

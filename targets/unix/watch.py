@@ -2,6 +2,7 @@
 
 runtime/bench_files.c and qemu/file_log.py log each use of a file: a letter, its full path and a zero byte.
 runtime/bench_watch.c adds, after an S, the four sums of bench_asleep.c's looks between two uses.
+After a K comes the key of some System V shared memory.
 """
 
 import contextlib
@@ -16,7 +17,8 @@ from retrobench.harness.errors import Crashed, TimedOut
 from retrobench.targets.unix.elapsed import Waiting
 from retrobench.targets.unix.workspace import Workspace
 
-FOUND, NOT_FOUND, WRITTEN, CREATED = "FNWC"  # looked for; opened to write; and to be made if it is absent
+FOUND, FOLDER, NOT_FOUND = "FDN"  # looked for, which includes making it only if it is absent
+WRITTEN, CREATED = "WC"  # opened to write; and to be made if it is absent
 NOT_FILES = re.compile(r"/(proc|sys|dev(?!/shm/))/")
 FINISHING = "/retrobench/finishing"  # the runtime looks for it just before bench_finish
 TIMING = "/proc/self/schedstat"  # it reads this just before the timed passes, and just after
@@ -42,6 +44,7 @@ class FileWatch:
     uses: list[FileUse] = field(default_factory=list)  # in order
     outside: list[FileUse] = field(default_factory=list)  # those of them outside the program's folder
     relative: list[FileUse] = field(default_factory=list)  # those spelled from that folder, without its path
+    memory_keys: set[str] = field(default_factory=set)  # of System V shared memory, in decimal
     worked: bool = False  # some targets cannot watch
     waiting: Waiting = field(default_factory=Waiting)  # in the timed part, on a measured target,
     repeats: int = 0  # over this many repeats
@@ -88,6 +91,9 @@ class FileWatch:
         for entry in entries.split("\0")[:-1]:
             if entry[0] == "S":
                 stretches[-1].append(entry[1:])
+                continue
+            if entry[0] == "K":
+                self.memory_keys.add(entry[1:])
                 continue
             use = FileUse(entry[0], entry[1:])
             if use.path == TIMING:

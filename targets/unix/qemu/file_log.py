@@ -3,7 +3,7 @@
 It runs in the emulator's process, which has only the standard library.
 """
 
-# ruff: noqa: PTH100, PTH110, PTH113, PTH123 (pathlib would slow the start of every run)
+# ruff: noqa: PTH100, PTH110, PTH112, PTH113, PTH123 (pathlib would slow the start of every run)
 
 import os
 
@@ -21,10 +21,16 @@ class FileLog:
 
     def note(self, path: bytes, flags: int) -> None:
         """Takes a full path and the flags of `open`."""
-        if flags & os.O_ACCMODE != os.O_WRONLY and not flags & (os.O_TRUNC | os.O_EXCL):
-            self._entries[(b"F" if os.path.isfile(path) else b"N") + path] = None
+        reads = flags & os.O_ACCMODE != os.O_WRONLY and not flags & (os.O_TRUNC | os.O_EXCL)
+        if reads or (flags & os.O_CREAT and flags & os.O_EXCL):
+            kind = b"F" if os.path.isfile(path) else b"D" if os.path.isdir(path) else b"N"
+            self._entries[kind + path] = None
         if flags & os.O_ACCMODE != os.O_RDONLY:
             self._entries[(b"C" if flags & os.O_CREAT else b"W") + path] = None
+
+    def note_shared_memory(self, key: int) -> None:
+        if key:  # 0 is IPC_PRIVATE
+            self._entries[b"K%d" % key] = None
 
     def stand_in(self, path: bytes) -> bytes | None:
         """What to use for a full path that is hidden: a file that starts out absent.

@@ -51,21 +51,24 @@ TRACED = [NANOSLEEP, GETPID, KILL, GETTIMEOFDAY, GETRUSAGE, TIMES, GETPPID, GETT
 TRACED += [CLOCK_GETTIME, CLOCK_NANOSLEEP, TGKILL, GETRANDOM]
 FOURTH, FIFTH, RESULT, THIRD, SECOND, FIRST, NUMBER, STACK = 7, 9, 10, 12, 13, 14, 15, 19
 LOOKS, REPLACES, REMOVES, HERE = os.O_RDONLY, os.O_WRONLY | os.O_CREAT, -1, -100
+MAKES_NEW, SHMGET = REPLACES | os.O_EXCL, 29
 # The calls that name a file: the registers of its open folder and its path, and the flags of a like `open`.
 FILE_CALLS: dict[int, tuple[int | None, int, int | None]] = {
     OPENAT: (FIRST, SECOND, None),
     **dict.fromkeys((4, 6, 21), (None, FIRST, LOOKS)),  # stat, lstat, access
     **dict.fromkeys((262, 269, 332, 439), (FIRST, SECOND, LOOKS)),  # their later forms
-    **dict.fromkeys((82, 86), (None, SECOND, REPLACES)),  # rename, link
-    **dict.fromkeys((264, 265, 316), (THIRD, FOURTH, REPLACES)),  # their later forms
-    83: (None, FIRST, REPLACES),  # mkdir
-    258: (FIRST, SECOND, REPLACES),
-    87: (None, FIRST, REMOVES),  # unlink
+    82: (None, SECOND, REPLACES),  # rename
+    **dict.fromkeys((264, 316), (THIRD, FOURTH, REPLACES)),
+    86: (None, SECOND, MAKES_NEW),  # link
+    265: (THIRD, FOURTH, MAKES_NEW),
+    83: (None, FIRST, MAKES_NEW),  # mkdir
+    258: (FIRST, SECOND, MAKES_NEW),
+    **dict.fromkeys((84, 87), (None, FIRST, REMOVES)),  # rmdir, unlink
     263: (FIRST, SECOND, REMOVES),
 }
 # Where a call that names two files has the first one's open folder and path.
 SOURCES = {**dict.fromkeys((82, 86), (None, FIRST)), **dict.fromkeys((264, 265, 316), (FIRST, SECOND))}
-TRACED += {*FILE_CALLS, *BUFFERS}
+TRACED += {*FILE_CALLS, *BUFFERS, SHMGET}
 TRACE_ME, CONTINUE, GET_REGISTERS, SET_REGISTERS, SET_OPTIONS = 0, 7, 12, 13, 0x4200
 FINISH_CALL, CALL_FINISHED = 24, signal.SIGTRAP | 0x80
 FOLLOW_ALL = 0x10009F  # forks, threads, execs, calls and the filter's stops; and they die with this process
@@ -154,6 +157,8 @@ class Tracer:
             for place in (FIRST, SECOND) if number == TGKILL else (FIRST,):
                 if 0 <= registers[place] - PID < len(self._tasks):
                     registers[place] = self._tasks[registers[place] - PID]
+        elif number == SHMGET:
+            self._files.note_shared_memory(ctypes.c_int(first).value)
         elif number in FILE_CALLS:
             return self._use_file(task, registers, memory)
         elif number == NANOSLEEP or (number == CLOCK_NANOSLEEP and not second & 1):

@@ -8,7 +8,7 @@
 #include <sys/ioctl.h>
 
 enum { HERE = -100, LONGEST_PATH = 4096, LONG_FORM_SIZE = 256 };
-enum { ASKS, DESCRIBES, OPENS, CREATES, RENAMES, LINKS, MAKES_FOLDER, REMOVES, ENDS };
+enum { ASKS, DESCRIBES, OPENS, CREATES, RENAMES, LINKS, MAKES_FOLDER, REMOVES, ENDS, SHARES };
 
 /* `path` is the argument that names the file. With `has_folder`, the one before is an open folder. */
 static const struct {
@@ -17,7 +17,10 @@ static const struct {
 #ifdef SYS_open
     {SYS_open, OPENS, 0, 0},        {SYS_creat, CREATES, 0, 0}, {SYS_rename, RENAMES, 1, 0},
     {SYS_link, LINKS, 1, 0},        {SYS_access, ASKS, 0, 0},   {SYS_mkdir, MAKES_FOLDER, 0, 0},
-    {SYS_unlink, REMOVES, 0, 0},
+    {SYS_unlink, REMOVES, 0, 0},    {SYS_rmdir, REMOVES, 0, 0},
+#endif
+#ifdef SYS_shmget
+    {SYS_shmget, SHARES, 0, 0}, /* its `path` is a key */
 #endif
 #ifdef SYS_stat
     {SYS_stat, DESCRIBES, 0, 0},        {SYS_lstat, DESCRIBES, 0, 0},
@@ -150,21 +153,36 @@ static long act_for(const bench_watcher *watcher, const bench_held_call *call, i
     return open_for(watcher->listener, call, path, flags);
 }
 
+/* Gives the log's letter for a file, a folder, or neither. */
+static int kind_of(const char *path)
+{
+    struct stat found;
+    if (stat(path, &found) != 0)
+        return 'N';
+    return S_ISREG(found.st_mode) ? 'F' : S_ISDIR(found.st_mode) ? 'D' : 'N';
+}
+
 void bench_note_file(const bench_watcher *watcher, const bench_held_call *call, int memory, bench_answer *answer)
 {
     static full_path path;
-    struct stat found;
     int kind = 0, use, flags;
     while (calls[kind].number != call->number)
         kind++;
     use = calls[kind].use;
+    if (use == SHARES) {
+        if ((int)call->arguments[0] != 0) /* IPC_PRIVATE */
+            fprintf(watcher->log, "K%d%c", (int)call->arguments[0], 0);
+        return;
+    }
     if (use == ENDS || !read_path(call, memory, calls[kind].path, calls[kind].has_folder, path))
         return;
     flags = use == ASKS || use == DESCRIBES ? O_RDONLY : O_WRONLY | O_CREAT | O_TRUNC;
     if (use == OPENS)
         flags = (int)call->arguments[calls[kind].path + 1];
-    if ((flags & O_ACCMODE) != O_WRONLY && !(flags & (O_TRUNC | O_EXCL)))
-        fprintf(watcher->log, "%c%s%c", stat(path, &found) == 0 && S_ISREG(found.st_mode) ? 'F' : 'N', path, 0);
+    if (use == MAKES_FOLDER || use == LINKS)
+        flags |= O_EXCL;
+    if (flags & O_EXCL ? flags & O_CREAT : (flags & O_ACCMODE) != O_WRONLY && !(flags & O_TRUNC))
+        fprintf(watcher->log, "%c%s%c", kind_of(path), path, 0);
     if ((flags & O_ACCMODE) != O_RDONLY && use != REMOVES)
         fprintf(watcher->log, "%c%s%c", flags & O_CREAT ? 'C' : 'W', path, 0);
     if (redirect(watcher, path)) {

@@ -29,7 +29,7 @@ typedef struct {
     const char *log_name, *hidden;
 } bench_watcher;
 
-/* Takes 0, 1, 2 and so on. Gives each system call that names a file or ends a thread, and then -1. */
+/* Takes 0, 1, 2 and so on. Gives each system call that names a file or shared memory, or ends a thread, and then -1. */
 int bench_file_call(int place);
 /* Takes one of those calls and its process's memory. Logs it, and answers it if its file is hidden. */
 void bench_note_file(const bench_watcher *watcher, const bench_held_call *call, int memory, bench_answer *answer);

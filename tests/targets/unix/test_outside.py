@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import subprocess
 
 import pytest
 
@@ -15,6 +16,7 @@ from tests.support.unix import machine, plain
 pytestmark = pytest.mark.emulator
 
 TOP = """#include <fcntl.h>
+#include <sys/shm.h>
 #include <sys/stat.h>
 #include <sys/time.h>
 int work(void) { volatile int i; for (i = 0; i < COUNT; i++) continue; return '7'; }"""
@@ -53,6 +55,37 @@ def test_a_cache_that_is_known_by_its_folder_is_refused(target, tmp_path):
     with pytest.raises(Crashed, match="/kept and also writes it"):
         run(target, body, tmp_path / "kept", tmp_path / "kept/answer")
     assert (tmp_path / "kept/answer").read_text() == "kept"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "if (mkdir(argv[1], 0777) == 0) work();",
+        "if (access(argv[1], 0)) work(), mkdir(argv[1], 0777);",
+        "if (open(argv[1], O_WRONLY | O_CREAT | O_EXCL, 0600) >= 0) work();",
+    ],
+    ids=["made-folder", "sought-folder", "exclusive-file"],
+)
+def test_an_empty_mark_is_refused_whether_this_run_made_it_or_an_earlier_one(target, tmp_path, body):
+    for _ in range(2):
+        with pytest.raises(Crashed, match="/mark and also writes it"):
+            run(target, body, tmp_path / "mark")
+
+
+def test_a_hidden_folder_is_safe_from_the_program(target, tmp_path):
+    (tmp_path / "empty").mkdir()
+    run(target, "if (access(argv[1], 0)) rmdir(argv[1]);", tmp_path / "empty")
+    assert (tmp_path / "empty").is_dir()
+
+
+def test_shared_memory_is_unchecked_only_if_it_outlives_the_program(target):
+    key = 0xD0000000 + os.getpid()
+    body = f"int id = shmget({key}, 8, IPC_CREAT | 0600); if (id < 0) return 1;"
+    try:
+        assert run(target, body).unchecked == outside.SHARED_MEMORY
+        assert not run(target, body + "shmctl(id, IPC_RMID, 0);").unchecked
+    finally:
+        subprocess.run(["ipcrm", "-M", str(key)], capture_output=True, check=False)
 
 
 def test_a_cache_among_much_data_is_refused(host, tmp_path):
@@ -138,8 +171,10 @@ def test_a_hidden_file_is_safe_from_the_program(target, tmp_path):
         "if (open(argv[1], O_RDWR | O_CREAT, 0600) < 0) return 1;",
         """access(argv[1], 0); putc(1, fopen(argv[1], "w")); fflush(0);
         if (getc(fopen(argv[1], "r")) != 1) return 1;""",
+        "mkdir(argv[1], 0777);",
+        "if (open(argv[1], O_WRONLY | O_CREAT | O_EXCL, 0600) < 0 || unlink(argv[1])) return 1;",
     ],
-    ids=["log", "lock", "scratch"],
+    ids=["log", "lock", "scratch", "folder", "exclusive-lock"],
 )
 def test_a_file_that_changes_no_work_is_allowed(target, tmp_path, body):
     assert run(target, body + "putchar(work());", tmp_path / "file").output == b"7"

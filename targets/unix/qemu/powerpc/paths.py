@@ -136,7 +136,7 @@ class Paths:
 
     @serves(39)
     def mkdir(self, path: int, mode: int) -> None:
-        os.mkdir(self.used(path, HERE, os.O_WRONLY | os.O_CREAT), mode & 0o7777)
+        os.mkdir(self.used(path, HERE, os.O_WRONLY | os.O_CREAT | os.O_EXCL), mode & 0o7777)
 
     @serves(40)
     def rmdir(self, path: int) -> None:

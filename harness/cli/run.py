@@ -46,6 +46,7 @@ def command(
     """
     from retrobench.harness.config.lab import load_lab
     from retrobench.harness.display.dashboard.refresh import keeping_dashboard_current
+    from retrobench.harness.display.formatting import counted
     from retrobench.harness.display.terminal.closing import show_closing
     from retrobench.harness.display.terminal.console import terminal
     from retrobench.harness.display.terminal.progress import watching
@@ -61,7 +62,7 @@ def command(
     with keeping_dashboard_current(lab) as attempt:
         if resume:
             run, selection, cells, rows = interrupted(lab, selection)
-            console.print(f"Finishing run {run.id} as it was started: {len(cells)} cells are left.")
+            console.print(f"Finishing run {run.id} as it was started: {counted(len(cells), 'cell')} left.")
         else:
             run, cells, rows = Run.start(lab, samples, timeout), plan(lab, selection), []
         attempt.cells = cells

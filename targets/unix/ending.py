@@ -29,6 +29,7 @@ NO_LOADER = re.compile(r"Could not open '\S*/ld[\w.-]*'|exec: No such file")
 NO_LIBRARY = re.compile("error while loading shared libraries|Cannot load module")
 NO_MEMORY = re.compile(r"alloc|memory", re.IGNORECASE)
 NO_FILE = re.compile(r"No such file|not found|\bf?open|\bread", re.IGNORECASE)
+OLD_C = re.compile(r"-std=(c|gnu)(89|90)|-ansi")
 SIGNALS = {each.value: each.name for each in signal.Signals}
 
 
@@ -95,9 +96,9 @@ def _advice(program: UnixProgram, stdout: bytes, stderr: bytes) -> list[str]:
         return []
     if NO_FILE.search(words):
         return ["In bench.toml, name a data file that it opens in files, and its standard input in input."]
-    if stdout and not stderr:
-        return ["If its output is whole, have main return 0: in C89, one with no return gives any status."]
-    return ["To try it by hand, use `lab exec`."]
+    if (stdout and not stderr) or OLD_C.search(program.flags):
+        return ["If its output is whole, have main return 0. With -std=gnu99, one with no return does."]
+    return ["To try it by hand: lab exec -t TARGET PROGRAM-OR-SOURCE [ARG]..."]
 
 
 def read_load(words: str) -> float | None:

@@ -49,5 +49,6 @@ def require_fixed_work(
     if does_more_than_racing(first) and is_confirmed(first, try_again):
         raise UnequalWork(
             "the program sizes its work by the clock, so its time says nothing about its speed. "
-            f"Give it a fixed amount of work, such as a count in {'args' if program.plain else 'defines'}."
+            f"Give it a fixed amount of work, such as a count in {'args' if program.plain else 'defines'}. "
+            "If it raises a count that ends too soon, give a larger one."
         )

@@ -4,6 +4,7 @@ On a shared machine, one run now and then takes twice the CPU time of the next. 
 it is the same in each of several tries.
 """
 
+import math
 from collections.abc import Callable
 
 from retrobench.harness.errors import Crashed
@@ -14,6 +15,7 @@ CLEARLY_MORE = 1.25  # times the work, and further by more than making a file ta
 SPARE_INSTRUCTIONS, SPARE_SECONDS = 5000, 0.5e-3
 SPARE_PLAIN_SECONDS = 3e-3  # a script starts a process to make one
 FURTHER_TRIES = 6
+ENOUGH_SECONDS = 12  # of further tries, since noise evens out over a long run
 
 
 class UnequalWork(Crashed):
@@ -37,4 +39,7 @@ def does_more(one: Sample, other: Sample, spare: float = 0) -> bool:
 
 def is_confirmed(first: Sample, try_again: Callable[[], bool]) -> bool:
     """Takes a sample of the first try. Counted instructions need no second."""
-    return first.instructions is not None or all(try_again() for _ in range(FURTHER_TRIES))
+    if first.instructions is not None:
+        return True
+    tries = min(FURTHER_TRIES, math.ceil(ENOUGH_SECONDS / work_of(first)))
+    return all(try_again() for _ in range(tries))

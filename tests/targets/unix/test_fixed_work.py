@@ -92,10 +92,10 @@ class Racer:
 
 
 def judge(usual_cpu, waiting=0):
-    """Takes the CPU seconds of each usual run. A racing one takes 1."""
+    """Takes the CPU seconds of each usual run. A racing one takes 0.1."""
 
     def run(program, request):
-        cpu = 1 if program.racing else next(usual_cpu)
+        cpu = 0.1 if program.racing else next(usual_cpu)
         return MeasuredSample(b"", seconds=cpu + waiting, cpu_seconds=cpu)
 
     program = Racer()
@@ -104,10 +104,15 @@ def judge(usual_cpu, waiting=0):
 
 @pytest.mark.parametrize("disturbed", range(7))
 def test_one_undisturbed_run_clears_it(disturbed):
-    judge(chain(repeat(5, disturbed), [1]))
+    judge(chain(repeat(0.5, disturbed), [0.1]))
 
 
 def test_a_processor_that_is_slow_after_a_sleep_is_not_taken_for_more_work():
-    judge(repeat(3), waiting=10)
+    judge(repeat(0.3), waiting=1)
     with pytest.raises(Crashed, match=REFUSED):
-        judge(repeat(3))
+        judge(repeat(0.3))
+
+
+def test_a_long_program_is_refused_after_one_further_try():
+    with pytest.raises(Crashed, match=REFUSED):
+        judge(iter([15, 15]))

@@ -127,6 +127,13 @@ def test_a_failing_exit_status_comes_with_the_next_step(host, body, advice):
     assert ("return 0" in str(failure.value)) == ("return 0" in advice)
 
 
+def test_a_c89_main_with_no_return_is_told_of_a_flag_that_works(host):
+    source = '#include <stdio.h>\nint main(void) { fputs("done", stderr); fprintf(stderr, "%d", 12345); }'
+    with pytest.raises(Crashed, match="-std=gnu99"):
+        host.run(source, flags=["-O0", "-std=gnu89"])
+    host.run(source, flags=["-O0", "-std=gnu99"])
+
+
 def test_a_missing_loader_is_named(host):
     with pytest.raises(Crashed, match=r"needs the loader /lib/ld-none\.so.*-static"):
         host.run(plain(""), flags=["-Wl,--dynamic-linker=/lib/ld-none.so"])

@@ -84,8 +84,10 @@ def test_the_clock_follows_the_modelled_cycles(ppc):
 
 
 def test_an_alarm_with_a_handler_goes_off_in_modelled_time(ppc):
-    sample = ppc.run(plain("signal(SIGALRM, note); ualarm(4000, 0); while (!got);", HANDLER))
-    assert sample.seconds == pytest.approx(0.004, rel=0.1)
+    def seconds(alarm):
+        return ppc.run(plain(f"signal(SIGALRM, note); ualarm({alarm}, 0); while (!got);", HANDLER)).seconds
+
+    assert seconds(3000) - seconds(1000) == pytest.approx(0.002, rel=0.01)  # the start-up cancels out
 
 
 def test_a_hang_in_translated_code_is_stopped(ppc):

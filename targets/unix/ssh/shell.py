@@ -55,7 +55,8 @@ class Shell:
         """Wait for the login scripts to finish."""
         mark = secrets.token_hex(16).encode()
         try:
-            self.send(f"echo {mark.decode()}\n")
+            with contextlib.suppress(LinkLost):  # it may have ended already, with its words still unread
+                self.send(f"echo {mark.decode()}\n")
             self._read_until(mark + b"\n", b"", 3 * self.hop.silence_limit)
         except LinkLost:
             if not self._channel.get_transport().is_active():

@@ -9,7 +9,9 @@ from pydantic import ValidationError
 from retrobench.harness.errors import Unreachable
 from retrobench.targets.unix.ssh import algorithms, route
 from retrobench.targets.unix.ssh.settings import SshSettings
+from retrobench.targets.unix.ssh.shell import Shell
 from tests.support import sshd
+from tests.support.labs import wait_until
 from tests.support.tools import need
 
 pytestmark = pytest.mark.ssh
@@ -133,7 +135,14 @@ def test_legacy_is_for_the_target_and_not_its_jump_host(server):
     assert target[: len(gate)] == gate and "diffie-hellman-group1-sha1" in target
 
 
-def test_a_login_that_gives_no_shell_is_quoted(connect, start):
+@pytest.mark.parametrize("ends_first", [False, True])
+def test_a_login_that_gives_no_shell_is_quoted(connect, start, monkeypatch, ends_first):
+    def send_too_late(shell, commands, send=Shell.send):
+        wait_until(lambda: shell._channel.closed)
+        send(shell, commands)
+
+    if ends_first:
+        monkeypatch.setattr(Shell, "send", send_too_late)
     server = start(config=["ForceCommand echo This account is closed"])
     with pytest.raises(Unreachable, match="It said: This account is closed"):
         connect(server.settings())

@@ -12,7 +12,7 @@ NOP, BRA, LBRA = b"\x12", b"\x20", b"\x16"
 AWAIT_INTERRUPT = (0x13, 0x3C)  # SYNC and CWAI
 LONGEST_WAIT = 32  # instructions: a longer idle loop is a program's main loop, with many branches to try
 MOST_AFTER_A_STOP = 0.25  # of the cycles before it
-JUMPS = ("bra", "lbra")
+JUMPS, CALLS = ("bra", "lbra"), ("bsr", "lbsr", "jsr")
 LEAVING = ("rts", "puls", "leas", "clra", *JUMPS)  # what may follow the load of main's result
 GAVE_UP = (
     "it ends with {how}, as after a failed assert or sbrk, so its answer is unchecked. "
@@ -105,12 +105,22 @@ def _ways_on(program: CocoProgram, stops: Sequence[int]) -> Iterator[tuple[int, 
         code = memory[at : at + size_of(memory[at : at + LONGEST])]
         after, is_long = at + len(code), code[0] == 0x10
         branches = is_a_wait and code[1 if is_long else 0] in CONDITIONAL
-        is_plain_code = after in program.instructions and after not in program.labels  # so no subroutine
-        if branches or code[0] in AWAIT_INTERRUPT or is_plain_code:
+        if branches or code[0] in AWAIT_INTERRUPT or _is_the_only_way_to(program, at, after):
             yield at, after, NOP * len(code)
         if branches:
             jump, offset = (NOP + LBRA, code[2:]) if is_long else (BRA, code[1:])
             yield at, (after + int.from_bytes(offset, signed=True)) & 0xFFFF, jump + offset
+
+
+def _is_the_only_way_to(program: CocoProgram, at: int, after: int) -> bool:
+    """Not if that is data, a library's routine, or code that is called or that an earlier line names."""
+    places, memory = program.instructions, program.memory()
+    if after not in places or after not in program.labels:
+        return after in places
+    texts = {each: _instruction(memory, each) for each in places}
+    named_by = [each for each, text in texts.items() if f"${after:04X}" in text]
+    has_another_way = any(each < at or texts[each].startswith(CALLS) for each in named_by)
+    return at in places and places[at][0] == places[after][0] and not has_another_way
 
 
 def _instruction(memory: bytes, at: int) -> str:

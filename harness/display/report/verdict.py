@@ -64,7 +64,7 @@ def tally(cells: Sequence[CellState]) -> str:
 def machine_states(machine: MachineState, events: Sequence[Event]) -> list[str]:
     """The kinds of its alerts, apart from speed; or else "right"."""
     kinds = [e.kind for e in events if e.severity and e.key and e.key[3:5] == (machine.target, machine.name)]
-    states = ["wrong" if kind == "failed" else kind for kind in kinds if kind != "slower"]
+    states = [kind for kind in kinds if kind != "slower"]
     if not states and all(cell.answer == "reference" for cell in machine.cells):
         return ["reference"]
     if any(event.subject for event in events if event.kind == "error") and not states:

@@ -107,6 +107,7 @@ def test_one_cause_in_many_cells_is_said_once(tmp_path):
     report = report_on(tmp_path, rows)
     assert report.headline.words == "3 failed cells"
     assert [each.subject for each in report.notices] == ["sum/a on host (gcc) and 2 more cells"]
+    assert machine_states(report.state.machines[0], report.events) == ["failed"]  # it gave no wrong answer
 
 
 def test_a_new_compiler_is_listed(tmp_path):

@@ -37,7 +37,7 @@ if TYPE_CHECKING:  # locks and builders are imported on first use, since `lab ex
     from filelock import BaseFileLock
 
     from retrobench.targets.unix.builders.toolchain import CToolchain
-    from retrobench.targets.unix.rehearsal import Rehearsal
+    from retrobench.targets.unix.proxy import HostProxy
 
 
 class UnixDriver(Driver[S, UnixProgram]):
@@ -54,7 +54,7 @@ class UnixDriver(Driver[S, UnixProgram]):
         self._toolchains: dict[str, CToolchain] = {}
         self._launchers: dict[str, bytes] = {}
         self._known: dict[str, FirstRun] = {}  # by program and input
-        self._rehearsal: Rehearsal | None = None
+        self._proxy: HostProxy | None = None
 
     @abstractmethod
     def connect(self) -> Workspace:
@@ -88,10 +88,10 @@ class UnixDriver(Driver[S, UnixProgram]):
     def close(self) -> None:
         runner, lock, self._runner, self._lock = self._runner, self._lock, None, None
         self._toolchains, self._launchers, self._known = {}, {}, {}
-        rehearsal, self._rehearsal = self._rehearsal, None
+        proxy, self._proxy = self._proxy, None
         try:
-            if rehearsal:
-                rehearsal.close()
+            if proxy:
+                proxy.close()
             if runner:
                 runner.workspace.close()
         finally:
@@ -191,10 +191,10 @@ class UnixDriver(Driver[S, UnixProgram]):
         return known, sample if self.exact and not (hid_a_file or program.runs_alone) else None
 
     def _unwatched(self, program: UnixProgram, request: Request) -> FirstRun:
-        from retrobench.targets.unix.rehearsal import Rehearsal
+        from retrobench.targets.unix.proxy import HostProxy
 
-        self._rehearsal = self._rehearsal or Rehearsal()
-        return self._rehearsal.learn(program, request)
+        self._proxy = self._proxy or HostProxy()
+        return self._proxy.learn(program, request)
 
     def _may_follow_the_clock(self, program: UnixProgram) -> bool:
         return fixed_work.names_a_clock(program)

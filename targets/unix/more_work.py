@@ -11,6 +11,7 @@ from retrobench.harness.errors import Crashed
 from retrobench.harness.model.job import Sample
 from retrobench.targets.unix.elapsed import MeasuredSample
 
+SAME_TIME = 1.2  # two times are alike if neither is over this many times the other
 CLEARLY_MORE = 1.25  # times the work, and further by more than making a file takes:
 SPARE_INSTRUCTIONS, SPARE_SECONDS = 5000, 0.5e-3
 SPARE_PLAIN_SECONDS = 3e-3  # a script starts a process to make one

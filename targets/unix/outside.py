@@ -14,14 +14,13 @@ from typing import Literal, NamedTuple
 
 from retrobench.harness.errors import Crashed, TimedOut
 from retrobench.harness.model.job import Sample
-from retrobench.targets.unix.more_work import FURTHER_TRIES, UnequalWork, does_more, work_of
+from retrobench.targets.unix.more_work import FURTHER_TRIES, SAME_TIME, UnequalWork, does_more, work_of
 from retrobench.targets.unix.watch import FOLDER, FOUND, SECONDS, FileWatch
 from retrobench.targets.unix.workspace import Workspace
 
 INSTALLED = re.compile(r"/(nix/|((usr|opt)/(.*/)?)?(lib\w*|s?bin|etc|share|include)/)|.*\.(pyc|so(\.\d+)*)$")
 MOST_HIDDEN = 40  # files to try without, at one run each
-SAME_TIME = 1.2  # the most that hiding a harmless file may change it by,
-BLUR = 10e-6  # beyond these seconds,
+BLUR = 10e-6  # seconds that hiding a harmless file may add, beyond SAME_TIME,
 FEWEST_TRIES = 3  # in the median of at least so many
 MOST_ASKED = 400  # files to ask about in one command
 WRITABLE = 'find -L "$@" -prune -perm -200 -print'

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from retrobench.harness.errors import Crashed, TimedOut
 from retrobench.harness.model.job import Request
 from retrobench.targets.unix.elapsed import MeasuredSample, Waiting
+from retrobench.targets.unix.more_work import SAME_TIME
 
 REMEDY = (
     "so their speed would be false. Have each call of bench_run start afresh: "
@@ -32,7 +33,6 @@ COLD = (
 )
 BRIEF = 2e-3  # seconds; a cold start may take a fifth of a first pass that is shorter
 WARM_PASSES = 32  # in one process, to compare such a pass with
-SAME_TIME = 1.2  # the most times as long as their mean that it may take
 COMPARISONS = 4  # by the clock, each of which must find a difference
 MOST_PROCESSES = 7  # for one sample,
 ENOUGH_SECONDS = 0.5  # or fewer if they take this long

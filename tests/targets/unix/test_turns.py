@@ -8,7 +8,7 @@ import pytest
 
 from retrobench.harness.model.job import Request
 from retrobench.targets.unix import turns
-from retrobench.targets.unix.rehearsal import Rehearsal
+from retrobench.targets.unix.proxy import HostProxy
 from tests.support.labs import wait_until
 from tests.support.unix import machine, plain
 
@@ -72,13 +72,13 @@ def test_ctrl_c_while_waiting_gives_up_the_place(monkeypatch):
     assert not turns._turns
 
 
-def test_a_timed_run_waits_for_a_build_and_a_rehearsal_for_a_timed_run(host):
+def test_a_timed_run_waits_for_a_build_and_a_proxy_run_for_a_timed_run(host):
     program = host.build(plain(""))
     host.driver.run(program, Request())
     assert waits_for(False, lambda: host.driver.run(program, Request()))
-    rehearsal = Rehearsal()
-    assert waits_for(True, lambda: rehearsal.learn(program, Request()))
-    rehearsal.close()
+    proxy = HostProxy()
+    assert waits_for(True, lambda: proxy.learn(program, Request()))
+    proxy.close()
 
 
 @pytest.mark.emulator

@@ -35,7 +35,7 @@ DOUBT = (
 )
 
 
-class Rehearsal(LocalDriver):
+class HostProxy(LocalDriver):
     def __init__(self) -> None:
         super().__init__(HOST, TargetSettings(driver="local", toolchains=["cc"]))
         self._runner = Runner(self.connect(), remote=False)  # with no lock, which host may be holding

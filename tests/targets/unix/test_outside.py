@@ -211,6 +211,15 @@ def test_data_that_was_left_out_of_files_leaves_the_answer_unchecked(target, nam
     assert not target.run(files, args=[name], files=[name]).unchecked
 
 
+@pytest.mark.parametrize("name", ["data.txt", "../above.txt", "data"])
+def test_a_file_that_it_is_given_and_never_opens_leaves_the_answer_unchecked(target, name):
+    source = plain('if (argv[1][1] == \'i\') access(argv[2], 0), access("data/one", 0); puts("42");')
+    files = {"main.c": source, "data.txt": "", "../above.txt": "", "data/one": ""}
+    assert f"given {name}," in target.run(files, args=["-x", name], files=[name]).unchecked
+    assert not target.run(files, args=["-i", name], files=[name, "data"]).unchecked
+    assert not target.run(files, args=["-x"], files=[name]).unchecked
+
+
 def test_a_file_that_is_its_own_or_is_nowhere_is_not_missed(target):
     body = """access(".", 0); access("..", 0); access("optional.cfg", 0); access("out", 0);
     if (access("out/result", 0)) fclose(fopen("out/result", "w"));"""

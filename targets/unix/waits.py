@@ -1,17 +1,17 @@
 """What a busy machine hides in a timed run: how long a program waits, and how many processors it uses."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from retrobench.harness.errors import Crashed, TimedOut
 from retrobench.harness.model.job import Request, Sample
 from retrobench.targets.unix.elapsed import WAITING_SHARE, MeasuredSample, Waiting
+from retrobench.targets.unix.more_work import work_of
 from retrobench.targets.unix.watch import FileWatch
 
 UNTOLD = "its own waiting cannot be told from a busy machine's delays. Run it when the machine is quiet."
-CROWDED = "it uses several processors at once, and they were not free. Run it when the machine is quiet."
-SEVERAL = 1.7  # processors on average; on a busy machine, two that take turns seem to ask for more than one,
-HANDOVER = 0.02  # but for no more than these CPU seconds each time that one pauses
+CROWDED = "it may use several processors at once, and they were not free. Run it when the machine is quiet."
 SHORTEST = 0.1  # wall seconds; a shorter sample only serves to choose the repeats
 MOST_WATCHES = 3
 
@@ -20,10 +20,10 @@ MOST_WATCHES = 3
 class WaitWatcher:
     """Watches one program on one input, when a sample first needs it."""
 
-    run: Callable[[FileWatch, Request], object] | None = None
+    run: Callable[[FileWatch, Request], Sample] | None = None
     is_elsewhere: bool = False  # on another machine, whose disk says nothing of this one's
     each_repeat: Waiting | None = None
-    processors: float = 1
+    processors: float | None = None  # the most that it can keep busy, on average
     watches: int = 0
     lead: int = 0  # of the sure samples over the doubtful ones
 
@@ -48,13 +48,18 @@ class WaitWatcher:
     def _lacked_processors(self, sample: MeasuredSample, request: Request) -> bool:
         if sample.processors == 1 or not sample.was_crowded:
             return False
-        if not self.watches:
-            self._watch(request)
+        is_full = (sample.load or 0) > sample.processors - 0.5
+        if not (self.run or (is_full and sample.pauses > request.repeats)):  # an end may count as a pause
+            return False
+        while self._may_be_quicker(sample, request):
+            if not self._watch(request):
+                return True
+        return False
+
+    def _may_be_quicker(self, sample: MeasuredSample, request: Request) -> bool:
         waiting = self.each_repeat.most * request.repeats if self.each_repeat else 0
-        alone = sample.cpu_seconds / min(self.processors, sample.processors) + waiting
-        surely = self.processors - sample.pauses * HANDOVER / sample.cpu_seconds
-        is_parallel = self.processors >= SEVERAL or surely > 1 + WAITING_SHARE
-        return is_parallel and (sample.seconds or 0) > alone * (1 + WAITING_SHARE)
+        alone = sample.cpu_seconds / min(self.processors or math.inf, sample.processors) + waiting
+        return (sample.seconds or 0) > alone * (1 + WAITING_SHARE) + 2 * sample.tick
 
     def _watch(self, request: Request) -> bool:
         if not self.run or self.watches == MOST_WATCHES:
@@ -62,9 +67,22 @@ class WaitWatcher:
         self.watches += 1
         watch = FileWatch()
         try:
-            self.run(watch, request)
+            sample = self.run(watch, request)
         except (Crashed, TimedOut):
             return True
         self.each_repeat = watch.waiting.times(1 / watch.repeats)
-        self.processors = watch.asked / watch.awake if watch.awake else 1
+        processors = _most_processors(watch, work_of(sample) / request.repeats * watch.repeats)
+        self.processors = min(processors, self.processors or processors)
         return True
+
+
+def _most_processors(watch: FileWatch, cpu_seconds: float) -> float:
+    """Further processors save no more time than its threads and children spent awake side by side.
+
+    A busy machine only lengthens that overlap, so the bound holds there too.
+    """
+    overlap = watch.asked - watch.awake
+    if overlap <= 0:
+        return 1
+    whole = math.ceil(watch.asked / watch.awake)
+    return min(whole, cpu_seconds / (cpu_seconds - overlap)) if overlap < cpu_seconds else whole

@@ -6,6 +6,8 @@
 #ifdef BENCH_CAN_WATCH
 #include <dirent.h>
 
+#define SHORTEST_SLICE 100000L /* nanoseconds */
+
 typedef struct {
     int awake; /* threads */
     bench_turns turns;
@@ -65,11 +67,32 @@ static int processors(void)
     return count;
 }
 
+/* With a usual time slice, this process would often get to look only once the program had paused, and so miss its
+ * brief overlaps. Since Linux 6.12 a shorter one gets it a processor at once. */
+static void ask_for_short_slices(void)
+{
+#ifdef SYS_sched_setattr
+    static struct {
+        unsigned size, policy;
+        bench_i64 flags;
+        int nice, priority;
+        bench_i64 slice, deadline, period;
+    } wish;
+    if (wish.size)
+        return;
+    wish.size = sizeof wish;
+    wish.nice = getpriority(PRIO_PROCESS, 0);
+    wish.slice = SHORTEST_SLICE;
+    syscall(SYS_sched_setattr, 0, &wish, 0);
+#endif
+}
+
 void bench_look(bench_looks *looks, struct pollfd *held_calls)
 {
     census first = {0, {0, 0}}, again = {0, {0, 0}};
     double now, turns, busy;
     int most = processors();
+    ask_for_short_slices();
     count_family((long)getpid(), &first);
     if (first.awake == 0) /* two that take turns may each be caught asleep */
         count_family((long)getpid(), &again);

@@ -30,22 +30,24 @@ def taken(*numbers, **more):
     return sample.seconds, sample.notes
 
 
-def watcher(*shown, processors=1, **keys):
-    """Takes what each watched run shows of two repeats, or None if it fails."""
+def watcher(*shown, processors=1, awake=None, **keys):
+    """Takes what each watched run shows of two repeats, or None if it fails. They compute for 1 s."""
     results = iter(shown)
 
     def run(watch, request):
         watch.waiting, watch.repeats = next(results), 2
-        watch.awake, watch.asked = 1, processors
+        watch.awake = awake or 1 / processors
+        watch.asked = watch.awake * processors
         if not watch.waiting:
             raise Crashed("a signal interrupted it.")
+        return elapsed.MeasuredSample(b"", seconds=1, cpu_seconds=request.repeats / 2)
 
     return waits.WaitWatcher(run, **keys)
 
 
 def settled(by, **more):
     """Two repeats, in which children computed for 1 s of 6."""
-    sample = by.settle(measured(1, 6, 0, **{"load": 3} | more), Request(repeats=2))
+    sample = by.settle(measured(1, 6, 0, **{"load": 3, "has": 1} | more), Request(repeats=2))
     return sample.seconds, sample.unchecked
 
 
@@ -102,14 +104,24 @@ def test_a_doubtful_sample_among_sure_ones_leaves_the_cell_checked():
 
 @pytest.mark.parametrize("is_elsewhere", [False, True])
 def test_work_for_several_processors_is_unchecked_unless_it_gets_them(is_elsewhere):
-    def doubt(wall, processors, **more):
-        by = watcher(Waiting(), processors=processors, is_elsewhere=is_elsewhere)
+    def doubt(wall, processors, awake=None, **more):
+        by = watcher(*[Waiting()] * 3, processors=processors, awake=awake, is_elsewhere=is_elsewhere)
         return by.settle(measured(4, wall, 1, load=3, **more), Request()).unchecked
 
     assert doubt(1.1, processors=4) == doubt(9, processors=1.2) == ""
     assert doubt(2, processors=4) == doubt(9, processors=4) == doubt(9, processors=1.5) == waits.CROWDED
-    assert doubt(9, processors=1.5, pauses=1000) == ""  # two may be taking turns
+    assert doubt(9, processors=1.5, pauses=1000) == waits.CROWDED
+    assert doubt(9, processors=1.1, awake=5) == waits.CROWDED  # queueing has thinned out the overlap
+    assert doubt(9, processors=1.02, awake=5) == ""
     assert doubt(2, processors=4, has=2) == doubt(9, processors=4, has=1) == ""
+
+
+def test_children_that_cannot_be_watched_may_have_lacked_processors():
+    def doubt(by, pauses, load=9):
+        return by.settle(measured(4, 4, 0, load=load, pauses=pauses), Request()).unchecked
+
+    assert doubt(watcher(None, None, None), 1) == doubt(waits.WaitWatcher(), 5) == waits.CROWDED
+    assert doubt(waits.WaitWatcher(), 1) == doubt(waits.WaitWatcher(), 5, load=1) == ""
 
 
 @pytest.mark.parametrize("kind", [plain, benchmark])
@@ -119,7 +131,7 @@ def test_a_sample_says_how_many_processors_the_machine_has(host, kind):
 
 def test_another_machine_vouches_for_sleeps_but_not_for_a_disk():
     assert settled(watcher(Waiting(2, 2), is_elsewhere=True)) == (3, "")
-    assert settled(watcher(is_elsewhere=True), disk=True, has=1) == (1, waits.UNTOLD)
+    assert settled(watcher(is_elsewhere=True), disk=True) == (1, waits.UNTOLD)
     assert settled(waits.WaitWatcher()) == (1, waits.UNTOLD)
 
 

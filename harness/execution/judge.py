@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 
 from retrobench.harness.execution import checker, ignored, verify
+from retrobench.harness.execution.asides import Asides, failure_in
 from retrobench.harness.execution.banners import Banners
-from retrobench.harness.execution.ignored import Asides
 from retrobench.harness.execution.parameters import WatchedParams
 from retrobench.harness.execution.plan import Cell
 from retrobench.harness.model.job import Program, Sample
@@ -113,14 +113,15 @@ class Judge:
         return checker.doubt(self._cell.benchmark, got.output, got.files, self._cell.params.values)
 
     def _doubt_about_asides(self, got: Produced, sample: Sample) -> str:
-        if self.is_reference:
-            return ""
+        outputs = dict.fromkeys((sample.output, *sample.other_outputs))
+        failure = next(filter(None, (failure_in(each, sample.log, self._config) for each in outputs)), "")
+        if failure or self.is_reference:
+            return failure
         if self._asides is None:
             files = b"" if self._workload.files else b"".join(got.files.values())
             self._asides = Asides.of(self._workload.expected.removesuffix(files), "", self._config)
         if not (self._asides.dropped or self._config.agree_with):
             return ""
-        outputs = dict.fromkeys((sample.output, *sample.other_outputs))
         ours = (Asides.of(each, sample.log, self._config) for each in outputs)
         return next(filter(None, (each.difference_from(self._asides) for each in ours)), "")
 

@@ -5,13 +5,15 @@ from dataclasses import replace
 
 from retrobench.harness.config.lab import Lab
 from retrobench.harness.errors import CellError, Skipped, Unreachable, UsageError
+from retrobench.harness.execution.asides import Asides
 from retrobench.harness.execution.connection import opened, usable_toolchain
 from retrobench.harness.execution.expected import job_for, request_for, workload_for
-from retrobench.harness.execution.ignored import Asides
 from retrobench.harness.execution.plan import Cell, attached_elsewhere, fits
 from retrobench.harness.execution.spool import Spool
 from retrobench.harness.execution.trial import Waiting
 from retrobench.harness.model.job import Sample
+
+FURTHER_RUNS = 2  # to see which figures vary. With one, a timing would too often come out the same.
 
 
 def fetch_expected(lab: Lab, cells: Sequence[Waiting], spool: Spool) -> None:
@@ -25,11 +27,10 @@ def fetch_expected(lab: Lab, cells: Sequence[Waiting], spool: Spool) -> None:
             followers.setdefault(reference, []).append(each)
     for reference, own in followers.items():
         try:
-            binary, sample = _run_once(lab, reference, own[0].workload.rest.timeout)
+            binary, sample, asides = _run(lab, reference, own[0].workload.rest.timeout)
         except CellError as error:
             _share_failure(error, reference, own)
             continue
-        asides = Asides.of(sample.output, sample.log, reference.benchmark.config)
         for each in own:
             each.asides = asides
             each.twin_binary = binary if _setting_of(each.cell) == _setting_of(reference) else ""
@@ -59,7 +60,7 @@ def _setting_of(cell: Cell) -> tuple[object, ...]:
     return cell.target, cell.recipe.args, cell.recipe.env, cell.recipe.files, cell.recipe.peek
 
 
-def _run_once(lab: Lab, reference: Cell, timeout: float | None) -> tuple[str, Sample]:
+def _run(lab: Lab, reference: Cell, timeout: float | None) -> tuple[str, Sample, Asides]:
     """Its binary's hash, and what it gave."""
     elsewhere = attached_elsewhere(lab.driver(reference.target))
     if elsewhere:
@@ -68,7 +69,13 @@ def _run_once(lab: Lab, reference: Cell, timeout: float | None) -> tuple[str, Sa
     workload = replace(workload_for(benchmark, variant, params), timeout=timeout)
     with opened(lab, reference.target, reference.toolchain) as (driver, _):
         program = driver.build(job_for(benchmark, variant, workload, params.values), reference.tools)
-        return program.sha256, driver.run(program, request_for(workload, benchmark.config.outputs))
+        request = request_for(workload, benchmark.config.outputs)
+        sample = driver.run(program, request)
+        asides = Asides.of(sample.output, sample.log, benchmark.config)
+        if asides.has_bare_figures and not driver.exact:
+            others = [driver.run(program, request).output for _ in range(FURTHER_RUNS)]
+            asides = asides.with_unsteady(sample.output, others, benchmark.config)
+        return program.sha256, sample, asides
 
 
 def _share_failure(error: CellError, reference: Cell, cells: Sequence[Waiting]) -> None:

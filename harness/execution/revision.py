@@ -14,7 +14,7 @@ from retrobench.harness.config.lab import Lab, load_lab
 from retrobench.harness.config.params import spell
 from retrobench.harness.errors import UsageError
 from retrobench.harness.execution import verify
-from retrobench.harness.execution.ignored import Asides
+from retrobench.harness.execution.asides import Asides
 from retrobench.harness.execution.pipeline import Watcher, lone_references, measure
 from retrobench.harness.execution.plan import Cell
 from retrobench.harness.execution.reference_target import reference_cell

@@ -8,9 +8,9 @@ from typing import Any
 
 from retrobench.harness.errors import CellError, Mismatch
 from retrobench.harness.execution import metrics
+from retrobench.harness.execution.asides import Asides
 from retrobench.harness.execution.effects import Effects
 from retrobench.harness.execution.expected import job_for, request_for
-from retrobench.harness.execution.ignored import Asides
 from retrobench.harness.execution.judge import Judge, Produced
 from retrobench.harness.execution.plan import Cell
 from retrobench.harness.execution.sampling import Sampler

@@ -1,5 +1,7 @@
 """Output that varies is dropped, but never so that a banner passes for the answer."""
 
+import itertools
+
 import pytest
 
 from retrobench import Sample
@@ -59,7 +61,6 @@ def test_a_computed_line_or_a_verdict_beside_timings_is_one(run, patterns, print
         ("Total ticks      : 9\nTotal time (secs): 0.01", "Total ticks      : 1200\nTotal time (secs): 1.2"),
         ("elapsed_ms=3 n=8, 1,200 nodes per second", "elapsed_ms=41 n=8, 98 nodes per second"),
         ("Compiler: GCC 12.2.0 -O2\ntook 0:03.5", "Compiler: Debian Clang 14.0.6\ntook 1m02s"),
-        ("Copy: 1234.5 0.012", "Copy: 99.1 0.150"),
         ("Time for 100 sorts: 0.25", "Time for 100 sorts: 3.5"),
         ("Time min/avg/max = 1/2/3 ms", "Time min/avg/max = 4/5/6.5 ms"),
         ("Time: 0.2 s user, 98% CPU", "Time: 0.4 s user, 51% CPU"),
@@ -67,9 +68,91 @@ def test_a_computed_line_or_a_verdict_beside_timings_is_one(run, patterns, print
         ("Total ticks: 9\nMust execute for at least 10 secs", "Total ticks: 12000"),
     ],
 )
-def test_timings_and_lines_that_are_named_for_themselves_may_differ(run, one, two):
-    source = f"print(6 * 7); print({one!r} if target == 'one' else {two!r})"
-    assert run(bench("ignore_lines = ['^[A-Za-z]+']"), source)[1].answer == "bit-exact"
+def test_timings_and_the_compiler_may_differ(run, one, two):
+    assert run(bench("ignore_lines = ['^[A-Za-z]+']"), printing(one, two))[1].answer == "bit-exact"
+
+
+def printing(one, two):
+    return f"print(6 * 7); print({one!r} if target == 'one' else {two!r})"
+
+
+@pytest.mark.parametrize(
+    ("key", "one", "two"),
+    [
+        ("lines = ['size']", "word size: 8\npacked size: 912", "word size: 4\npacked size: 913"),
+        ("lines = ['^#']", "# 0.25\n# total 912", "# 0.75\n# total 913"),
+        ("lines = ['^R']", "Run on x86\nResult good", "Run on x86\nResult bad"),
+        ("lines = ['ms']", "items: 912", "items: 913"),
+        ("lines = ['^Total.*']", "Total time 3\nTotal 912", "Total time 4\nTotal 913"),
+        ("lines = ['^[A-Z]']", "Compiler gcc\nPrimes 912", "Compiler xlc\nPrimes 913"),
+        ("lines = ['host']", "host=a primes=912", "host=b primes=913"),
+        ("lines = ['host']", "primes=912 host a", "primes=913 host b"),
+        ("lines = ['^threads']", "threads 2 primes 912", "threads 1 primes 913"),
+        ("text = ['0x[0-9a-f]+']", "at 0x10\nkey 0x912", "at 0x10\nkey 0x913"),
+        ("text = ['[0-9]+[.][0-9]+']", "sort 0.25\npi 3.14", "sort 0.25\npi 3.15"),
+    ],
+)
+def test_a_pattern_that_takes_more_than_it_names_hides_no_difference(run, key, one, two):
+    rows = run(bench(f"ignore_{key}"), printing(one, two))
+    assert (rows[1].answer, exit_status(rows)) == ("unchecked", 4)
+    assert run(bench(f"ignore_{key}"), printing(one, one))[1].answer == "bit-exact"
+
+
+@pytest.mark.parametrize(
+    ("key", "one", "two"),
+    [
+        ("lines = ['^(Copy|Add):']", "Copy: 1234.5 0.012\nAdd: 9.5 0.1", "Copy: 99.1 0.150\nAdd: 1.5 0.7"),
+        ("lines = ['^Date']", "Date: Mon Jan  4 01:00:32 UTC 2027", "Date: Thu Jan  1 00:00:00 UTC 1970"),
+        ("lines = ['[Hh]ost', '^word']", "Host: a\nword size 8", "Host: b\nword size 4"),
+        ("lines = ['threads']", "Using 8 threads", "Using 1 threads"),
+        ("lines = ['^CPU (model|count)']", "CPU model: a\nCPU count: 8", "CPU model: b\nCPU count: 1"),
+        ("lines = ['^Compiler']", "Compiler: 12.2\nCompiler flags: -DA=1", "Compiler: 5\nCompiler flags: -q"),
+        ("lines = ['^[0-9.]+[.][0-9]+$']", "0.25", "11.75"),
+        ("text = ['[0-9]+[.][0-9]+$']", "16 912 0.25\n32 77 0.5", "16 912 1.25\n32 77 2.5"),
+        ("text = ['(?<=[0-9] )[0-9.]+$']", "heap 912 0.25\nshell 912 0.5", "heap 912 1.25\nshell 912 2.5"),
+    ],
+)
+def test_what_a_pattern_names_may_differ(run, key, one, two):
+    assert run(bench(f"ignore_{key}"), printing(one, two))[1].answer == "bit-exact"
+
+
+@pytest.mark.parametrize(("total", "answer"), [(912, "bit-exact"), (913, "unchecked")])
+def test_so_may_a_figure_that_the_reference_does_not_repeat(run, monkeypatch, total, answer):
+    clock = itertools.count()
+
+    def sample(self, *_):
+        printed = (
+            f"78\n# heap 0.{next(clock)}\n# shell 0.{next(clock)} {912 if self.name == 'one' else total}\n"
+        )
+        return Sample(printed.encode(), seconds=1)
+
+    monkeypatch.setattr(PythonDriver, "exact", False)
+    monkeypatch.setattr(PythonDriver, "run", sample)
+    assert run(bench("ignore_lines = ['^#']"))[1].answer == answer
+
+
+@pytest.mark.parametrize("right", ['expected = "out"', 'agree_with = "one"'])
+@pytest.mark.parametrize(
+    ("log", "answer"),
+    [
+        ("FAILED", "unchecked"),
+        ("self-test failed after 3 ms", "unchecked"),
+        ("10 errors", "unchecked"),
+        ("sort: error: out of order", "unchecked"),
+        ("Error at index 5", "unchecked"),
+        ("9 passed, 0 failed\nerrors: 0\nno mismatches", "bit-exact"),
+        ("max error: 1e-9\nerror = 0.25\npass 1", "bit-exact"),
+        ("failed to pin the thread", "bit-exact"),
+    ],
+)
+def test_a_program_that_says_it_failed_is_believed(run, monkeypatch, right, log, answer):
+    monkeypatch.setattr(PythonDriver, "run", lambda *_: Sample(b"78\n", cycles=1, log=log))
+    assert run(f"{right}\nignore_lines = ['to pin', ' ms']", out="78\n")[1].answer == answer
+
+
+def test_so_it_is_on_a_line_that_is_dropped_for_its_timing(run):
+    rows = run('expected = "out"\nignore_lines = [" ms"]', "print(6 * 7); print('FAIL in 3 ms')", out="42\n")
+    assert (rows[0].answer, exit_status(rows)) == ("unchecked", 4)
 
 
 @pytest.mark.parametrize("pattern", ["[0-9]+", "took.*"])

@@ -1,0 +1,170 @@
+"""What a program prints beside its answer: the lines that are dropped, and its log.
+
+A pattern may take more than its author meant. So all that is dropped is still compared, unless there is a
+reason for it to differ: it is a timing, it describes the compiler, a pattern names it and nothing else, or it
+changes from one run of the right answer to the next.
+"""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import count
+from typing import NamedTuple, Self
+
+from retrobench.harness.config.bench_file import BenchFile
+from retrobench.harness.execution import ignored
+from retrobench.harness.execution.figures import FAILURE, FIGURE, OUTCOME, TIMING, untimed
+
+ESCAPE_OR_SET = re.compile(r"(0x|\\.|\[(\\.|[^\]\\])*\])[*+]?|\(\?[a-z]+")
+WORD = re.compile(r"(?<![^\W\d_])[^\W\d_]{2,}")
+COMPILER = re.compile(r"(?i:\b(compiler|gcc|clang))|\s-O[\ds]\b")
+LABEL = rf"\b([A-Za-z_]+ *(=|: )|[a-z_]+ +-?\d|(?i:{OUTCOME.pattern}))"
+TO_THE_NEXT_LABEL = re.compile(rf".*?[:=\d].*?(?={LABEL})|.*")
+
+
+class _Drop(NamedTuple):
+    line: str
+    rest: str  # what of it has no reason to differ
+    is_named: bool
+    is_timed: bool  # the words that drop it drop a timing
+
+
+@dataclass(frozen=True)
+class Asides:
+    dropped: Mapping[str, _Drop]  # each under its rest
+    logged: Mapping[str, str]  # the lines that speak of an outcome, each under its untimed text
+    unsteady: Mapping[str, set[int]] = field(default_factory=dict)  # by shape, the figures that vary
+
+    @classmethod
+    def of(cls, output: bytes, log: str, config: BenchFile) -> Self:
+        kept = os.fsdecode(ignored.without(log.encode(errors="replace"), config)).splitlines()
+        logged = filter(OUTCOME.search, kept if config.agree_with else [])
+        dropped = {each.rest: each for each in _drops(output, config) if each.rest or each.is_timed}
+        return cls(dropped, {untimed(line): line.strip() for line in logged})
+
+    @property
+    def has_bare_figures(self) -> bool:
+        """Only another run can show that they are timings, addresses or the like."""
+        return any(
+            FIGURE.search(rest) and not TIMING.search(each.line) for rest, each in self.dropped.items()
+        )
+
+    def with_unsteady(self, output: bytes, others: Iterable[bytes], config: BenchFile) -> Self:
+        """It learns which figures differ between its own output and that of other runs."""
+        unsteady: dict[str, set[int]] = {}
+        for same in zip(*(_drops(each, config) for each in (output, *others)), strict=False):
+            if len({_shape(each.rest) for each in same}) == 1 and not TIMING.search(same[0].line):
+                columns = zip(*(FIGURE.findall(each.rest) for each in same), strict=True)
+                places = {place for place, column in enumerate(columns) if len(set(column)) > 1}
+                unsteady.setdefault(_shape(same[0].rest), places).intersection_update(places)
+        return replace(self, unsteady=unsteady)
+
+    @property
+    def telling(self) -> list[str]:
+        timed = (rest for rest, each in self.dropped.items() if each.is_timed and _tells(rest))
+        return [*sorted(rest for rest in timed if not self.unsteady.get(_shape(rest))), *sorted(self.logged)]
+
+    def difference_from(self, right: "Asides") -> str:
+        """A line that only one side has, such as a rate that needs a tick of the clock, may say nothing."""
+        unsteady = right.unsteady or self.unsteady
+        ours, theirs = (
+            {_blanked(rest, unsteady.get(_shape(rest))): each.line for rest, each in side.dropped.items()}
+            for side in (self, right)
+        )
+        got, due = _only_in(ours, theirs), _only_in(theirs, ours)
+        if theirs and ((got and due) or any(map(_tells, got | due))):
+            return (
+                f"more than a timing differs in what is dropped, so its answer is unchecked: "
+                f"{_both(got, due)}. Name just what varies, by the words beside it, in ignore_text, as in: "
+                "ignore_text = ['took [0-9.]+']."
+            )
+        got, due = _only_in(self.logged, right.logged), _only_in(right.logged, self.logged)
+        if got:
+            return (
+                f"its log tells of another outcome, so its answer is unchecked: {_both(got, due)}. "
+                "If that is no part of the answer, name the line in ignore_lines."
+            )
+        return ""
+
+
+def failure_in(output: bytes, log: str, config: BenchFile) -> str:
+    """Why the program's own word, where nothing compares it, leaves its answer unchecked."""
+    logged = log.encode(errors="replace")
+    lines = os.fsdecode(ignored.without(logged, config)).splitlines()
+    lines += [each.line for part in (logged, output) for each in _drops(part, config) if not each.is_named]
+    for line in filter(FAILURE.search, lines):
+        return (
+            f"it printed {line.strip()[:80]!r}, so its answer is unchecked. If that tells of no failure, "
+            "name those words in ignore_text."
+        )
+    return ""
+
+
+def _drops(output: bytes, config: BenchFile) -> list[_Drop]:
+    """The lines that `ignore_lines` or a loose pattern of `ignore_text` takes, in order."""
+    loose = [each for each in config.ignore_text if _is_loose(each)]
+    if not (config.ignore_lines or loose):
+        return []
+    lines = ignored.lines_of(output, [each for each in config.ignore_text if each not in loose])
+    drops: dict[str, _Drop] = {}
+    for pattern in [*config.ignore_lines, *loose]:
+        for each in _drops_by(pattern, dict.fromkeys(lines)):
+            if each.is_named or each.line not in drops:
+                drops[each.line] = each
+    return [drops[line]._replace(line=line.strip()) for line in lines if line in drops]
+
+
+def _drops_by(pattern: re.Pattern[str], lines: Iterable[str]) -> Iterator[_Drop]:
+    """It names a line if the words that it spells out there take no other kind of line, and no timing."""
+    spelt = ESCAPE_OR_SET.sub("", pattern.pattern).lower()
+    groups: dict[tuple[str, ...], list[tuple[re.Match[str], list[re.Match[str]]]]] = {}
+    for match in filter(None, map(pattern.search, lines)):
+        words = [word for word in WORD.finditer(match.string, *match.span()) if word[0][1:].lower() in spelt]
+        groups.setdefault(tuple(word[0].lower() for word in words), []).append((match, words))
+    for group in groups.values():
+        is_timed = any(TIMING.search(match.string) for match, _ in group)
+        is_named = not is_timed and len({_shape(match.string) for match, _ in group}) == 1
+        for match, words in group:
+            rest = _unnamed_part(match, words) if is_named else untimed(match.string)
+            is_of_the_compiler = COMPILER.search(match.string) and not OUTCOME.search(rest)
+            yield _Drop(match.string, "" if is_of_the_compiler else rest, is_named and bool(words), is_timed)
+
+
+def _unnamed_part(match: re.Match[str], words: list[re.Match[str]]) -> str:
+    """Words stand for the value beside them, and no further one. Other patterns, for what they match."""
+    line = match.string
+    if words:
+        before = re.sub(r"(?<![\w.:=])[\d.]+ *$", "", line[: words[0].start()])
+        after = TO_THE_NEXT_LABEL.sub("", line[words[-1].end() :], count=1)
+    else:
+        before, after = line[: match.start()].rstrip("0123456789."), line[match.end() :].lstrip("0123456789.")
+    return " ".join(f"{before} {after}".split())
+
+
+def _is_loose(pattern: re.Pattern[str]) -> bool:
+    """It has a wildcard, or spells out nothing that stands beside a figure."""
+    spelt = ESCAPE_OR_SET.sub("", pattern.pattern)
+    return ".*" in spelt or ".+" in spelt or not re.search(r"[^\W\d]|%|\(\?<?=", spelt)
+
+
+def _shape(line: str) -> str:
+    return " ".join(FIGURE.sub("0", line).split())
+
+
+def _blanked(line: str, places: set[int] | None) -> str:
+    place = count()
+    return FIGURE.sub(lambda figure: "#" if next(place) in places else figure[0], line) if places else line
+
+
+def _tells(rest: str) -> bool:
+    return bool(FIGURE.search(rest) or OUTCOME.search(rest))
+
+
+def _only_in(one: Mapping[str, str], other: Mapping[str, str]) -> dict[str, str]:
+    return {rest: line for rest, line in one.items() if rest and rest not in other}
+
+
+def _both(*sides: Mapping[str, str]) -> str:
+    got, due = (next((repr(line[:80]) for line in side.values()), "no such line") for side in sides)
+    return f"got {got}, expected {due}"

@@ -45,6 +45,14 @@ class Effects:
         `unread` are the parameters that no check.py has read.
         """
         own, notes = self._probes.learn(cell, workload, program), []
+        for name in sorted(self._probes.unread_variables(cell, program, driver)):
+            for key in sorted(names_in([cell.recipe.env[name]]) & cell.params.values.keys()):
+                if not self._has_effect(cell, key, driver):
+                    raise BuildFailed(
+                        f"neither the program nor its libraries hold the name {name}, so the parameter {key} "
+                        "has no effect. Check its spelling in env. If the name is read some other way, give "
+                        "each value a variant of its own."
+                    )
         for key in cell.params.values:
             if _question(cell, key) in self._effective or not _in_doubt(cell, key, own, program):
                 continue
@@ -72,7 +80,8 @@ class Effects:
                 self._refuse_two_ops_for_one_program(cell, key, ops, driver)
                 self._refuse_one_ops_for_two_programs(cell, key, ops, driver)
                 self._vouched.add(_question(cell, key))
-        name = (cell.benchmark, cell.variant, cell.target, program.sha256, program.files_digest, own.given)
+        given = program.sha256, program.files_digest, own.given, own.env
+        name = (cell.benchmark, cell.variant, cell.target, *given)
         earlier_ops, earlier = self._ops.setdefault(name, (ops, cell.params.text))
         if earlier_ops != ops:
             raise BuildFailed(

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from retrobench.harness.config.params import Setting
 from retrobench.harness.errors import BuildFailed, UsageError
 from retrobench.harness.execution.expected import job_for, workload_for
+from retrobench.harness.execution.parameters import names_in
 from retrobench.harness.execution.plan import Cell
 from retrobench.harness.model.driver import Driver
 from retrobench.harness.model.job import Program
@@ -21,7 +22,8 @@ CODE_OPTION = re.compile(r"-[Ofmgq]\S*")  # it chooses how to compile, and not w
 class Outline:
     """What one setting comes to before it is built. The texts are hashes."""
 
-    given: str  # the arguments, the environment and the input
+    given: str  # the arguments and the input
+    env: frozenset[tuple[str, str]]
     recipe: str  # all that the build gets, but for the next two
     defines: dict[str, int | str]
     options: list[str]
@@ -43,6 +45,7 @@ class Probes:
 
     def __init__(self) -> None:
         self._outlines: dict[tuple[object, ...], Outline | None] = {}
+        self._unread: dict[tuple[object, ...], set[str]] = {}  # by build
         self._builds: dict[tuple[object, ...], Built | None] = {}
 
     def learn(self, cell: Cell, workload: Workload, program: Program) -> Outline:
@@ -50,6 +53,16 @@ class Probes:
         outline = self._outlines[_job_name(cell, values)] = _outline_of(cell, values, workload)
         self._builds[_build_name(cell, values)] = Built.of(program)
         return outline
+
+    def unread_variables(self, cell: Cell, program: Program, driver: Driver[Any, Any]) -> set[str]:
+        """Those that hold a parameter, yet cannot be read. From now on `same_program` overlooks them."""
+        names = [
+            name for name, text in cell.recipe.env.items() if names_in([text]) & cell.params.values.keys()
+        ]
+        unread = driver.unread_variables(program, names) if names else set()
+        if unread:
+            self._unread[_build_name(cell, cell.params.values)] = unread
+        return unread
 
     def outline(self, cell: Cell, values: Params) -> Outline | None:
         """None if the benchmark refuses these values."""
@@ -79,6 +92,10 @@ class Probes:
         """
         own, other = self.outline(cell, cell.params.values), self.outline(cell, values)
         if not (own and other) or own.given != other.given:
+            return False
+        if {name for name, _ in own.env ^ other.env} - self._unread.get(
+            _build_name(cell, cell.params.values), set()
+        ):
             return False
         only_defines = own.recipe == other.recipe and own.defines.keys() == other.defines.keys()
         if only_defines and own.defines == other.defines:
@@ -114,7 +131,8 @@ def _outline_of(cell: Cell, values: Params, workload: Workload) -> Outline:
     words = repr([flags, recipe.libs, recipe.make, recipe.build])
     generated = (part for name, data in sorted(workload.generated.items()) for part in (name, bytes(data)))
     return Outline(
-        given=digest([repr([recipe.args, recipe.env]), bytes(workload.input)]),
+        given=digest([repr(recipe.args), bytes(workload.input)]),
+        env=frozenset(recipe.env.items()),
         recipe=digest([words, *generated]),
         defines=dict(job.defines),
         options=options,

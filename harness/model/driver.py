@@ -1,7 +1,7 @@
 """The whole contract between the harness and a machine."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Generic, TypeVar
 
 from retrobench.harness.errors import UsageError
@@ -80,6 +80,10 @@ class Driver(ABC, Generic[S, P]):
     @abstractmethod
     def run(self, program: P, request: Request) -> Sample:
         """Ship what has changed and take one sample, timed by the machine itself."""
+
+    def unread_variables(self, program: P, names: Collection[str]) -> set[str]:
+        """Those of these environment variables that the program cannot be reading."""
+        return set()
 
     def call(self, program: P, call: Call) -> Outcome:
         """Call one routine with chosen registers and memory."""

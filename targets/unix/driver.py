@@ -1,7 +1,7 @@
 """What every Unix target does, over any workspace."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import replace
 from functools import partial
@@ -23,6 +23,7 @@ from retrobench.targets.unix import (
     installation,
     outside,
     same_work,
+    variables,
 )
 from retrobench.targets.unix.builders.compilers import Compiler
 from retrobench.targets.unix.dialects import dialect_of
@@ -139,6 +140,9 @@ class UnixDriver(Driver[S, UnixProgram]):
 
     def prepare(self, job: Job, toolchain: Toolchain, binary: Binary) -> UnixProgram:
         return program_of(job, toolchain, binary)
+
+    def unread_variables(self, program: UnixProgram, names: Collection[str]) -> set[str]:
+        return variables.unread(program, names, self.workspace)
 
     def run(self, program: UnixProgram, request: Request) -> Sample:
         """A program's first run on an input is watched, to see that every run will do the same work."""

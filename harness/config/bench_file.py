@@ -36,7 +36,7 @@ class Published(Table):
 class BenchFile(Table):
     extends: str | None = None  # a bundled benchmark, whose keys and files stand wherever this has none
     description: str = ""
-    unit: str = "run"
+    unit: str = ""  # left out, a run; or an op, if a run has several
     reference: str | None = None  # the right answer comes from this Python file,
     expected: str | None = None  # or stands in this file,
     agree_with: str | None = None  # or is whatever this target gives

@@ -154,7 +154,7 @@ def _with_speed(row: Row, trial: Trial, driver: Driver[Any, Any]) -> Row:
         row,
         timing=driver.timing,
         emulator=first.emulator,
-        unit=trial.workload.unit or "",
+        unit=trial.workload.unit or ("op" if trial.workload.ops or ops != trial.sampler.repeats else "run"),
         ops=ops,
         samples=len(samples),
         wall_seconds=_median(each.wall_seconds for each in samples),

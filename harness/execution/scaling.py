@@ -1,4 +1,4 @@
-"""Refusing ops that follow an argument or macro which the program overlooks. Only running can show that."""
+"""Refusing ops that follow a parameter which the program overlooks. Only running can show that."""
 
 import re
 from collections.abc import Sequence
@@ -18,6 +18,7 @@ from retrobench.harness.model.workload import Value, Workload
 
 FAR = 16  # times the value. Work that is a twentieth of the run then shows, beyond `ALIKE`.
 ALIKE = 1.5  # as a ratio of two costs: wide enough for one sample on a busy machine
+TOO_FAR_OFF = 1.25  # as a ratio of two speeds
 
 
 class _Change(NamedTuple):
@@ -41,43 +42,37 @@ class Scaling:
         self._cell, self._workload, self._driver = cell, workload, driver
         self._judge, self._sampler = judge, sampler
 
-    def refuse_overlooked_arguments(self, answer: Produced) -> None:
-        """A smaller job is tried first, so a program that does follow its argument costs little more."""
-        cell = self._cell
-        for key in sorted(names_in([*cell.recipe.args, *cell.recipe.env.values()])):
-            value, default = cell.params.values.get(key), cell.benchmark.config.params.get(key)
+    def refuse_overlooked_parameters(self, answer: Produced) -> None:
+        cell, recipe = self._cell, self._cell.recipe
+        for key in sorted(names_in([*recipe.args, *recipe.env.values(), str(cell.benchmark.config.ops)])):
+            value = cell.params.values.get(key)
             if isinstance(value, bool) or not isinstance(value, int | float) or value <= 0:
                 continue
-            near = _part(value, 8)
-            change = self._try(key, near, answer)
-            may_be_capped = not change.is_only_of_ops and change.cost > change.ops * ALIKE
-            if may_be_capped and _part(value, 2) != near:
-                near = _part(value, 2)
-                change = self._try(key, near, answer)
-            far = FAR * max(value, default if isinstance(default, int | float) else value)
-            if change.is_only_of_ops and self._try(key, far, answer).is_only_of_ops:
+            sign = self._sign_of_overlooking(key, value, answer)
+            if sign:
                 raise BuildFailed(
-                    f"the ops depend on the parameter {key}, but the program gives the same answer in about "
-                    f"the same time with {key}={spell(near)} and {key}={spell(far)}, so its speed would be "
-                    f"wrong. Check that it reads {{{key}}} where args or env puts it and does not cap it, "
-                    "or give it more work."
+                    f"the ops depend on the parameter {key}, but the program gives the same answer {sign}, "
+                    "so its speed would be wrong. Check that it reads the value, and that no cap, overflow "
+                    "or overwritten counter cuts its loop short; or give it more work."
                 )
 
-    def refuse_overlooked_macros(self, answer: Produced) -> None:
-        """Where cycles are counted, one smaller job settles it: it must take fewer."""
-        cell = self._cell
-        for key in sorted(names_in([str(cell.benchmark.config.ops)])) if self._driver.exact else ():
-            value = cell.params.values.get(key)
-            if type(value) is not int or value < 2 or key.upper() not in self._workload.defines:
-                continue
-            near = _part(value, 8)
+    def _sign_of_overlooking(self, key: str, value: float, answer: Produced) -> str:
+        """A smaller job is tried first, so a program that does follow the parameter costs little more."""
+        tried: list[_Change] = []
+        for near in dict.fromkeys([_part(value, 8), _part(value, 2)]):
             change = self._try(key, near, answer)
-            if change.is_same_answer and change.ops < 1 <= change.cost:
-                raise BuildFailed(
-                    f"the ops depend on the parameter {key}, but the program gives the same answer with "
-                    f"{key}={near} and takes no less time, so its speed would be wrong. Check that the loop "
-                    f"on {key.upper()} runs and that its counter is unsigned and kept, or give it more work."
-                )
+            tried.append(change)
+            if self._driver.exact and change.is_same_answer and change.ops < 1 <= change.cost:
+                return f"with {key}={spell(near)} and takes no less time"
+            if change.is_only_of_ops or change.cost <= change.ops * TOO_FAR_OFF:
+                break
+        if self._driver.exact and len(tried) == 2 and _levels_off(*tried):
+            return f"with {key}={spell(near)}, and its time levels off beyond that"
+        default = self._cell.benchmark.config.params.get(key)
+        far = FAR * max(value, default if isinstance(default, int | float) else value)
+        if change.is_only_of_ops and self._try(key, far, answer).is_only_of_ops:
+            return f"in about the same time with {key}={spell(near)} and {key}={spell(far)}"
+        return ""
 
     def _try(self, key: str, value: float, answer: Produced) -> _Change:
         cell, values = self._cell, {**self._cell.params.values, key: value}
@@ -101,6 +96,14 @@ class Scaling:
             cost=_cost(sample) / own,
             ops=(workload.ops or 1) / (self._workload.ops or 1),
         )
+
+
+def _levels_off(eighth: _Change, half: _Change) -> bool:
+    """At the cost per op between these two, the whole job would cost much more than it does."""
+    if not (eighth.is_same_answer and half.is_same_answer and eighth.ops < half.ops < 1):
+        return False
+    cost_per_op = (half.cost - eighth.cost) / (half.ops - eighth.ops)
+    return half.cost + cost_per_op * (1 - half.ops) > TOO_FAR_OFF
 
 
 def _part(value: float, share: int) -> float:

@@ -83,8 +83,7 @@ class Trial:
                 effects.vouch_for_ops(self.cell, self.workload, self.program, driver)
                 if self.produced and self.sampler.done:
                     scaling = Scaling(self.cell, self.workload, driver, self.judge, self.sampler)
-                    scaling.refuse_overlooked_arguments(self.produced)
-                    scaling.refuse_overlooked_macros(self.produced)
+                    scaling.refuse_overlooked_parameters(self.produced)
 
     def sample(self, driver: Driver[Any, Any]) -> None:
         """Take one sample. Every one is judged, so no time is kept for a wrong answer."""

@@ -133,7 +133,8 @@ def speeds(section: Section, cells: Sequence[CellState]) -> Iterator[Chart]:
     shown = [bar.cells[0] for bar in bars]
     for each, _ in section.published:
         if each.ops_per_sec:
-            text = f"{figure(each.ops_per_sec)} {each.unit or (section.config and section.config.unit)}s/s"
+            unit = each.unit or (section.config and section.config.unit) or "op"
+            text = f"{figure(each.ops_per_sec)} {unit}s/s"
             bars.append(Bar(each.label, f"{text}, published", each.ops_per_sec, "published", []))
     if shown:
         x = log_axis(bar.value for bar in bars)

@@ -88,7 +88,8 @@ class Section:
         if not self.config:
             return []
         units = {cell.row.unit or self.config.unit for cell in self.cells}
-        figures = [(each, each.unit or self.config.unit) for each in self.config.published]
+        usual = self.config.unit or max(units, default="")
+        figures = [(each, each.unit or usual) for each in self.config.published]
         return [(each, published_figures(each, unit)) for each, unit in figures if unit in units]
 
     def _peers(self, cell: CellState) -> list[CellState]:

@@ -72,11 +72,12 @@ def _show_benchmark(console: Console, config: BenchFile, rows: list[Row]) -> Non
                 "Its self-reported figures are in the rows. Under an emulator they are no machine's speed."
             )
     used = {row.unit for row in rows}
-    published = [each for each in config.published if (each.unit or config.unit) in used]
+    usual = config.unit or max(used, default="")
+    published = [each for each in config.published if (each.unit or usual) in used]
     if published:
         console.print("\npublished, not from this lab", style="cyan")
     for each in published:
-        console.print(f"{each.label}: {published_figures(each, each.unit or config.unit)}", soft_wrap=True)
+        console.print(f"{each.label}: {published_figures(each, each.unit or usual)}", soft_wrap=True)
 
 
 def _figures(config: BenchFile, rows: list[Row], on_host: list[Row]) -> TableColumns:

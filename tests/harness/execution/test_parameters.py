@@ -75,14 +75,24 @@ def test_nor_one_that_only_another_variant_uses(run):
         ("print(42); cycles = min(int(args[0]), 100)", 1000, "build-failed"),
         ("print(42); cycles = min(int(args[0]), 100)", 100, "ok"),
         ("print(42); cycles = min(int(args[0]), 100)", 400, "build-failed"),
+        ("print(42); cycles = min(int(args[0]), 100)", 150, "build-failed"),
+        ("print(42); cycles = min(int(args[0]), 100)", 110, "ok"),
+        ("print(42); cycles = int(args[0]) * 1000 % 65536", 120, "build-failed"),
         ("print(42); cycles = 4000 + int(args[0])", 400, "ok"),
         ("print(42 + (args[0] != '400'))", 400, "ok"),
         (READS_N, 1, "ok"),
     ],
 )
-def test_nor_an_argument_that_changes_neither_answer_nor_time(run, source, n, status):
-    (row,) = run(f'{EXPECTED}ops = "{{n}}"\n' + variant('args = ["{n}"]'), source, f"n={n}")
-    assert (row.status, "about the same time" in row.detail) == (status, status != "ok")
+@pytest.mark.parametrize("keys", ['args = ["{n}"]', 'defines.M = "{n}"'])
+def test_nor_a_number_that_changes_neither_answer_nor_time(run, keys, source, n, status):
+    source = f"args = args or [M]; {source}"
+    (row,) = run(f'{EXPECTED}ops = "{{n}}"\n' + variant(keys), source, f"n={n}")
+    assert (row.status, "gives the same answer" in row.detail) == (status, status != "ok")
+
+
+@pytest.mark.parametrize(("keys", "unit"), [("", "run"), ("ops = 9", "op"), ('ops = 9\nunit = "row"', "row")])
+def test_an_op_is_not_called_a_run(run, keys, unit):
+    assert run(EXPECTED + keys)[0].unit == unit
 
 
 @pytest.mark.parametrize(("cycles", "status"), [("100", "build-failed"), ("int(args[0])", "ok")])

@@ -51,7 +51,7 @@ def command(
     except (LabError, OSError):
         found = find_lab_file(lab_file)
         if found and not print_cron:
-            with contextlib.suppress(OSError):
+            with contextlib.suppress(LabError, OSError):
                 last_night.could_not_start(found, results, junit)
         raise
     if print_cron:

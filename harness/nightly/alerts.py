@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Self
 
+import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from retrobench.harness.analysis.commits import Span
@@ -16,6 +17,8 @@ from retrobench.harness.display.rows import grouped
 from retrobench.harness.execution.pipeline import is_unchecked
 from retrobench.harness.model.cell import CellKey
 from retrobench.harness.system.files import replace_file
+
+SINCE_LAST_NIGHT = np.timedelta64(23, "h")  # where no night has left a record, as in a fresh clone
 
 
 class Reported(BaseModel):
@@ -38,10 +41,12 @@ class Reported(BaseModel):
         """Mark the whole series as judged. Returns the position of its first row that was not."""
         name = shlex.join(series.key)
         first = min(row for row in series.rows.tolist() if series.text("run_id", row) in tonight)
-        sequences = series.columns.texts["sequence"]
-        latest = int(sequences[series.rows[-1]])
-        unjudged = series.points[sequences[series.points] > self.judged_until.get(name, latest)].tolist()
-        self.judged_until[name] = latest
+        sequences, times = series.columns.texts["sequence"], series.columns.times
+        if name in self.judged_until:
+            unjudged = series.points[sequences[series.points] > self.judged_until[name]]
+        else:
+            unjudged = series.points[times[series.points] > times[first] - SINCE_LAST_NIGHT]
+        self.judged_until[name] = int(sequences[series.rows[-1]])
         return int(min([first, *unjudged[:1]]))
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from retrobench.harness.analysis import stopped
 from retrobench.harness.config.lab import Lab
-from retrobench.harness.display.dashboard import PAGE
+from retrobench.harness.display.dashboard import PAGE, replace_page
 from retrobench.harness.nightly import junit
 from retrobench.harness.system import cache
 from retrobench.harness.system.files import replace_file
@@ -38,7 +38,7 @@ def could_not_start(lab_file: Path, results: Path | None, junit_file: Path | Non
     junit.write(junit_file or Path(noted[1]), [], {}, [why])
     if (results / PAGE).exists():
         with stopped.page_lock(results):
-            replace_file(results / PAGE, STOPPED.format(html.escape(why)).encode(errors="replace"))
+            replace_page(results, STOPPED.format(html.escape(why)))
 
 
 def _note_on(lab_file: Path) -> Path:

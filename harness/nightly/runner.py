@@ -4,6 +4,7 @@ import time
 import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +50,7 @@ class NightlyRun:
         self.lab = lab
         self.errors = list(errors)
         self.rows: dict[Cell, Row] = {}  # the latest of each
-        self.runs: set[str] = set()
+        self.runs: list[Run] = []
         self.history: dict[CellKey, Series] = {}
 
     def run(self, junit_file: Path) -> int:
@@ -138,7 +139,8 @@ class NightlyRun:
         """The events of tonight's cells, and where each ok cell's rows that no night has judged begin."""
         rows = list(self.rows.values())
         history, tonight = list(self.history.values()), {row.key for row in rows}
-        unjudged = {series.key: reported.advance(series, self.runs) for series in self._timed().values()}
+        ids = {run.id for run in self.runs}
+        unjudged = {series.key: reported.advance(series, ids) for series in self._timed().values()}
         if not history:  # a damaged results file must not hide tonight's wrong answers
             history = analyse(frame.of(rows))
         scope = Scope(self.lab)
@@ -172,9 +174,10 @@ class NightlyRun:
         return True
 
     def _start_run(self) -> Run:
+        """The cells were loaded for the first run, so a commit that came since is not theirs."""
         run = Run.start(self.lab)
-        self.runs.add(run.id)
-        return run
+        self.runs.append(replace(run, checkout=self.runs[0].checkout) if self.runs else run)
+        return self.runs[-1]
 
     def _execute(self, cells: list[Cell], run: Run) -> None:
         """If it raises, the rows that it did record are still reported."""

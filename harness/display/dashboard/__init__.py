@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from retrobench.harness.analysis import stopped
@@ -17,8 +18,8 @@ PAGE = "index.html"
 MARK = b" retrobench</title>"  # every page of ours has it
 
 
-def replace_page(lab: Lab, text: str) -> None:
-    page = lab.results / PAGE
+def replace_page(results: Path, text: str) -> None:
+    page = results / PAGE
     old = page.read_bytes() if page.exists() else b""
     if old and MARK not in old:
         raise UsageError(f"{page} is not a dashboard, so it was left alone. Move it, or the results folder.")
@@ -32,7 +33,7 @@ def write_dashboard(lab: Lab) -> LabReport:
     from retrobench.harness.results import frame
 
     def write(report: LabReport) -> LabReport:
-        replace_page(lab, as_page(report))
+        replace_page(lab.results, as_page(report))
         return report
 
     lab.results.mkdir(parents=True, exist_ok=True)

@@ -59,7 +59,9 @@ def _refresh(lab: Lab, rows: list[Row]) -> None:
         return
     tally = ", ".join(f"{count} {name}" for name, count in Counter(map(answer, rows)).items())
     with stopped.page_lock(lab.results):
-        replace_page(lab, MEANWHILE.format(html.escape(f"The latest run: {tally or 'it did not finish'}")))
+        replace_page(
+            lab.results, MEANWHILE.format(html.escape(f"The latest run: {tally or 'it did not finish'}"))
+        )
     argv = [*LAB, "report", f"--results={lab.results}", *([f"--lab={lab.file}"] if lab.file else [])]
     nowhere = subprocess.DEVNULL
     subprocess.Popen(

@@ -17,6 +17,7 @@ from retrobench.harness.system import cache
 from tests.support import histories
 from tests.support.labs import adder_lab, write
 from tests.support.python_target import LAB, python_lab
+from tests.support.repositories import commit
 
 CELL = {"benchmark": "demo", "variant": "asm", "target": "coco-sim", "toolchain": "builtin"}
 
@@ -266,3 +267,26 @@ def test_a_lab_that_stops_loading_withdraws_the_last_nights_passes(tmp_path, mon
     suite = ElementTree.parse(folder / "kept/junit.xml").find("testsuite")
     assert (suite.get("tests"), suite.get("errors")) == ("1", "1")
     assert "could not start" in (folder / "kept/index.html").read_text()
+
+
+def test_a_night_with_no_record_reports_the_days_slowdown(nights):
+    nights.by_day(100)
+    nights.by_day(200)
+    nights.day -= 0.5
+    assert nights(200)[0] == 1
+    (nights.results / ".nightly.json").unlink()
+    assert nights(200) == (0, "")
+
+
+def test_a_recheck_names_the_commit_that_its_cells_came_from(nights):
+    first = commit(nights.folder, "Start")
+    night = runner.NightlyRun(load_lab(nights.folder / "lab.toml"))
+    night._start_run()
+    commit(nights.folder, "Pulled meanwhile")
+    assert night._start_run().checkout.head == first
+
+
+def test_a_lab_that_does_not_load_leaves_the_users_own_page_alone(nights):
+    write(nights.folder, {"lab.toml": "bad", "results/index.html": "mine"})
+    assert CliRunner().invoke(command, ["--lab", str(nights.folder / "lab.toml")]).exit_code
+    assert (nights.results / "index.html").read_text() == "mine"

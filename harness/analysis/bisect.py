@@ -17,6 +17,7 @@ from retrobench.harness.config.lab import Lab
 from retrobench.harness.config.plugins import BUNDLED
 from retrobench.harness.errors import LabError, Unreachable, UsageError
 from retrobench.harness.execution.plan import Cell
+from retrobench.harness.execution.revision import measure_beside
 from retrobench.harness.execution.scratch_tree import ScratchTree, scratch_tree
 from retrobench.harness.results import load_results, read_results
 from retrobench.harness.results.row import Row
@@ -136,6 +137,11 @@ def bisect(
         good, bad = _ends(copy, good or _last_good(lab, cell), bad)
         search = Search(copy, cell.benchmark.folder.resolve(), arguments, Path.cwd())
         change = _compare_ends(search, good, bad)
+        for commit in (good, bad):
+            if search.runs_at(commit).text("commit") != commit:  # it used a file that the commit lacks
+                measure_beside(
+                    lab, [cell], commit, settings
+                )  # which refuses one that all commits would share
         yield Ends(good, bad, change)
         if change.measure:
             search = replace(search, measure=change.measure, limit=(change.before + change.after) / 2)

@@ -108,6 +108,19 @@ class Comparison:
         return both_ok and self.old.text("unit") != self.new.text("unit")
 
     @property
+    def new_workload(self) -> bool:
+        hashes = self.old.text("workload_sha256"), self.new.text("workload_sha256")
+        return all(hashes) and hashes[0] != hashes[1]
+
+    @property
+    def new_job(self) -> bool:
+        """It was given other work, and came to another answer."""
+        both_ok = self.old.text("status") == self.new.text("status") == "ok"
+        return (
+            both_ok and self.new_workload and self.old.text("output_sha256") != self.new.text("output_sha256")
+        )
+
+    @property
     def new_emulator(self) -> bool:
         old, new = self.old, self.new
         both_ok = old.text("status") == new.text("status") == "ok"
@@ -120,7 +133,7 @@ class Comparison:
 def exit_status(comparisons: Sequence[Comparison], over_time: bool = True, gaps: Sequence[Gap] = ()) -> int:
     """1 for a wrong answer or, between runs or commits, a slowdown. 2 if nothing could be compared.
 
-    Otherwise it is the lowest of the gaps' statuses, of 2 for a new unit, and of 4 for an unchecked answer.
+    Otherwise it is the lowest of the gaps' statuses, of 2 for a new unit or job, and of 4 if unchecked.
     """
     for each in comparisons:
         if each.verdict == "wrong" or each.new_answer:
@@ -130,7 +143,7 @@ def exit_status(comparisons: Sequence[Comparison], over_time: bool = True, gaps:
     statuses = {gap.status for gap in gaps if gap.status}
     if 3 not in statuses and not any(each.measure or each.new_emulator for each in comparisons):
         statuses.add(2)
-    if over_time and any(each.new_unit for each in comparisons):
+    if over_time and any(each.new_unit or each.new_job for each in comparisons):
         statuses.add(2)
     if any(pipeline.is_unchecked(each.new.row) for each in comparisons):
         statuses.add(4)
@@ -173,35 +186,45 @@ def compare(old: Side, new: Side, in_turn: bool = False) -> Comparison:
         return replace(unknown, why=f"The emulator changed from {before} to {after}, so a new level starts.")
     if unknown.new_unit:
         return replace(unknown, why=f"One is timed per {old.text('unit')}, the other per {new.text('unit')}.")
-    if old.series is not new.series and old.text("workload_sha256") != new.text("workload_sha256"):
+    one, other = old.series.key, new.series.key
+    if one != other and old.text("workload_sha256") != new.text("workload_sha256"):
         return replace(
             unknown, why="The input, data or arguments may have changed between their runs. Run both again."
         )
-    if old.series is not new.series and not _answers_go_together(old, new):
+    if one != other and not _go_together(old, new, "reference_sha256"):
         return replace(
             unknown, why="They ran at different times, with different right answers. Run both again."
         )
+    is_one_program = one != other and (one.variant, one.params) == (other.variant, other.params)
+    has_hashes = old.text("sources_sha256") and new.text("sources_sha256")
+    if is_one_program and has_hashes and not _go_together(old, new, "sources_sha256"):
+        return replace(unknown, why="They ran at different times, from different sources. Run both again.")
+    speeds = _compare_speeds(old, new, in_turn)
+    if unknown.new_job and speeds.verdict != "slower":
+        return replace(unknown, why="Its answer changed with its workload, so it may just have done less.")
+    return speeds
+
+
+def _compare_speeds(old: Side, new: Side, in_turn: bool) -> Comparison:
     measure = _deciding_count(old.count, new.count) if old.exact and new.exact else None
     if measure:
         verdict = exact.judge(old.count, new.count)
         return Comparison(old, new, verdict, measure, old.cost(measure), new.cost(measure))
     if not all(0 < side.cost("seconds") < math.inf for side in (old, new)):
-        return replace(unknown, why="They have no measure of speed in common.")
+        return Comparison(old, new, "inconclusive", why="They have no measure of speed in common.")
     one_run = old.text("run_id") == new.text("run_id") and old.series.key.target == new.series.key.target
     return _compare_times(old, new, in_turn or one_run)
 
 
-def _answers_go_together(one: Side, other: Side) -> bool:
-    """Two variants may each have their own right answer. If so, they must have had both at one time."""
-    if one.text("reference_sha256") == other.text("reference_sha256"):
-        return True
-    return bool(_occasions(one) & _occasions(other))
+def _go_together(one: Side, other: Side, column: str) -> bool:
+    """Two cells may each have their own right answer or sources. If so, they must have had both at once."""
+    return one.text(column) == other.text(column) or bool(_occasions(one, column) & _occasions(other, column))
 
 
-def _occasions(side: Side) -> set[str]:
-    """The runs, and the clean commits, at which its series had this right answer."""
+def _occasions(side: Side, column: str) -> set[str]:
+    """The runs, and the clean commits, at which its series had this value in that column."""
     texts, rows = side.series.columns.texts, side.series.rows
-    alike = rows[texts["reference_sha256"][rows] == side.text("reference_sha256")]
+    alike = rows[texts[column][rows] == side.text(column)]
     commits = {each for each in set(texts["commit"][alike]) if each and not each.endswith("-dirty")}
     return {*texts["run_id"][alike], *commits}
 

@@ -87,7 +87,7 @@ def _latest_pairs(lab: Sequence[Series], role_of: dict[CellKey, Role]) -> Iterat
         last, role = int(series.answers[-1]), role_of[series.key]
         ok = series.columns.ok[last]
         superseded = series.text("run_id", last) != latest_run[series.key._replace(params="")]
-        if ok and (series.stale or superseded):
+        if ok and (series.stale or (superseded and role not in ("required", "optional"))):
             continue
         if role not in COUNTED and series.text("run_id", last) != series.text("run_id", -1):
             continue

@@ -13,6 +13,8 @@ from retrobench.harness.config.plugins import BUNDLED
 from retrobench.harness.system import git
 
 FULL_PATH = re.compile(r"(?:^|[\s=:,'\"@]|-[A-Za-z])(~?/[^\s:,;'\"]+)")
+QUOTED_PATH = re.compile(rb'"(/[^"\0\n]+)"')
+C_SOURCES = (".c", ".h", ".cc", ".cpp", ".cxx", ".C", ".hh", ".hpp", ".inc")
 WRITTEN_BY_THE_LAB = ("*.csv", "*.torn", "index.html", "junit.xml", ".*", ".unfinished/**", "artifacts/**")
 
 
@@ -29,11 +31,11 @@ class Checkout:
     def of(cls, lab: Lab) -> Self:
         seen_at, head = time.time_ns(), git.commit_of(lab.folder, "HEAD")
         if not head:
-            return cls()
+            return cls(seen_at=seen_at)
         top = Path(git.run(lab.folder, "rev-parse", "--show-toplevel"))
         spared = _spared(lab, top)
         if _has_changes(lab, top, spared):
-            return cls(head, top)
+            return cls(head, top, seen_at=seen_at)
         # Tags other than H mark files whose changes git has been told to overlook.
         listed = git.run(top, "ls-files", "-v", "-z", "--recurse-submodules", "--", ".", *spared).split("\0")
         return cls(head, top, frozenset(entry[2:] for entry in listed if entry.startswith("H ")), seen_at)
@@ -43,6 +45,11 @@ class Checkout:
         clean = self.committed and all(self._holds(file) for path in used for file in files_behind(path))
         return self.head if clean or not self.head else f"{self.head}-dirty"
 
+    def was_edited(self, used: Iterable[Path]) -> bool:
+        """Since the run began, so that what ran need not be what they hold now."""
+        files = (file for path in used for file in files_behind(path) if file.exists())
+        return any(self.seen_at <= file.lstat().st_ctime_ns <= time.time_ns() for file in files)
+
     def _holds(self, file: Path) -> bool:
         if file.is_relative_to(BUNDLED) and BUNDLED.parent != self.top:
             return True  # it came with retrobench, and is no part of the user's history
@@ -50,7 +57,7 @@ class Checkout:
             return file.is_symlink()  # say to a home folder; where it leads is judged too
         if str(file.relative_to(self.top)) not in self.committed:
             return False
-        return file.exists() and not self.seen_at <= file.lstat().st_ctime_ns <= time.time_ns()
+        return file.exists() and not self.was_edited([file])
 
 
 def files_behind(path: Path, folders_above: tuple[Path, ...] = ()) -> Iterator[Path]:
@@ -70,6 +77,12 @@ def full_paths_in(words: Iterable[str]) -> set[Path]:
     names = [name for word in words for name in (word, *FULL_PATH.findall(word))]
     paths = (Path(name).expanduser() for name in names if name.startswith(("/", "~/")))
     return {path.resolve() for path in paths if os.access(path, os.F_OK)}
+
+
+def full_paths_quoted_in(sources: Iterable[Path]) -> set[Path]:
+    """As in a program that opens its data by its full path."""
+    texts = (source.read_bytes() for source in sources if source.suffix in C_SOURCES and source.is_file())
+    return full_paths_in(os.fsdecode(name) for text in texts for name in QUOTED_PATH.findall(text))
 
 
 def _spared(lab: Lab, top: Path) -> list[str]:

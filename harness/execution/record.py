@@ -11,12 +11,15 @@ from typing import Any
 from retrobench.harness.config.lab import Lab
 from retrobench.harness.errors import Mismatch, UsageError
 from retrobench.harness.execution import metrics
-from retrobench.harness.execution.checkout import full_paths_in
+from retrobench.harness.execution.checkout import full_paths_in, full_paths_quoted_in
 from retrobench.harness.execution.judge import Produced
+from retrobench.harness.execution.plan import Cell
 from retrobench.harness.execution.run import Run
 from retrobench.harness.execution.sampling import median_interval
 from retrobench.harness.execution.trial import Trial
+from retrobench.harness.execution.workloads import hash_of_data
 from retrobench.harness.model.driver import Driver
+from retrobench.harness.model.job import Program
 from retrobench.harness.results.row import Row
 from retrobench.harness.system.cache import digest
 from retrobench.harness.system.opened_files import is_the_users
@@ -46,6 +49,7 @@ def row_for(lab: Lab, run: Run, trial: Trial, driver: Driver[Any, Any]) -> Row:
             compiler_version=program.compiler_version,
             flags=program.flags,
             binary_sha256=program.sha256,
+            sources_sha256=_sources_sha256(trial.cell, program, run),
             code_bytes=program.code_bytes,
             data_bytes=program.data_bytes,
         )
@@ -86,12 +90,30 @@ def keep_files(row: Row, trial: Trial, results: Path) -> Row:
 
 
 def files_used(lab: Lab, trial: Trial) -> list[Path]:
-    cell = trial.cell
-    used = [*cell.benchmark.own_files, *(cell.benchmark.file(name) for name in cell.recipe.named_files)]
-    used += filter(Path.exists, map(cell.benchmark.file, cell.recipe.files))
-    used += [value for value in cell.params.values.values() if isinstance(value, Path)]
-    used += filter(is_the_users, full_paths_in([*cell.recipe.args, *cell.recipe.env.values()]))
-    return [*used, *(trial.program.inputs if trial.program else ()), *([lab.file] if lab.file else [])]
+    """With `agree_with`, the row rests on the reference cell's files too."""
+    used = [*trial.cell.benchmark.own_files, *([lab.file] if lab.file else [])]
+    used += [value for value in trial.cell.params.values.values() if isinstance(value, Path)]
+    own = trial.cell, trial.program.inputs if trial.program else ()
+    for cell, inputs in [own, trial.reference] if trial.reference else [own]:
+        recipe, sources = cell.recipe, _sources(cell, inputs)
+        used += [*sources, *filter(Path.exists, map(cell.benchmark.file, recipe.files))]
+        words = [*recipe.args, *recipe.env.values(), *map(str, recipe.defines.values())]
+        words += [flag for flag in recipe.flags if flag.startswith("-D")]
+        used += filter(is_the_users, full_paths_in(words) | full_paths_quoted_in(sources))
+    return used
+
+
+def _sources(cell: Cell, inputs: Iterable[Path]) -> set[Path]:
+    return {*map(cell.benchmark.file, cell.recipe.named_files), *inputs}
+
+
+def _sources_sha256(cell: Cell, program: Program, run: Run) -> str:
+    """After an edit during the run it is unknown what was built, so the hash matches only that run's."""
+    sources = _sources(cell, program.inputs)
+    if run.checkout.was_edited(sources):
+        return digest([run.id])
+    recipe = cell.recipe.model_dump_json(exclude={"description", "targets"})
+    return digest([recipe, *sorted(set(map(hash_of_data, sources)))])
 
 
 def _with_answer(row: Row, trial: Trial, got: Produced) -> Row:

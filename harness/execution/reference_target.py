@@ -11,7 +11,7 @@ from retrobench.harness.execution.expected import job_for, request_for, workload
 from retrobench.harness.execution.plan import Cell, attached_elsewhere, fits
 from retrobench.harness.execution.spool import Spool
 from retrobench.harness.execution.trial import Waiting
-from retrobench.harness.model.job import Sample
+from retrobench.harness.model.job import Program, Sample
 
 FURTHER_RUNS = 2  # to see which figures vary. With one, a timing would too often come out the same.
 
@@ -27,13 +27,13 @@ def fetch_expected(lab: Lab, cells: Sequence[Waiting], spool: Spool) -> None:
             followers.setdefault(reference, []).append(each)
     for reference, own in followers.items():
         try:
-            binary, sample, asides = _run(lab, reference, own[0].workload.rest.timeout)
+            program, sample, asides = _run(lab, reference, own[0].workload.rest.timeout)
         except CellError as error:
             _share_failure(error, reference, own)
             continue
         for each in own:
-            each.asides = asides
-            each.twin_binary = binary if _setting_of(each.cell) == _setting_of(reference) else ""
+            each.asides, each.reference = asides, (reference, program.inputs)
+            each.twin_binary = program.sha256 if _setting_of(each.cell) == _setting_of(reference) else ""
             each.workload = spool.put(
                 replace(each.workload.load(), expected=sample.output, files=sample.files)
             )
@@ -60,8 +60,7 @@ def _setting_of(cell: Cell) -> tuple[object, ...]:
     return cell.target, cell.recipe.args, cell.recipe.env, cell.recipe.files, cell.recipe.peek
 
 
-def _run(lab: Lab, reference: Cell, timeout: float | None) -> tuple[str, Sample, Asides]:
-    """Its binary's hash, and what it gave."""
+def _run(lab: Lab, reference: Cell, timeout: float | None) -> tuple[Program, Sample, Asides]:
     elsewhere = attached_elsewhere(lab.driver(reference.target))
     if elsewhere:
         raise Unreachable(elsewhere)
@@ -75,7 +74,7 @@ def _run(lab: Lab, reference: Cell, timeout: float | None) -> tuple[str, Sample,
         if asides.has_bare_figures and not driver.exact:
             others = [driver.run(program, request).output for _ in range(FURTHER_RUNS)]
             asides = asides.with_unsteady(sample.output, others, benchmark.config)
-        return program.sha256, sample, asides
+        return program, sample, asides
 
 
 def _share_failure(error: CellError, reference: Cell, cells: Sequence[Waiting]) -> None:

@@ -34,16 +34,19 @@ class Unfinished(NamedTuple):
 class _Journal(Watcher):
     """Beside the note, lists the files that each cell used."""
 
-    def __init__(self, lab: Lab, note: Path, shown: Watcher) -> None:
-        self._lab, self._file, self._shown = lab, note.with_suffix(".used"), shown
+    def __init__(self, lab: Lab, run: Run, note: Path, shown: Watcher) -> None:
+        self._lab, self._run, self._file, self._shown = lab, run, note.with_suffix(".used"), shown
 
     def working(self, cell: Cell, stage: str) -> None:
         self._shown.working(cell, stage)
 
     def judged(self, trial: Trial) -> None:
         used = list(map(str, files_used(self._lab, trial)))
+        stamp = _stamp(used)
+        if self._run.checkout.was_edited(map(Path, used)):
+            stamp = ""  # the row may be of what they held before
         with self._file.open("ab", buffering=0) as file:  # one write, so that threads' lines stay apart
-            file.write(f"\n{json.dumps([trial.cell.key, used, _stamp(used)])}".encode())
+            file.write(f"\n{json.dumps([trial.cell.key, used, stamp])}".encode())
         self._shown.judged(trial)
 
     def finished(self, cell: Cell, row: Row) -> None:
@@ -76,7 +79,7 @@ def resumable(lab: Lab, run: Run, selection: Selection, shown: Watcher) -> Itera
         saved = {"selection": asdict(selection), "samples": run.samples, "timeout": run.timeout}
         replace_file(note, json.dumps(saved).encode())
         try:
-            yield _Journal(lab, note, shown)
+            yield _Journal(lab, run, note, shown)
         except UsageError:
             if fresh:  # it was refused, not interrupted
                 _forget(note)

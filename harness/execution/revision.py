@@ -1,7 +1,7 @@
 """Measuring the working tree beside another revision, for `lab compare --run`."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
@@ -37,21 +37,22 @@ class Sides(NamedTuple):
 class _Answer(NamedTuple):
     compared: bytes
     printed: bytes  # with the lines to ignore
-    asides: Asides
+    asides: Asides | None
     config: BenchFile
 
 
 class _Evidence(Watcher):
     """What the rows do not hold, by each cell's number."""
 
-    def __init__(self) -> None:
+    def __init__(self, agreeing: Collection[str]) -> None:
+        self._agreeing = agreeing  # the benchmarks that have `agree_with` today
         self.inputs: dict[int, list[Path]] = {}
-        self.answers: dict[int, _Answer] = {}  # only those that came from `agree_with`
+        self.answers: dict[int, _Answer] = {}
 
     def judged(self, trial: Trial) -> None:
         self.inputs[trial.number] = list(trial.program.inputs) if trial.program else []
         config = trial.cell.benchmark.config
-        if trial.asides and not trial.error:
+        if trial.cell.benchmark.name in self._agreeing and not (trial.error or config.check):
             compared, printed = trial.judge.expected.joined, trial.workload.expected
             self.answers[trial.number] = _Answer(compared, printed, trial.asides, config)
 
@@ -61,7 +62,8 @@ def measure_beside(lab: Lab, cells: Sequence[Cell], revision: str, settings: Seq
     with scratch_tree(lab) as copy, _blaming_the_revision(copy, revision):
         commit = copy.commit_named(revision)
         copy.check_out(commit)
-        past, evidence = _Revision(lab, copy, revision, settings), _Evidence()
+        past = _Revision(lab, copy, revision, settings)
+        evidence = _Evidence({cell.benchmark.name for cell in cells if cell.benchmark.config.agree_with})
         old_cells = list(dict.fromkeys(filter(None, map(past.as_it_was, cells))))
         if not old_cells:
             nothing = (
@@ -123,8 +125,15 @@ class _Revision:
         For a variant that is new, it is the cell that gave the right answer then, if one did.
         """
         benchmark = self._benchmark(cell.benchmark)
+        if not benchmark:
+            gone = set(self._old_lab.benchmark_folders) - set(self._lab.benchmark_folders)
+            self._note_replacement("benchmark", cell.benchmark.name, gone)
         if not benchmark or not self._can_take_the_parameters(cell, benchmark):
             return None
+        if cell.target in self._old_lab.names("target"):
+            then, now = (lab.driver(cell.target).settings.toolchains for lab in (self._old_lab, self._lab))
+            if cell.toolchain in now and cell.toolchain not in then:
+                self._note_replacement("toolchain", cell.toolchain, set(then) - set(now))
         values = {key: benchmark.default(key) for key in benchmark.config.params}
         values |= {key: self._own_copy(value) for key, value in cell.params.values.items() if key in values}
         old = replace(
@@ -134,15 +143,31 @@ class _Revision:
             tools=self._toolchain(cell.tools),
             old_toolchain=self._toolchain,
         )
-        self.unmeasured += self._changed_defaults(cell.benchmark, benchmark)
+        self.unmeasured += self._changed_defaults(cell, benchmark)
         if cell.variant in benchmark.config.variants:
             return old
         for name, recipe in benchmark.config.variants.items():
             is_renamed = recipe == cell.recipe and name not in cell.benchmark.config.variants
             if is_renamed and self.new_names.setdefault((benchmark.name, name), cell.variant) == cell.variant:
                 return replace(old, variant=name)
+        todays = cell.benchmark.config.variants
+        gone = {
+            name
+            for name, was in benchmark.config.variants.items()
+            if name not in todays and was not in todays.values()
+        }
+        self._note_replacement("variant", f"{benchmark.name}/{cell.variant}", gone)
         target = benchmark.config.agree_with
         return reference_cell(self._lab, old, target) if target and not cell.obstacle else None
+
+    def _note_replacement(self, kind: str, new: str, gone: Iterable[str]) -> None:
+        """What is new while another has gone may be that one, made slower."""
+        names = " or ".join(sorted(gone))
+        if names:
+            self.unmeasured.append(
+                f"The {kind} {new} may have replaced {names}, so there is nothing to compare it with at "
+                f"{self._name}. Keep the old name until the edit has been measured, or keep both."
+            )
 
     def _load(self, todays: Benchmark) -> Benchmark | None:
         """Its folder may be a link, which may have led elsewhere then."""
@@ -185,12 +210,16 @@ class _Revision:
             )
         return can
 
-    def _changed_defaults(self, todays: Benchmark, old: Benchmark) -> Iterator[str]:
+    def _changed_defaults(self, cell: Cell, old: Benchmark) -> Iterator[str]:
         """Both sides run with today's parameters, so such an edit is not measured."""
-        for key, was in old.config.params.items():
-            now = todays.config.params.get(key, was)
+        todays, driver = cell.benchmark, self._lab.driver(cell.target).settings.driver
+        defaults = todays.config.params | todays.config.params_on.get(driver, {})
+        for key, was in (old.config.params | old.config.params_on.get(driver, {})).items():
+            now = defaults.get(key, was)
             if now != was and not any(each.startswith(f"{key}=") for each in self._settings):
-                value = str(todays.default(key) or "") if key in todays.config.path_params else spell(now)
+                value = spell(now)
+                if value and key in todays.config.path_params:
+                    value = str(todays.file(value))
                 option = shlex.quote(f"{key}={value}".replace(",", "\\,"))
                 yield (
                     f"{old.name}: the default of {key} went from {spell(was)} to {spell(now)}, and both "
@@ -209,8 +238,10 @@ def _held_to(row: Row, answer: _Answer | None, old_answer: _Answer | None, revis
     if answer is None or old_answer is None:
         return row
     wrong = verify.difference(answer.compared, old_answer.compared)
-    old_log = "\n".join(old_answer.asides.logged.values())
-    why = wrong or answer.asides.difference_from(Asides.of(old_answer.printed, old_log, answer.config))
+    why = wrong
+    if not wrong and answer.asides and old_answer.asides:
+        old_log = "\n".join(old_answer.asides.logged.values())
+        why = answer.asides.difference_from(Asides.of(old_answer.printed, old_log, answer.config))
     if not why:
         return row
     row = replace(row, reference_sha256="", detail=f"with the answer at {revision} as the reference, {why}")

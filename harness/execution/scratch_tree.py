@@ -64,6 +64,7 @@ def _check_out(repository: Path, tree: Path, commit: str) -> None:
         # A clone that borrows the objects, unlike `git worktree`, leaves nothing behind if we are killed.
         git.run(repository, "clone", "--quiet", "--shared", "--no-checkout", ".", tree)
     git.run(tree, "checkout", "--quiet", "--force", "--detach", commit)
+    git.run(tree, "clean", "--quiet", "-ffdx")  # what another commit's Python left there
     for entry in git.run(tree, "ls-tree", "-r", "-d", "-z", commit).split("\0"):
         facts, _, name = entry.partition("\t")
         if facts.startswith("160000 commit "):

@@ -1,9 +1,10 @@
 """One cell while it is being built, sampled and judged."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 from retrobench.harness.errors import CellError, Mismatch
@@ -33,6 +34,7 @@ class Waiting:
     twin_binary: str = ""  # the reference cell's, if all else that the two cells run with is the same
     workload_sha256: str = ""
     asides: Asides | None = None  # the reference cell's
+    reference: tuple[Cell, Collection[Path]] | None = None  # the reference cell, and what its build read
 
 
 class Trial:
@@ -40,7 +42,7 @@ class Trial:
         self.number, self.cell, self.error = waiting.number, waiting.cell, waiting.error
         self.workload, self.workload_sha256 = waiting.workload.load(), waiting.workload_sha256
         self.judge = Judge(self.cell, self.workload, waiting.is_reference, waiting.asides)
-        self.asides = waiting.asides
+        self.asides, self.reference = waiting.asides, waiting.reference
         self.sampler, self._twin_binary = sampler, waiting.twin_binary
         self.started = datetime.now(UTC)
         self.program: Program | None = None

@@ -23,7 +23,7 @@ class Workloads:
     def __init__(self, spool: Spool, timeout: float | None) -> None:
         self._spool, self._timeout = spool, timeout
         self.of, self.sha256 = cache(self._make), cache(self._hash)
-        self._hash_of_data = cache(_hash_of_data)
+        self._hash_of_data = cache(hash_of_data)
 
     def _make(self, benchmark: Benchmark, variant: str, params: Setting) -> SpooledWorkload:
         own = workload_for(benchmark, variant, params)
@@ -51,7 +51,7 @@ def _data_of(benchmark: Benchmark, params: Setting) -> Iterator[Path]:
                 yield value
 
 
-def _hash_of_data(path: Path) -> str:
+def hash_of_data(path: Path) -> str:
     hashes = []
     for file in files_behind(path):
         if file.is_file() and os.access(file, os.R_OK):

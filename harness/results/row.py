@@ -59,6 +59,7 @@ class Row:
     peak_memory_bytes: int | None = None
     metrics: str = ""
     workload_sha256: str = ""
+    sources_sha256: str = ""
 
     @property
     def key(self) -> CellKey:

@@ -4,7 +4,9 @@ import sys
 
 import pytest
 
+from retrobench import load_lab
 from retrobench.harness.analysis import own_history
+from retrobench.harness.execution.scratch_tree import scratch_tree
 from tests.support.labs import ADDER, adder_lab, make_lab, write
 from tests.support.repositories import commit, git
 from tests.support.tools import lab, need
@@ -140,3 +142,21 @@ def test_in_retrobenchs_own_history_each_commit_runs_with_its_own_entry_points(t
     code = f"import pkgutil; pkgutil.resolve_name({start!r})()"
     said = subprocess.check_output([sys.executable, "-Pc", code], env={"PYTHONPATH": path}, text=True)
     assert said == "targets.old:Old\n"
+
+
+@pytest.mark.slow
+def test_a_source_that_every_commit_would_share_is_refused(history, tmp_path):
+    header = tmp_path / "my répo/k.inc"
+    header.write_text("K equ 1\n")
+    folder, commits = history(*(f' include "{header}"\n{source}' for source in (ADDER, SLOW)))
+    done = lab("bisect", "--good", commits[0], cwd=folder)
+    assert (done.returncode, "by its full path" in done.stderr) == (2, True)
+
+
+def test_one_commit_leaves_nothing_for_the_next(history):
+    folder, commits = history(ADDER, SLOW)
+    with scratch_tree(load_lab(folder / "lab.toml")) as copy:
+        copy.check_out(commits[0])
+        write(copy.tree, {"results/table": "ignored by git"})
+        copy.check_out(commits[1])
+        assert not (copy.tree / "results").exists()

@@ -10,8 +10,11 @@ from retrobench.harness.analysis import stopped
 from retrobench.harness.analysis.comparison import compare_rows, exit_status
 from retrobench.harness.cli.compare import command
 from retrobench.harness.errors import UsageError
+from retrobench.harness.execution.pipeline import execute
+from retrobench.harness.execution.plan import Selection, plan
 from tests.support.histories import counted, measured, row, write
 from tests.support.labs import adder_lab
+from tests.support.python_target import python_lab
 from tests.support.reports import nights, report_on
 from tests.support.tools import lab
 
@@ -282,3 +285,25 @@ def test_variants_with_different_right_answers_must_have_run_together(verdicts, 
     fast = {"variant": "fast", "reference_sha256": "d" * 64}
     rows = [counted(0, 100), *[counted(0, 5, **fast)] * once_together, counted(1, 5, **fast)]
     assert verdicts(rows, "plain", "fast")[0] == [verdict]
+
+
+@pytest.mark.parametrize(
+    ("edit", "verdict"), [("print(42)", "same"), ("print(42); cycles = 9", "inconclusive")]
+)
+def test_an_edit_between_two_runs_is_not_credited_to_the_target(tmp_path, monkeypatch, edit, verdict):
+    own = python_lab(tmp_path, monkeypatch, 'expected = "out"', "print(42)", {"out": "42\n"})
+    monkeypatch.chdir(tmp_path)
+    execute(own, plan(own, Selection(targets=["one"])))
+    (tmp_path / "benchmarks/demo/main.py").write_text(edit)
+    execute(own, plan(own, Selection(targets=["two"])))
+    (pair,) = json.loads(CliRunner().invoke(command, ["one", "two", "--json"]).stdout)
+    assert pair["verdict"] == verdict
+
+
+def test_a_trial_with_set_hides_no_slowdown_of_the_labs_own_cell(tmp_path, monkeypatch):
+    own = python_lab(tmp_path, monkeypatch, 'expected = "out"\nparams.n = 1', "", {"out": "42\n"})
+    monkeypatch.chdir(tmp_path)
+    for cycles, settings in [("N", []), ("9 * N", []), ("9 * N", ["n=2"])]:
+        (tmp_path / "benchmarks/demo/main.py").write_text(f"print(42); cycles = {cycles}")
+        execute(own, plan(own, Selection(settings=settings)))
+    assert CliRunner().invoke(command).exit_code == 1

@@ -8,7 +8,7 @@ from retrobench import load_lab
 from retrobench.harness.execution.pipeline import execute, measure
 from retrobench.harness.execution.plan import Selection, plan
 from tests.support.labs import write
-from tests.support.python_target import python_lab
+from tests.support.python_target import Reader, python_lab
 from tests.support.repositories import commit, git
 
 
@@ -128,3 +128,14 @@ def test_a_file_that_an_argument_names_must_be_in_the_commit(tmp_path, monkeypat
     commit(top, "Start")
     row, _ = measure(lab, plan(lab, Selection()))
     assert row.commit == git(top, "rev-parse", "HEAD") + mark
+
+
+@pytest.mark.parametrize(("data", "mark"), [("top/data", ""), ("data", "-dirty"), ("/dev/null", "")])
+def test_a_file_that_a_c_string_names_must_be_in_the_commit(tmp_path, monkeypatch, data, mark):
+    top = write(tmp_path, {"top/data": "1", "data": "2"}) / "top"
+    monkeypatch.setattr(Reader, "accepts", lambda *_: True)
+    files = {"out": "42\n", "main.c": f'print(42)  # fopen("{tmp_path / data}", "r")'}
+    lab = python_lab(top, monkeypatch, 'expected = "out"\nvariants.v.sources = ["main.c"]', "", files)
+    head = commit(top, "Start")
+    row, _ = measure(lab, plan(lab, Selection()))
+    assert row.commit == head + mark

@@ -218,3 +218,52 @@ def test_a_revision_that_does_not_load_is_named(committed, tmp_path):
     write(tmp_path, {bench: working})
     with pytest.raises(UsageError, match=rf"(?s)^At HEAD: {bench}.*Compare with a revision"):
         compared()
+
+
+def test_a_changed_default_for_one_driver_is_no_pass(committed, tmp_path):
+    committed('agree_with = "one"\nparams.n = 1\nparams_on.python.n = 2', "print(42); cycles = N")
+    bench = tmp_path / "benchmarks/demo/bench.toml"
+    bench.write_text(bench.read_text().replace("n = 2", "n = 3"))
+    assert compared() == (2, ["same"])
+    assert compared("--set", "n=3") == (0, ["same"])
+
+
+@pytest.mark.parametrize("kind", ["benchmark", "variant", "toolchain"])
+@pytest.mark.parametrize("replaces", [True, False])
+def test_a_new_one_is_no_pass_if_another_has_gone(committed, tmp_path, kind, replaces):
+    bench, variant = 'agree_with = "one"\nvariants.v.sources = ["main.py"]\n', 'variants.w.sources = ["w.py"]'
+    other = {"main.py": "print(42)", "bench.toml": bench}
+    write(tmp_path / "benchmarks/other", other)
+    committed(bench)
+    if kind == "benchmark":
+        write(tmp_path / "benchmarks/new", other)
+        if replaces:
+            (tmp_path / "benchmarks/other/bench.toml").unlink()
+    elif kind == "variant":
+        kept = 'agree_with = "one"\n' if replaces else bench
+        write(tmp_path / "benchmarks/other", {"w.py": "print(42)", "bench.toml": kept + variant})
+    else:
+        listed = '"mine"' if replaces else '"builtin", "mine"'
+        write(tmp_path, {"lab.toml": LAB.replace('"builtin"', listed) + 'toolchains.mine.flags = ["-O0"]'})
+    assert compared()[0] == (2 if replaces else 0)
+
+
+@pytest.mark.parametrize(("cycles", "outcome"), [(50, (2, ["inconclusive"])), (200, (1, ["slower"]))])
+def test_a_smaller_job_is_not_faster(committed, tmp_path, cycles, outcome):
+    write(tmp_path, {"benchmarks/demo/out": "81\n"})
+    bench = 'expected = "out"\nvariants.v = { sources = ["main.py"], args = ["9"] }'
+    committed(bench, "print(int(args[0]) ** 2)")
+    source = f"print(int(args[0]) ** 2); cycles = {cycles}"
+    write(
+        tmp_path / "benchmarks/demo", {"bench.toml": bench.replace("9", "2"), "out": "4\n", "main.py": source}
+    )
+    assert compared() == outcome
+
+
+@pytest.mark.parametrize(("answer", "status"), [(42, 0), (41, 1)])
+def test_a_move_to_agree_with_is_held_to_the_revisions_answer(committed, tmp_path, answer, status):
+    write(tmp_path, {"benchmarks/demo/out": "42\n"})
+    committed('expected = "out"')
+    bench = 'agree_with = "one"\nvariants.v.sources = ["main.py"]'
+    write(tmp_path / "benchmarks/demo", {"bench.toml": bench, "main.py": f"print({answer})"})
+    assert compared()[0] == status

@@ -99,7 +99,7 @@ def test_every_value_of_format_2_is_read_and_would_be_written_the_same(tmp_path)
         results.append(tmp_path, each)
     for name in ("names.csv", "primes.csv"):
         written, pinned = (pd.read_csv(folder / name, dtype=str) for folder in (tmp_path, example))
-        assert written.drop(columns="sequence").equals(pinned.drop(columns="sequence"))
+        assert written[pinned.columns].drop(columns="sequence").equals(pinned.drop(columns="sequence"))
     assert load_results(example)["code_bytes"].tolist()[:2] == [3477, 982]
 
 

@@ -27,6 +27,7 @@ from retrobench.targets.builders.scripts import (
     build_script,
     calls_noted,
 )
+from retrobench.targets.builders.settings import commands_of
 
 SYSTEMS_MAKEFILES = ("/usr/include/", "/usr/share/")
 
@@ -41,6 +42,7 @@ class Made:
     generated: Collection[Path]  # the user's own copies of what the build makes
     untraced: Collection[Path]  # files that looked generated, but that this build does not make
     makes: Sequence[MakeRun]
+    again: Callable[[Sequence[str]], bool]  # builds a new copy with other commands; did that succeed?
 
 
 def has_commands(variant: Variant) -> bool:
@@ -64,17 +66,26 @@ def run_commands(
         raise BuildFailed(
             f"the build runs in a private copy, so it cannot leave {binary}. Use a relative path."
         )
-    shown = " && ".join(variant.build) if variant.make is None else shlex.join(["make", *variant.make])
+    shown = " && ".join(commands_of(variant))
     scripts = {f"tools/{name}": text for name, text in tools.items()} | {"make": MAKE, "tools/date": DATE}
     originals = Originals(folder)
     regeneration = Regeneration(job, folder, originals)
     overrides = overrides_for([])
-    while True:  # until a try has had all that it needs, and nothing that an earlier build made
-        make = shlex.join(["make", *overrides, *(variant.make or [])])
-        scripts["build"] = build_script(variant.build or [make], variables)
+
+    def run(commands: Sequence[str]) -> CompletedProcess[bytes]:
+        if variant.make is not None:
+            commands = [shlex.join(["make", *overrides]) + commands[0].removeprefix("make")]
+        scripts["build"] = build_script(commands, variables)
         scripts["first.mk"] = FIRST_MAKEFILE + regeneration.keeping_rule()
         folder.put({f"{folder.own}/{name}": os.fsencode(text) for name, text in scripts.items()})
-        result = folder.run(["sh", f"{folder.own}/build", folder.own, folder.root, folder.home])
+        return folder.run(["sh", f"{folder.own}/build", folder.own, folder.root, folder.home])
+
+    def again(commands: Sequence[str]) -> bool:
+        folder.start_again(regeneration.absent)
+        return not run(commands).returncode
+
+    while True:  # until a try has had all that it needs, and nothing that an earlier build made
+        result = run(commands_of(variant))
         if not folder.widen():
             calls = calls_noted(folder)
             found = ask_makes(job, folder, calls, result.stdout, originals.tracked)
@@ -117,7 +128,7 @@ def run_commands(
     calls = [call for call in calls if call.tool not in MAKES]
     regeneration.refuse_losses(found, calls, log)
     generated = {*folder.leftovers, *regeneration.absent, *found.goals} - found.kept
-    return Made(data, calls, shown, inputs, log, generated, regeneration.restored, found.makes)
+    return Made(data, calls, shown, inputs, log, generated, regeneration.restored, found.makes, again)
 
 
 def _names_used(calls: Sequence[ToolCall], makes: Sequence[MakeRun]) -> Iterator[str]:

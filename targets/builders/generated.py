@@ -11,8 +11,8 @@ from pathlib import Path
 from retrobench.harness.model.job import Job
 from retrobench.targets.builders.folder import BuildFolder, local_copy
 from retrobench.targets.builders.makes import FIRST_MAKEFILE, Goal, MakeRun, runs_in
-from retrobench.targets.builders.project import settings_in_commands
 from retrobench.targets.builders.scripts import MAKES, ToolCall
+from retrobench.targets.builders.settings import settings_of
 
 BUILD_SYSTEM = re.compile(r"configure|stamp-h.*|Makefile\.in|.*[._]h[._]?in|aclocal\.m4")
 WRITTEN = re.compile(r"(?<!>)> ?([\w./+-]+)(?![\w./+$-])")
@@ -99,8 +99,8 @@ def dry_run(folder: BuildFolder) -> list[str]:
 
 def _is_steered(goal: Goal, make: MakeRun, job: Job, folder: BuildFolder) -> bool:
     """Do the variant's settings reach its commands, or its macros a program that makes it?"""
-    settings = settings_in_commands(job) if job.variant.build else []
-    given = [f"{name}={value}" for name, value in settings if name.isidentifier()] + list(make.given)
+    settings = list(settings_of(job.variant)) if job.variant.build else []
+    given = [f"{name}={value}" for name, _, value in settings if name.isidentifier()] + list(make.given)
     has_macros = job.defines or any(flag.startswith(("-D", "-U")) for flag in job.variant.flags)
     if not (make.makefiles and (given or settings or has_macros)):
         return False
@@ -110,7 +110,7 @@ def _is_steered(goal: Goal, make: MakeRun, job: Job, folder: BuildFolder) -> boo
     if has_macros and COMPILING.search(commands):
         return True
     words = re.findall(r"[\w.]+", os.fsdecode(commands))
-    is_configured = any(value in words for _, value in settings)  # as by --size=8, through a file
+    is_configured = any(each.value in words for each in settings)  # as by --size=8, through a file
     return is_configured or commands != folder.run(asking, make.cwd).stdout
 
 

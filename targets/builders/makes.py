@@ -9,7 +9,6 @@ from dataclasses import dataclass
 DATABASE = re.compile(rb"# GNU Make [\d.]+\n.*?\n# Finished Make data base[^\n]*\n\n?", re.DOTALL)
 VARIABLE = re.compile(r"^([\w.]+) := (.*)", re.MULTILINE)
 GIVEN = re.compile(r"^# command line\n(\w+) :?= (.*)", re.MULTILINE)
-OWN = re.compile(r"^# makefile \(from .*\n(\w+) :?= (.*)", re.MULTILINE)
 NAME = re.compile(r"(?:^#.*\n)*^([^#\t\n].*?)::?(?: (.*)|$)", re.MULTILINE)
 RECIPE = re.compile(r"^#  (?:recipe|commands) to execute.*", re.MULTILINE)
 WRITES_NOTHING = re.compile(r"[\s@+-]*((:|true|touch|mkdir|echo)(\s[^;&|>]*)?)?")
@@ -48,7 +47,6 @@ class MakeRun:
     goals: Sequence[Goal]
     kept: Sequence[str]  # the files named with -o
     missed: Sequence[str]  # those that it looked for in vain, as with -include
-    own: Mapping[str, str]  # the variables that its Makefiles set
 
 
 def runs_in(printed: bytes) -> Iterator[MakeRun]:
@@ -84,7 +82,6 @@ def runs_in(printed: bytes) -> Iterator[MakeRun]:
             goals,
             kept,
             missed,
-            dict(OWN.findall(head)),
         )
 
 

@@ -8,7 +8,6 @@ import codecs
 import contextlib
 import os
 import re
-import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -23,7 +22,6 @@ RECIPE = re.compile(r"(GNU)?makefile(\..*)?|.*\.(mk|mak|make|cmake)|CMakeLists\.
 CODE = re.compile(r".*\.([chs]|[ch](pp|xx|\+\+)|cc|hh|inc|inl|def|i|asm|a09|ld|sh|py)|configure", re.I)
 SCRIPT = re.compile(r".*\.(sh|py|pl)|configure")
 WAY_OUT = re.compile(r"(?<![.])\.\.(?:/[\w.+-]+)*(?![\w.])")  # .. or ../some/path
-SETTING = re.compile(r"([\w-]+)(?::\w*|[+?])?=(.*)")
 
 
 class TooLarge(BuildFailed):
@@ -129,17 +127,6 @@ def words_of_recipe(job: Job) -> list[str]:
     variant = job.variant
     listed = [*variant.sources, *(variant.make or []), *variant.build, *variant.flags, *variant.libs]
     return [*listed, variant.binary or "", *map(str, job.defines.values())]
-
-
-def settings_in_commands(job: Job) -> list[tuple[str, str]]:
-    """Each NAME=VALUE, -DNAME=VALUE or --name=VALUE among the words of `make` or `build`."""
-    words = list(job.variant.make or [])
-    for command in job.variant.build:
-        with contextlib.suppress(ValueError):  # a here-document, say
-            lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
-            lexer.whitespace_split = True
-            words += lexer
-    return [(found[1], found[2]) for found in map(SETTING.fullmatch, words) if found]
 
 
 def _named_by(job: Job, flags: Sequence[str], home: Path) -> Iterator[Path]:

@@ -13,6 +13,8 @@ from retrobench.targets.builders.folder import BuildFolder
 CALL = "retrobench-call"  # in the log, the line that begins each one
 MAKES = ("make", "gmake")
 STRAYED = "notes/strayed"  # in the lab's folder: a tool that was called outside the copy
+OPTIONS = "notes/options"  # a checksum of each call's options
+EXPECTED = "expected"  # if this is there, a call fails unless its checksum is in it
 
 PRELUDE = """RETROBENCH_OWN=$1 RETROBENCH_COPY=$2 RETROBENCH_PATH=$PATH
 for name in make gmake; do
@@ -57,7 +59,15 @@ case $here/ in "${{RETROBENCH_COPY%/*}}"/*) ;; *)
 esac
 case $here/ in */CMakeFiles/* | */meson-private/*) trial=yes ;; esac
 case " $*" in *[\\ /]conftest.*) trial=yes ;; esac
-[ -n "$trial" ] || {NOTE_CALL}"""
+if [ -z "$trial" ]; then
+    {NOTE_CALL}    options=
+    for word do case $word in -o?* | *"$RETROBENCH_OWN"*) ;; -*) options="$options $word" ;; esac; done
+    options=`printf '%s\\n' "$options" | cksum`
+    echo "$options" >>"$RETROBENCH_OWN/{OPTIONS}"
+    expected=$RETROBENCH_OWN/{EXPECTED}
+    [ ! -f "$expected" ] || grep "^$options\\$" "$expected" >/dev/null || exit
+fi
+"""
 
 
 @dataclass(frozen=True)

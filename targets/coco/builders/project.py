@@ -15,8 +15,8 @@ from retrobench.harness.model.job import Job
 from retrobench.harness.model.settings import Toolchain
 from retrobench.targets.builders.commands import Made, run_commands
 from retrobench.targets.builders.folder import BuildFolder, local_copy
+from retrobench.targets.builders.idle_settings import refuse_idle_settings
 from retrobench.targets.builders.scripts import stand_in
-from retrobench.targets.builders.unread_settings import refuse_unread_settings
 from retrobench.targets.coco.builders import builtin, cmoc, lwtools, witness
 from retrobench.targets.coco.builders.binary import CocoBinary, unused_by_all
 from retrobench.targets.coco.builders.defines import numbers_among
@@ -46,7 +46,6 @@ def build(job: Job, toolchain: Toolchain) -> Binary:
                 f"toolchain {toolchain.name} did not build it. Choose the toolchain that does, or add one to "
                 f"lab.toml. If a later step changes the program, let binary name the file before that step."
             )
-        refuse_unread_settings(job, made.makes, made.log, folder)
         binary = replace(_in_the_users_files(parts[0].binary, folder), data=made.data)
         if not binary.labels:
             binary = with_symbols(binary, binary.symbols or _symbols_beside(job, folder, made))
@@ -54,6 +53,7 @@ def build(job: Job, toolchain: Toolchain) -> Binary:
         if tool == "lwasm":
             _refuse_calls_by_path(read, products, folder, made)
         outside = [file for file in read if not file.is_relative_to(folder.root) and file.is_file()]
+        refuse_idle_settings(job.variant, made, folder)
     unused = unused_by_all(job.defines, [part.binary for part in parts])
     nowhere = unused_by_all(unused, [product.binary for product in products])
     return replace(

@@ -6,17 +6,26 @@ from collections.abc import Collection, Sequence
 
 from retrobench.harness.errors import BuildFailed
 from retrobench.harness.model.job import Job
-from retrobench.targets.builders.project import settings_in_commands
 from retrobench.targets.builders.scripts import ToolCall
+from retrobench.targets.builders.settings import settings_of
 from retrobench.targets.unix.builders.compilers import Compiler
-from retrobench.targets.unix.builders.words import is_c, is_cxx, values_of
+from retrobench.targets.unix.builders.words import (
+    FOR_THE_LINKER,
+    is_c,
+    is_cxx,
+    is_source,
+    only_compiles,
+    values_of,
+)
 
 WORD = r"[\w+.-]+(?:=[\w+.-]+)?"  # such as -O3, or -std=c99
 LEVEL = re.compile(r"-O([0-5sgz]|fast)?")
 SETTING = re.compile(r"-(std=|m\w|f(?!sanitize|file-|debug-)\w|q(arch|tune)=)")
 FOR_C = re.compile(r"(C|CPP|CXX|LD|EXE_LINKER)_?FLAG|(c|cpp)_(link_)?args|DEFS|DEFINES|LIBS|^(C?OPT|ARCH)")
+FOR_LINKS = re.compile("LD|LINK|link|LIBS")
 CHANGES_THE_PROGRAM = re.compile(r"-([DUl].|fsanitize=|(static|pg|pthread)$|Wl,)")
-LANGUAGE = re.compile(r"(?:-DCMAKE_)?(C|CXX)_?FLAGS(?:_[A-Z]+)?")
+HARMLESS = re.compile(r"-(W(?![lpa],).*|w|g(gdb)?\d?|pipe|pedantic.*|l(c|m|rt|dl|pthread))")
+LANGUAGE = re.compile(r"(?:-DCMAKE_)?(C|CXX)(?:FLAGS|_FLAGS\w*|_STANDARD|_EXTENSIONS)")
 NO_PROFILE = "profile count data file not found"
 COMPILERS = {  # by name, with their dialects
     **dict.fromkeys(["gcc", "g++"], ("gcc", "old-gcc")),
@@ -60,24 +69,39 @@ def refuse_asking_for(lost: Sequence[str], job: Job) -> None:
             )
 
 
-def refuse_unheard(job: Job, heard: Collection[str]) -> None:
-    """An option in a setting such as CFLAGS must be among the words that a tool was given."""
-    settings = settings_in_commands(job)
-    compiled = {"CXX" if is_cxx(word) else "C" for word in heard if is_c(word)}
-    given = {language for name, _ in settings for language in LANGUAGE.findall(name)}
+def settings_heard(job: Job, calls: Sequence[ToolCall], flags: Sequence[str], cc: str) -> set[str]:
+    """The names of those that plainly hold. Raises `BuildFailed` if an option in CFLAGS, say, is lost."""
+    compiling = {*flags, *(word for call in calls if any(map(is_source, call.args)) for word in call.args)}
+    linking = {*flags, *(word for call in calls if not only_compiles(call.args) for word in call.args)}
+    settings = list(settings_of(job.variant))
+    compiled = {"CXX" if is_cxx(word) else "C" for word in compiling if is_c(word)}
+    given = {language for each in settings for language in LANGUAGE.findall(each.name)}
     spare = given - compiled if given & compiled else set()  # people set CFLAGS and CXXFLAGS together
-    has_libtool = any(".libs/" in word for word in heard)
-    for name, value in settings:
-        if not FOR_C.search(name) or spare.intersection(LANGUAGE.findall(name)):
+    has_libtool = any(".libs/" in word for word in compiling | linking)
+
+    def holds(word: str, name: str) -> bool:
+        is_libtools = has_libtool and re.match("-static|-Wl,", word)  # it takes the one, splits the other
+        is_for_link = FOR_THE_LINKER.fullmatch(word) or word == "-static"
+        heard = linking if is_for_link else compiling | linking if FOR_LINKS.search(name) else compiling
+        return bool(word in heard or is_libtools or HARMLESS.fullmatch(word))
+
+    doubtful = set()
+    for name, _, value in settings:
+        is_the_compiler = posixpath.basename(cc) in (value, f"{value}gcc") and (value or "CROSS" in name)
+        is_static = name == "-DBUILD_SHARED_LIBS" and value.upper() == "OFF" and "-shared" not in linking
+        if is_the_compiler or is_static or spare.intersection(LANGUAGE.findall(name)):
             continue
-        for word in value.split():
+        if not value.startswith("-"):
+            doubtful.add(name)
+        for word in [word for word in value.split() if not holds(word, name)]:
+            doubtful.add(name)
             is_option = LEVEL.fullmatch(word) or SETTING.match(word) or CHANGES_THE_PROGRAM.match(word)
-            is_libtools = has_libtool and re.match("-static|-Wl,", word)  # it takes the one, splits the other
-            if is_option and not is_libtools and word not in heard and not re.search(r"""["'$`\\;]""", word):
+            if FOR_C.search(name) and is_option and not re.search(r"""["'$`\\;]""", word):
                 raise BuildFailed(
                     f"the build ignores or replaces {name.removeprefix('-D')}, so {word} never gets to "
                     f"the compiler. Remove it, or put it in the variant's flags."
                 )
+    return {each.name for each in settings} - doubtful
 
 
 def refuse_missed_profile(calls: Sequence[ToolCall], flags: Sequence[str], log: str) -> None:

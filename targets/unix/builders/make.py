@@ -12,8 +12,8 @@ from retrobench.harness.model.job import Job
 from retrobench.harness.model.variant import Variant
 from retrobench.targets.builders.commands import Made, has_commands, run_commands
 from retrobench.targets.builders.folder import BuildFolder
+from retrobench.targets.builders.idle_settings import refuse_idle_settings
 from retrobench.targets.builders.project import content_of
-from retrobench.targets.builders.unread_settings import refuse_unread_settings
 from retrobench.targets.unix.builders import stand_ins, words
 from retrobench.targets.unix.builders.defines import unused_defines
 from retrobench.targets.unix.builders.earlier_products import (
@@ -36,7 +36,7 @@ from retrobench.targets.unix.builders.lost_settings import (
     refuse_asking_for,
     refuse_missed_profile,
     refuse_two_values,
-    refuse_unheard,
+    settings_heard,
 )
 from retrobench.targets.unix.builders.other_compilers import refuse_other_compilers
 from retrobench.targets.unix.builders.overrides import Overrides
@@ -104,12 +104,11 @@ class MakeBuilder:
                 leading_to(binary, calls, makes=None), overrides.replaced, added.usual, compiler
             )
             refuse_asking_for(lost, job)
-            refuse_unheard(job, {*_words_heard(made), *added.usual})
+            settled = settings_heard(job, calls, added.usual, tools.cc)
             refuse_missed_profile(calls, added.usual, made.log)
             overrides.refuse_disagreement(calls)
-            if links and compiler.is_like_gcc:
+            if links:
                 refuse_hidden_libraries(added.variants, binary, links[0], tools.cc, folder)
-            refuse_unread_settings(job, made.makes, made.log, folder)
 
             inputs = {*made.inputs, *(path for each in units for path in each.inputs)}
             inputs |= {
@@ -118,7 +117,7 @@ class MakeBuilder:
             also_in_the_row = {*macros_in_commands(job, calls), *tools.macros()}
             programs = dict.fromkeys(each.unit.compiler for each in units) or [tools.cc]
             versions = dict.fromkeys(tools.identify(program, folder).version for program in programs)
-            return LinkedBinary(
+            program = LinkedBinary(
                 relocated(made.data, folder),
                 ", ".join(sorted(versions)),
                 self._described(job, folder, made, lost, ready_built(linked, folder)),
@@ -127,6 +126,8 @@ class MakeBuilder:
                 data_files=data_files,
                 libraries=relocated_libraries(shared_libraries(made.data, job, links, folder), folder),
             )
+            refuse_idle_settings(job.variant, made, folder, settled)
+            return program
 
     def _described(
         self, job: Job, folder: BuildFolder, made: Made, lost: Sequence[str], kept: Sequence[str]

@@ -23,9 +23,14 @@ CXX_NAMES = ["c++", "g++", "clang++", "xlC"]
 BINARY_TOOLS = ["ar", "ranlib", "strip", "objcopy", "as", "ld", "nm"]
 LINKED = "notes/linked"  # in the lab's folder: the checksum of each program that the toolchain linked
 KEPT = "notes/sources"  # a copy of each source that it compiled, since make removes some that it made
+MAPS = "notes/map-of-"  # the linker's map of each, by name, if the variant has libraries
 OTHERS = "notes/others"  # and each command of a GCC or clang that was called past the stand-ins
 
 UNWATCHED = "unset COMPILER_PATH CC_PRINT_OPTIONS\n"
+# In a link of its own, since the project may want a map too, and not every linker takes these.
+ASK_FOR_A_MAP = (
+    f'-Wl,--cref -Xlinker -Map="$RETROBENCH_OWN/{MAPS}${{product##*/}}" </dev/null >/dev/null 2>&1'
+)
 
 # The lab's flags come last, so that they win over the Makefile's, whose -I and -D still apply.
 COMPILER = """{unwatched}command -v {program} >/dev/null || {{ echo {absence} >&2; exit 127; }}
@@ -116,6 +121,8 @@ def _commands(program: str, added: LabWords, always: Sequence[str]) -> Iterator[
                 ("*", includes, words.without_linking(linking)),
             ):
                 command = f'{shlex.join([program, *before])} "$@" {shlex.join(after)}'
+                if step == "link" and not trial and words.libraries_in(added.variants):
+                    command = f"{command} {ASK_FOR_A_MAP}; {command}"
                 yield f"{step},{language},{trial}) {command} ;;"
 
 

@@ -43,6 +43,16 @@ def files_in(words: Iterable[str]) -> list[str]:
     return [option[0] for option in options(words) if not option[0].startswith("-")]
 
 
+def libraries_in(words: Iterable[str]) -> list[str]:
+    """As -lname, or by path."""
+    joined = map("".join, options(words))
+    return [
+        word
+        for word in joined
+        if word.startswith("-l") or (LINKED_FILE.fullmatch(word) and word[-2:] != ".o")
+    ]
+
+
 def values_of(name: str, words: Iterable[str]) -> list[str]:
     """Of an option such as -L, joined to it or following it."""
     return ["".join(option).removeprefix(name) for option in options(words) if option[0].startswith(name)]

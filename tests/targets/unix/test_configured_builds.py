@@ -106,15 +106,34 @@ def test_make_in_cmakes_own_folder_is_told_how_to_configure_it(host):
 
 
 def test_a_setting_that_cmake_does_not_know_is_refused(host):
-    files = PARTS | cmake_project('option(USE_SIMD "" OFF)\nadd_executable(it main.c work.c)')
+    lines = 'option(USE_SIMD "" OFF)\nif(USE_SIMD)\nadd_definitions(-DLAB=1)\nendif()\n'
+    files = PARTS | cmake_project(f"{lines}add_executable(it main.c work.c)")
     commands = [
         "cmake -B out -DBUILD_SHARED_LIBS=OFF -DCMAKE_DEBUG_POSTFIX=d -DUSE_SMID=ON",
         "cmake --build out",
     ]
-    with pytest.raises(BuildFailed, match=r"reads USE_SMID.* Did you mean USE_SIMD"):
+    with pytest.raises(BuildFailed, match=r"USE_SMID=ON has no effect.* Did you mean USE_SIMD"):
         host.build(files, build=commands, binary="out/it")
     commands[0] = commands[0].replace("SMID", "SIMD")
-    assert host.run({}, build=commands, binary="out/it").output == b"0"
+    assert host.run({}, build=commands, binary="out/it").output == b"1"
+
+
+@pytest.mark.parametrize(
+    ("line", "lost", "holding"),
+    [
+        ("set(FAST OFF)", "-DFAST=ON", "-DFAST=OFF"),
+        ('set(FAST ON CACHE BOOL "" FORCE)', "-D FAST:BOOL=OFF", "-DFAST=1"),
+        ("set(CMAKE_BUILD_TYPE Release)", "-DCMAKE_BUILD_TYPE=RelWithDebInfo", "-DCMAKE_BUILD_TYPE=Release"),
+        ("set(CMAKE_C_STANDARD 99)", "-DCMAKE_C_STANDARD=11", "-DTESTS=OFF"),
+    ],
+)
+def test_a_setting_may_not_lose_to_cmakes_set(host, line, lost, holding):
+    lines = f"{line}\nadd_executable(it main.c work.c)\nif(FAST)\nadd_definitions(-DLAB=3)\nendif()\n"
+    files = PARTS | cmake_project(f"{lines}if(TESTS)\nadd_executable(check main.c work.c)\nendif()")
+    then = "cmake --build out --target it"
+    with pytest.raises(BuildFailed, match=r"has no effect.* sets \w+ itself"):
+        host.build(files, build=[f"cmake -B out {lost}", then], binary="out/it")
+    host.build({}, build=[f"cmake -B out {holding}", then], binary="out/it")
 
 
 def test_an_option_that_configure_does_not_know_is_refused(host):

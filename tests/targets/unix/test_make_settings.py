@@ -192,7 +192,7 @@ def test_an_option_that_never_gets_to_the_compiler_is_refused(host, keys):
 
 
 @pytest.mark.parametrize(
-    "word", ["CXXFLAGS=-O2", "YFLAGS=-Dx", "ASFLAGS=-felf64", "CFLAGS=-DA='1 + 2' -fwrapv"]
+    "word", ["CXXFLAGS=-O2", "YFLAGS=-Dx", "CROSS_COMPILE=", "LIBS=-lm", "CFLAGS=-DA='1 + 2' -fwrapv"]
 )
 def test_other_settings_are_not(host, word):
     assert host.run(OWN_FLAGS, make=[word], binary="it").output == b"0"
@@ -237,9 +237,9 @@ SWITCHED = "ifdef USE_SIMD\nCFLAGS = -DLAB=1\nendif\nit: main.o work.o\n\t$(CC) 
 @pytest.mark.parametrize(
     ("keys", "advice"),
     [
-        ({"make": ["USE_SMID=1"]}, "reads USE_SMID.* Did you mean USE_SIMD"),
-        ({"build": ["make USE_SMID=1"]}, "reads USE_SMID"),
-        ({"make": ["argc=1"]}, "reads argc.* Remove it. If it is a macro"),
+        ({"make": ["USE_SMID=1"]}, "USE_SMID=1 has no effect.* Did you mean USE_SIMD"),
+        ({"build": ["make USE_SMID=1"]}, "USE_SMID=1 has no effect"),
+        ({"make": ["argc=1"]}, "argc=1 has no effect.* Remove it. If it is a macro"),
     ],
 )
 def test_a_variable_that_nothing_reads_is_refused(anywhere, keys, advice):
@@ -255,11 +255,11 @@ def test_a_variable_that_nothing_reads_is_refused(anywhere, keys, advice):
         ("", "LC_ALL=C", b"0"),
         ("", "TARGET_ARCH=-DLAB=2", b"2"),
         ("CPU = x86\nCFLAGS = $(FOR_$(CPU))", "FOR_x86=-DLAB=3", b"3"),
-        ("main.o: rows\nrows:\n\tsh count\n.DEFAULT_GOAL = it", "ROWS=4", b"0"),
+        ("main.o: rows.h\nrows.h:\n\tsh count\n.DEFAULT_GOAL = it", "ROWS=4", b"0"),
     ],
 )
 def test_one_that_a_rule_or_a_script_reads_is_not(host, start, word, output):
-    files = PARTS | {"Makefile": f"{start}\n{SWITCHED}", "count": "#!/bin/sh\necho $ROWS >rows"}
+    files = PARTS | {"Makefile": f"{start}\n{SWITCHED}", "count": "#!/bin/sh\necho $ROWS >rows.h"}
     assert host.run(files, make=[word], binary="it").output == output
 
 
@@ -274,9 +274,12 @@ def test_a_source_may_not_override_the_toolchains_macro(host, keys):
     assert machine.run({}, flags=["-ULAB"], **keys).output == b"1"
 
 
-@pytest.mark.parametrize("library", ["-lfast", "ext/libfast.a"])
-def test_the_projects_library_may_not_hide_the_variants(anywhere, library):
-    makefile = "LIBS = -lslow\nit:\n\t$(CC) -o it main.c -Lext $(LIBS) -lm"
+@pytest.mark.parametrize(
+    ("library", "more"),
+    [("-lfast", ""), ("ext/libfast.a", "-s"), ("-lfast", "-Wl,-Map=it.map -static && strip it")],
+)
+def test_the_projects_library_may_not_hide_the_variants(anywhere, library, more):
+    makefile = f"LIBS = -lslow\nit:\n\t$(CC) -o it main.c -Lext $(LIBS) -lm {more}"
     write(anywhere.folder, PARTS | {"Makefile": makefile, "ext/none": ""})
     for name, value in (("slow", 1), ("fast", 2)):
         by_hand(anywhere, f"gcc -DLAB={value} -c work.c -o x.o && ar rc ext/lib{name}.a x.o")
@@ -284,6 +287,15 @@ def test_the_projects_library_may_not_hide_the_variants(anywhere, library):
     with pytest.raises(BuildFailed, match="links -lslow first, so nothing would come from"):
         anywhere.build({}, libs=[library], **MAKE)
     assert anywhere.run({}, make=["LIBS=-lfast -lslow"], libs=[library, "-lm"], binary="it").output == b"2"
+
+
+@pytest.mark.parametrize("cc", ["gcc", "clang"])
+def test_nor_may_the_projects_own_code(host, cc):
+    write(host.folder, {"fast.c": "int work(void) { return 2; }"})
+    by_hand(host, "gcc -c fast.c && ar rc libfast.a fast.o && rm fast.?")
+    files = PARTS | {"Makefile": "it: main.o work.o\n\t$(CC) -s -o it $^"}
+    with pytest.raises(BuildFailed, match="links its own code first"):
+        host.using(cc=need(cc)).build(files, libs=["libfast.a"], **MAKE)
 
 
 def test_bitcode_that_an_earlier_build_left_is_made_again(host):
@@ -300,7 +312,7 @@ IF_FAST = "ifeq ($(FAST),1)\nCFLAGS = -DLAB=3\nendif\nit:\n\t$(CC) $(CFLAGS) -o 
     "commands", [["FAST=1 make"], ["export FAST=1", "make"], ["cd . && FAST='1' make it"]]
 )
 def test_a_setting_in_the_environment_may_not_lose_to_the_makefiles_own(host, commands):
-    with pytest.raises(BuildFailed, match="Put it after make: make FAST=1"):
+    with pytest.raises(BuildFailed, match="put it after make, as in `make FAST=1`"):
         host.build(PARTS | {"Makefile": f"FAST = 0\n{IF_FAST}"}, build=commands, binary="it")
     for start in ("FAST ?= 0", "FAST ?= 1", "FAST = 1"):
         assert host.run({"Makefile": f"{start}\n{IF_FAST}"}, build=commands, binary="it").output == b"3"
@@ -309,10 +321,13 @@ def test_a_setting_in_the_environment_may_not_lose_to_the_makefiles_own(host, co
 @pytest.mark.parametrize(
     ("command", "cause"),
     [
-        ("FSAT=1 make", "reads FSAT"),
-        ("FAST=1; make", "export FAST=1"),
-        ("cd . && FAST=1\nmake", "export FAST=1"),
-        ("make QUICK=1", "reads QUICK"),
+        ("FSAT=1 make", "Did you mean FAST"),
+        ("FAST=1; make", "make FAST=1"),
+        ("cd . && FAST=1\nmake", "make FAST=1"),
+        ("make QUICK=1", "QUICK=1 has no effect"),
+        ("export FSAT=1; make", "Did you mean FAST"),
+        ("make FAST=yes", "FAST=yes has no effect"),
+        ("make CPPFLAGS=-Ifast", "-Ifast has no effect"),
         ("make LDFLAGS=-static", "-static never gets"),
         ("make XCFLAGS=-fsanitize=undefined", "undefined never gets"),
         ("make CXXFLAGS=-DLAB=3", "-DLAB=3 never gets"),
@@ -328,7 +343,8 @@ def test_a_setting_that_only_looks_right_is_refused(host, command, cause):
     [
         "make CFLAGS=-DLAB=3 CXXFLAGS=-std=c++11",
         "make FAST=1 PREFIX=/usr DESTDIR=out HOSTCC=cc",
-        r'export TITLE="12\" disk"; make FAST=1',
+        r'echo SIZE=12; export LC_NAME="12\" disk"; make FAST=1  # or FAST=0',
+        "make FAST=1 CROSS_COMPILE= LIBS='-lm -lrt' LDFLAGS=",
         "N=1; LC_ALL=C make FAST=$N",
         "FAST=1; export FAST; make",
         "set -a; FAST=1; make",
@@ -343,3 +359,62 @@ def test_nor_may_it_lose_to_what_a_makefile_finds_by_a_trial(host):
     makefile = f"ifeq ($(shell echo yes),yes)\nFAST := 1\n{IF_FAST}\nendif"
     with pytest.raises(BuildFailed, match="make FAST=0"):
         host.build(PARTS | {"Makefile": makefile}, build=["FAST=0 make"], binary="it")
+
+
+MODES = "ifeq ($(MODE),fast)\nCFLAGS = -DLAB=3\nendif\n"
+PROBE = "ifeq ($(FAST),1)\nCFLAGS := $(shell $(CC) -fno-such -o probe work.c && echo -DLAB=3)\nendif\n"
+LINK = "it:\n\t$(CC) $(CFLAGS) -o it main.c work.c"
+
+
+@pytest.mark.parametrize(
+    ("makefile", "word"),
+    [
+        (f"override FAST = 0\n{IF_FAST}", "FAST=1"),
+        (f"override FAST := 1\n{IF_FAST}", "FAST="),
+        (f"ifndef INNER\nall:\n\t$(MAKE) INNER=1 FAST=0\nelse\n{IF_FAST}\nendif", "FAST=1"),
+        (f"override N = 4\nCFLAGS = -DLAB=$(N)\n{LINK}", "N=8"),
+        (SWITCHED, "USE_SIMD=0"),
+        (MODES + LINK, "MODE=fsat"),
+        (PROBE + LINK, "FAST=1"),
+        (f"CC = $(CROSS_COMPILE)gcc\n{LINK}", "CROSS_COMPILE=m68k-linux-gnu-"),
+    ],
+)
+def test_a_setting_must_make_a_difference(anywhere, makefile, word):
+    with pytest.raises(BuildFailed, match=f"{word} has no effect"):
+        anywhere.build(PARTS | {"Makefile": makefile}, make=[word], binary="it")
+
+
+@pytest.mark.parametrize(
+    ("makefile", "word", "output"),
+    [
+        (f"override FAST = 1\n{IF_FAST}", "FAST=1", b"3"),
+        (IF_FAST, "FAST=no", b"0"),
+        (SWITCHED, "USE_SIMD=YesPlease", b"1"),
+        (MODES + LINK, "MODE=plain", b"0"),
+        (f"FOR_fast = -DLAB=3\nCFLAGS = $(FOR_$(MODE))\n{LINK}", "MODE=plain", b"0"),
+        (f"{LINK} -include n.h\nit: n.h\nn.h:\n\techo '#define LAB $(N)' >$@", "N=8", b"8"),
+        (f"CC = $(CROSS_COMPILE)gcc\n{LINK}", "CROSS_COMPILE=", b"0"),
+    ],
+)
+def test_one_that_holds_is_taken_even_if_it_is_the_default(host, makefile, word, output):
+    assert host.run(PARTS | {"Makefile": makefile}, make=[word], binary="it").output == output
+
+
+def test_a_program_that_differs_in_every_build_does_not_hide_a_lost_setting(host):
+    stamp = "override FAST = 0\nit: id.h\nid.h:\n\techo int id = $$$$\\; >$@\n"
+    files = PARTS | {"Makefile": stamp + IF_FAST, "work.c": '#include "id.h"\n' + PARTS["work.c"]}
+    with pytest.raises(BuildFailed, match="FAST=1 has no effect"):
+        host.build(files, make=["FAST=1"], binary="it")
+
+
+def test_a_folders_name_is_never_tried_empty(host, tmp_path):
+    makefile = f"{LINK}\n\techo '[$(OUT)]' >>{tmp_path}/seen"
+    with pytest.raises(BuildFailed, match="OUT=out has no effect"):
+        host.build(PARTS | {"Makefile": makefile}, make=["OUT=out"], binary="it")
+    assert "[]" not in (tmp_path / "seen").read_text()
+
+
+def test_a_macro_that_only_the_link_is_given_is_refused(host):
+    makefile = "it:\n\t$(CC) -c main.c work.c\n\t$(CC) $(CFLAGS) -o it main.o work.o"
+    with pytest.raises(BuildFailed, match="never gets to the compiler"):
+        host.build(PARTS | {"Makefile": makefile}, make=["CFLAGS=-DLAB=3"], binary="it")

@@ -1,0 +1,121 @@
+"""Refusing a setting in `make` or `build` that has no effect. The build is tried with other values of it."""
+
+import difflib
+import re
+from collections.abc import Collection
+from shlex import quote
+
+from retrobench.harness.errors import BuildFailed
+from retrobench.harness.model.variant import Variant
+from retrobench.targets.builders.commands import Made
+from retrobench.targets.builders.folder import BuildFolder
+from retrobench.targets.builders.project import RECIPE, SCRIPT, text_of
+from retrobench.targets.builders.rebuilds import Rebuilds
+from retrobench.targets.builders.settings import commands_of, settings_of, with_value
+
+# These say nothing of the program. The compilers have checks of their own.
+HABITUAL = re.compile(
+    r"\w*PATH|(AR|Y|L)FLAGS|(LC|PKG_CONFIG|CCACHE|MAKE|PYTHON)\w*|LANG|TZ|TMPDIR|SOURCE_DATE_EPOCH|IFS|SHELL"
+    r"|(HOST_?)?(CC|CXX)|\w+_FOR_BUILD|AR|NM|RANLIB|STRIP|OBJECT_MODE|V|Q|\w*(VERBOSE|QUIET|COLOR|JOBS)\w*"
+    r"|CMAKE_(EXPORT|INSTALL|POLICY|BUILD_PARALLEL|\w+_COMPILER|\w+_POSTFIX|\w+_REQUIRED)\w*|BUILD_TESTING"
+    r"|FETCHCONTENT_\w+|DESTDIR|PREFIX|prefix"
+    r"|--(enable-static|disable-(shared|nls|dependency-tracking|maintainer-mode))|--\w+-silent-rules"
+)
+ON, OFF = {"1", "y", "yes", "on", "true"}, {"", "0", "n", "no", "off", "false"}
+MOST_VALUES = 6
+COMMENT = re.compile(r"(?m)^[ \t]*#.*")
+CONFIGURE_WARNS = re.compile(r"WARNING: unrecognized options: (.*)")
+
+
+def refuse_idle_settings(
+    variant: Variant, made: Made, folder: BuildFolder, settled: Collection[str] = ()
+) -> None:
+    """`settled` names those that need no trial. This clears the folder, so it comes last."""
+    commands = commands_of(variant)
+    typed = "\n".join(commands)
+    for option in " ".join(CONFIGURE_WARNS.findall(made.log)).replace(",", " ").split():
+        if option in re.findall(r"[\w-]+", typed) and not HABITUAL.fullmatch(option):
+            raise BuildFailed(f"configure does not know {option}. Correct it, or remove it.", log=made.log)
+
+    heard = {word for call in made.calls for word in call.args}
+    recipes, rebuilds = _recipes(made), None
+    for setting in {each.name: each for each in settings_of(variant) if each.name not in settled}.values():
+        name, value = setting.name.removeprefix("-D"), setting.value
+        is_the_shells = variant.build and re.search(rf"\$\{{?{name}\b", typed)
+        if not name.isidentifier() or HABITUAL.fullmatch(name) or is_the_shells:
+            continue
+        if f"-D{name}={value}" in heard or _holds_anyway(name, value, recipes):
+            continue
+        rebuilds = rebuilds or Rebuilds(variant, made, folder)
+        others = _other_values(name, value, recipes)
+        if not any(
+            rebuilds.differs([with_value(c, setting.name, each) for c in commands]) for each in others
+        ):
+            tried = f"{setting.name}={quote(others[0] or '')}"
+            cause = f"{setting} has no effect: the build is the same with {tried}."
+            raise BuildFailed(f"{cause} {_advice(name, value, recipes)}", log=made.log)
+
+
+def _recipes(made: Made) -> str:
+    """The text of the user's Makefiles and scripts that the build read."""
+    paths = {path for path in made.inputs if RECIPE.fullmatch(path.name) or SCRIPT.fullmatch(path.name)}
+    return COMMENT.sub("", "\n".join(map(text_of, sorted(paths))))
+
+
+def _holds_anyway(name: str, value: str, recipes: str) -> bool:
+    """It is the only value that the project gives the name; or it is empty, and the name unknown there."""
+    own = _assigned(name, recipes)
+    return all(each in _synonyms(value) for each in own) if own else not (value or _similar(name, recipes))
+
+
+def _assigned(name: str, recipes: str) -> list[str]:
+    found = re.findall(rf"(?mi:^[ \t]*(?:override |export )*|set ?\()\s*{name}(?:[ \t]*:?=|\s)(.*)", recipes)
+    return [each.partition(" CACHE ")[0].strip(' \t")').lower() for each in found]
+
+
+def _synonyms(value: str) -> set[str]:
+    return next((each for each in (ON, OFF) if value.lower() in each), {value.lower()})
+
+
+def _other_values(name: str, value: str, recipes: str) -> list[str | None]:
+    """Values that mean something else. Only a switch is tried empty, for fear of `rm -rf $(OUT)/*`."""
+    compared = re.findall(
+        rf"""\b{name}[)}}"']*\s*(?:,|[!=]?=|\w*EQUAL|MATCHES|-eq|in\s)[\s"'^(]*([\w.-]+)""", recipes
+    )
+    compared += re.findall(rf"""([\w.-]+)["']?, ?["']?\$[({{]{name}\b""", recipes)
+    for start in re.findall(rf"(\w+)\$[({{]{name}\b", recipes):  # as in $(FLAGS_$(CPU))
+        compared += re.findall(rf"\b{start}(\w+)", recipes)
+    others: list[str | None]
+    if value.lower() in ON:
+        others = ["", "0"]
+    elif value.lower() in OFF:
+        others = [*(each for each in compared if each.lower() in ON), "1"]
+    elif name.endswith("_STANDARD"):  # CMake stops at one that it does not know, before any set()
+        others = ["17" if value == "11" else "11"]
+    else:
+        others = [str(int(value) + 1) if value.isdecimal() else "-Dother" if value[0] == "-" else "other"]
+        is_tested = re.search(rf"(ifn?def |if ?\(|if \$\(|-[nz] \W*){name}\b|\b{name}\),\s*\)", recipes)
+        others += [None] if is_tested else []
+    is_misspelt = value not in compared and value.isalpha() and _similar(value, " ".join(compared), 0.7)
+    others += [each for each in compared if each.lower() not in _synonyms(value) and not is_misspelt]
+    return list(dict.fromkeys(others))[:MOST_VALUES]
+
+
+def _similar(word: str, text: str, cutoff: float = 0.8) -> list[str]:
+    return difflib.get_close_matches(word, set(re.findall(r"\w+", text)), n=1, cutoff=cutoff)
+
+
+def _advice(name: str, value: str, recipes: str) -> str:
+    similar = _similar(name, recipes, 0.75)
+    if not similar:
+        return "Remove it. If it is a macro, put it in `defines`; if the program reads it, in `env`."
+    if similar != [name]:
+        return f"Did you mean {similar[0]}? If not, remove it."
+    if re.search(rf"(override |(?i:set) ?\(){name}\b", recipes):
+        return f"The project sets {name} itself, with `override` or set(). Change it there, or remove this."
+    if re.search(rf"(?i:option) ?\({name}\b", recipes):
+        return "Check that CMake finds what it needs, or remove it."
+    return (
+        f"Check its value, or remove it. If it is for make, put it after make, as in `make {name}={value}`: "
+        "a Makefile's own value wins over the environment's."
+    )

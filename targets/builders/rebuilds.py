@@ -1,0 +1,64 @@
+"""Running a project's build again with other commands, to see whether it comes out differently."""
+
+import os
+import posixpath
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import pairwise
+
+from retrobench.harness.model.variant import Variant
+from retrobench.targets.builders.commands import Made
+from retrobench.targets.builders.folder import BuildFolder
+from retrobench.targets.builders.project import CODE
+from retrobench.targets.builders.scripts import EXPECTED, MAKES, OPTIONS, calls_noted
+from retrobench.targets.builders.settings import commands_of
+
+CMAKES_OWN = re.compile(r"/CMakeFiles/(?![^/]*\.dir/)")
+
+
+class Rebuilds:
+    """Make this straight after the build. Each rebuild clears the folder."""
+
+    def __init__(self, variant: Variant, made: Made, folder: BuildFolder) -> None:
+        self._variant, self._made, self._folder = variant, made, folder
+        self._first = self._outcome()
+        self._options = self._options_noted()
+        folder.put({f"{folder.own}/{EXPECTED}": b"\n".join([*self._options, b""])})
+
+    def differs(self, commands: Sequence[str]) -> bool:
+        """It stops at the first tool with new options, so most answers take no compiling."""
+        if not self._made.again(commands) or self._options_noted() - self._options:
+            return True
+        outcome = self._outcome()
+        if len(outcome) != len(self._first):
+            return True
+        return outcome != self._first and not self._steady <= outcome
+
+    @cached_property
+    def _steady(self) -> set[str]:
+        """Less what differs in every build, as a program does that holds the time."""
+        self._made.again(commands_of(self._variant))
+        return self._first & self._outcome()
+
+    def _options_noted(self) -> set[bytes]:
+        return set((self._folder.read(f"{self._folder.own}/{OPTIONS}") or b"").splitlines())
+
+    def _outcome(self) -> set[str]:
+        """The tools' calls, the names of the files, and the checksums of those that make up the program."""
+        folder, variant = self._folder, self._variant
+        facts, names = {f"binary {hash(folder.read(str(variant.binary)))}"}, set()
+        shipped = tuple(f"{posixpath.normpath(folder.absolute(name))}/" for name in variant.files)
+        listing = folder.run(["find", folder.root, "-type", "f", "-exec", "cksum", "{}", "+"]).stdout
+        for line in os.fsdecode(listing).splitlines():
+            path = line.split(maxsplit=2)[-1]
+            names.add(posixpath.basename(path))
+            if not CMAKES_OWN.search(path):
+                counts = CODE.fullmatch(path) or path.endswith(".so") or f"{path}/".startswith(shipped)
+                facts.add(line if counts else path)
+        for call in calls_noted(folder):
+            products = [after for word, after in pairwise(call.args) if word == "-o"]
+            is_a_probe = "-" in call.args or not names.issuperset(map(posixpath.basename, products))
+            if call.tool not in MAKES and not is_a_probe:
+                facts.add(str(call))
+        return facts

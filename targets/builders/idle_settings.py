@@ -37,14 +37,13 @@ def refuse_idle_settings(
         if option in re.findall(r"[\w-]+", typed) and not HABITUAL.fullmatch(option):
             raise BuildFailed(f"configure does not know {option}. Correct it, or remove it.", log=made.log)
 
-    heard = {word for call in made.calls for word in call.args}
-    recipes, rebuilds = _recipes(made), None
+    recipes, rebuilds = recipes_read(made), None
     for setting in {each.name: each for each in settings_of(variant) if each.name not in settled}.values():
         name, value = setting.name.removeprefix("-D"), setting.value
         is_the_shells = variant.build and re.search(rf"\$\{{?{name}\b", typed)
         if not name.isidentifier() or HABITUAL.fullmatch(name) or is_the_shells:
             continue
-        if f"-D{name}={value}" in heard or _holds_anyway(name, value, recipes):
+        if _holds_anyway(name, value, recipes):
             continue
         rebuilds = rebuilds or Rebuilds(variant, made, folder)
         others = _other_values(name, value, recipes)
@@ -56,7 +55,7 @@ def refuse_idle_settings(
             raise BuildFailed(f"{cause} {_advice(name, value, recipes)}", log=made.log)
 
 
-def _recipes(made: Made) -> str:
+def recipes_read(made: Made) -> str:
     """The text of the user's Makefiles and scripts that the build read."""
     paths = {path for path in made.inputs if RECIPE.fullmatch(path.name) or SCRIPT.fullmatch(path.name)}
     return COMMENT.sub("", "\n".join(map(text_of, sorted(paths))))

@@ -6,6 +6,8 @@ from collections.abc import Collection, Sequence
 
 from retrobench.harness.errors import BuildFailed
 from retrobench.harness.model.job import Job
+from retrobench.targets.builders.commands import Made
+from retrobench.targets.builders.idle_settings import recipes_read
 from retrobench.targets.builders.scripts import ToolCall
 from retrobench.targets.builders.settings import settings_of
 from retrobench.targets.unix.builders.compilers import Compiler
@@ -71,7 +73,10 @@ def refuse_asking_for(lost: Sequence[str], job: Job) -> None:
 
 def settings_heard(job: Job, calls: Sequence[ToolCall], flags: Sequence[str], cc: str) -> set[str]:
     """The names of those that plainly hold. Raises `BuildFailed` if an option in CFLAGS, say, is lost."""
-    compiling = {*flags, *(word for call in calls if any(map(is_source, call.args)) for word in call.args)}
+    compiling = {
+        *flags,
+        *(word for call in calls if any(map(is_source, call.args)) for word in _obeyed(call.args)),
+    }
     linking = {*flags, *(word for call in calls if not only_compiles(call.args) for word in call.args)}
     settings = list(settings_of(job.variant))
     compiled = {"CXX" if is_cxx(word) else "C" for word in compiling if is_c(word)}
@@ -89,17 +94,18 @@ def settings_heard(job: Job, calls: Sequence[ToolCall], flags: Sequence[str], cc
     for name, _, value in settings:
         is_the_compiler = posixpath.basename(cc) in (value, f"{value}gcc") and (value or "CROSS" in name)
         is_static = name == "-DBUILD_SHARED_LIBS" and value.upper() == "OFF" and "-shared" not in linking
-        if is_the_compiler or is_static or spare.intersection(LANGUAGE.findall(name)):
+        is_a_macro = f"-D{name.removeprefix('-D')}={value}" in compiling
+        if is_the_compiler or is_static or is_a_macro or spare.intersection(LANGUAGE.findall(name)):
             continue
         if not value.startswith("-"):
             doubtful.add(name)
-        for word in [word for word in value.split() if not holds(word, name)]:
+        for word in [word for word in _obeyed(value.split()) if not holds(word, name)]:
             doubtful.add(name)
             is_option = LEVEL.fullmatch(word) or SETTING.match(word) or CHANGES_THE_PROGRAM.match(word)
             if FOR_C.search(name) and is_option and not re.search(r"""["'$`\\;]""", word):
                 raise BuildFailed(
                     f"the build ignores or replaces {name.removeprefix('-D')}, so {word} never gets to "
-                    f"the compiler. Remove it, or put it in the variant's flags."
+                    f"the compiler, or a later option undoes it. Remove it, or put it in the variant's flags."
                 )
     return {each.name for each in settings} - doubtful
 
@@ -116,10 +122,13 @@ def refuse_missed_profile(calls: Sequence[ToolCall], flags: Sequence[str], log: 
         )
 
 
-def macros_in_commands(job: Job, calls: Sequence[ToolCall]) -> set[str]:
+def macros_in_commands(job: Job, made: Made, calls: Sequence[ToolCall]) -> dict[str, str]:
     """The macros that the variant sets through the project's own build, as with N=8 or CFLAGS=-DN=8."""
     named = set(re.findall(r"(?:-D|\b)(\w+)", _commands_of(job)))
-    return named & {each.partition("=")[0] for call in calls for each in values_of("-D", call.args)}
+    passed_on = re.findall(r"(?:-D|\b)(\w+)=\$[({](\w+)", recipes_read(made))  # as in -DSIZE=$(N)
+    named |= {macro for macro, variable in passed_on if variable in named}
+    given = (each.partition("=") for call in calls for each in values_of("-D", call.args))
+    return {name: value for name, _, value in given if name in named}
 
 
 def refuse_two_values(job: Job) -> None:
@@ -133,6 +142,16 @@ def refuse_two_values(job: Job) -> None:
 
 def _commands_of(job: Job) -> str:
     return " ".join([*(job.variant.make or []), *job.variant.build])
+
+
+def _obeyed(words: Sequence[str]) -> list[str]:
+    """Less each option that a later one undoes."""
+
+    def kind(word: str) -> str:
+        macro = re.match(r"-[DU](\w+)", word)
+        return f"-D{macro[1]}" if macro else next(iter(_settings_in([word])), word)
+
+    return list({kind(word): word for word in words}.values())
 
 
 def _settings_in(words: Sequence[str]) -> dict[str, str]:

@@ -5,6 +5,7 @@ import posixpath
 import re
 import shlex
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import PurePath
 
 from retrobench.harness.errors import BuildFailed
@@ -114,7 +115,13 @@ class MakeBuilder:
             inputs |= {
                 path for link in links for path in linked_inputs(link, folder) if path not in folder.project
             }
-            also_in_the_row = {*macros_in_commands(job, calls), *tools.macros()}
+            passed_on = macros_in_commands(job, made, calls)
+            zeros = {
+                name: value for name, value in passed_on.items() if value == "0"
+            }  # an #ifdef takes for on
+            unused = unused_defines(
+                replace(job, defines={**zeros, **job.defines}), units, folder, {*passed_on, *tools.macros()}
+            )
             programs = dict.fromkeys(each.unit.compiler for each in units) or [tools.cc]
             versions = dict.fromkeys(tools.identify(program, folder).version for program in programs)
             program = LinkedBinary(
@@ -122,7 +129,7 @@ class MakeBuilder:
                 ", ".join(sorted(versions)),
                 self._described(job, folder, made, lost, ready_built(linked, folder)),
                 inputs=sorted(inputs),
-                unused_defines=unused_defines(job, units, folder, also_in_the_row),
+                unused_defines=[name for name in unused if name in job.defines],
                 data_files=data_files,
                 libraries=relocated_libraries(shared_libraries(made.data, job, links, folder), folder),
             )

@@ -418,3 +418,23 @@ def test_a_macro_that_only_the_link_is_given_is_refused(host):
     makefile = "it:\n\t$(CC) -c main.c work.c\n\t$(CC) $(CFLAGS) -o it main.o work.o"
     with pytest.raises(BuildFailed, match="never gets to the compiler"):
         host.build(PARTS | {"Makefile": makefile}, make=["CFLAGS=-DLAB=3"], binary="it")
+
+
+@pytest.mark.parametrize(
+    ("asked", "later"),
+    [("-DLAB=8", "-DLAB=1"), ("-DLAB=8", "-ULAB"), ("-fwrapv", "-fno-wrapv"), ("-O0", "-O2")],
+)
+def test_an_option_may_not_be_undone_by_a_later_one_of_the_projects(host, asked, later):
+    with pytest.raises(BuildFailed, match="a later option undoes it"):
+        host.build(PARTS | {"Makefile": f"{LINK} {later}"}, make=[f"CFLAGS={asked}"], binary="it")
+    host.build({"Makefile": LINK}, make=[f"CFLAGS={asked} {later}"], binary="it")
+
+
+@pytest.mark.parametrize(
+    ("word", "start", "cause"),
+    [("N=8", "#define LAB 1\n", "#ifndef LAB"), ("N=0", "#ifdef LAB\nint on;\n#endif\n", "switch it on")],
+)
+def test_a_macro_that_a_makefile_passes_on_must_have_its_effect(host, word, start, cause):
+    files = PARTS | {"Makefile": f"{LINK} -DLAB=$(N)", "work.c": start + "int work(void) { return 1; }"}
+    with pytest.raises(BuildFailed, match=cause):
+        host.build(files, make=[word], binary="it")

@@ -8,7 +8,6 @@ from shlex import quote
 from retrobench.harness.errors import BuildFailed
 from retrobench.harness.model.variant import Variant
 from retrobench.targets.builders.commands import Made
-from retrobench.targets.builders.folder import BuildFolder
 from retrobench.targets.builders.project import RECIPE, SCRIPT, text_of
 from retrobench.targets.builders.rebuilds import Rebuilds
 from retrobench.targets.builders.settings import commands_of, settings_of, with_value
@@ -28,7 +27,7 @@ CONFIGURE_WARNS = re.compile(r"WARNING: unrecognized options: (.*)")
 
 
 def refuse_idle_settings(
-    variant: Variant, made: Made, folder: BuildFolder, settled: Collection[str] = ()
+    variant: Variant, made: Made, rebuilds: Rebuilds, settled: Collection[str] = ()
 ) -> None:
     """`settled` names those that need no trial. This clears the folder, so it comes last."""
     commands = commands_of(variant)
@@ -37,7 +36,7 @@ def refuse_idle_settings(
         if option in re.findall(r"[\w-]+", typed) and not HABITUAL.fullmatch(option):
             raise BuildFailed(f"configure does not know {option}. Correct it, or remove it.", log=made.log)
 
-    recipes, rebuilds = recipes_read(made), None
+    recipes = recipes_read(made)
     for setting in {each.name: each for each in settings_of(variant) if each.name not in settled}.values():
         name, value = setting.name.removeprefix("-D"), setting.value
         is_the_shells = variant.build and re.search(rf"\$\{{?{name}\b", typed)
@@ -45,7 +44,6 @@ def refuse_idle_settings(
             continue
         if _holds_anyway(name, value, recipes):
             continue
-        rebuilds = rebuilds or Rebuilds(variant, made, folder)
         others = _other_values(name, value, recipes)
         if not any(
             rebuilds.differs([with_value(c, setting.name, each) for c in commands]) for each in others

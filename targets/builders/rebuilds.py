@@ -12,16 +12,18 @@ from retrobench.targets.builders.commands import Made
 from retrobench.targets.builders.folder import BuildFolder
 from retrobench.targets.builders.project import CODE
 from retrobench.targets.builders.scripts import EXPECTED, MAKES, OPTIONS, calls_noted
-from retrobench.targets.builders.settings import commands_of
+from retrobench.targets.builders.settings import commands_of, settings_of
 
 CMAKES_OWN = re.compile(r"/CMakeFiles/(?![^/]*\.dir/)")
 
 
 class Rebuilds:
-    """Make this straight after the build. Each rebuild clears the folder."""
+    """Make this straight after the build, before a check adds a file. Each rebuild clears the folder."""
 
     def __init__(self, variant: Variant, made: Made, folder: BuildFolder) -> None:
         self._variant, self._made, self._folder = variant, made, folder
+        if not any(settings_of(variant)):
+            return
         self._first = self._outcome()
         self._options = self._options_noted()
         folder.put({f"{folder.own}/{EXPECTED}": b"\n".join([*self._options, b""])})

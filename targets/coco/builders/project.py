@@ -16,6 +16,7 @@ from retrobench.harness.model.settings import Toolchain
 from retrobench.targets.builders.commands import Made, run_commands
 from retrobench.targets.builders.folder import BuildFolder, local_copy
 from retrobench.targets.builders.idle_settings import refuse_idle_settings
+from retrobench.targets.builders.rebuilds import Rebuilds
 from retrobench.targets.builders.scripts import stand_in
 from retrobench.targets.coco.builders import builtin, cmoc, lwtools, witness
 from retrobench.targets.coco.builders.binary import CocoBinary, unused_by_all
@@ -38,6 +39,7 @@ def build(job: Job, toolchain: Toolchain) -> Binary:
     orders = Orders(tool, cc, flags, job.defines)
     with local_copy(job, flags) as folder:
         made = _run(job, orders, folder)
+        rebuilds = Rebuilds(job.variant, made, folder)
         products = witness.products_noted(Path(folder.own))
         parts = _parts_of(made.data, products)
         if not any(part.tool == tool for part in parts):
@@ -53,7 +55,7 @@ def build(job: Job, toolchain: Toolchain) -> Binary:
         if tool == "lwasm":
             _refuse_calls_by_path(read, products, folder, made)
         outside = [file for file in read if not file.is_relative_to(folder.root) and file.is_file()]
-        refuse_idle_settings(job.variant, made, folder)
+        refuse_idle_settings(job.variant, made, rebuilds)
     unused = unused_by_all(job.defines, [part.binary for part in parts])
     nowhere = unused_by_all(unused, [product.binary for product in products])
     return replace(

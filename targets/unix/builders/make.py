@@ -15,6 +15,7 @@ from retrobench.targets.builders.commands import Made, has_commands, run_command
 from retrobench.targets.builders.folder import BuildFolder
 from retrobench.targets.builders.idle_settings import refuse_idle_settings
 from retrobench.targets.builders.project import content_of
+from retrobench.targets.builders.rebuilds import Rebuilds
 from retrobench.targets.unix.builders import stand_ins, words
 from retrobench.targets.unix.builders.defines import unused_defines
 from retrobench.targets.unix.builders.earlier_products import (
@@ -80,6 +81,7 @@ class MakeBuilder:
             variables = stand_ins.variables_for(tools, folder, cross, literal)
             overrides = Overrides(job, tools, folder.project, literal)
             made = run_commands(job, folder, scripts, variables, overrides)
+            rebuilds = Rebuilds(job.variant, made, folder)
             data_files = _data_made(job, folder)
 
             others = stand_ins.BINARY_TOOLS + ([] if literal else stand_ins.C_NAMES + stand_ins.CXX_NAMES)
@@ -133,7 +135,7 @@ class MakeBuilder:
                 data_files=data_files,
                 libraries=relocated_libraries(shared_libraries(made.data, job, links, folder), folder),
             )
-            refuse_idle_settings(job.variant, made, folder, settled)
+            refuse_idle_settings(job.variant, made, rebuilds, settled)
             return program
 
     def _described(

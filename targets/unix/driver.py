@@ -179,7 +179,7 @@ class UnixDriver(Driver[S, UnixProgram]):
                 sample = watched(watch)
             except (Crashed, TimedOut):
                 return FirstRun(doubt=UNWATCHED), None
-        if not (watch.worked or self.exact):
+        if not watch.worked:
             return self._unwatched(program, request), None
         program = replace(program, runs_alone=bool(watch.written_folders))
         # If it hides a file, a true run must come last, for the sake of the files that it writes outside.

@@ -2,7 +2,8 @@
 
 Only the folder can be put back between repeats. A watched run only names suspects. A file matters if the
 program makes it when it is hidden. It is refused if it then does clearly different work, and is unchecked
-unless it takes the same time. An empty folder may be a mark, and is tried like a file.
+unless it takes the same time. A folder may be a mark, and is tried like a file. A mark of a kind that
+cannot be hidden leaves the cell unchecked.
 """
 
 import os
@@ -25,11 +26,20 @@ FEWEST_TRIES = 3  # in the median of at least so many
 MOST_ASKED = 400  # files to ask about in one command
 WRITABLE = 'find -L "$@" -prune -perm -200 -print'
 CHANGED = 'for file do [ -f "$file" ] && [ ! "$0" -nt "$file" ] && printf "%s\\n" "$file"; done'
-EMPTY = 'for name do [ -d "$name" ] && [ -z "$(ls -A "$name")" ] && printf "%s\\n" "$name"; done'
-LEFT_IN_MEMORY = 'for key do grep -q "^ *$key " /proc/sysvipc/shm; [ $? = 1 ] || echo "$key"; done'
-SHARED_MEMORY = (
-    "it leaves System V shared memory behind, which may hold its work for the next run. "
-    "Have it use IPC_PRIVATE, or remove the segment with IPC_RMID before it ends."
+FOLDERS = 'for name do [ -d "$name" ] && printf "%s\\n" "$name"; done'
+THERE = 'for name do [ -e "$name" ] || [ -h "$name" ] && printf "%s\\n" "$name"; done'
+IN_KERNEL = 'for key do grep -q "^ *${key#* } " "/proc/sysvipc/${key% *}"; [ $? = 1 ] || echo "$key"; done'
+SYSTEM_V = (
+    "it leaves System V memory, semaphores or a queue behind, which may hold its work for the next run. "
+    "Have it use IPC_PRIVATE, or remove them with IPC_RMID before it ends."
+)
+MARKS = (
+    "it leaves {} behind as a link, a pipe or a semaphore, or changes its mode, times or length, "
+    "which may tell the next run to skip its work. {}"
+)
+UNKNOWN_CALL = (
+    "it makes system call {}, which the lab cannot follow, and which may pass work on to the next run. "
+    "Find it with `strace -f -n`, and build the program without it."
 )
 REMEDY = "Have it use a relative name, since its own folder is put back for each run."
 TOO_MANY = (
@@ -50,49 +60,65 @@ def require_nothing_kept(
     watch: FileWatch, run: RunWatched, workspace: Workspace, earlier: str
 ) -> tuple[bool, str]:
     """Takes a run's watch, and a file that is older than that run. Gives whether it hid one, and a doubt."""
+    watches = [watch]
+
+    def run_and_keep(watch: FileWatch) -> Sample:
+        watches.append(watch)
+        return run(watch)
+
     written = dict.fromkeys(posixpath.normpath(use.path) for use in watch.outside if use.writes)
     changed = _ask(workspace, CHANGED, earlier, list(written))
     if changed:  # a second run shows what it does once they are there, and may find them by listing a folder
         watch = FileWatch()
-        _attempt(run, watch)
-    empty = _empty_folders(watch, workspace)
-    files = _suspects(watch, changed, empty, workspace)
+        _attempt(run_and_keep, watch)
+    found = _folders_found(watch, workspace)
+    files = _suspects(watch, changed, found, workspace)
     doubt = TOO_MANY if len(files) > MOST_HIDDEN else ""
     if doubt:
         files = [path for path in files if posixpath.normpath(path) in changed][:MOST_HIDDEN]
     named = {posixpath.normpath(use.path) for use in watch.outside}
-    parents = [posixpath.dirname(path) for path in files if path not in empty]
+    parents = [posixpath.dirname(path) for path in files if path not in found]
     folders = [each for each in parents if posixpath.normpath(each) in named]
     for path in dict.fromkeys([*files, *folders]):
         is_changed = posixpath.normpath(path) in changed
-        is_made_as_a_rule = path in folders or path in empty or watch.makes(path)
-        verdict = _try_without(path, is_changed, is_made_as_a_rule, run)
+        is_made_as_a_rule = path in folders or path in found or watch.makes(path)
+        verdict = _try_without(path, is_changed, is_made_as_a_rule, run_and_keep)
         uses = f"the program looks for {posixpath.normpath(path)} and also writes it"
         if verdict == "kept":
             raise UnequalWork(
                 f"{uses}, and does other work without it, so one run's work depends on the last. {REMEDY}"
             )
         if verdict == "unsure":
-            doubt = f"{uses}, and did not take the same time without it. {REMEDY}"
-    if _ask(workspace, LEFT_IN_MEMORY, "sh", sorted(watch.memory_keys)):
-        doubt = SHARED_MEMORY
-    return bool(files), doubt
+            doubt = f"{uses}, and was not seen to take the same time without it. {REMEDY}"
+    return bool(files), _other_marks(watches, workspace) or doubt
 
 
-def _empty_folders(watch: FileWatch, workspace: Workspace) -> list[str]:
+def _other_marks(watches: Sequence[FileWatch], workspace: Workspace) -> str:
+    """A doubt, if any of these runs may have left or found a mark that cannot be hidden."""
+    calls = sorted({number for watch in watches for number in watch.unknown_calls})
+    if calls:
+        return UNKNOWN_CALL.format(calls[0])
+    if _ask(workspace, IN_KERNEL, "sh", sorted({key for watch in watches for key in watch.keys})):
+        return SYSTEM_V
+    marked = {path for watch in watches for path in watch.marked if not watch.makes(path)}
+    left = _ask(workspace, THERE, "sh", sorted(marked))
+    return MARKS.format(left[0], REMEDY) if left else ""
+
+
+def _folders_found(watch: FileWatch, workspace: Workspace) -> list[str]:
     """Those that it found or made, spelled as the program does."""
     written = {use.path for use in watch.outside if use.writes}
-    uses = [use for path, use in watch.looked_at.items() if not INSTALLED.match(path)]
+    uses = [use for path, use in watch.looked_at.items() if not INSTALLED.match(f"{path}/")]
     return _ask(
-        workspace, EMPTY, "sh", [use.path for use in uses if use.kind == FOLDER or use.path in written]
+        workspace, FOLDERS, "sh", [use.path for use in uses if use.kind == FOLDER or use.path in written]
     )
 
 
 def _suspects(
-    watch: FileWatch, changed: Sequence[str], empty: Sequence[str], workspace: Workspace
+    watch: FileWatch, changed: Sequence[str], folders: Sequence[str], workspace: Workspace
 ) -> list[str]:
-    """The files and empty folders to try without, spelled as the program does."""
-    files = list(empty)
+    """The files and folders to try without, spelled as the program does."""
+    files = list(folders)
     for path, use in watch.looked_at.items():
         if path in changed or (use.kind == FOUND and not INSTALLED.match(path)):
             files.append(use.path)
@@ -117,6 +143,8 @@ def _try_without(path: str, is_changed: bool, is_made_as_a_rule: bool, run: RunW
         ) from None
     if not (is_changed or hiding.makes(path)):
         return "harmless"
+    if without.instructions is None and without.seconds is None:  # an emulator could not count it
+        return "harmless" if is_made_as_a_rule else "unsure"
     changes, ratios = set(), []
     for number in range(1 + FURTHER_TRIES if without.instructions is None else 1):
         hidden = _attempt(run, FileWatch(hidden=path)) if number else Try(without, hiding)

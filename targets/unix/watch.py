@@ -2,7 +2,7 @@
 
 runtime/bench_files.c and qemu/file_log.py log each use of a file: a letter, its full path and a zero byte.
 runtime/bench_watch.c adds, after an S, the four sums of bench_asleep.c's looks between two uses.
-After a K comes the key of some System V shared memory.
+After a K come the kind and key of a System V object, and after a U the number of an unknown call.
 """
 
 import contextlib
@@ -19,9 +19,11 @@ from retrobench.targets.unix.workspace import Workspace
 
 FOUND, FOLDER, NOT_FOUND = "FDN"  # looked for, which includes making it only if it is absent
 WRITTEN, CREATED = "WC"  # opened to write; and to be made if it is absent
+MARKED = "M"  # made as a link or a pipe, or changed in place without being written
 NOT_FILES = re.compile(r"/(proc|sys|dev(?!/shm/))/")
 FINISHING = "/retrobench/finishing"  # the runtime looks for it just before bench_finish
 TIMING = "/proc/self/schedstat"  # it reads this just before the timed passes, and just after
+STAND_IN = ".log.stand-in"  # in the path of what takes a hidden file's place
 FEW_USES = 100  # watching so few cannot be what makes a program run out of time
 SECONDS = 300
 TAKE_LOG = '(cd "$1" && pwd -P) && cat "$0" && rm "$0"'
@@ -44,7 +46,9 @@ class FileWatch:
     uses: list[FileUse] = field(default_factory=list)  # in order
     outside: list[FileUse] = field(default_factory=list)  # those of them outside the program's folder
     relative: list[FileUse] = field(default_factory=list)  # those spelled from that folder, without its path
-    memory_keys: set[str] = field(default_factory=set)  # of System V shared memory, in decimal
+    marked: set[str] = field(default_factory=set)  # plain paths outside
+    keys: set[str] = field(default_factory=set)  # of System V objects, such as "shm 12"
+    unknown_calls: set[str] = field(default_factory=set)
     worked: bool = False  # some targets cannot watch
     waiting: Waiting = field(default_factory=Waiting)  # in the timed part, on a measured target,
     repeats: int = 0  # over this many repeats
@@ -92,17 +96,23 @@ class FileWatch:
             if entry[0] == "S":
                 stretches[-1].append(entry[1:])
                 continue
-            if entry[0] == "K":
-                self.memory_keys.add(entry[1:])
+            if entry[0] in "KU":
+                (self.keys if entry[0] == "K" else self.unknown_calls).add(entry[1:])
                 continue
             use = FileUse(entry[0], entry[1:])
+            path = posixpath.normpath(use.path)
+            is_own_or_above = f"{inside}/".startswith(f"{path.rstrip('/')}/")
+            is_outside = not (is_own_or_above or path.startswith(f"{inside}/") or NOT_FILES.match(f"{path}/"))
+            if use.kind == MARKED:
+                if is_outside and STAND_IN not in path:
+                    self.marked.add(path)
+                continue
             if use.path == TIMING:
                 stretches.append([])
             self.uses.append(use)
             if use.path.startswith(f"{inside}/"):
                 self.relative.append(FileUse(use.kind, use.path.removeprefix(f"{inside}/")))
-            path = posixpath.normpath(use.path)
-            if not (path.startswith(f"{inside}/") or NOT_FILES.match(path)):
+            if is_outside:
                 self.outside.append(use)
         looks = [entry.split() for stretch in stretches[1:-1] or stretches for entry in stretch]
         proven, seen, awake, asked = (sum(float(look[column]) for look in looks) for column in range(4))

@@ -117,7 +117,8 @@ class QemuDriver(UnixDriver[QemuSettings]):
                     notes = [NO_CYCLES.format(reason)]
             sample, _ = self._qemu.counted(program, request)
         except Uncountable as reason:
-            sample = self._answer(program, request, self._qemu.uncounted(self._qemu.libraries(program)))
+            command = self._qemu.watched if program.watch else self._qemu.uncounted
+            sample = self._answer(program, request, command(self._qemu.libraries(program)))
             notes = [f"not counted: {reason}"]
         return replace(sample, notes=[*notes, *sample.notes])
 

@@ -3,9 +3,12 @@
 It runs in the emulator's process, which has only the standard library.
 """
 
-# ruff: noqa: PTH100, PTH110, PTH112, PTH113, PTH123 (pathlib would slow the start of every run)
+# ruff: noqa: PTH100, PTH110, PTH114, PTH116, PTH123 (pathlib would slow the start of every run)
 
 import os
+import stat
+
+MARKS, READS_LINK = -2, -3  # in place of the flags of `open`
 
 
 class FileLog:
@@ -21,16 +24,24 @@ class FileLog:
 
     def note(self, path: bytes, flags: int) -> None:
         """Takes a full path and the flags of `open`."""
+        if flags == MARKS:
+            self._entries[b"M" + path] = None
+        elif flags == READS_LINK and os.path.islink(path):
+            self._entries[_kind_of(path) + path] = None
+        if flags < 0:
+            return
         reads = flags & os.O_ACCMODE != os.O_WRONLY and not flags & (os.O_TRUNC | os.O_EXCL)
         if reads or (flags & os.O_CREAT and flags & os.O_EXCL):
-            kind = b"F" if os.path.isfile(path) else b"D" if os.path.isdir(path) else b"N"
-            self._entries[kind + path] = None
+            self._entries[_kind_of(path) + path] = None
         if flags & os.O_ACCMODE != os.O_RDONLY:
             self._entries[(b"C" if flags & os.O_CREAT else b"W") + path] = None
 
-    def note_shared_memory(self, key: int) -> None:
+    def note_key(self, table: bytes, key: int) -> None:
         if key:  # 0 is IPC_PRIVATE
-            self._entries[b"K%d" % key] = None
+            self._entries[b"K%s %d" % (table, key)] = None
+
+    def note_unknown_call(self, number: int) -> None:
+        self._entries[b"U%d" % number] = None
 
     def stand_in(self, path: bytes) -> bytes | None:
         """What to use for a full path that is hidden: a file that starts out absent.
@@ -46,3 +57,11 @@ class FileLog:
         if os.path.exists(f"{self._own}/hidden"):
             with open(f"{self._own}/log", "wb") as file:
                 file.writelines(entry + b"\0" for entry in self._entries)
+
+
+def _kind_of(path: bytes) -> bytes:
+    try:
+        kind = stat.S_IFMT(os.stat(path).st_mode)
+    except OSError:
+        return b"F" if os.path.islink(path) else b"N"
+    return {stat.S_IFREG: b"F", stat.S_IFDIR: b"D", stat.S_IFIFO: b"M"}.get(kind, b"N")

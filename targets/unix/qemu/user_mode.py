@@ -41,6 +41,10 @@ class Qemu:
         """The words that go before a program to run it in real time."""
         return self._guarded(self._command(libraries))
 
+    def watched(self, libraries: str) -> list[str]:
+        """The same, logging the files that it uses."""
+        return self._guarded([*PYTHON, str(STEADY), "", *self._command(libraries)])
+
     def counted(self, program: UnixProgram, request: Request) -> tuple[Sample, Counter[str]]:
         """Under QEMU itself, which gives instructions alone."""
         sample, counts, steady = self._count_once(program, request)

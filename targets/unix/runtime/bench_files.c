@@ -8,79 +8,90 @@
 #include <sys/ioctl.h>
 
 enum { HERE = -100, LONGEST_PATH = 4096, LONG_FORM_SIZE = 256 };
-enum { ASKS, DESCRIBES, OPENS, CREATES, RENAMES, LINKS, MAKES_FOLDER, REMOVES, ENDS, SHARES };
+enum { ASKS, DESCRIBES, FOLLOWS, READS_LINK, OPENS, CREATES, RENAMES, MAKES_FOLDER, REMOVES, MARKS, MARKS_OPEN };
+enum { SHARES_MEMORY = 20, SHARES_SEMAPHORES, SHARES_QUEUE, SHARES_ANY, ENDS, UNKNOWN };
 
-/* `path` is the argument that names the file. With `has_folder`, the one before is an open folder. */
+/* `path` is the argument that names the file, or the key. With `has_folder`, the one before is an open folder. */
 static const struct {
-    int number, use, path, has_folder;
+    const char *list;
+    int use, path, has_folder;
 } calls[] = {
-#ifdef SYS_open
-    {SYS_open, OPENS, 0, 0},        {SYS_creat, CREATES, 0, 0}, {SYS_rename, RENAMES, 1, 0},
-    {SYS_link, LINKS, 1, 0},        {SYS_access, ASKS, 0, 0},   {SYS_mkdir, MAKES_FOLDER, 0, 0},
-    {SYS_unlink, REMOVES, 0, 0},    {SYS_rmdir, REMOVES, 0, 0},
-#endif
-#ifdef SYS_shmget
-    {SYS_shmget, SHARES, 0, 0}, /* its `path` is a key */
-#endif
-#ifdef SYS_stat
-    {SYS_stat, DESCRIBES, 0, 0},        {SYS_lstat, DESCRIBES, 0, 0},
-#endif
-#ifdef SYS_stat64
-    {SYS_stat64, DESCRIBES, 0, 0},      {SYS_lstat64, DESCRIBES, 0, 0},
-#endif
-#ifdef SYS_newfstatat
-    {SYS_newfstatat, DESCRIBES, 1, 1},
-#endif
-#ifdef SYS_fstatat64
-    {SYS_fstatat64, DESCRIBES, 1, 1},
-#endif
-#ifdef SYS_statx
-    {SYS_statx, DESCRIBES, 1, 1},
-#endif
-#ifdef SYS_faccessat2
-    {SYS_faccessat2, ASKS, 1, 1},
-#endif
-#ifdef SYS_renameat
-    {SYS_renameat, RENAMES, 3, 1},
-#endif
-#ifdef SYS_renameat2
-    {SYS_renameat2, RENAMES, 3, 1},
-#endif
-    {SYS_openat, OPENS, 1, 1},      {SYS_faccessat, ASKS, 1, 1}, {SYS_linkat, LINKS, 3, 1},
-    {SYS_mkdirat, MAKES_FOLDER, 1, 1}, {SYS_unlinkat, REMOVES, 1, 1},
-    {SYS_exit, ENDS, 0, 0},         {SYS_exit_group, ENDS, 0, 0}}; /* bench_asleep.c loses sight of its turns */
+    {BENCH_CALLS(SYS_open), OPENS, 0, 0},
+    {BENCH_CALLS(SYS_openat), OPENS, 1, 1},
+    {BENCH_CALLS(SYS_creat), CREATES, 0, 0},
+    {BENCH_CALLS(SYS_access), ASKS, 0, 0},
+    {BENCH_CALLS(SYS_faccessat; SYS_faccessat2), ASKS, 1, 1},
+    {BENCH_CALLS(SYS_stat; SYS_lstat; SYS_stat64; SYS_lstat64), DESCRIBES, 0, 0},
+    {BENCH_CALLS(SYS_newfstatat; SYS_fstatat64; SYS_statx), DESCRIBES, 1, 1},
+    {BENCH_CALLS(SYS_chdir; SYS_execve), FOLLOWS, 0, 0},
+    {BENCH_CALLS(SYS_execveat), FOLLOWS, 1, 1},
+    {BENCH_CALLS(SYS_readlink), READS_LINK, 0, 0},
+    {BENCH_CALLS(SYS_readlinkat), READS_LINK, 1, 1},
+    {BENCH_CALLS(SYS_rename), RENAMES, 1, 0},
+    {BENCH_CALLS(SYS_renameat; SYS_renameat2), RENAMES, 3, 1},
+    {BENCH_CALLS(SYS_mkdir), MAKES_FOLDER, 0, 0},
+    {BENCH_CALLS(SYS_mkdirat), MAKES_FOLDER, 1, 1},
+    {BENCH_CALLS(SYS_unlink; SYS_rmdir), REMOVES, 0, 0},
+    {BENCH_CALLS(SYS_unlinkat), REMOVES, 1, 1},
+    {BENCH_CALLS(SYS_link; SYS_symlink), MARKS, 1, 0},
+    {BENCH_CALLS(SYS_linkat), MARKS, 3, 1},
+    {BENCH_CALLS(SYS_symlinkat), MARKS, 2, 1},
+    {BENCH_CALLS(SYS_mknod; SYS_chmod; SYS_chown; SYS_chown32; SYS_lchown; SYS_lchown32), MARKS, 0, 0},
+    {BENCH_CALLS(SYS_utime; SYS_utimes; SYS_truncate; SYS_truncate64), MARKS, 0, 0},
+    {BENCH_CALLS(SYS_mknodat; SYS_fchmodat; SYS_fchownat; SYS_utimensat; SYS_utimensat_time64), MARKS, 1, 1},
+    {BENCH_CALLS(SYS_fchmod; SYS_fchown; SYS_fchown32), MARKS_OPEN, 1, 1},
+    {BENCH_CALLS(SYS_shmget), SHARES_MEMORY, 0, 0},
+    {BENCH_CALLS(SYS_semget), SHARES_SEMAPHORES, 0, 0},
+    {BENCH_CALLS(SYS_msgget), SHARES_QUEUE, 0, 0},
+    {BENCH_CALLS(SYS_ipc), SHARES_ANY, 1, 0},
+    {BENCH_CALLS(SYS_exit; SYS_exit_group), ENDS, 0, 0}, /* held, or bench_asleep.c loses sight of its turns */
+    {NULL, UNKNOWN, 0, 0}};
 
-#define CALLS ((int)(sizeof calls / sizeof calls[0]))
 #ifndef SYS_statx
 #define SYS_statx (-1)
 #endif
 
 typedef char full_path[2 * LONGEST_PATH + 200];
 
-int bench_file_call(int place)
+/* Takes a call's number, and gives its place in `calls`. */
+static int kind_of_call(int wanted)
 {
-    return place < CALLS ? calls[place].number : -1;
+    const char *list;
+    int kind, number;
+    for (kind = 0; (list = calls[kind].list) != NULL; kind++)
+        while ((number = bench_next_call(&list)) >= 0)
+            if (number == wanted)
+                return kind;
+    return kind;
+}
+
+/* Takes a call and one of its process's open files, or HERE. Puts the full path in `path`, or gives 0. */
+static int path_of_open(const bench_held_call *call, int file, char *path)
+{
+    char link[64];
+    long count;
+    if (file == HERE)
+        sprintf(link, "/proc/%u/cwd", call->task);
+    else
+        sprintf(link, "/proc/%u/fd/%d", call->task, file);
+    count = (long)readlink(link, path, LONGEST_PATH);
+    path[count < 0 ? 0 : count] = '\0';
+    return count > 0;
 }
 
 /* Takes a call, its process's memory, and which argument is a name. Puts its full path in `path`, or gives 0. */
 static int read_path(const bench_held_call *call, int memory, int argument, int has_folder, char *path)
 {
     static char name[LONGEST_PATH + 1];
-    int folder = has_folder ? (int)call->arguments[argument - 1] : HERE;
-    long count = (long)pread(memory, name, LONGEST_PATH, (off_t)call->arguments[argument]);
-    char link[64];
-    if (count <= 0 || name[0] == '\0')
+    if (pread(memory, name, LONGEST_PATH, (off_t)call->arguments[argument]) <= 0 || name[0] == '\0')
         return 0;
-    strcpy(path, name);
-    if (name[0] == '/')
-        return 1;
-    if (folder == HERE)
-        sprintf(link, "/proc/%u/cwd", call->task);
-    else
-        sprintf(link, "/proc/%u/fd/%d", call->task, folder);
-    if ((count = (long)readlink(link, path, LONGEST_PATH)) <= 0)
-        return 0;
-    sprintf(path + count, "/%s", name);
+    path[0] = '\0';
+    if (name[0] != '/') {
+        if (!path_of_open(call, has_folder ? (int)call->arguments[argument - 1] : HERE, path))
+            return 0;
+        strcat(path, "/");
+    }
+    strcat(path, name);
     return 1;
 }
 
@@ -134,7 +145,11 @@ static long act_for(const bench_watcher *watcher, const bench_held_call *call, i
     static full_path source;
     int has_folder = calls[kind].has_folder;
     switch (calls[kind].use) {
+    case MARKS:
+        return 0;
     case ASKS:
+    case FOLLOWS:
+    case READS_LINK:
         return access(path, F_OK);
     case DESCRIBES:
         return describe_for(call, memory, calls[kind].path, path);
@@ -143,52 +158,76 @@ static long act_for(const bench_watcher *watcher, const bench_held_call *call, i
     case REMOVES:
         return remove(path);
     case RENAMES:
-    case LINKS:
         errno = ENOENT;
         if (!read_path(call, memory, calls[kind].path - 1 - has_folder, has_folder, source))
             return -1;
         redirect(watcher, source);
-        return calls[kind].use == RENAMES ? rename(source, path) : link(source, path);
+        return rename(source, path);
     }
     return open_for(watcher->listener, call, path, flags);
 }
 
-/* Gives the log's letter for a file, a folder, or neither. */
+/* Gives the log's letter for a file or a link that leads nowhere, a folder, a named pipe, or none of them. */
 static int kind_of(const char *path)
 {
     struct stat found;
     if (stat(path, &found) != 0)
-        return 'N';
-    return S_ISREG(found.st_mode) ? 'F' : S_ISDIR(found.st_mode) ? 'D' : 'N';
+        return lstat(path, &found) == 0 ? 'F' : 'N';
+    return S_ISREG(found.st_mode) ? 'F' : S_ISDIR(found.st_mode) ? 'D' : S_ISFIFO(found.st_mode) ? 'M' : 'N';
+}
+
+/* Takes a call that may find a System V object, its use, and its key. */
+static void note_key(FILE *log, const bench_held_call *call, int use, int key)
+{
+    static const char *const tables[] = {"shm", "sem", "msg"};
+    int which = (int)call->arguments[0] & 0xFFFF; /* the older `ipc` stands for them all */
+    if (use == SHARES_ANY)
+        use = which == 23 ? SHARES_MEMORY : which == 2 ? SHARES_SEMAPHORES : which == 13 ? SHARES_QUEUE : 0;
+    if (use && key != 0) /* IPC_PRIVATE */
+        fprintf(log, "K%s %d%c", tables[use - SHARES_MEMORY], key, 0);
+}
+
+/* Takes a call's use, its full path, and the flags of a like `open`. */
+static void note_use(FILE *log, int use, const char *path, int flags)
+{
+    char first;
+    if (use == MARKS)
+        fprintf(log, "M%s%c", path, 0);
+    if (use == MARKS || use == REMOVES || (use == READS_LINK && readlink(path, &first, 1) < 0))
+        return;
+    if (flags & O_EXCL ? flags & O_CREAT : (flags & O_ACCMODE) != O_WRONLY && !(flags & O_TRUNC))
+        fprintf(log, "%c%s%c", kind_of(path), path, 0);
+    if ((flags & O_ACCMODE) != O_RDONLY)
+        fprintf(log, "%c%s%c", flags & O_CREAT ? 'C' : 'W', path, 0);
 }
 
 void bench_note_file(const bench_watcher *watcher, const bench_held_call *call, int memory, bench_answer *answer)
 {
     static full_path path;
-    int kind = 0, use, flags;
-    while (calls[kind].number != call->number)
-        kind++;
-    use = calls[kind].use;
-    if (use == SHARES) {
-        if ((int)call->arguments[0] != 0) /* IPC_PRIVATE */
-            fprintf(watcher->log, "K%d%c", (int)call->arguments[0], 0);
+    int kind = kind_of_call(call->architecture == watcher->architecture ? call->number : -1);
+    int use = calls[kind].use, at = calls[kind].path;
+    int flags = use < OPENS ? O_RDONLY : O_WRONLY | O_CREAT | O_TRUNC;
+    if (use == UNKNOWN)
+        fprintf(watcher->log, "U%d%c", call->number, 0);
+    else if (use >= SHARES_MEMORY && use <= SHARES_ANY)
+        note_key(watcher->log, call, use, (int)call->arguments[at]);
+    if (use >= SHARES_MEMORY)
+        return;
+    if (use == MARKS_OPEN || !read_path(call, memory, at, calls[kind].has_folder, path)) {
+        if (use >= MARKS && calls[kind].has_folder && path_of_open(call, (int)call->arguments[at - 1], path))
+            note_use(watcher->log, MARKS, path, flags);
         return;
     }
-    if (use == ENDS || !read_path(call, memory, calls[kind].path, calls[kind].has_folder, path))
-        return;
-    flags = use == ASKS || use == DESCRIBES ? O_RDONLY : O_WRONLY | O_CREAT | O_TRUNC;
     if (use == OPENS)
-        flags = (int)call->arguments[calls[kind].path + 1];
-    if (use == MAKES_FOLDER || use == LINKS)
+        flags = (int)call->arguments[at + 1];
+    if (use == MAKES_FOLDER)
         flags |= O_EXCL;
-    if (flags & O_EXCL ? flags & O_CREAT : (flags & O_ACCMODE) != O_WRONLY && !(flags & O_TRUNC))
-        fprintf(watcher->log, "%c%s%c", kind_of(path), path, 0);
-    if ((flags & O_ACCMODE) != O_RDONLY && use != REMOVES)
-        fprintf(watcher->log, "%c%s%c", flags & O_CREAT ? 'C' : 'W', path, 0);
+    note_use(watcher->log, use, path, flags);
     if (redirect(watcher, path)) {
-        answer->goes_on = 0;
         answer->result = act_for(watcher, call, memory, kind, path, flags);
         answer->error = answer->result < 0 ? -errno : 0;
+        /* These cannot be made for it. Once it has made the stand-in, the true file will do. */
+        answer->goes_on = (use == FOLLOWS || use == READS_LINK) && answer->result == 0;
     }
 }
 

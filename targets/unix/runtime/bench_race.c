@@ -32,9 +32,10 @@ enum { SET_OPTIONS = 0x4200, FOLLOW_ALL = 0x100016, EXEC_EVENT = 4 }; /* forks a
 #define SYS_poll 0x7FF6
 #endif
 
-const int bench_clock_calls[] = {SYS_clock_gettime, SYS_clock_gettime64, SYS_gettimeofday, SYS_time,
-                                 SYS_times, SYS_getrusage, SYS_alarm, SYS_setitimer, SYS_timer_settime,
-                                 SYS_nanosleep, SYS_clock_nanosleep, SYS_pselect6, SYS_ppoll, SYS_poll, -1};
+const char *const bench_clock_calls[] = {
+    BENCH_CALLS(SYS_clock_gettime; SYS_clock_gettime64; SYS_gettimeofday; SYS_time; SYS_times; SYS_getrusage),
+    BENCH_CALLS(SYS_alarm; SYS_setitimer; SYS_timer_settime),
+    BENCH_CALLS(SYS_nanosleep; SYS_clock_nanosleep; SYS_pselect6; SYS_ppoll; SYS_poll), NULL};
 
 static volatile pid_t sleeper;
 static volatile int bell;

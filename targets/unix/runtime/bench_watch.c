@@ -18,7 +18,7 @@ typedef struct {
 } filter_step;
 
 enum { LOAD_NUMBER = 0x20, JUMP_IF_EQUAL = 0x15, GIVE = 0x06, ALLOW = 0x7FFF0000, HOLD = 0x7FC00000 };
-enum { NO_NEW_PRIVILEGES = 38, SET_FILTER = 1, MOST_STEPS = 40, NANOSECONDS_A_LOOK = 1000000 };
+enum { NO_NEW_PRIVILEGES = 38, SET_FILTER = 1, MOST_STEPS = 1000, NANOSECONDS_A_LOOK = 1000000 };
 enum { FULL_SPEED = 4, WITH_LISTENER = 8, NOT_BEFORE_5_7 = 16 }; /* older kernels cannot let a call go on */
 enum { FEWER_INTERRUPTIONS = 32 }; /* since 5.19; a signal can still fail a call that is not yet seen */
 
@@ -30,18 +30,20 @@ static int hold_calls(int racing)
         unsigned short count;
         filter_step *steps;
     } filter = {0, steps};
-    int count, at, number, file, flags = FULL_SPEED | WITH_LISTENER | NOT_BEFORE_5_7;
-    for (count = 0; (number = racing ? bench_clock_calls[count] : bench_file_call(count)) >= 0; count++)
-        steps[1 + count].value = (unsigned)number;
-    steps[0].code = LOAD_NUMBER;
-    for (at = 0; at < count; at++) {
-        steps[1 + at].code = JUMP_IF_EQUAL;
-        steps[1 + at].if_equal = (unsigned char)(count - at);
-    }
-    steps[count + 1].code = steps[count + 2].code = GIVE;
-    steps[count + 1].value = ALLOW;
-    steps[count + 2].value = HOLD;
-    filter.count = (unsigned short)(count + 3);
+    const char *const *lists = racing ? bench_clock_calls : bench_harmless_calls, *list;
+    int count = 0, number, file, flags = FULL_SPEED | WITH_LISTENER | NOT_BEFORE_5_7;
+    steps[count++].code = LOAD_NUMBER;
+    while ((list = *lists++) != NULL)
+        while ((number = bench_next_call(&list)) >= 0) {
+            steps[count].code = JUMP_IF_EQUAL;
+            steps[count].otherwise = 1;
+            steps[count++].value = (unsigned)number;
+            steps[count].code = GIVE;
+            steps[count++].value = racing ? HOLD : ALLOW;
+        }
+    steps[count].code = GIVE;
+    steps[count++].value = racing ? ALLOW : HOLD;
+    filter.count = (unsigned short)count;
     prctl(NO_NEW_PRIVILEGES, 1UL, 0UL, 0UL, 0UL);
     file = (int)syscall(SYS_seccomp, SET_FILTER, flags | FEWER_INTERRUPTIONS, &filter);
     return file >= 0 ? file : (int)syscall(SYS_seccomp, SET_FILTER, flags, &filter);
@@ -97,6 +99,7 @@ static void serve(int listener, int line, pid_t launcher, const char *log_name, 
     double next_look = 0, left;
     int ready;
     watcher.listener = listener;
+    watcher.architecture = 0;
     watcher.log = log;
     watcher.log_name = log_name;
     watcher.hidden = hidden;
@@ -127,7 +130,9 @@ static void serve(int listener, int line, pid_t launcher, const char *log_name, 
         if (ioctl(listener, _IOWR('!', 0, bench_held_call), &call) != 0)
             continue;
         answer.id = call.id;
-        if ((pid_t)call.task != launcher)
+        if ((pid_t)call.task == launcher)
+            watcher.architecture = call.architecture;
+        else
             handle(&watcher, &call, &answer);
         ioctl(listener, _IOWR('!', 1, bench_answer), &answer);
     }

@@ -1,4 +1,4 @@
-/* What bench_watch.c, bench_files.c, bench_asleep.c and bench_race.c share. They do their work only on Linux. */
+/* What bench_watch.c and the files that serve it share. They do their work only on Linux. */
 #ifndef BENCH_WATCH_H
 #define BENCH_WATCH_H
 
@@ -25,13 +25,19 @@ typedef struct {
 
 typedef struct {
     int listener; /* the file that held calls are read from */
+    int architecture; /* the launcher's; another numbers its calls in another way */
     FILE *log;
     const char *log_name, *hidden;
 } bench_watcher;
 
-/* Takes 0, 1, 2 and so on. Gives each system call that names a file or shared memory, or ends a thread, and then -1. */
-int bench_file_call(int place);
-/* Takes one of those calls and its process's memory. Logs it, and answers it if its file is hidden. */
+/* A list of system calls, from their SYS_ names with semicolons between. A processor may lack any of them. */
+#define BENCH_CALLS(names) BENCH_TEXT(names)
+#define BENCH_TEXT(numbers) #numbers
+/* Takes such a list, and moves it on. Gives the number of its next call, or -1 at the end. */
+int bench_next_call(const char **list);
+
+extern const char *const bench_harmless_calls[]; /* lists, and then NULL */
+/* Takes any other call and its process's memory. Logs it, and answers it if its file is hidden. */
 void bench_note_file(const bench_watcher *watcher, const bench_held_call *call, int memory, bench_answer *answer);
 
 /* What looking at a program shows, in seconds. The first two both measure how long it has waited. */
@@ -44,8 +50,8 @@ typedef struct {
 /* Looks at this process's descendants, and adds to those sums. */
 void bench_look(bench_looks *looks, struct pollfd *held_calls);
 
-/* The system calls that tell the time, set an alarm or sleep. The list ends with -1. */
-extern const int bench_clock_calls[];
+/* The system calls that tell the time, set an alarm or sleep: lists, and then NULL. */
+extern const char *const bench_clock_calls[];
 /* Takes one of those calls and its process's memory, and answers it from a clock that races. */
 void bench_answer_racing(const bench_held_call *call, int memory, bench_answer *answer);
 

@@ -6,6 +6,7 @@
 #include "bench_launch.c"
 #include "bench_folder.c"
 #include "bench_watch.c"
+#include "bench_calls.c"
 #include "bench_files.c"
 #include "bench_asleep.c"
 #include "bench_race.c"

@@ -3,22 +3,31 @@
 import contextlib
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from retrobench.harness.errors import Crashed
 from retrobench.harness.model.job import Sample
 from retrobench.targets.unix import outside
+from retrobench.targets.unix.builders.c import RUNTIME
 from retrobench.targets.unix.elapsed import MeasuredSample, Waiting
+from retrobench.targets.unix.qemu import steady
 from retrobench.targets.unix.watch import CREATED, FileUse
+from tests.support.tools import need
 from tests.support.unix import machine, plain
 
 pytestmark = pytest.mark.emulator
 
 TOP = """#include <fcntl.h>
+#include <mqueue.h>
+#include <semaphore.h>
+#include <sys/msg.h>
+#include <sys/sem.h>
 #include <sys/shm.h>
 #include <sys/stat.h>
 #include <sys/time.h>
+#include <sys/xattr.h>
 int work(void) { volatile int i; for (i = 0; i < COUNT; i++) continue; return '7'; }"""
 CACHED = """FILE *file = fopen(argv[1], "r");
     if (!file) { file = fopen("new", "w"); putc(work(), file); fclose(file); rename("new", argv[1]); }"""
@@ -78,14 +87,100 @@ def test_a_hidden_folder_is_safe_from_the_program(target, tmp_path):
     assert (tmp_path / "empty").is_dir()
 
 
-def test_shared_memory_is_unchecked_only_if_it_outlives_the_program(target):
-    key = 0xD0000000 + os.getpid()
-    body = f"int id = shmget({key}, 8, IPC_CREAT | 0600); if (id < 0) return 1;"
+@pytest.mark.parametrize(
+    ("get", "remove", "option"),
+    [
+        ("shmget(KEY, 8, IPC_CREAT | 0600)", "shmctl(id, IPC_RMID, 0);", "-M"),
+        ("semget(KEY, 1, IPC_CREAT | 0600)", "semctl(id, 0, IPC_RMID);", "-S"),
+        ("msgget(KEY, IPC_CREAT | 0600)", "msgctl(id, IPC_RMID, 0);", "-Q"),
+    ],
+    ids=["memory", "semaphores", "queue"],
+)
+def test_a_system_v_object_is_unchecked_only_if_it_outlives_the_program(target, get, remove, option):
+    key = str(0xD0000000 + os.getpid())
+    body = f"int id = {get.replace('KEY', key)}; if (id < 0) return 1;"
     try:
-        assert run(target, body).unchecked == outside.SHARED_MEMORY
-        assert not run(target, body + "shmctl(id, IPC_RMID, 0);").unchecked
+        assert run(target, body).unchecked == outside.SYSTEM_V
+        assert not run(target, body + remove).unchecked
     finally:
-        subprocess.run(["ipcrm", "-M", str(key)], capture_output=True, check=False)
+        subprocess.run(["ipcrm", option, key], capture_output=True, check=False)
+
+
+def test_a_named_semaphore_is_unchecked_only_if_it_outlives_the_program(target):
+    name = f"retrobench-test-{os.getpid()}"
+    body = "if (!sem_open(argv[1], O_CREAT, 0600, 1)) return 1;"
+    try:
+        assert not run(target, body + "sem_unlink(argv[1]);", name, flags=["-pthread"]).unchecked
+        body = "sem_open(argv[1], O_CREAT | O_EXCL, 0600, 1);"
+        assert f"{name} behind" in run(target, body, name, flags=["-pthread"]).unchecked
+    finally:
+        Path(f"/dev/shm/sem.{name}").unlink(missing_ok=True)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        'if (symlink("done", argv[1]) == 0) work();',
+        'char to[9]; if (readlink(argv[1], to, 9) < 0) work(), symlink("done", argv[1]);',
+        "if (access(argv[1], 0)) work(), mkfifo(argv[1], 0600);",
+    ],
+    ids=["made-link", "sought-link", "pipe"],
+)
+def test_a_link_or_a_pipe_is_unchecked_whether_this_run_made_it_or_an_earlier_one(target, tmp_path, body):
+    for _ in range(2):
+        assert "/mark behind" in run(target, body, tmp_path / "mark").unchecked
+
+
+def test_a_mode_may_be_a_mark_unless_the_file_is_its_own(target, tmp_path):
+    (tmp_path / "data").touch()
+    assert "/data behind" in run(target, "chmod(argv[1], 0600);", tmp_path / "data").unchecked
+    assert "/data behind" in run(target, "fchmod(open(argv[1], 0), 0600);", tmp_path / "data").unchecked
+    body = """int file = creat(argv[1], 0600); fchmod(file, 0644); futimens(file, 0);
+    symlink("a", "own"); mkfifo(argv[2], 0600); unlink(argv[2]);"""
+    assert not run(target, body, tmp_path / "new", tmp_path / "pipe").unchecked
+
+
+@pytest.mark.parametrize("call", ['getxattr(".", "user.done", 0, 0)', 'mq_open("/absent", O_RDONLY)'])
+def test_a_call_that_is_not_known_to_be_harmless_is_unchecked(target, call):
+    assert "makes system call" in run(target, f"{call};", libs=["-lrt"]).unchecked
+
+
+def test_threads_children_pipes_and_sockets_are_harmless(target):
+    top = """#include <pthread.h>
+    #include <sys/socket.h>
+    void *nothing(void *none) { return none; }"""
+    body = """int ends[2]; pthread_t id; pthread_create(&id, 0, nothing, 0); pthread_join(id, 0);
+    socketpair(AF_UNIX, SOCK_STREAM, 0, ends); send(ends[0], "", 1, 0); realpath(".", 0);
+    return system("echo a | sort | cat >/dev/null");"""
+    assert not target.run(plain(body, top), flags=["-pthread"]).unchecked
+
+
+def test_qemu_takes_the_same_calls_for_harmless_as_a_measured_target(tmp_path):
+    if os.uname().machine != "x86_64":
+        pytest.skip("steady.py knows only x86-64")
+    body = """const char *const *lists = bench_harmless_calls, *list; int number;
+    while ((list = *lists++)) while ((number = bench_next_call(&list)) >= 0) printf("%d ", number);"""
+    (tmp_path / "list.c").write_text(f'#include "{RUNTIME}/bench_calls.c"\nint main(void) {{ {body} }}')
+    listed = subprocess.check_output(f"{need('gcc')} list.c && ./a.out", shell=True, cwd=tmp_path)
+    known = {number for number in map(int, listed.split()) if number < 0xF0000}
+    assert known <= steady.HARMLESS  # old headers lack some
+    assert all(number in known or number > 330 for number in steady.HARMLESS - {60, 231})
+
+
+def test_a_folder_that_it_never_looks_into_may_be_a_mark(target, tmp_path):
+    (tmp_path / "mark/full").mkdir(parents=True)
+    for look in ("mkdir(argv[1], 0777) == 0", "chdir(argv[1])"):
+        with pytest.raises(Crashed, match="/mark and also writes it"):
+            run(target, f"if ({look}) work(), mkdir(argv[1], 0777);", tmp_path / "mark")
+
+
+@pytest.mark.parametrize("name", ["604e", "arm"])
+def test_an_emulator_sees_the_files_of_a_program_that_it_cannot_count(name, tmp_path):
+    spawning = 'if (system("true")) return 1;'
+    with machine(name, tmp_path) as target:
+        assert not run(target, spawning + 'fopen(argv[1], "w");', tmp_path / "scratch").unchecked
+        assert [known.written_folders for known in target.driver._known.values()] == [{str(tmp_path)}]
+        assert "also writes it" in run(target, spawning + CACHED, tmp_path / "cache").unchecked
 
 
 def test_a_cache_among_much_data_is_refused(host, tmp_path):

@@ -5,10 +5,16 @@ import os
 import stat
 import struct
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from .instructions import signed
 from .memory import AddressSpace, failure
 from .serving import EPOCH, serves
+
+if TYPE_CHECKING:
+    from retrobench.targets.unix.qemu.file_log import MARKS, READS_LINK
+else:
+    from file_log import MARKS, READS_LINK  # this process knows only the folder above
 
 HERE = -100 % 2**32  # AT_FDCWD
 NO_FOLLOW, REMOVE_FOLDER, EMPTY_PATH = 0x100, 0x200, 0x1000
@@ -103,7 +109,7 @@ class Paths:
     def readlinkat(self, folder: int, path: int, address: int, size: int) -> int:
         own = self._memory.string(path) == b"/proc/self/exe"
         return self._memory.give(
-            address, (self._program if own else os.readlink(self.at(path, folder)))[:size]
+            address, (self._program if own else os.readlink(self.used(path, folder, READS_LINK)))[:size]
         )
 
     @serves(182)
@@ -144,11 +150,11 @@ class Paths:
 
     @serves(12)
     def chdir(self, path: int) -> None:
-        os.chdir(self.at(path))
+        os.chdir(self.used(path, HERE))
 
     @serves(15)
     def chmod(self, path: int, mode: int) -> None:
-        os.chmod(self.at(path), mode & 0o7777)
+        os.chmod(self.used(path, HERE, MARKS), mode & 0o7777)
 
     @serves(60)
     def umask(self, mask: int) -> int:

@@ -201,7 +201,7 @@ class UnixDriver(Driver[S, UnixProgram]):
         return self._proxy.learn(program, request)
 
     def _may_follow_the_clock(self, program: UnixProgram) -> bool:
-        return fixed_work.names_a_clock(program)
+        return True
 
     def _sample(self, program: UnixProgram, request: Request, facts: same_work.PassFacts) -> Sample:
         from retrobench.targets.unix.builders.c import build_launcher

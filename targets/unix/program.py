@@ -33,8 +33,9 @@ class UnixProgram(Program):
     environment: Mapping[str, str]
     toolchain: Toolchain
     job: Job
+    own_texts: Sequence[bytes] = ()  # of its units, once preprocessed
     watch: FileWatch | None = None  # given for a run whose use of files is to be logged
-    racing: bool = False  # for a run in which the clock races
+    racing: str = ""  # for a run in which the clock races: see bench_fork_for_racing in the runtime
     runs_alone: bool = False  # on this machine: see turns.py
 
     @property
@@ -84,6 +85,7 @@ def program_of(job: Job, toolchain: Toolchain, binary: Binary) -> UnixProgram:
         environment=environment,
         toolchain=toolchain,
         job=job,
+        own_texts=binary.own_texts if isinstance(binary, LinkedBinary) else (),
     )
 
 

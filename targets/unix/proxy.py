@@ -21,6 +21,7 @@ from retrobench.targets.unix.outside import INSTALLED
 from retrobench.targets.unix.program import UnixProgram
 from retrobench.targets.unix.runner import Runner
 from retrobench.targets.unix.same_work import PassFacts
+from retrobench.targets.unix.target_only import further_use
 from retrobench.targets.unix.watch import NOT_FILES
 
 HOST = "host"
@@ -32,6 +33,10 @@ FULL_PATH = re.compile(rb"[\0\"=](/[a-z]{3,}|/[a-z]+/[\w%./+-]*)(?=[\0\"])")
 DOUBT = (
     "it names {}, so its work may differ from run to run, and it could be watched neither there nor here. "
     "Take that out, or have it build and run on host too, under Linux 5.9 or later."
+)
+ONLY_THERE = (
+    "it uses {} in code that is compiled only for this target, where it cannot be watched, "
+    "so its work may differ from run to run. Have host compile that code too, or take it out."
 )
 
 
@@ -48,14 +53,17 @@ class HostProxy(LocalDriver):
         macros = [flag for flag in theirs.flags if re.match("-[DU].", flag)]
         toolchain = Toolchain(name="cc", cc=cc, flags=["-O2", "-w", *macros], libs=theirs.libs)
         try:
-            known, _ = self._first_run(self.build(program.job, toolchain), request)
+            watched = self.build(program.job, toolchain)
+            known, _ = self._first_run(watched, request)
         except UnequalWork:
             raise
         except CellError:
             return by_its_text(program)
         if not known.waits.run or not all(Path(folder).is_dir() for folder in known.written_folders):
             return by_its_text(program)
-        return replace(known, passes=PassFacts(), waits=replace(known.waits, is_elsewhere=True))
+        further = further_use(program.own_texts, watched.own_texts)
+        doubt = known.doubt or (further and ONLY_THERE.format(further))
+        return replace(known, passes=PassFacts(), waits=replace(known.waits, is_elsewhere=True), doubt=doubt)
 
     def _unwatched(self, program: UnixProgram, request: Request) -> FirstRun:
         return FirstRun()

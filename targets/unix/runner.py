@@ -101,7 +101,11 @@ class Runner:
         log = f"{token}.log"
         argv = [*program.starter, f"./{self._ship({'launch': launcher})}/launch"]
         argv += runtime_arguments(token, request)
-        argv += [log, program.watch.hidden] if program.watch else ["racing" if program.racing else "", ""]
+        argv += (
+            [log, program.watch.hidden]
+            if program.watch
+            else ["racing" if program.racing else "", program.racing]
+        )
         argv += [shipped, work, program.home, *(f"./{name}" for name in request.outputs)]
         argv += ["--", PROGRAM, *arguments]
         with watch.logged(program.watch, self.workspace, log, work):

@@ -91,6 +91,7 @@ class SourceBuilder:
             uses_runtime=uses_runtime,
             inputs=sorted({*inputs, *linked_inputs(("", link), folder)}),
             unused_defines=unused,
+            own_texts=[each.own_text for each in units],
             libraries=shared_libraries(program, job, [("", link)], folder),
         )
 

@@ -33,6 +33,7 @@ class Library(NamedTuple):
 class LinkedBinary(Binary):
     libraries: Mapping[str, bytes] = field(default_factory=dict)  # shared ones, by the name it asks for
     data_files: Mapping[str, bytes] = field(default_factory=dict)  # of the variant's `files`, those it made
+    own_texts: Sequence[bytes] = ()  # of its units, once preprocessed
 
 
 def linked_inputs(link: LinkCommand, folder: BuildFolder) -> list[Path]:

@@ -133,6 +133,7 @@ class MakeBuilder:
                 inputs=sorted(inputs),
                 unused_defines=[name for name in unused if name in job.defines],
                 data_files=data_files,
+                own_texts=[each.own_text for each in units],
                 libraries=relocated_libraries(shared_libraries(made.data, job, links, folder), folder),
             )
             refuse_idle_settings(job.variant, made, rebuilds, settled)

@@ -15,6 +15,7 @@ from retrobench.targets.unix.builders import words
 
 # # 12 "name" 1 3, where the 3 marks a system header. XL C writes #line 12 "name".
 LINE_MARK = re.compile(rb'^#(?:line)? \d+ ("(?:[^"\\\n]|\\.)*".*)$', re.MULTILINE)
+NOT_THE_USERS = re.compile(rb'"(/usr/(include|vac\w*)/|(\./)?\.retrobench/)')
 ASSEMBLERS_FILE = re.compile(rb'\.(?:incbin|include)\s*\\?"([^"\\]+)', re.IGNORECASE)
 
 
@@ -36,6 +37,18 @@ class Preprocessed:
     text: bytes
     files: Sequence[str]  # all that it read but the system's headers, as the compiler named them
     inputs: Sequence[Path]  # the user's own files among those
+
+    @property
+    def own_text(self) -> bytes:
+        """Without the lines of the system's headers or the runtime, and without the marks."""
+        first, *parts = LINE_MARK.split(self.text)
+        marks = parts[::2]
+        systems = {mark.rpartition(b'"')[0] for mark in marks if b'" 1 3' in mark}
+        own = [first]
+        for mark, lines in zip(marks, parts[1::2], strict=True):
+            if mark.rpartition(b'"')[0] not in systems and not NOT_THE_USERS.match(mark):
+                own.append(lines)
+        return b"".join(own)
 
 
 def preprocessed(unit: Unit, folder: BuildFolder) -> Preprocessed:

@@ -33,11 +33,6 @@ class NotModelled(Exception):
     """The program needs QEMU. The message completes "because it ..."."""
 
 
-def _slowed(settings: QemuSettings) -> QemuSettings:
-    """To a program on a slow processor, the clock races."""
-    return settings.model_copy(update={"clock_mhz": (settings.clock_mhz or 0) / PACE})
-
-
 class QemuDriver(UnixDriver[QemuSettings]):
     Settings = QemuSettings
     timing = "modelled"
@@ -128,11 +123,12 @@ class QemuDriver(UnixDriver[QemuSettings]):
         settings = self.settings
         with scratch() as folder:
             command = model.command(
-                _slowed(settings) if program.racing else settings,
+                settings,
                 folder,
                 program.plain,
                 self._qemu.libraries(program),
                 profiling,
+                PACE if program.racing else 1,
             )
             try:
                 sample = self._answer(program, request, command)

@@ -64,7 +64,9 @@ def compiled_core() -> Path:
         raise Unreachable(CANNOT_COMPILE.format(error)) from None
 
 
-def command(settings: QemuSettings, folder: Path, whole: bool, libraries: str, profiling: bool) -> list[str]:
+def command(
+    settings: QemuSettings, folder: Path, whole: bool, libraries: str, profiling: bool, pace: int = 1
+) -> list[str]:
     """The words that go before a program to run it on the model. Its report will be in `folder`.
 
     With `whole`, the whole process is counted, and not just the runtime's timed part.
@@ -74,6 +76,7 @@ def command(settings: QemuSettings, folder: Path, whole: bool, libraries: str, p
         "assembler": _assembler(),
         "memory": (settings.l2_kb, settings.l2_cycles, settings.memory_cycles),
         "hertz": max(1, round((settings.clock_mhz or 250) * 1e6)),
+        "pace": pace,
         "stack_size": settings.stack_bytes,
         "environment": [each for value in settings.values_of("-E") for each in value.split(",")],
         "root": libraries,

@@ -10,11 +10,12 @@
 
 typedef struct {
     int awake; /* threads */
+    int stopping; /* whether to stop each that is running */
     bench_turns turns;
 } census;
 
-/* Takes a thread, and gives 1 if it sleeps, waits for a disk or has ended. */
-static int sleeps(long task)
+/* Takes a thread, and gives 1 if it sleeps, waits for a disk or has ended. May stop it if it is running. */
+static int sleeps(long task, int stopping)
 {
     char text[100], *name_end = NULL;
     FILE *file;
@@ -24,6 +25,8 @@ static int sleeps(long task)
     if (fgets(text, sizeof text, file))
         name_end = strrchr(text, ')');
     fclose(file);
+    if (stopping && name_end && name_end[2] == 'R')
+        syscall(SYS_tkill, task, SIGSTOP);
     return name_end && strchr("SDZ", name_end[2]);
 }
 
@@ -44,7 +47,7 @@ static void count_family(long process, census *count)
         if ((task = atol(entry->d_name)) <= 0)
             continue;
         if (task != (long)getpid())
-            count->awake += !sleeps(task);
+            count->awake += !sleeps(task, count->stopping);
         if (task != (long)getpid() && count->awake == 0)
             bench_add_turns(&count->turns, (pid_t)task, 1);
         sprintf(name, "/proc/%ld/task/%ld/children", process, task);
@@ -55,6 +58,12 @@ static void count_family(long process, census *count)
         fclose(children);
     }
     closedir(tasks);
+}
+
+void bench_stop_the_running(void)
+{
+    census all = {1, 1, {0, 0}};
+    count_family((long)getpid(), &all);
 }
 
 static int processors(void)
@@ -89,7 +98,7 @@ static void ask_for_short_slices(void)
 
 void bench_look(bench_looks *looks, struct pollfd *held_calls)
 {
-    census first = {0, {0, 0}}, again = {0, {0, 0}};
+    census first = {0, 0, {0, 0}}, again = {0, 0, {0, 0}};
     double now, turns, busy;
     int most = processors();
     ask_for_short_slices();

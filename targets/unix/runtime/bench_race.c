@@ -1,4 +1,5 @@
-/* A clock that races, to find out whether a program sizes its work by it. See targets/unix/fixed_work.py. */
+/* A clock that races, to find out whether a program sizes its work by it. See targets/unix/fixed_work.py.
+ * The cycle counter and most time-outs cannot be made to, so the program is also held still most of the time. */
 #include "bench_report.h"
 #include "bench_watch.h"
 
@@ -10,7 +11,7 @@
 #define EPOCH 1000000000L
 #define SHORTEST_WAIT 0.01 /* A shorter one is kept, or one that is used again and again would dwindle. */
 enum { IGNORED_FACT = 1, VDSO_FACT = 33 };
-enum { SET_OPTIONS = 0x4200, FOLLOW_ALL = 0x100016, EXEC_EVENT = 4 }; /* forks and execs; all die with the tracer */
+enum { SET_OPTIONS = 0x4200, FOLLOW_ALL = 0x10001E, EXEC_EVENT = 4 }; /* forks, threads, execs; all die with it */
 
 /* Each processor lacks some of these. No call has such a number. */
 #ifndef SYS_clock_gettime
@@ -176,19 +177,54 @@ static void hide_vdso(pid_t process)
             ptrace(PTRACE_POKEDATA, process, word, (void *)IGNORED_FACT);
 }
 
+/* Takes seconds, and a signal that ends the wait early, or 0. Unlike other ways to sleep, this does not race. */
+static void rest(double seconds, int number)
+{
+    struct timespec pause;
+    sigset_t signals;
+    sigemptyset(&signals);
+    if (number)
+        sigaddset(&signals, number);
+    pause.tv_sec = (long)seconds;
+    pause.tv_nsec = (long)((seconds - (double)pause.tv_sec) * 1e9);
+    sigtimedwait(&signals, NULL, &pause);
+}
+
+/* Like wait, but each time that the program has run for `slice` seconds, first holds it still for `held` times as
+ * long. A thread that is stopped stays so until it has been waited for. */
+static pid_t wait_in_slices(int *status, double slice, double held)
+{
+    static double start;
+    double ran, end;
+    pid_t process;
+    while ((process = waitpid(-1, status, WNOHANG | __WALL)) == 0) {
+        start = start ? start : bench_wall_seconds();
+        if ((ran = bench_wall_seconds() - start) < slice) {
+            rest(slice - ran, SIGCHLD);
+            continue;
+        }
+        for (end = start + ran * (1 + held); bench_wall_seconds() < end; rest(slice, 0))
+            bench_stop_the_running();
+        start = 0;
+    }
+    return process;
+}
+
 /* Follows a child and its descendants through every exec, as of a wrapper script. Gives 1 if the child failed. */
-static int follow(pid_t child)
+static int follow(pid_t child, const char *holding)
 {
     int status, failed = 1;
     long number;
     pid_t process;
-    while ((process = wait(&status)) > 0) {
+    char *after;
+    double slice = strtod(holding, &after), held = strtod(after, NULL);
+    while ((process = wait_in_slices(&status, slice > 0 ? slice : 1, held)) > 0) {
         if (!WIFSTOPPED(status)) {
             failed = process == child ? status != 0 : failed;
             continue;
         }
         number = WSTOPSIG(status);
-        if (number == SIGSTOP) /* as each starts */
+        if (number == SIGSTOP) /* as each starts, or is held */
             syscall(SYS_ptrace, (long)SET_OPTIONS, (long)process, 0L, (long)FOLLOW_ALL);
         if (status >> 16 == EXEC_EVENT)
             hide_vdso(process);
@@ -197,13 +233,13 @@ static int follow(pid_t child)
     return failed;
 }
 
-pid_t bench_fork_for_racing(void)
+pid_t bench_fork_for_racing(const char *holding)
 {
     pid_t tracer = fork(), child;
     if (tracer != 0)
         return tracer;
     if ((child = fork()) != 0)
-        _exit(follow(child));
+        _exit(follow(child, holding));
     if (ptrace(PTRACE_TRACEME, 0, NULL, NULL) != 0 || raise(SIGSTOP) != 0)
         _exit(1);
     return 0;
@@ -211,8 +247,9 @@ pid_t bench_fork_for_racing(void)
 
 #else
 
-pid_t bench_fork_for_racing(void)
+pid_t bench_fork_for_racing(const char *holding)
 {
+    (void)holding;
     bench_fail("This system's clock cannot be made to race.");
     return -1;
 }

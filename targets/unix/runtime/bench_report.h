@@ -94,8 +94,9 @@ bench_steps bench_step_a_copy(long most);
  * the clock race instead. It forks: the child gets -1 and is watched, and the parent gets the child's wait
  * status. Without Linux it only gives -1. */
 int bench_watch(const char *log_name, const char *hidden);
-/* bench_race.c. Like fork, for a child that is to exec a program and see that clock. */
-pid_t bench_fork_for_racing(void);
+/* bench_race.c. Like fork, for a child that is to exec a program and see that clock. Call it with SIGCHLD
+ * blocked. Takes two numbers: the seconds that the child runs at a time, and how many times as long it is held. */
+pid_t bench_fork_for_racing(const char *holding);
 
 /* bench_folder.c, for the launcher. Takes the folder as it was shipped and the one that programs run in,
  * and makes the second like the first. If `telling`, it reports the files that were new or changed. */

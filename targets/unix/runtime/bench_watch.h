@@ -49,6 +49,8 @@ typedef struct {
 } bench_looks;
 /* Looks at this process's descendants, and adds to those sums. */
 void bench_look(bench_looks *looks, struct pollfd *held_calls);
+/* Sends SIGSTOP to each of their threads that is running. One that sleeps would have its call cut short. */
+void bench_stop_the_running(void);
 
 /* The system calls that tell the time, set an alarm or sleep: lists, and then NULL. */
 extern const char *const bench_clock_calls[];

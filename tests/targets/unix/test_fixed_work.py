@@ -1,5 +1,6 @@
 """A program that sizes its work by the clock is refused, and no other is, however noisy the machine."""
 
+import os
 from dataclasses import dataclass
 from itertools import chain, repeat
 
@@ -14,6 +15,7 @@ from tests.support.unix import benchmark, plain
 TOP = """#include <poll.h>
 #include <pthread.h>
 #include <time.h>
+#include <sys/epoll.h>
 #include <sys/time.h>
 volatile int rung; void ring(int number) { rung = 1; }
 double now(void) { struct timespec t; clock_gettime(CLOCK_MONOTONIC, &t); return t.tv_sec + t.tv_nsec / 1e9; }
@@ -41,6 +43,18 @@ def test_a_program_that_sizes_its_work_by_the_clock_is_refused(either, source):
 
 
 @pytest.mark.emulator
+def test_so_is_one_that_reads_the_cycle_counter(either):
+    if either.driver.exact:
+        counter, ticks = "__builtin_ppc_get_timebase()", 10**6
+    elif os.uname().machine == "x86_64":
+        counter, ticks = "__builtin_ia32_rdtsc()", 10**9
+    else:
+        pytest.skip("this processor's counter is read in another way")
+    with pytest.raises(Crashed, match=REFUSED):
+        either.run(plain(f"long long end = {counter} + {ticks}; while ({counter} < end) work(9999);", TOP))
+
+
+@pytest.mark.emulator
 def test_a_fixed_part_before_it_does_not_hide_it(ppc):
     with pytest.raises(Crashed, match=REFUSED):
         ppc.run(plain("work(9999999); work_for(100000);", TOP))
@@ -61,10 +75,21 @@ def test_a_fixed_part_before_it_does_not_hide_it(ppc):
         select(0, 0, 0, 0, &wait); rung = 1; pthread_join(id, 0);""",
         """pthread_t id; pthread_create(&id, 0, work_until_rung, 0);
         poll(0, 0, 300); rung = 1; pthread_join(id, 0);""",
+        """pthread_t id; struct epoll_event event; pthread_create(&id, 0, work_until_rung, 0);
+        epoll_wait(epoll_create(1), &event, 1, 400); rung = 1; pthread_join(id, 0);""",
         """struct itimerval timer = {{0, 0}, {0, 200000}};
         signal(SIGPROF, ring); setitimer(ITIMER_PROF, &timer, 0); work_until_rung(0);""",
     ],
-    ids=["wrapper", "cpu-timer", "posix-timer", "another-threads-sleep", "select", "poll", "profiling-timer"],
+    ids=[
+        "wrapper",
+        "cpu-timer",
+        "posix-timer",
+        "another-threads-sleep",
+        "select",
+        "poll",
+        "epoll",
+        "profiling-timer",
+    ],
 )
 def test_nor_does_another_way_to_follow_the_clock(host, body):
     with pytest.raises(Crashed, match=REFUSED):
@@ -88,7 +113,7 @@ def test_waiting_for_a_deadline_is_not_work(host):
 @dataclass
 class Racer:
     plain: bool = True
-    racing: bool = False
+    racing: str = ""
 
 
 def judge(usual_cpu, waiting=0):

@@ -59,3 +59,21 @@ def test_one_that_fails_here_is_judged_so_too(old):
 def test_a_cache_whose_folder_is_not_here_is_unchecked(old, tmp_path):
     source = plain(CACHED.replace("300000000", "9"), TOP)
     assert "only/there," in old.run(source, args=[str(tmp_path / "only/there")]).unchecked
+
+
+@pytest.mark.parametrize(
+    ("there", "here", "named"),
+    [
+        ("while (clock() < 2000) work(9);", "", "a clock"),
+        ("while (seconds() < 0.002) work(9);", "", "seconds"),
+        ('access("/tmp/kept", 0);', "", "access"),
+        ('access("/tmp/kept", 0);', 'access("kept", 0);', '"/tmp/kept"'),
+        ('work(9); printf("%d", abs(argc));', "", ""),
+        ("time(0);", "clock();", ""),
+    ],
+)
+def test_code_that_is_only_for_the_target_may_only_compute(old, there, here, named):
+    top = TOP + "\ndouble seconds(void) { return clock() / 1e6; }"
+    source = plain(f"seconds();\n#ifdef __OPTIMIZE__\n{here}\n#else\n{there}\n#endif\n", top)
+    doubt = old.using(flags=["-O0"]).run(source).unchecked
+    assert f"uses {named} in code" in doubt if named else not doubt

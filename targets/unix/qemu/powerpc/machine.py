@@ -7,14 +7,14 @@ from .memory import AddressSpace
 
 
 class PowerMachine:
-    def __init__(self, core: Any, hertz: int) -> None:
+    def __init__(self, core: Any, hertz: int, pace: int = 1) -> None:
         self.core = core  # compiled from core/machine.py
         self.memory = AddressSpace()
         core.set_memory(self.memory.bytes, self.memory.pages, self.memory.touched)
         self.state: memoryview = core.registers()
         self.r = self.state.cast("I")
         self.blocks = Blocks(core, self.memory)
-        self.hertz = hertz
+        self.hertz, self._pace = max(1, hertz // pace), pace  # to a program on a slow processor, clocks race
         self.clock_uses = 0  # while timed
         self.slept = self.slept_while_timed = 0  # nanoseconds
 
@@ -30,6 +30,10 @@ class PowerMachine:
 
     def cycles(self) -> int:
         return int(self.core.clock())
+
+    def time_base_cycles(self) -> int:
+        self.clock_uses += bool(self.core.is_timing())
+        return self.cycles() * self._pace
 
     def cpu_nanoseconds(self) -> int:
         """The program's clock follows its own cycles, so it reads the same in every run."""

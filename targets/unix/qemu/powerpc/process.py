@@ -151,7 +151,7 @@ def main() -> None:
     status = killer = 0
     log = FileLog()
     try:
-        machine = PowerMachine(core, orders["hertz"])
+        machine = PowerMachine(core, orders["hertz"], orders["pace"])
         process = Process(machine, orders, [os.fsencode(word) for word in sys.argv[2:]], log)
         process.run()
     except Exited as ending:

@@ -38,7 +38,7 @@ def execute(machine: PowerMachine, word: int) -> int | None:
     elif (extended, special) == (339, VERSION_NUMBER):
         r[d] = VERSION_604E
     elif extended in (339, 371) and special in TIME_BASE_NUMBERS:
-        r[d] = (machine.cycles() // CYCLES_A_TICK >> 32 * (special & 1)) % 2**32
+        r[d] = (machine.time_base_cycles() // CYCLES_A_TICK >> 32 * (special & 1)) % 2**32
     else:
         _with_overflow(r, word)
     return None

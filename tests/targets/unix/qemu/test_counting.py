@@ -165,3 +165,9 @@ def test_what_cannot_be_counted_is_still_checked(name, source, flags, reason, tm
 def test_a_missing_emulator_is_named(ppc):
     ppc.driver.settings = ppc.driver.settings.model_copy(update={"qemu": "qemu-absent"})
     assert "qemu-absent is not installed" in ppc.driver.missing(ppc.toolchain)
+
+
+def test_the_time_base_reads_alike_in_every_run_under_qemu(tmp_path):
+    with machine("604e", tmp_path, cpu="750") as target:
+        source = plain('printf("%llu", __builtin_ppc_get_timebase());')
+        assert target.run(source).output == target.run(source).output

@@ -207,6 +207,8 @@ class Tracer:
             return -errno.ENOENT
         if not path and flags != MARKS:  # a question about an open file
             return None
+        if self._folder and path.startswith(os.fsencode(f"{self._folder}/")):  # QEMU's own log
+            return None
         if flags is None:
             flags = ctypes.c_int(registers[SECOND if folder_at is None else THIRD]).value
         self._files.note(self._redirect(task, registers, memory, folder_at, path_at), flags)

@@ -121,3 +121,4 @@ class Files:
     @serves(94)
     def fchmod(self, file: int, mode: int) -> None:
         os.chmod(signed(file), mode & 0o7777)
+        self._paths.note_marked(file)

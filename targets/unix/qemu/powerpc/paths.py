@@ -58,6 +58,9 @@ class Paths:
         self._note(self._full(address, folder), flags)
         return self.at(address, folder)
 
+    def note_marked(self, file: int) -> None:
+        self._note(os.readlink(b"/proc/self/fd/%d" % file), MARKS)
+
     @serves(383)
     def statx(self, folder: int, path: int, flags: int, _: int, address: int) -> None:
         found = self._about(folder, path, flags)

@@ -92,7 +92,9 @@ def failure_in(output: bytes, log: str, config: BenchFile) -> str:
     """Why the program's own word, where nothing compares it, leaves its answer unchecked."""
     logged = log.encode(errors="replace")
     lines = os.fsdecode(ignored.without(logged, config)).splitlines()
-    lines += [each.line for part in (logged, output) for each in _drops(part, config) if not each.is_named]
+    for part in (logged, output) if config.ignore_lines or config.ignore_text else ():
+        if FAILURE.search(os.fsdecode(part)):  # far quicker than sorting out what is dropped
+            lines += [each.line for each in _drops(part, config) if not each.is_named]
     for line in filter(FAILURE.search, lines):
         return (
             f"it printed {line.strip()[:80]!r}, so its answer is unchecked. If that tells of no failure, "

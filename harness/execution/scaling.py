@@ -44,9 +44,12 @@ class Scaling:
 
     def refuse_overlooked_parameters(self, answer: Produced) -> None:
         cell, recipe = self._cell, self._cell.recipe
-        for key in sorted(names_in([*recipe.args, *recipe.env.values(), str(cell.benchmark.config.ops)])):
-            value = cell.params.values.get(key)
+        named = names_in([*recipe.args, *recipe.env.values(), str(cell.benchmark.config.ops)])
+        for key, value in sorted(cell.params.values.items()):
             if isinstance(value, bool) or not isinstance(value, int | float) or value <= 0:
+                continue
+            # A reference may be slow, so it is asked only about a number that could be a count of repeats.
+            if key not in named and (value == 1 or (self._workload.ops or 1) % value):
                 continue
             sign = self._sign_of_overlooking(key, value, answer)
             if sign:
@@ -76,10 +79,13 @@ class Scaling:
 
     def _try(self, key: str, value: float, answer: Produced) -> _Change:
         cell, values = self._cell, {**self._cell.params.values, key: value}
-        own = min(map(_cost, self._sampler.kept))
+        own, echoes = min(map(_cost, self._sampler.kept)), [value, cell.params.values[key]]
         try:
             workload = workload_for(cell.benchmark, cell.variant, Setting("", values))
             if workload.ops == self._workload.ops or not own:
+                return _Change()
+            due = {_without(each.expected, echoes) for each in (workload, self._workload)}
+            if cell.benchmark.config.reference and len(due) > 1:  # the right answer vouches for the value
                 return _Change()
             program = self._driver.build(job_for(cell.benchmark, cell.variant, workload, values), cell.tools)
             request = request_for(workload, cell.benchmark.config.outputs)
@@ -90,9 +96,8 @@ class Scaling:
         except (UsageError, BuildFailed, Crashed, Mismatch, TimedOut):
             return _Change()
         got = self._judge.produced(sample.output, sample.files)
-        echoes = [value, cell.params.values[key]]
         return _Change(
-            is_same_answer=_without(got, echoes) == _without(answer, echoes),
+            is_same_answer=_without(got.joined, echoes) == _without(answer.joined, echoes),
             cost=_cost(sample) / own,
             ops=(workload.ops or 1) / (self._workload.ops or 1),
         )
@@ -110,10 +115,10 @@ def _part(value: float, share: int) -> float:
     return value / share if isinstance(value, float) else value // share or value // 2 or 2
 
 
-def _without(answer: Produced, numbers: Sequence[Value]) -> Produced:
+def _without(answer: bytes, numbers: Sequence[Value]) -> bytes:
     """A program may print an argument that it then overlooks."""
     spelt = "|".join(re.escape(spell(number)) for number in numbers)
-    return replace(answer, output=re.sub(rf"\b({spelt})\b".encode(), b"", answer.output))
+    return re.sub(rf"\b({spelt})\b".encode(), b"", answer)
 
 
 def _cost(sample: Sample) -> float:

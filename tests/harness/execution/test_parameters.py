@@ -90,6 +90,12 @@ def test_nor_a_number_that_changes_neither_answer_nor_time(run, keys, source, n,
     assert (row.status, "gives the same answer" in row.detail) == (status, status != "ok")
 
 
+@pytest.mark.parametrize(("cycles", "status"), [("min(N, 10)", "build-failed"), ("N", "ok")])
+def test_nor_a_count_of_repeats_that_a_reference_passes_on(run, cycles, status):
+    workload = "ops=8 * params['n'], defines=dict(N=params['n'])"
+    assert run(REFERENCE, f"print(42); cycles = {cycles}", "n=400", workload=workload)[0].status == status
+
+
 @pytest.mark.parametrize(("keys", "unit"), [("", "run"), ("ops = 9", "op"), ('ops = 9\nunit = "row"', "row")])
 def test_an_op_is_not_called_a_run(run, keys, unit):
     assert run(EXPECTED + keys)[0].unit == unit

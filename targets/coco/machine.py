@@ -67,6 +67,7 @@ class Return:
     rom_calls: Mapping[str, int] = field(default_factory=dict)  # how often each stand-in was called
     rom_cycles: int = 0  # roughly what BASIC would have spent in their place
     simulated_cycles: int | None = None  # where another machine made the count
+    unfollowed: str = ""  # why the simulator could not follow that machine
 
 
 class Machine(Protocol):

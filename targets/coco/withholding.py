@@ -15,13 +15,13 @@ def why_withheld(timed: Sequence[Return], is_emulated: bool, is_unreliable: bool
     if in_rom > MOST_IN_ROM * cycles:
         return (
             f"It gets no count: besides its own {cycles:,} cycles, BASIC's ROM would spend roughly "
-            f"{in_rom:,} on printing and keys, which the lab cannot count. "
+            f"{in_rom:,} on printing, keys and interrupts, which the lab cannot count. "
             "Name the work bench_run, and print in bench_finish."
         )
     if is_unreliable and any(each.simulated_cycles is None for each in timed):
         return (
             "It gets no count: this emulator has the wrong cycles for many of a 6309's instructions, and the "
-            "simulator could not follow the program to confirm them. Use XRoar or a real CoCo."
+            "simulator could not follow the program to confirm them. Use a real CoCo."
         )
     simulated = sum(each.simulated_cycles or each.cycles or 0 for each in timed)
     error = sum(each.cycles_error or 0 for each in timed)

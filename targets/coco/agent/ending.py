@@ -4,6 +4,7 @@ from retrobench.harness.errors import CellError, Crashed, TimedOut
 from retrobench.targets.coco.agent.runner import CallReport, Ending
 from retrobench.targets.coco.agent.scout import Scouted
 from retrobench.targets.coco.machine import Return
+from retrobench.targets.coco.simulation.stand_ins import CHROUT_CYCLES, POLCAT_CYCLES
 
 
 def failure_of(report: CallReport, seen: Scouted, timeout: float) -> CellError | None:
@@ -41,6 +42,7 @@ def uncounted(report: CallReport, seen: Scouted, printed: bytes, cpu: str) -> Re
         breaches = [f"The count takes the clock as steady: the simulator cannot tell, since {seen.blind}."]
     if seen.stops_in_polcat:
         breaches.append("The count runs on to the program's next call of POLCAT.")
+    in_stand_ins = len(printed) * CHROUT_CYCLES + report.key_calls * POLCAT_CYCLES
     return Return(
         report.registers,
         cycles=None,
@@ -50,7 +52,8 @@ def uncounted(report: CallReport, seen: Scouted, printed: bytes, cpu: str) -> Re
         more_registers=more,
         ending="" if seen.blind else seen.returned.ending,
         hints=seen.returned.hints,
-        rom_cycles=0 if seen.blind else seen.returned.rom_cycles,
+        rom_cycles=in_stand_ins if seen.blind else seen.returned.rom_cycles,
+        unfollowed=seen.blind,
     )
 
 

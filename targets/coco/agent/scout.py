@@ -9,7 +9,7 @@ from retrobench.targets.coco.agent.firmware import SWI, Firmware
 from retrobench.targets.coco.agent.memory import PAGE, pages_of
 from retrobench.targets.coco.machine import Computer, Registers, Return, Script
 from retrobench.targets.coco.program import CocoProgram
-from retrobench.targets.coco.simulation import hardware, timers
+from retrobench.targets.coco.simulation import basic, hardware, timers
 from retrobench.targets.coco.simulation.machine import SimulatedMachine
 from retrobench.targets.coco.simulation.stand_ins import is_rom
 from retrobench.targets.m6809.simulator import decoding, state
@@ -185,7 +185,7 @@ class Scout:
             return ""
         if simulator.cpu.stop == state.REFUSED and simulator.hardware.refused < 0xFF90:
             return f"it uses a device at ${simulator.hardware.refused:04X}"
-        if self._has_basic and is_rom(simulator, simulator.cpu.pc):
+        if self._has_basic and is_rom(simulator, simulator.cpu.pc) and simulator.cpu.pc != basic.CHROUT:
             return f"it calls the ROM at ${simulator.cpu.pc:04X}"
         raise Crashed(not_sent, log=returned.report)
 

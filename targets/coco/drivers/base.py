@@ -72,6 +72,9 @@ class CocoDriver(Driver[S, CocoProgram]):
                 "A CoCo program has no command line or environment. Remove args and env from the variant: "
                 "a parameter reaches the source as a symbol, in upper case."
             )
+        for name, value in job.defines.items():
+            if isinstance(value, int) and not -(1 << 31) <= value < 1 << 32:
+                raise BuildFailed(f"The define {name} is too large for 32 bits. Give a smaller value.")
         peek = [parse_stretch(text) for text in job.variant.peek]
         try:
             program = program_of(binary, peek, all_ram=job.variant.ram_kb == 64)

@@ -19,6 +19,7 @@ class XroarDriver(EmulatorDriver[EmulatorSettings]):
     version_option = "--version"
     how_to_get = "Build it from https://www.6809.org.uk/xroar/, or use coco-mame."
     largest_block = 256 - OVERHEAD  # version 1.5 hangs on longer bursts
+    mistimes = ("6309",)
 
     def arguments(self, folder: Path, roms: Roms, port: int) -> list[str]:
         def rom(option: str, data: bytes) -> list[str]:

@@ -9,7 +9,7 @@ BLANK = 0x60
 ZEROED = STACK.start  # from here to $7FFF, the job contract promises zeros
 STACK_TOP = 0x7F00  # a little below where EXEC leaves it
 
-DEVICE_NUMBER, CURSOR, IRQ_JUMP, TIMER = 0x6F, 0x88, 0x010C, 0x0112
+DEVICE_NUMBER, CURSOR, IRQ_JUMP, TIMER, CHROUT_HOOK = 0x6F, 0x88, 0x010C, 0x0112, 0x0167
 POLCAT, CHROUT, IRQ_HANDLER = 0xA1CB, 0xA282, 0xD8AF
 OLD_POLCAT = 0xA1C1  # before Color BASIC 1.2
 

@@ -22,6 +22,10 @@ NOT_FINISHED = (
     "it waits for a key or a joystick before much of its work, so its answer is unchecked. "
     "Take that wait out, or name the work bench_run."
 )
+NOT_FOLLOWED = (
+    "the simulator cannot tell what the timed part does and what the rest, since {cause}, so its answer is "
+    "unchecked. Take that out, or make it one routine that starts at its `end LABEL`."
+)
 
 
 class Piece(NamedTuple):
@@ -36,11 +40,15 @@ def why_unchecked(trial: Rehearsal, done: Sequence[Piece]) -> str:
     """Nothing, if a right answer would vouch for the timed part."""
     if trial.program.doubt and trial.program.needs_symbols:
         return trial.program.doubt
+    calls = [call for piece in done for call in (piece.timed, *piece.untimed)]
+    is_all_timed = not done[0].untimed and trial.program.timed_entry == trial.program.image.entry
+    for call in calls:
+        if call.unfollowed and not is_all_timed:
+            return NOT_FOLLOWED.format(cause=call.unfollowed)
     if _waits_before_its_work(trial, done[0]):
         return NOT_FINISHED
     if _is_the_same_untimed(trial, done) and not _stores_what_was_loaded(trial, done[0]):
         return NOT_COMPUTED
-    calls = [call for piece in done for call in (piece.timed, *piece.untimed)]
     return why_cut_short(trial, done[0].timed, calls) or why_ill_prepared(trial)
 
 

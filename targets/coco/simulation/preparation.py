@@ -1,6 +1,7 @@
 """Control runs, which show whether the timed part starts where, and in the state that, its author meant."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 
 from retrobench.targets.coco.machine import Registers, Return, Script
@@ -15,6 +16,7 @@ NO_STRAYS = {"bench_run", *CONTRACT_LABELS}
 ENDS = ("bench_input_end", "bench_output_end")  # a routine may well start at one
 MOST_DIFFERENCE = 0.1  # in the timed part's time, made by a preparation that the lab does not run
 MOST_SAVED = 0.1  # of the timed part's instructions, by a set-up that runs the same routine
+MOST_AROUND = 0.25  # of the cycles of a routine that seems meant to be timed alone
 NO_ENTRY = (
     "it names no entry, and its first byte is a subroutine of the code at {caller}, which never runs, so its "
     "answer is unchecked. Name the entry with `end LABEL`."
@@ -31,6 +33,14 @@ WARMED = (
     "the set-up runs {routine}, which leaves bench_run less to do for the same answer, so that is "
     "unchecked. Let the set-up only prepare, or rename bench_run to time all of it."
 )
+REGISTERS_LOST = (
+    "bench_run does other work with the registers that bench_setup leaves, and the lab starts it with fresh "
+    "ones, so its answer is unchecked. Set them in bench_run: DP and the interrupt masks too."
+)
+NOT_TIMED_ALONE = (
+    "the whole program is timed, which is much more than {routine}, so its answer is unchecked. To time that "
+    "alone, spell it bench_run, and prepare in bench_setup. To time it all, give it another name."
+)
 
 
 def why_ill_prepared(trial: Rehearsal) -> str:
@@ -42,6 +52,10 @@ def why_ill_prepared(trial: Rehearsal) -> str:
         return START_SKIPPED.format(entry=describe(labels, trial.program.image.entry))
     for name in _set_ups_never_called(trial):
         return NEVER_CALLED.format(routine=name)
+    for name in _meant_to_be_timed_alone(trial):
+        return NOT_TIMED_ALONE.format(routine=name)
+    if _needs_the_set_ups_registers(trial):
+        return REGISTERS_LOST
     routine = _routine_run_too_soon(trial)
     return "" if routine is None else WARMED.format(routine=describe(labels, routine))
 
@@ -65,16 +79,53 @@ def _needs_its_start_up(trial: Rehearsal) -> bool:
     """Does bench_run do other work when the program's own entry leads to it?"""
     machine, program, request = trial.machine, trial.program, trial.request
     called = [program.timed_entry, *(program.symbols[label] for label in program.set_up)]
-    if not program.has_entry or program.image.entry in called:
+    is_data = not program.has_entry and program.image.entry not in (program.instructions or program.labels)
+    if is_data or program.image.entry in called:
         return False
     alone = trial.first_piece()[0]
     trial.start(set_up=False)
     start_up = trial.call(program.image.entry, Script(until=program.timed_entry, keys=EVERY_KEY))
+    if not program.has_entry and start_up.stop != "until":  # its first byte is just a subroutine
+        return False
     trial.untimed([label for label in program.set_up if not machine.has_run(program.symbols[label])])
     if request.input and not program.set_up:  # the start-up may have put a sample of its own there
         trial.write(next(pieces(program.symbols, request.input)))
     registers = start_up.registers if start_up.stop == "until" else Registers()
     return not _is_the_same_work(machine.call(program.timed_entry, registers, request.timeout), alone)
+
+
+def _needs_the_set_ups_registers(trial: Rehearsal) -> bool:
+    """Would they give the same answer for other work? Another answer is for the comparison to judge."""
+    program = trial.program
+    if "bench_setup" not in program.symbols:
+        return False
+    calls = trial.start()
+    left = calls[-1]
+    more = {name: value for name, value in left.more_registers.items() if name in ("w", "v")}
+    timed = trial.machine.call(
+        program.timed_entry, left.registers, trial.request.timeout, Script(registers=more)
+    )
+    if timed.stop in ("crash", "timeout"):
+        return False
+    answer = trial.finish([*calls, timed])
+    usual, usual_answer = trial.first_piece()
+    return answer == usual_answer and not _is_the_same_work(timed, usual)
+
+
+def _meant_to_be_timed_alone(trial: Rehearsal) -> Iterator[str]:
+    """In a program that is timed whole: a BENCH_RUN, a benchRun, or a bench_run of its own."""
+    cpu, program = trial.machine.cpu, trial.program
+    for name, at in () if program.is_routine else program.symbols.items():
+        is_alike = re.fullmatch(r"_?bench[_.]?run(#\d+)?", name, re.IGNORECASE)
+        if not is_alike or at == program.timed_entry or at not in (program.instructions or program.labels):
+            continue
+        trial.start()
+        before = trial.timed(Script(until=at))
+        back = int.from_bytes(cpu.dump(cpu["s"], 2))
+        trial.start()
+        inside = (trial.timed(Script(until=back)).cycles or 0) - (before.cycles or 0)
+        if (trial.first_piece()[0].cycles or 0) > (1 + MOST_AROUND) * inside:
+            yield name.lstrip("_")
 
 
 def _set_ups_never_called(trial: Rehearsal) -> Iterator[str]:

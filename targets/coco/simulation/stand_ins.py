@@ -9,14 +9,16 @@ from retrobench.harness.errors import UsageError
 from retrobench.targets.coco.contract import SCREEN
 from retrobench.targets.coco.simulation import basic
 from retrobench.targets.coco.simulation.pias import SHIFT
+from retrobench.targets.m6809.simulator.state import UNKNOWN, USED
 
 if TYPE_CHECKING:
     from retrobench.targets.coco.simulation.machine import SimulatedMachine
 
 COLUMNS = 32
-# Guesses at the ROM's cycles: for a call, by way of BASIC's hooks; and to move 480 bytes, at 21 a word.
-CALL_CYCLES, SCROLL_CYCLES = 100, 5000
-ENTER, BACKSPACE, PRINTER = 0x0D, 0x08, 0xFE
+# The cycles of Color BASIC 1.3 under Disk BASIC 1.1. The last is for an interrupt that is not the field's.
+CHROUT_CYCLES, BLANK_CYCLES, SCROLL_CYCLES, POLCAT_CYCLES, IRQ_CYCLES = 218, 19, 5479, 662, 23
+PRINTER_CYCLES = 15_000  # ten bits at 600 baud
+ENTER, BACKSPACE, PRINTER, RTS = 0x0D, 0x08, 0xFE, 0x39
 # The keyboard's matrix, eight keys to a row: arrows after Z; ENTER, CLEAR and BREAK at the end.
 _MATRIX = "@ABCDEFGHIJKLMNOPQRSTUVWXYZ^\n\b\t 0123456789:;,-./\r\f\x03"
 _SHIFTED = dict(zip("!\"#$%&'()*+<=>?", "123456789:;,-./", strict=True))
@@ -43,17 +45,19 @@ class StandIns:
         self.found_no_key = False  # in the last call
         self.refusal = ""
         self._printed = bytearray()
-        self._scrolls = 0
-        self._polls = array("q")  # the count of instructions at each call of POLCAT
+        self._when, self._spent = array("q"), array("q", [0])  # instructions, and the ROM's cycles by then
 
     @property
     def console(self) -> str:
         return self._printed.decode("latin-1").replace("\r\n", "\n").replace("\r", "\n")
 
     def rom_cycles(self, instructions: int) -> int:
-        """For a count that ends after this many. Later calls of POLCAT belong to a closing wait."""
-        polls = bisect_right(self._polls, instructions)
-        return (self.calls.get("CHROUT", 0) + polls) * CALL_CYCLES + self._scrolls * SCROLL_CYCLES
+        """For a count that ends after this many. Later calls belong to a closing wait."""
+        return self._spent[bisect_right(self._when, instructions)]
+
+    def _spend(self, cycles: int) -> None:
+        self._when.append(self.cpu.instructions)
+        self._spent.append(self._spent[-1] + cycles)
 
     def remarks(self) -> list[str]:
         names = " and ".join(self.calls)
@@ -66,6 +70,7 @@ class StandIns:
             return False
         if address == basic.IRQ_HANDLER:
             self.hardware.tick()
+            self._spend(IRQ_CYCLES)
         elif address in (basic.POLCAT, basic.OLD_POLCAT):
             self._polcat()
         elif address != basic.CHROUT or not self._chrout():
@@ -77,7 +82,7 @@ class StandIns:
         """A is the key, or 0 with Z set."""
         cpu, hardware = self.cpu, self.hardware
         self.calls["POLCAT"] += 1
-        self._polls.append(cpu.instructions)
+        self._spend(POLCAT_CYCLES)
         hardware.keyboard_seen = cpu.instructions
         self.found_no_key = hardware.typed >= len(self.keys)
         if self.found_no_key:
@@ -93,11 +98,22 @@ class StandIns:
                 f"calls CHROUT for device {device}, and only the screen and the printer are simulated"
             )
             return False
+        if self._is_hooked():
+            self.refusal = "calls CHROUT with a routine of its own hooked in at $0167, which is not simulated"
+            return False
         self.calls["CHROUT"] += 1
+        self._spend(CHROUT_CYCLES if device == 0 else PRINTER_CYCLES)
         self._printed.append(self.cpu["a"])
         if device == 0:
             self._show(self.cpu["a"])
         return True
+
+    def _is_hooked(self) -> bool:
+        hook = self.cpu.dump(basic.CHROUT_HOOK, 3)
+        if hook[0] == RTS or self.cpu.marks(basic.CHROUT_HOOK + 1, 2) & UNKNOWN:
+            return False
+        routine = int.from_bytes(hook[1:])
+        return bool(self.cpu.marks(routine, 1) & USED) and not is_rom(self.machine, routine)
 
     def _show(self, character: int) -> None:
         """On the text screen, at BASIC's cursor."""
@@ -109,6 +125,7 @@ class StandIns:
             cpu.load(cursor, blank)
         elif character == ENTER:
             data = blank * (COLUMNS - cursor % COLUMNS)
+            self._spend(BLANK_CYCLES * (len(data) - 1))
         elif character >= 0x80:
             data = bytes([character])
         elif character >= 0x20:  # lower case is inverse
@@ -118,5 +135,5 @@ class StandIns:
         if cursor == SCREEN.stop:
             cpu.load(SCREEN.start, cpu.dump(SCREEN.start + COLUMNS, len(SCREEN) - COLUMNS) + blank * COLUMNS)
             cursor -= COLUMNS
-            self._scrolls += 1
+            self._spend(SCROLL_CYCLES)
         cpu.load(basic.CURSOR, cursor.to_bytes(2))

@@ -3,10 +3,11 @@
 import pytest
 
 from retrobench import connect
-from retrobench.harness.errors import BuildFailed, TimedOut
+from retrobench.harness.errors import BuildFailed, Crashed, TimedOut
 from retrobench.harness.model.builder import Binary
 from retrobench.harness.model.job import Request
 from retrobench.targets.coco.drivers.mame import MameDriver
+from retrobench.targets.coco.drivers.xroar import XroarDriver
 from retrobench.targets.coco.machine import Registers, Return
 from retrobench.targets.coco.program import program_of
 from retrobench.targets.coco.simulation import idling
@@ -123,6 +124,43 @@ def test_a_start_up_that_the_lab_skips_must_not_change_the_work(build, start_up,
     assert ("after the start-up at $3000" in sample.unchecked) == is_needed
 
 
+@pytest.mark.parametrize(("first", "is_needed"), [("inc count", True), ("inc count| rts", False)])
+def test_nor_may_one_at_the_first_byte_of_a_program_with_no_entry(first, is_needed):
+    lines = f" org $3000| {first}|bench_run ldb count|next decb| bne next| inc $4000| rts|count fcb 1|"
+    with connect("coco-sim") as coco:
+        unchecked = coco.assemble(lines.replace("|", "\n"), peek=["4000:1"]).run().unchecked
+    assert ("after the start-up" in unchecked, bool(unchecked)) == (is_needed, is_needed)
+
+
+@pytest.mark.parametrize(
+    ("set_up", "step", "is_lost"),
+    [("ldy #9", "leay -1,y", True), ("ldw #9", "decw", True), ("ldx #9|orcc #$50", "leay -1,y", False)],
+)
+def test_the_timed_part_must_not_need_the_set_ups_registers(build3, set_up, step, is_lost):
+    timed = f"bench_run: {step}|bne bench_run|inc bench_output|rts|{OUTPUT}"
+    unchecked = build3(f"bench_setup: {set_up}|rts|{timed}").run().unchecked
+    assert ("registers that bench_setup leaves" in unchecked, bool(unchecked)) == (is_lost, is_lost)
+
+
+@pytest.mark.parametrize("name", ["BENCH_RUN", "benchRun", "bench_run"])
+def test_a_routine_named_as_the_timed_one_must_be_most_of_a_whole_program(build, name):
+    rest = f"bsr {name}|{PRINT}|rts|{name}: ldx #500|next: leax -1,x|bne next|lda #65|rts"
+    assert f"much more than {name}," in build(f"{WORK}|{rest}").run().unchecked
+    assert not build(rest).run().unchecked
+
+
+@pytest.mark.emulator
+def test_a_job_that_the_simulator_cannot_follow_must_be_all_timed():
+    need("mame")
+    code = decb.Segment(0x3000, bytes.fromhex("7dff68 7c4000 39"))  # TST $FF68, INC $4000, RTS
+    data = decb.dump(decb.Image([code], 0x3000))
+    with opened(MameDriver) as driver:
+        for symbols in ({}, {"bench_setup": 0x3000}, {"bench_finish": 0x3000}):
+            labels = {"bench_run": 0x3006, **symbols} if symbols else {}
+            sample = driver.run(program_of(Binary(data, "", "", symbols=labels), [(0x4000, 1)]), Request())
+            assert (sample.output, "device at $FF68" in sample.unchecked) == (b"\1", bool(symbols))
+
+
 @pytest.mark.parametrize("change", ["sta $FFD8", "ldmd #1", "inc length"])
 def test_nor_may_it_or_a_stray_set_up_change_the_time_of_the_same_instructions(build3, change):
     work = "ldx #$4000|ldw length|tfm x+,x+|ldb #50|next: inca|decb|bne next|inc bench_output|rts"
@@ -212,6 +250,31 @@ def test_a_count_that_leaves_out_much_of_the_roms_time_is_withheld(build):
     assert build(f"{WORK}|ldd #$411E|next: {PRINT}|decb|bne next|rts").run().cycles is None
 
 
+@pytest.mark.parametrize(
+    "lines",
+    [
+        f"{WORK}|ldd #$410F|next: {PRINT}|decb|bne next",
+        f"{WORK}|ldd #$0D03|next: {PRINT}|decb|bne next",
+        f"{WORK}|ldb #4|next: {POLL}|decb|bne next",
+        f"{WORK}|lda #-2|sta $6F|{PRINT}",
+        f"ldx $10D|stx old+1|ldx #irq|stx $10D|lda #$35|sta $FF01|{WORK}|bra done|irq: lda $FF00|old: jmp >0",
+    ],
+)
+def test_the_roms_time_is_what_basic_takes(build, lines):
+    assert build(f"{lines}|done: inc bench_output|rts|{OUTPUT}").run().cycles is None
+
+
+def test_a_hook_in_chrout_is_not_passed_over(build):
+    with pytest.raises(Crashed, match="hooked in at"):
+        build(f"ldx #hook|stx $168|{PRINT}|hook: rts").run()
+    assert build(f"lda #$39|sta $167|{PRINT}|rts").run().output == b"9"
+
+
+def test_a_define_must_fit_in_32_bits():
+    with connect("coco-sim") as coco, pytest.raises(BuildFailed, match="too large for 32 bits"):
+        coco.assemble(" org $3000\n ldx #N\n rts\n", defines={"N": 2**32 + 5})
+
+
 def test_so_is_an_emulators_that_is_far_from_the_chips():
     near, far = (Return(Registers(), cycles, simulated_cycles=36_000) for cycles in (36_500, 14_000))
     assert "14,000 cycles" in why_withheld([far], is_emulated=True)
@@ -219,9 +282,10 @@ def test_so_is_an_emulators_that_is_far_from_the_chips():
 
 
 @pytest.mark.emulator
-def test_and_mames_for_a_6309_if_the_simulator_cannot_confirm_it():
-    need("mame")
-    with opened(MameDriver, cpu="6309") as driver:
+@pytest.mark.parametrize("kind", [MameDriver, XroarDriver])
+def test_and_any_for_a_6309_if_the_simulator_cannot_confirm_it(kind):
+    need(kind.title.lower())
+    with opened(kind, cpu="6309") as driver:
         for device, is_counted in [("7f4000", True), ("7dff68", False)]:  # CLR $4000, or TST $FF68
             code = decb.Segment(0x3000, bytes.fromhex(f"{device} 7c4000 39"))
             program = program_of(Binary(decb.dump(decb.Image([code], 0x3000)), "", ""), [(0x4000, 1)])

@@ -15,7 +15,7 @@ def why_withheld(timed: Sequence[Return], is_emulated: bool, is_unreliable: bool
     if in_rom > MOST_IN_ROM * cycles:
         return (
             f"It gets no count: besides its own {cycles:,} cycles, BASIC's ROM would spend roughly "
-            f"{in_rom:,} on printing, keys and interrupts, which the lab cannot count. "
+            f"{in_rom:,} on printing and keys, which the lab cannot count. "
             "Name the work bench_run, and print in bench_finish."
         )
     if is_unreliable and any(each.simulated_cycles is None for each in timed):

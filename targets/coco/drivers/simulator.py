@@ -23,7 +23,7 @@ from retrobench.targets.coco.sweep import Caller
 if TYPE_CHECKING:
     from retrobench.targets.coco.simulation.coverage import Coverage
 
-VERSION = 2  # of the simulated machine: raise it when a program's count would change
+VERSION = 3  # of the simulated machine: raise it when a program's count would change
 
 
 class SimulatedDriver(CocoDriver[CocoSettings]):

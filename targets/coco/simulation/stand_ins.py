@@ -1,4 +1,4 @@
-"""Our own CHROUT, POLCAT and interrupt handler. They take no cycles, and the remarks say so."""
+"""Our own CHROUT, POLCAT and interrupt handler. The remarks say what the count leaves out."""
 
 from array import array
 from bisect import bisect_right
@@ -69,14 +69,20 @@ class StandIns:
         if not is_rom(self.machine, address):
             return False
         if address == basic.IRQ_HANDLER:
-            self.hardware.tick()
-            self._spend(IRQ_CYCLES)
+            self._interrupt()
         elif address in (basic.POLCAT, basic.OLD_POLCAT):
             self._polcat()
         elif address != basic.CHROUT or not self._chrout():
             return False
         self.cpu.skip_routine(address == basic.IRQ_HANDLER)
         return True
+
+    def _interrupt(self) -> None:
+        """Any but the field's may come so often that BASIC's time for it must be in the count."""
+        timer = self.cpu.dump(basic.TIMER, 2)
+        self.hardware.tick()
+        if self.cpu.dump(basic.TIMER, 2) == timer:
+            self.cpu.cycles += IRQ_CYCLES
 
     def _polcat(self) -> None:
         """A is the key, or 0 with Z set."""

@@ -257,11 +257,17 @@ def test_a_count_that_leaves_out_much_of_the_roms_time_is_withheld(build):
         f"{WORK}|ldd #$0D03|next: {PRINT}|decb|bne next",
         f"{WORK}|ldb #4|next: {POLL}|decb|bne next",
         f"{WORK}|lda #-2|sta $6F|{PRINT}",
-        f"ldx $10D|stx old+1|ldx #irq|stx $10D|lda #$35|sta $FF01|{WORK}|bra done|irq: lda $FF00|old: jmp >0",
     ],
 )
 def test_the_roms_time_is_what_basic_takes(build, lines):
-    assert build(f"{lines}|done: inc bench_output|rts|{OUTPUT}").run().cycles is None
+    assert build(f"{lines}|inc bench_output|rts|{OUTPUT}").run().cycles is None
+
+
+def test_a_line_interrupt_that_is_passed_on_to_basic_takes_its_time(build3):
+    hook = "ldx $10D|stx old+1|ldx #irq|stx $10D|lda #$35|sta $FF01"
+    start = f"{hook}|{WORK}|inc bench_output|rts|{OUTPUT}|old: jmp >0|irq: lda $FF00"
+    own = build3(f"{start}|lda $FF02|bra over|over: bra next|next: nop|nop|rti").run().cycles
+    assert build3(f"{start}|bra old").run().cycles == pytest.approx(own, rel=0.05)
 
 
 def test_a_hook_in_chrout_is_not_passed_over(build):

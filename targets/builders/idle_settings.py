@@ -17,7 +17,7 @@ HABITUAL = re.compile(
     r"\w*PATH|(AR|Y|L)FLAGS|(LC|PKG_CONFIG|CCACHE|MAKE|PYTHON)\w*|LANG|TZ|TMPDIR|SOURCE_DATE_EPOCH|IFS|SHELL"
     r"|(HOST_?)?(CC|CXX)|\w+_FOR_BUILD|AR|NM|RANLIB|STRIP|OBJECT_MODE|V|Q|\w*(VERBOSE|QUIET|COLOR|JOBS)\w*"
     r"|CMAKE_(EXPORT|INSTALL|POLICY|BUILD_PARALLEL|\w+_COMPILER|\w+_POSTFIX|\w+_REQUIRED)\w*|BUILD_TESTING"
-    r"|FETCHCONTENT_\w+|DESTDIR|PREFIX|prefix"
+    r"|FETCHCONTENT_\w+|DESTDIR|PREFIX|prefix|REBUILD|FORCE|CLEAN"
     r"|--(enable-static|disable-(shared|nls|dependency-tracking|maintainer-mode))|--\w+-silent-rules"
 )
 ON, OFF = {"1", "y", "yes", "on", "true"}, {"", "0", "n", "no", "off", "false"}

@@ -342,7 +342,7 @@ def test_a_setting_that_only_looks_right_is_refused(host, command, cause):
     "command",
     [
         "make CFLAGS=-DLAB=3 CXXFLAGS=-std=c++11",
-        "make FAST=1 PREFIX=/usr DESTDIR=out HOSTCC=cc",
+        "make FAST=1 PREFIX=/usr DESTDIR=out HOSTCC=cc REBUILD=1",
         r'echo SIZE=12; export LC_NAME="12\" disk"; make FAST=1  # or FAST=0',
         "make FAST=1 CROSS_COMPILE= LIBS='-lm -lrt' LDFLAGS=",
         "N=1; LC_ALL=C make FAST=$N",

@@ -104,7 +104,7 @@ class UnixDriver(Driver[S, UnixProgram]):
         from retrobench.targets.unix.builders.make import MakeBuilder
 
         tools = self._in_use(toolchain)
-        return [ReadyBuilt(), MakeBuilder(tools), SourceBuilder(tools)]
+        return [ReadyBuilt(), MakeBuilder(tools), SourceBuilder(tools, self.timing == "measured")]
 
     def compiler(self, toolchain: Toolchain) -> Compiler:
         """What the toolchain's C compiler says it is."""
@@ -159,7 +159,7 @@ class UnixDriver(Driver[S, UnixProgram]):
 
     def _first_run(self, program: UnixProgram, request: Request) -> tuple[FirstRun, Sample | None]:
         """Gives its sample too, if that is as good as an unwatched one."""
-        once = partial(self._sample, facts=same_work.PassFacts())
+        once = partial(self._sample, facts=same_work.PassFacts(is_timed=False))
 
         def watched(watch: FileWatch) -> Sample:
             return once(replace(program, watch=watch), request)
@@ -212,7 +212,10 @@ class UnixDriver(Driver[S, UnixProgram]):
                 self._launchers[key] = build_launcher(self._in_use(program.toolchain))
         if program.plain:
             return self.runner.plain(self._launchers[key], program, request)
-        return same_work.sample(partial(self.runner.passes, self._launchers[key], program), request, facts)
+        run = partial(self.runner.passes, self._launchers[key], program)
+        return same_work.sample(
+            run, partial(self.runner.spread, self._launchers[key], program), request, facts
+        )
 
     def run_attached(self, job: Job, toolchain: Toolchain, fetch: Sequence[str], timeout: float) -> int:
         emulator = self.emulator()

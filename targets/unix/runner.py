@@ -53,6 +53,14 @@ class Runner:
         )
         return Passes(sample, report.numbers, list(launched.named("changed")), list(launched.named("new")))
 
+    def spread(
+        self, launcher: bytes, program: UnixProgram, request: Request, words: Sequence[str]
+    ) -> Mapping[str, float]:
+        token = ending.new_token()
+        arguments = [*runtime_arguments(token, request), *words]
+        launched, _ = self._launch(launcher, program, replace(request, repeats=0, outputs=()), arguments)
+        return take_report(launched.rest, token).numbers
+
     def emulated(self, program: UnixProgram, request: Request, emulator: Sequence[str]) -> Sample:
         """Run the program once, in a fresh copy of its folder and with no launcher."""
         token = ending.new_token()

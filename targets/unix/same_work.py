@@ -1,20 +1,23 @@
 """Timing a program on the runtime so that every pass does the work of the first.
 
 Its passes share a process only while runtime/bench_afresh.c finds that they do. If they do not, the program
-is refused. If that cannot be told, each timed pass is the first of a new process, and must not be
-so brief that starting cold makes its time false.
+is refused. If that cannot be told, each timed pass is the first of a new process. Either way,
+starting cold must not make the time false.
 """
 
+import math
 import statistics
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from retrobench.harness.errors import Crashed, TimedOut
 from retrobench.harness.model.job import Request
+from retrobench.targets.unix import spread
 from retrobench.targets.unix.elapsed import MeasuredSample, Waiting
 from retrobench.targets.unix.more_work import SAME_TIME
+from retrobench.targets.unix.waits import SHORTEST
 
 REMEDY = (
     "so their speed would be false. Have each call of bench_run start afresh: "
@@ -28,11 +31,13 @@ SLOWING = (
     "Have each call of bench_run start afresh: empty whatever the last one added to."
 )
 COLD = (
-    "only its first pass can be timed, and that is too brief to outweigh a cold start. "
-    "Give each call of bench_run at least 5 ms of work."
+    "later passes are quicker than those that can be timed, so a cold start may be in its speed. "
+    "Touch large buffers and start threads in bench_setup, and have each call of bench_run "
+    "do at least 5 ms of work, all of it afresh."
 )
-BRIEF = 2e-3  # seconds; a cold start may take a fifth of a first pass that is shorter
-WARM_PASSES = 32  # in one process, to compare such a pass with
+BRIEF = 2e-3  # seconds; a shorter pass is easily disturbed
+WARM_PASSES, WARM_SECONDS = 32, 0.2  # further passes that a cold start is compared with: enough for either
+FAULTS_SHARE = 0.1  # of a sample's time; less cannot make it false
 COMPARISONS = 4  # by the clock, each of which must find a difference
 MOST_PROCESSES = 7  # for one sample,
 ENOUGH_SECONDS = 0.5  # or fewer if they take this long
@@ -46,12 +51,14 @@ class PassFacts:
     writes_files: bool | None = None  # before bench_finish; None if the target cannot tell when
     compared: int = 1  # the most passes found to do the same work
     in_doubt: bool = False
-    is_cold: bool | None = None  # whether a cold start makes the time of a first pass false
+    is_timed: bool = True  # else a cold start does no harm
+    is_cold: dict[int, bool] = field(default_factory=dict)  # whether it makes so many passes' time false
     unchecked: str = ""  # why, if the speed of its passes cannot be trusted
 
     def taken_as_compared(self, request: Request) -> "PassFacts":
         """For a run that is not timed, and should only be like those that are."""
-        return self if self.in_doubt or self.writes_files else PassFacts(compared=request.repeats)
+        compared = self.compared if self.in_doubt or self.writes_files else request.repeats
+        return replace(self, compared=compared, is_timed=False)
 
 
 class Passes(NamedTuple):
@@ -66,24 +73,44 @@ class Passes(NamedTuple):
 RunPasses = Callable[[Request, bool], Passes]  # the second argument is whether to compare them
 
 
-def sample(run: RunPasses, request: Request, facts: PassFacts) -> MeasuredSample:
+def sample(
+    run: RunPasses, run_spread: spread.RunSpread, request: Request, facts: PassFacts
+) -> MeasuredSample:
+    passes = _in_one_process(run, run_spread, request, facts)
+    if passes:
+        result, repeats = passes.sample, request.repeats
+        if facts.is_timed and repeats not in facts.is_cold and _faults_matter(passes):
+            facts.is_cold[repeats] = _is_cold(run, request, [passes], by_faults=True)
+    else:
+        alone = replace(request, repeats=1)
+        firsts = _in_new_processes(run, alone, min(request.repeats, MOST_PROCESSES))
+        result, repeats = _from_first_passes(firsts, request), 1
+        if facts.is_timed and repeats not in facts.is_cold:
+            facts.is_cold[repeats] = _is_cold(run, alone, firsts)
+    return replace(result, unchecked=facts.unchecked or (COLD if facts.is_cold.get(repeats) else ""))
+
+
+def _in_one_process(
+    run: RunPasses, run_spread: spread.RunSpread, request: Request, facts: PassFacts
+) -> Passes | None:
+    """None if its passes cannot be compared."""
     if request.repeats <= facts.compared:
-        return replace(run(request, False).sample, unchecked=facts.unchecked)
-    if not (facts.in_doubt or facts.writes_files):
-        passes = _compare(run, request)
-        # The copies that are compared share their files, so a verdict on a program that writes any is void.
-        may_write = passes.changed_files or (passes.new_files and facts.writes_files is None)
-        if "same_work" in passes.numbers and not may_write:
-            _require_same_work(passes.numbers)
-            facts.compared = request.repeats
-            if "slowing" in passes.numbers:
-                facts.unchecked = SLOWING
-            return replace(passes.sample, unchecked=facts.unchecked)
+        return run(request, False)
+    if facts.in_doubt or facts.writes_files:
+        return None
+    passes = _compare(run, request)
+    # The copies that are compared share their files, so a verdict on a program that writes any is void.
+    may_write = passes.changed_files or (passes.new_files and facts.writes_files is None)
+    if may_write or "same_work" not in passes.numbers:
         facts.in_doubt = True
-    first = _from_first_passes(run, request)
-    if facts.is_cold is None:
-        facts.is_cold = _is_cold(run, request, (first.seconds or 0) / request.repeats)
-    return replace(first, unchecked=COLD if facts.is_cold else "")
+        return None
+    _require_same_work(passes.numbers)
+    facts.compared = request.repeats
+    if "slowing" in passes.numbers:
+        facts.unchecked = SLOWING
+    elif not facts.unchecked and passes.sample.cpu_seconds + passes.sample.waiting.most >= SHORTEST:
+        facts.unchecked = spread.doubt(run_spread, request, passes.sample)
+    return passes
 
 
 def _compare(run: RunPasses, request: Request) -> Passes:
@@ -111,40 +138,65 @@ def _require_same_work(numbers: Mapping[str, float]) -> None:
     raise Crashed(f"later passes do {less} work than the first ({figures}), {REMEDY}")
 
 
-def _is_cold(run: RunPasses, request: Request, first_seconds: float) -> bool:
-    """Takes a first pass's time. A brief one is trusted only if later passes take about as long."""
-    if first_seconds >= BRIEF:
+def _is_cold(run: RunPasses, request: Request, shorter: Sequence[Passes], by_faults: bool = False) -> bool:
+    """Takes processes that made the request's passes. Is their mean clearly above that of further passes?
+
+    With `by_faults`, only page faults that do not recur are suspected.
+    """
+    each_pass = _median_time(shorter)[0] / request.repeats
+    further = max(request.repeats, min(WARM_PASSES, math.ceil(WARM_SECONDS / max(each_pass, 1e-6))))
+    patient = replace(request, repeats=request.repeats + further, timeout=2 * request.timeout)
+    longer: list[Passes] = []
+    for _ in range(COMPARISONS):
+        try:
+            longer += _in_new_processes(run, patient, MOST_PROCESSES)
+        except (Crashed, TimedOut):  # it cannot make further passes
+            return True
+        if by_faults:
+            recurring = (
+                (longer[0].numbers["faults"] - shorter[0].numbers["faults"]) * request.repeats / further
+            )
+            if not _faults_matter(shorter[0], recurring):
+                return False
+        seconds = _median_time(shorter)[0]
+        if seconds / request.repeats <= SAME_TIME * (_median_time(longer)[0] - seconds) / further:
+            return False
+        shorter = [*shorter, *_in_new_processes(run, request, MOST_PROCESSES)]
+    return True
+
+
+def _faults_matter(passes: Passes, recurring: float = 0) -> bool:
+    """Whether its other page faults may be a good part of a sample that is long enough to be kept."""
+    seconds, faults = passes.sample.seconds or 0, passes.numbers.get("faults", 0)
+    if seconds < SHORTEST or not faults:
         return False
-    try:
-        warm = _in_new_processes(run, replace(request, repeats=WARM_PASSES), MOST_PROCESSES)
-    except (Crashed, TimedOut):  # it cannot make a second pass
-        return True
-    return first_seconds > SAME_TIME * _median_time(warm)[0] / WARM_PASSES
+    return passes.numbers["system_seconds"] * (1 - recurring / faults) > FAULTS_SHARE * seconds
 
 
-def _in_new_processes(run: RunPasses, request: Request, most: int) -> list[MeasuredSample]:
+def _in_new_processes(run: RunPasses, request: Request, most: int) -> list[Passes]:
     deadline = time.monotonic() + ENOUGH_SECONDS
-    samples: list[MeasuredSample] = []
-    while len(samples) < most and (not samples or time.monotonic() < deadline):
-        samples.append(run(request, False).sample)
-    return samples
+    runs: list[Passes] = []
+    while len(runs) < most and (not runs or time.monotonic() < deadline):
+        runs.append(run(request, False))
+    return runs
 
 
-def _median_time(samples: Sequence[MeasuredSample]) -> tuple[float, Waiting]:
+def _median_time(runs: Sequence[Passes]) -> tuple[float, Waiting]:
+    samples = [each.sample for each in runs]
     seconds, tick = statistics.median(each.seconds or 0 for each in samples), samples[-1].tick
     if tick > 1e-4 and seconds < FEWEST_TICKS * tick:
         return statistics.median(each.wall_seconds or 0 for each in samples), Waiting()
     return seconds, Waiting(*map(statistics.median, zip(*(each.waiting for each in samples), strict=True)))
 
 
-def _from_first_passes(run: RunPasses, request: Request) -> MeasuredSample:
+def _from_first_passes(firsts: Sequence[Passes], request: Request) -> MeasuredSample:
     """The median of a few processes stands for all the repeats, since each costs a whole bench_setup."""
-    samples = _in_new_processes(run, replace(request, repeats=1), min(request.repeats, MOST_PROCESSES))
+    samples = [each.sample for each in firsts]
     last = samples[-1]
     for each in samples:
         if each.files != last.files or each.ops != last.ops:
             raise Crashed("two runs of the program gave different files or ops. Keep times out of them.")
-    seconds, waiting = _median_time(samples)
+    seconds, waiting = _median_time(firsts)
     return replace(
         last,
         ops=last.ops and last.ops * request.repeats,

@@ -26,7 +26,7 @@ B = TypeVar("B")
 
 RUNTIME = Path(__file__).parent.with_name("runtime")
 OWN = ".retrobench"  # the folder, beside the sources, of the files that the lab adds
-FOR_A_BENCHMARK = "for_a_benchmark.c"
+FOR_A_BENCHMARK, FOR_A_MEASURED_ONE = "for_a_benchmark.c", "for_a_measured_benchmark.c"
 FROM_BENCH_H = b"bench_input_left"
 # A .gch or .pch, however old, stands in for its header, but only for the first that a source includes.
 NO_PRECOMPILED = ["-include", os.devnull]
@@ -34,8 +34,9 @@ HEADERS = {".h", ".hh", ".hpp", ".hxx"}
 
 
 class SourceBuilder:
-    def __init__(self, toolchain: CToolchain) -> None:
+    def __init__(self, toolchain: CToolchain, is_measured: bool = False) -> None:
         self.toolchain = toolchain
+        self._runtime = FOR_A_MEASURED_ONE if is_measured else FOR_A_BENCHMARK
 
     def accepts(self, variant: Variant) -> bool:
         if any(map(words.is_c, variant.sources)):
@@ -70,7 +71,7 @@ class SourceBuilder:
         inputs = {path for each in units for path in each.inputs}
         uses_runtime = job.folder != RUNTIME and any(FROM_BENCH_H in each.text for each in units)
         if uses_runtime:
-            names = [*names, f"{OWN}/{FOR_A_BENCHMARK}"]
+            names = [*names, f"{OWN}/{self._runtime}"]
             units.append(read(names[-1]))
         elif "-lm" not in libs:
             libs.append("-lm")

@@ -126,9 +126,11 @@ int main(int argc, char **argv)
     bench_append_file(&bench_in, 0);
     inherited = argc > 4 ? bench_count_shared_files() : 0;
     bench_setup();
+    BENCH_IF_MEASURED(if (argc > 6) bench_report_spread(argv));
     if (argc > 4 && bench_count_shared_files() == inherited)
         bench_keep_first_state();
 
+    BENCH_IF_MEASURED(bench_count_faults(0));
     crowded = bench_crowded_seconds();
     pauses = bench_pauses(RUSAGE_SELF);
     bench_add_turns(&turns, 0, -1);
@@ -140,6 +142,7 @@ int main(int argc, char **argv)
     wall = bench_wall_seconds() - wall;
     bench_add_turns(&turns, 0, 1);
     pauses = bench_pauses(RUSAGE_SELF) - pauses;
+    BENCH_IF_MEASURED(bench_count_faults(1));
 
     bench_require_waiting();
     if (argc > 4) {

@@ -90,6 +90,15 @@ typedef struct {
 } bench_steps;
 bench_steps bench_step_a_copy(long most);
 
+/* What only a measured target runs: see for_a_measured_benchmark.c. */
+#ifndef BENCH_IF_MEASURED
+#define BENCH_IF_MEASURED(statement)
+#endif
+/* bench_faults.c. Takes 0 before the timed part and 1 after it, when it reports. */
+void bench_count_faults(int has_ended);
+/* bench_spread.c. Takes the program's arguments, after bench_setup. It sends the report and ends the program. */
+void bench_report_spread(char **argv);
+
 /* bench_watch.c, for the launcher. Takes a log to write and a file to hide, or NULL to have
  * the clock race instead. It forks: the child gets -1 and is watched, and the parent gets the child's wait
  * status. Without Linux it only gives -1. */

@@ -6,6 +6,7 @@ import pytest
 
 from retrobench.harness.errors import Crashed
 from retrobench.harness.model.job import Request
+from retrobench.targets.unix import same_work
 from tests.support.unix import benchmark, plain
 
 pytestmark = pytest.mark.slow
@@ -121,7 +122,19 @@ def test_where_copies_cannot_be_compared_only_first_passes_are_timed(host, run, 
     source = benchmark(run, setup, finish, f"{TOP}{THREAD}\n#include <sys/mman.h>\nchar *done; int ends[2];")
     sample = host.run({"main.c": source, "table": "1"}, files=["table"], flags=["-pthread"], repeats=20)
     assert sample.ops == 20 and sample.seconds >= 20 * 0.019
+    assert "first pass" in sample.notes[0] and sample.unchecked == same_work.COLD
+
+
+def test_a_first_pass_that_is_as_long_as_later_ones_is_trusted(host):
+    sample = host.run(benchmark("spin();", WITH_THREAD, top=TOP + THREAD), flags=["-pthread"], repeats=20)
     assert "first pass" in sample.notes[0] and not sample.unchecked
+
+
+def test_a_long_first_touch_of_memory_is_no_speed(host):
+    run = """static int n; double end = cpu() + 0.2; char *page;
+    while (!n && cpu() < end) *(page = mmap(0, 1, 3, MAP_PRIVATE | MAP_ANON, -1, 0)) = 1, munmap(page, 1);
+    n = 1; spin();"""
+    assert host.run(benchmark(run, top=f"{TOP}#include <sys/mman.h>")).unchecked == same_work.COLD
 
 
 def test_a_file_that_bench_finish_writes_leaves_the_passes_warm(host):

@@ -13,8 +13,6 @@ from retrobench.harness.config.plugins import BUNDLED
 from retrobench.harness.system import git
 
 FULL_PATH = re.compile(r"(?:^|[\s=:,'\"@]|-[A-Za-z])(~?/[^\s:,;'\"]+)")
-QUOTED_PATH = re.compile(rb'"(/[^"\0\n]+)"')
-C_SOURCES = (".c", ".h", ".cc", ".cpp", ".cxx", ".C", ".hh", ".hpp", ".inc")
 WRITTEN_BY_THE_LAB = ("*.csv", "*.torn", "index.html", "junit.xml", ".*", ".unfinished/**", "artifacts/**")
 
 
@@ -77,12 +75,6 @@ def full_paths_in(words: Iterable[str]) -> set[Path]:
     names = [name for word in words for name in (word, *FULL_PATH.findall(word))]
     paths = (Path(name).expanduser() for name in names if name.startswith(("/", "~/")))
     return {path.resolve() for path in paths if os.access(path, os.F_OK)}
-
-
-def full_paths_quoted_in(sources: Iterable[Path]) -> set[Path]:
-    """As in a program that opens its data by its full path."""
-    texts = (source.read_bytes() for source in sources if source.suffix in C_SOURCES and source.is_file())
-    return full_paths_in(os.fsdecode(name) for text in texts for name in QUOTED_PATH.findall(text))
 
 
 def _spared(lab: Lab, top: Path) -> list[str]:

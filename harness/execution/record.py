@@ -11,7 +11,7 @@ from typing import Any
 from retrobench.harness.config.lab import Lab
 from retrobench.harness.errors import Mismatch, UsageError
 from retrobench.harness.execution import metrics
-from retrobench.harness.execution.checkout import full_paths_in, full_paths_quoted_in
+from retrobench.harness.execution.checkout import full_paths_in
 from retrobench.harness.execution.judge import Produced
 from retrobench.harness.execution.plan import Cell
 from retrobench.harness.execution.run import Run
@@ -95,12 +95,12 @@ def files_used(lab: Lab, trial: Trial) -> list[Path]:
     used += [value for value in trial.cell.params.values.values() if isinstance(value, Path)]
     own = trial.cell, trial.program.inputs if trial.program else ()
     for cell, inputs in [own, trial.reference] if trial.reference else [own]:
-        recipe, sources = cell.recipe, _sources(cell, inputs)
-        used += [*sources, *filter(Path.exists, map(cell.benchmark.file, recipe.files))]
+        recipe = cell.recipe
+        used += [*_sources(cell, inputs), *filter(Path.exists, map(cell.benchmark.file, recipe.files))]
         words = [*recipe.args, *recipe.env.values(), *map(str, recipe.defines.values())]
         words += [flag for flag in recipe.flags if flag.startswith("-D")]
-        used += filter(is_the_users, full_paths_in(words) | full_paths_quoted_in(sources))
-    return used
+        used += filter(is_the_users, full_paths_in(words))
+    return [*used, *(trial.last.outside_data if trial.last else ())]
 
 
 def _sources(cell: Cell, inputs: Iterable[Path]) -> set[Path]:

@@ -32,7 +32,7 @@ def fetch_expected(lab: Lab, cells: Sequence[Waiting], spool: Spool) -> None:
             _share_failure(error, reference, own)
             continue
         for each in own:
-            each.asides, each.reference = asides, (reference, program.inputs)
+            each.asides, each.reference = asides, (reference, [*program.inputs, *sample.outside_data])
             each.twin_binary = program.sha256 if _setting_of(each.cell) == _setting_of(reference) else ""
             each.workload = spool.put(
                 replace(each.workload.load(), expected=sample.output, files=sample.files)

@@ -47,10 +47,12 @@ class _Evidence(Watcher):
     def __init__(self, agreeing: Collection[str]) -> None:
         self._agreeing = agreeing  # the benchmarks that have `agree_with` today
         self.inputs: dict[int, list[Path]] = {}
+        self.data: dict[int, Collection[Path]] = {}
         self.answers: dict[int, _Answer] = {}
 
     def judged(self, trial: Trial) -> None:
         self.inputs[trial.number] = list(trial.program.inputs) if trial.program else []
+        self.data[trial.number] = trial.last.outside_data if trial.last else ()
         config = trial.cell.benchmark.config
         if trial.cell.benchmark.name in self._agreeing and not (trial.error or config.check):
             compared, printed = trial.judge.expected.joined, trial.workload.expected
@@ -75,7 +77,7 @@ def measure_beside(lab: Lab, cells: Sequence[Cell], revision: str, settings: Seq
         shared = SharedFiles(copy, commit)
         for number, cell in enumerate(old_cells):
             unchanged = rows[number].binary_sha256 == todays_binaries.get(cell.key) != ""
-            shared.refuse(cell, evidence.inputs[number], unchanged)
+            shared.refuse(cell, evidence.inputs[number], evidence.data[number], unchanged)
     old = [
         replace(row, commit=commit, variant=past.new_names.get((row.benchmark, row.variant), row.variant))
         for row in rows[: len(old_cells)]

@@ -25,7 +25,8 @@ class SharedFiles:
         self._edited = [copy.top / name for name in names.split("\0") if name]
         self._is_edited_elsewhere, self._spelt_in = cache(git.is_edited), cache(self._edited_files_spelt_in)
 
-    def refuse(self, cell: Cell, inputs: Collection[Path], same_binary: bool) -> None:
+    def refuse(self, cell: Cell, inputs: Collection[Path], data: Collection[Path], same_binary: bool) -> None:
+        """`inputs` are what its build read, and `data` what it read itself by a full path."""
         built_from = {
             file.resolve() for file in (*inputs, *map(cell.benchmark.file, cell.recipe.named_files))
         }
@@ -33,7 +34,8 @@ class SharedFiles:
         for file in shared:
             if file.is_relative_to(self._copy.top) or (same_binary and len(shared) == len(built_from)):
                 raise self._refusal(cell, file)
-        used = {*built_from, *(file.resolve() for file in cell.benchmark.own_files), *_named_by(cell)}
+        read = (file.resolve() for file in (*cell.benchmark.own_files, *data))
+        used = {*built_from, *read, *_named_by(cell)}
         for file in self._outside_the_copy(used):
             if self._is_edited(file):
                 raise self._refusal(cell, file)

@@ -34,7 +34,7 @@ class Waiting:
     twin_binary: str = ""  # the reference cell's, if all else that the two cells run with is the same
     workload_sha256: str = ""
     asides: Asides | None = None  # the reference cell's
-    reference: tuple[Cell, Collection[Path]] | None = None  # the reference cell, and what its build read
+    reference: tuple[Cell, Collection[Path]] | None = None  # the reference cell, and all that it read
 
 
 class Trial:

@@ -74,6 +74,7 @@ class Sample:
     peak_memory_bytes: int | None = None
     files: Mapping[str, bytes] = field(default_factory=dict)  # the request's `outputs`, by name
     unnamed_files: Sequence[str] = ()  # any others that the program wrote
+    outside_data: Collection[Path] = ()  # the files that it read by a full path, less installed software
     unchecked: str = ""  # why a right answer would say nothing about the timed code
 
 

@@ -1,10 +1,18 @@
-"""Whether a watched run had the data that its row stands for."""
+"""What data a watched run read, and whether that is the data which its row stands for."""
 
 import os
 from pathlib import Path
 
+from retrobench.targets.unix.outside import INSTALLED
 from retrobench.targets.unix.program import UnixProgram
-from retrobench.targets.unix.watch import NOT_FOUND, FileWatch
+from retrobench.targets.unix.watch import FOUND, NOT_FOUND, FileWatch
+
+
+def outside_data(watch: FileWatch) -> list[Path]:
+    """The files outside its folder that it found and did not write, less installed software."""
+    written = {os.path.normpath(use.path) for use in watch.outside if use.writes}
+    found = (path for path, use in watch.looked_at.items() if use.kind == FOUND)
+    return [Path(path) for path in found if path not in written and not INSTALLED.match(path)]
 
 
 def doubt(watch: FileWatch, program: UnixProgram) -> str:

@@ -151,11 +151,11 @@ class UnixDriver(Driver[S, UnixProgram]):
             alone = replace(request, repeats=1)
             self._known[key], sample = self._first_run(program, alone)
             if sample and request == alone:
-                return replace(sample, unchecked=self._known[key].doubt)
+                return self._known[key].added_to(sample)
         known = self._known[key]
         program = replace(program, runs_alone=bool(known.written_folders))
         sample = known.waits.settle(self._sample(program, request, known.passes), request)
-        return replace(sample, unchecked=known.doubt or sample.unchecked)
+        return known.added_to(sample)
 
     def _first_run(self, program: UnixProgram, request: Request) -> tuple[FirstRun, Sample | None]:
         """Gives its sample too, if that is as good as an unwatched one."""

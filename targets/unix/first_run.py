@@ -1,8 +1,10 @@
 """What a program's first run, which is watched, shows about all its runs."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
+from retrobench.harness.model.job import Sample
 from retrobench.targets.unix import data_use
 from retrobench.targets.unix.program import UnixProgram
 from retrobench.targets.unix.same_work import PassFacts
@@ -21,9 +23,15 @@ class FirstRun:
     waits: WaitWatcher = field(default_factory=WaitWatcher)
     doubt: str = ""  # why even a right answer is unchecked
     written_folders: Collection[str] = ()  # outside its own
+    outside_data: Collection[Path] = ()
+
+    def added_to(self, sample: Sample) -> Sample:
+        return replace(sample, unchecked=self.doubt or sample.unchecked, outside_data=self.outside_data)
 
 
 def learn_from(watch: FileWatch, program: UnixProgram, doubt: str) -> FirstRun:
     doubt = data_use.doubt(watch, program) or doubt
     passes = PassFacts(watch.writes_before_finishing)
-    return FirstRun(passes, doubt=doubt, written_folders=watch.written_folders)
+    return FirstRun(
+        passes, doubt=doubt, written_folders=watch.written_folders, outside_data=data_use.outside_data(watch)
+    )

@@ -8,8 +8,9 @@ from retrobench import load_lab
 from retrobench.harness.execution.pipeline import execute, measure
 from retrobench.harness.execution.plan import Selection, plan
 from tests.support.labs import write
-from tests.support.python_target import Reader, python_lab
+from tests.support.python_target import python_lab
 from tests.support.repositories import commit, git
+from tests.support.tools import need
 
 
 def edit_while_running(top):
@@ -130,12 +131,21 @@ def test_a_file_that_an_argument_names_must_be_in_the_commit(tmp_path, monkeypat
     assert row.commit == git(top, "rev-parse", "HEAD") + mark
 
 
-@pytest.mark.parametrize(("data", "mark"), [("top/data", ""), ("data", "-dirty"), ("/dev/null", "")])
-def test_a_file_that_a_c_string_names_must_be_in_the_commit(tmp_path, monkeypatch, data, mark):
-    top = write(tmp_path, {"top/data": "1", "data": "2"}) / "top"
-    monkeypatch.setattr(Reader, "accepts", lambda *_: True)
-    files = {"out": "42\n", "main.c": f'print(42)  # fopen("{tmp_path / data}", "r")'}
-    lab = python_lab(top, monkeypatch, 'expected = "out"\nvariants.v.sources = ["main.c"]', "", files)
-    head = commit(top, "Start")
-    row, _ = measure(lab, plan(lab, Selection()))
-    assert row.commit == head + mark
+@pytest.mark.emulator
+@pytest.mark.parametrize(("data", "mark"), [("top/data", ""), ("data", "-dirty"), ("top/absent", "")])
+def test_a_file_that_a_program_reads_must_be_in_the_commit(tmp_path, data, mark):
+    need("powerpc-linux-gnu-gcc")
+    source = f"""#include <stdio.h>
+    int main(void) {{
+        char path[999];
+        sprintf(path, "%s/%s", "{tmp_path}", "{data}");
+        fopen(path, "r");
+        fopen("{tmp_path}/log", "a+");
+        return puts("42") < 0;
+    }}"""
+    files = {"lab.toml": "", "data": "1", "benchmarks/b/main.c": source, "benchmarks/b/out": "42\n"}
+    files["benchmarks/b/bench.toml"] = 'expected = "out"\nvariants.v.sources = ["main.c"]'
+    top = write(write(tmp_path, {"data": "2"}) / "top", files)
+    head, lab = commit(top, "Start"), load_lab(top / "lab.toml")
+    chosen = Selection(["b"], ["host", "qemu-604e"], toolchains=["gcc", "ppc-gcc"])
+    assert [(row.status, row.commit) for row in measure(lab, plan(lab, chosen))] == [("ok", head + mark)] * 2

@@ -10,7 +10,7 @@ from retrobench.harness.model.variant import Variant
 from retrobench.targets.builders.commands import Made
 from retrobench.targets.builders.project import RECIPE, SCRIPT, text_of
 from retrobench.targets.builders.rebuilds import Rebuilds
-from retrobench.targets.builders.settings import commands_of, settings_of, with_value
+from retrobench.targets.builders.settings import commands_of, script_options, settings_of, with_value
 
 # These say nothing of the program. The compilers have checks of their own.
 HABITUAL = re.compile(
@@ -19,6 +19,7 @@ HABITUAL = re.compile(
     r"|CMAKE_(EXPORT|INSTALL|POLICY|BUILD_PARALLEL|\w+_COMPILER|\w+_POSTFIX|\w+_REQUIRED)\w*|BUILD_TESTING"
     r"|FETCHCONTENT_\w+|DESTDIR|PREFIX|prefix|REBUILD|FORCE|CLEAN"
     r"|--(enable-static|disable-(shared|nls|dependency-tracking|maintainer-mode))|--\w+-silent-rules"
+    r"|--(prefix|quiet|silent|verbose)"
 )
 ON, OFF = {"1", "y", "yes", "on", "true"}, {"", "0", "n", "no", "off", "false"}
 MOST_VALUES = 6
@@ -37,6 +38,7 @@ def refuse_idle_settings(
             raise BuildFailed(f"configure does not know {option}. Correct it, or remove it.", log=made.log)
 
     recipes = recipes_read(made)
+    _refuse_unknown_options(variant, recipes, rebuilds)
     for setting in {each.name: each for each in settings_of(variant) if each.name not in settled}.values():
         name, value = setting.name.removeprefix("-D"), setting.value
         is_the_shells = variant.build and re.search(rf"\$\{{?{name}\b", typed)
@@ -51,6 +53,19 @@ def refuse_idle_settings(
             tried = f"{setting.name}={quote(others[0] or '')}"
             cause = f"{setting} has no effect: the build is the same with {tried}."
             raise BuildFailed(f"{cause} {_advice(name, value, recipes)}", log=made.log)
+
+
+def _refuse_unknown_options(variant: Variant, recipes: str, rebuilds: Rebuilds) -> None:
+    """A script that does not spell an option out may still take it, or turn down those that it lacks."""
+    for option in script_options(variant):
+        name = re.sub(r"--((en|dis)able-|with(out)?-|no-)?", "", option, count=1)
+        if HABITUAL.fullmatch(option) or re.search(rf"\b{name.replace('-', '[-_]')}\b", recipes):
+            continue
+        others = [re.sub(rf"(?<= ){option}(?![\w-])", "--another", each) for each in variant.build]
+        if not rebuilds.differs(others):
+            raise BuildFailed(
+                f"{option} has no effect: the build is the same with --another. Correct it, or remove it."
+            )
 
 
 def recipes_read(made: Made) -> str:

@@ -12,7 +12,7 @@ from retrobench.targets.builders.commands import Made
 from retrobench.targets.builders.folder import BuildFolder
 from retrobench.targets.builders.project import CODE
 from retrobench.targets.builders.scripts import EXPECTED, MAKES, OPTIONS, calls_noted
-from retrobench.targets.builders.settings import commands_of, settings_of
+from retrobench.targets.builders.settings import commands_of, script_options, settings_of
 
 CMAKES_OWN = re.compile(r"/CMakeFiles/(?![^/]*\.dir/)")
 
@@ -22,7 +22,7 @@ class Rebuilds:
 
     def __init__(self, variant: Variant, made: Made, folder: BuildFolder) -> None:
         self._variant, self._made, self._folder = variant, made, folder
-        if not any(settings_of(variant)):
+        if not (any(settings_of(variant)) or script_options(variant)):
             return
         self._first = self._outcome()
         self._options = self._options_noted()

@@ -11,6 +11,9 @@ SETTING = re.compile(r"([\w-]+)(:\w*|[+?]|)=(.*)", re.DOTALL)
 QUOTED = r"""'[^']*'|"(?:[^"\\]|\\.)*"|`[^`]*`|\$\((?:[^()]|\([^()]*\))*\)|\\."""
 ONLY_SAID = r"#[^\n]*|echo [^\n;&|>]*(?![^\n;&])"
 SHELL_WORD = re.compile(rf"""{ONLY_SAID}|(?:{QUOTED}|[^\s;&|()<>'"`\\])+""")
+SCRIPT_CALL = re.compile(
+    r"(?:^|[;&|(]\s*)(?:\w+=\S* +)*(?:(?:\w*sh|python3?|perl) +[^-\s]|\.\.?/)([^;&|\n]*)"
+)
 
 
 class Setting(NamedTuple):
@@ -27,6 +30,12 @@ class Setting(NamedTuple):
 def settings_of(variant: Variant) -> Iterator[Setting]:
     for word in commands_of(variant):
         yield from filter(None, map(_setting_in, SHELL_WORD.findall(word)))
+
+
+def script_options(variant: Variant) -> list[str]:
+    """Such as the --fast of `./configure --fast`, without any value."""
+    calls = (words for command in variant.build for words in SCRIPT_CALL.findall(command))
+    return [option for words in calls for option in re.findall(r"(?<= )--\w[\w-]*", words)]
 
 
 def commands_of(variant: Variant) -> list[str]:

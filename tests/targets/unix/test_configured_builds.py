@@ -145,6 +145,16 @@ def test_an_option_that_configure_does_not_know_is_refused(host):
     assert host.run({}, build=commands, binary="it").output == b"0"
 
 
+@pytest.mark.parametrize("call", ["sh configure", "X=1 sh ./configure --prefix=/usr", "cd . && sh configure"])
+def test_an_option_that_a_script_passes_over_is_refused(host, call):
+    script = """for word do case $word in --fast|--slow) ;; --level*) flags=-DLAB=3; esac; done
+    $CC $flags -o it *.c"""
+    files = PARTS | {"configure": f"{script}\ntest -z $X || touch x\n"}
+    with pytest.raises(BuildFailed, match="--fsat has no effect"):
+        host.build(files, build=[f"{call} --fsat"], binary="it")
+    assert host.run({}, build=[f"{call} --slow --level3"], binary="it").output == b"3"
+
+
 @pytest.mark.parametrize("goals", [[], ["it"]])
 def test_cmakes_makefile_among_the_sources_never_writes_there(host, goals):
     write(host.folder, {"it.c": plain('printf("made");')} | cmake_project("add_executable(it it.c)"))

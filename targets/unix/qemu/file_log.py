@@ -30,8 +30,8 @@ class FileLog:
             self._entries[_kind_of(path) + path] = None
         if flags < 0:
             return
-        reads = flags & os.O_ACCMODE != os.O_WRONLY and not flags & (os.O_TRUNC | os.O_EXCL)
-        if reads or (flags & os.O_CREAT and flags & os.O_EXCL):
+        looks = flags & os.O_CREAT if flags & os.O_EXCL else not flags & os.O_TRUNC
+        if looks:  # even a writer sees a file's length
             self._entries[_kind_of(path) + path] = None
         if flags & os.O_ACCMODE != os.O_RDONLY:
             self._entries[(b"C" if flags & os.O_CREAT else b"W") + path] = None

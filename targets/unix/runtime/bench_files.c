@@ -195,7 +195,7 @@ static void note_use(FILE *log, int use, const char *path, int flags)
         fprintf(log, "M%s%c", path, 0);
     if (use == MARKS || use == REMOVES || (use == READS_LINK && readlink(path, &first, 1) < 0))
         return;
-    if (flags & O_EXCL ? flags & O_CREAT : (flags & O_ACCMODE) != O_WRONLY && !(flags & O_TRUNC))
+    if (flags & O_EXCL ? flags & O_CREAT : !(flags & O_TRUNC)) /* even a writer sees its length */
         fprintf(log, "%c%s%c", kind_of(path), path, 0);
     if ((flags & O_ACCMODE) != O_RDONLY)
         fprintf(log, "%c%s%c", flags & O_CREAT ? 'C' : 'W', path, 0);

@@ -32,6 +32,7 @@ int work(void) { volatile int i; for (i = 0; i < COUNT; i++) continue; return '7
 CACHED = """FILE *file = fopen(argv[1], "r");
     if (!file) { file = fopen("new", "w"); putc(work(), file); fclose(file); rename("new", argv[1]); }"""
 OPENED_TO_ADD = 'FILE *file = fopen(argv[1], "a+"); if (getc(file) < 0) putc(work(), file);'
+APPENDED_TO = 'FILE *file = fopen(argv[1], "a"); if (ftell(file) == 0) putc(work(), file);'
 
 
 def run(target, body, *paths, **keys):
@@ -46,7 +47,7 @@ def target(request, tmp_path):
         yield opened
 
 
-@pytest.mark.parametrize("body", [CACHED, OPENED_TO_ADD], ids=["renamed", "opened-to-add"])
+@pytest.mark.parametrize("body", [CACHED, OPENED_TO_ADD, APPENDED_TO], ids=["renamed", "read", "measured"])
 def test_a_cache_is_refused_whether_this_run_made_it_or_an_earlier_one(target, tmp_path, body):
     cache = tmp_path / "cache"
     for _ in range(2):

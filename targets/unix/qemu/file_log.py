@@ -3,8 +3,9 @@
 It runs in the emulator's process, which has only the standard library.
 """
 
-# ruff: noqa: PTH100, PTH110, PTH114, PTH116, PTH123 (pathlib would slow the start of every run)
+# ruff: noqa: PTH100, PTH110, PTH112, PTH114, PTH116, PTH123 (pathlib would slow the start of every run)
 
+import contextlib
 import os
 import stat
 
@@ -17,6 +18,7 @@ class FileLog:
     def __init__(self) -> None:
         self._own = os.path.abspath("retrobench")
         self._entries: dict[bytes, None] = {}
+        self._claimed: dict[bytes, None] = {}  # made with O_EXCL, as locks and temporary files are
         self._hidden = b""
         if os.path.exists(f"{self._own}/hidden"):
             with open(f"{self._own}/hidden", "rb") as file:
@@ -30,6 +32,10 @@ class FileLog:
             self._entries[_kind_of(path) + path] = None
         if flags < 0:
             return
+        if flags & os.O_CREAT and not flags & os.O_EXCL:
+            self._claimed.pop(path, None)  # a rename may bring the user's data here
+        elif flags & os.O_CREAT and not os.path.lexists(path):
+            self._claimed[path] = None
         looks = flags & os.O_CREAT if flags & os.O_EXCL else not flags & os.O_TRUNC
         if looks:  # even a writer sees a file's length
             self._entries[_kind_of(path) + path] = None
@@ -52,6 +58,12 @@ class FileLog:
         if self._hidden and path.startswith(self._hidden) and rest[:1] in (b"", b"/", b"-"):
             return os.fsencode(f"{self._own}/stand-in") + rest
         return None
+
+    def remove_claimed(self) -> None:
+        """For a run that is given up halfway, so that the program cannot clear them away itself."""
+        for path in reversed(self._claimed):
+            with contextlib.suppress(OSError):
+                (os.rmdir if os.path.isdir(path) else os.unlink)(path)
 
     def save(self) -> None:
         if os.path.exists(f"{self._own}/hidden"):

@@ -118,6 +118,18 @@ def test_a_named_semaphore_is_unchecked_only_if_it_outlives_the_program(target):
         Path(f"/dev/shm/sem.{name}").unlink(missing_ok=True)
 
 
+def test_a_run_that_the_model_gives_up_leaves_no_lock_for_qemu_to_find(tmp_path):
+    (tmp_path / "data").write_text("kept")
+    body = """if (mkdir(argv[1], 0700) || chdir(argv[1])) return 1;
+    if (open("lock", O_CREAT | O_EXCL, 0600) < 0) return 2;
+    open(argv[2], O_CREAT | O_EXCL, 0600);
+    link("lock", "second"); unlink("second"); unlink("lock"); rmdir(argv[1]);"""
+    with machine("604e", tmp_path) as target:
+        assert run(target, body, tmp_path / "locks", tmp_path / "data").instructions
+    assert not (tmp_path / "locks").exists()
+    assert (tmp_path / "data").read_text() == "kept"
+
+
 @pytest.mark.parametrize(
     "body",
     [

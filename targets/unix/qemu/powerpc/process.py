@@ -169,6 +169,8 @@ def main() -> None:
         report["unserved"] = str(reason)
     except Exception as error:  # the lab's fault, which must not be blamed on the program
         report["unserved"] = f"met a fault in the 604e model ({error!r})"
+    if "unserved" in report:
+        log.remove_claimed()
     log.save()
     with open(f"{folder}/report", "wb") as file:
         marshal.dump(report, file)

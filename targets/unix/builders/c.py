@@ -13,9 +13,10 @@ from retrobench.harness.model.job import Job
 from retrobench.harness.model.variant import Variant
 from retrobench.targets.builders.failures import require_success
 from retrobench.targets.builders.folder import BuildFolder
+from retrobench.targets.builders.unknown_macros import refuse_unknown_macros
 from retrobench.targets.unix.builders import words
 from retrobench.targets.unix.builders.compilers import Compiler
-from retrobench.targets.unix.builders.defines import unused_defines
+from retrobench.targets.unix.builders.defines import is_idle, unused_defines
 from retrobench.targets.unix.builders.libraries import LinkedBinary, linked_inputs, shared_libraries
 from retrobench.targets.unix.builders.objects import ObjectCompiler
 from retrobench.targets.unix.builders.toolchain import CToolchain, settings_in_force
@@ -69,6 +70,7 @@ class SourceBuilder:
             units = self._for_each(read, sources)
         unused = unused_defines(job, units, folder, tools.macros())
         inputs = {path for each in units for path in each.inputs}
+        refuse_unknown_macros(job.variant, inputs, lambda name: is_idle(name, units, folder))
         uses_runtime = job.folder != RUNTIME and any(FROM_BENCH_H in each.text for each in units)
         if uses_runtime:
             names = [*names, f"{OWN}/{self._runtime}"]

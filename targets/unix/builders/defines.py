@@ -8,10 +8,10 @@ from pathlib import PurePath
 from retrobench.harness.errors import BuildFailed
 from retrobench.harness.model.job import Job
 from retrobench.targets.builders.folder import BuildFolder
+from retrobench.targets.builders.unknown_macros import code_of
 from retrobench.targets.unix.builders.units import Preprocessed
 from retrobench.targets.unix.builders.words import options, values_of
 
-COMMENT_OR_STRING = re.compile(r'/\*.*?\*/|//[^\n]*|"(?:[^"\\\n]|\\.)*"', re.DOTALL)
 CONDITION = re.compile(r"^[ \t]*#[ \t]*(?:el)?if\b(.*)", re.MULTILINE)
 DEFINITION = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)(.*)", re.MULTILINE)
 SETS_A_MACRO = re.compile(r"#\s*(?:define|undef)\s+(\w+)")
@@ -46,7 +46,7 @@ def unused_defines(
         source = "\n".join(texts[path] for path in paths)
         others = " ".join(flag.partition("=")[2] for flag in each.unit.flags)  # such as -DBYTES=SIZE*4
         words = set(re.findall(r"\w+", f"{source} {others}"))
-        touched = set(SETS_A_MACRO.findall(_code_of(source)))
+        touched = set(SETS_A_MACRO.findall(code_of(source)))
         touched |= {name for name in words if not name.startswith("_")}  # a system header may define these
         touched &= set(defines)
         if touched:
@@ -65,6 +65,15 @@ def unused_defines(
             f"Test it with #if {name}, or leave it undefined."
         )
     return unused
+
+
+def is_idle(name: str, units: Iterable[Preprocessed], folder: BuildFolder) -> bool:
+    """Does the compiler get this macro, and make the same of every unit without it?"""
+    given = [each for each in units if _last_values([name], each.unit.flags)]
+    preprocessed = [each for each in given if not each.unit.source.endswith(".s")]
+    return bool(given) and all(
+        _tokens(each.text) == _tokens_without(name, each, folder) for each in preprocessed
+    )
 
 
 def _last_values(names: Collection[str], flags: Sequence[str]) -> dict[str, str]:
@@ -105,7 +114,7 @@ def _refuse_overrides(
 
 def _tested(source: str) -> tuple[set[str], list[int]]:
     """The macros whose value an #if looks at, itself or through other macros; and the numbers beside them."""
-    code = _code_of(source)
+    code = code_of(source)
     definitions = DEFINITION.findall(code)
     waiting = re.findall(r"\w+", ASKS_IF_DEFINED.sub("", " ".join(CONDITION.findall(code))))
     tested = set()
@@ -155,7 +164,3 @@ def _tokens_without(name: str, each: Preprocessed, folder: BuildFolder) -> list[
 
 def _tokens(text: bytes) -> list[bytes]:
     return re.sub(rb"(?m)^#(?!pragma).*", b"", text).split()
-
-
-def _code_of(source: str) -> str:
-    return COMMENT_OR_STRING.sub(" ", re.sub(r"\\\r?\n", "", source))

@@ -16,8 +16,9 @@ from retrobench.targets.builders.folder import BuildFolder
 from retrobench.targets.builders.idle_settings import refuse_idle_settings
 from retrobench.targets.builders.project import content_of
 from retrobench.targets.builders.rebuilds import Rebuilds
+from retrobench.targets.builders.unknown_macros import refuse_unknown_macros
 from retrobench.targets.unix.builders import stand_ins, words
-from retrobench.targets.unix.builders.defines import unused_defines
+from retrobench.targets.unix.builders.defines import is_idle, unused_defines
 from retrobench.targets.unix.builders.earlier_products import (
     ready_built,
     refuse_earlier_configure,
@@ -124,6 +125,7 @@ class MakeBuilder:
             unused = unused_defines(
                 replace(job, defines={**zeros, **job.defines}), units, folder, {*passed_on, *tools.macros()}
             )
+            refuse_unknown_macros(job.variant, inputs, lambda name: is_idle(name, units, folder))
             programs = dict.fromkeys(each.unit.compiler for each in units) or [tools.cc]
             versions = dict.fromkeys(tools.identify(program, folder).version for program in programs)
             program = LinkedBinary(

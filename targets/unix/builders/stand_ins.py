@@ -33,6 +33,7 @@ ASK_FOR_A_MAP = (
 )
 
 # The lab's flags come last, so that they win over the Makefile's, whose -I and -D still apply.
+# A call that fails leaves no product, or a build that hides the failure would go on with an earlier one.
 COMPILER = """{unwatched}command -v {program} >/dev/null || {{ echo {absence} >&2; exit 127; }}
 step=ask language={language} has_c= product=a.out previous=
 for word do
@@ -64,7 +65,17 @@ esac
 [ $step,"$product" != link,/dev/null ] || trial=yes
 case $step,$language,$trial in
 {commands}
-esac || exit
+esac || {{
+    status=$?
+    case $step,$product in
+    compile,a.out) for word do
+        case $word in *.c | *.cc | *.cpp | *.cxx) word=${{word##*/}}; rm -f "./${{word%.*}}.o" ;; esac
+    done ;;
+    ask,*) ;;
+    *) [ ! -f "$product" ] || rm -f "$product"
+    esac
+    exit $status
+}}
 [ $step = link ] || exit 0
 [ ! -f "$product" ] || cksum <"$product" >>"$RETROBENCH_OWN/{linked}"
 """

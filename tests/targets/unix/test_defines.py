@@ -1,5 +1,7 @@
 """A macro that the lab passes has its effect, or the lab knows that it has none."""
 
+import shlex
+
 import pytest
 
 from retrobench.harness.errors import BuildFailed
@@ -56,8 +58,6 @@ def test_a_default_is_no_override(anywhere, cc):
 @pytest.mark.parametrize(
     ("top", "unused"),
     [
-        ("", True),
-        ('/* N */ char *name = "N";', True),
         ("#ifndef N\n#define N 1\n#endif", True),
         ("#ifdef N\nint on;\n#endif", True),
         ("#ifdef OTHER\nint table[N];\n#endif", True),
@@ -73,6 +73,40 @@ def test_a_default_is_no_override(anywhere, cc):
 )
 def test_one_whose_value_nothing_depends_on_is_unused(host, top, unused, how):
     assert build(host, top, how, body="").unused_defines == ["N"] * unused
+
+
+SWITCHED = plain("", '/* FSAT */ char *name = "FSAT";\n#ifdef FAST\nint fast;\n#endif')
+WITH_FLAGS = {"main.c": SWITCHED, "Makefile": "it:\n\t$(CC) $(CFLAGS) -o it main.c"}
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"defines": {"FSAT": 1}},
+        {"flags": ["-DFSAT"]},
+        {"flags": ["-D", "FSAT=2"], **HOW["make"]},
+        {"make": ["CFLAGS=-g -DFSAT"], "binary": "it"},
+        {"build": ["$CC -DFSAT=1 -o it main.c"], "binary": "it"},
+    ],
+)
+def test_a_variant_may_not_set_one_that_no_source_knows(anywhere, keys):
+    with pytest.raises(BuildFailed, match=r"macro FSAT, so it has no effect. Did you mean FAST\?"):
+        anywhere.build(WITH_FLAGS, **keys)
+
+
+@pytest.mark.parametrize("how", HOW)
+@pytest.mark.parametrize(
+    ("top", "flags"),
+    [
+        ("", ["-DNDEBUG", "-D_REENTRANT"]),
+        ("#if defined ALTIVEC && defined __powerpc__\nint vector;\n#endif", ["-DALTIVEC"]),
+        ("#define SIZE(part) part##_SIZE\nint table[SIZE(TABLE)];", ["-DTABLE_SIZE=4"]),
+        ("int table[BYTES];", ["-DWORDS=4", "-DBYTES=WORDS*4"]),
+    ],
+)
+def test_one_that_is_known_or_has_an_effect_is_let_be(host, top, flags, how):
+    files = WITH_FLAGS | {"main.c": plain("", top)}
+    assert shlex.quote(flags[-1]) in host.build(files, flags=flags, **HOW[how]).flags
 
 
 def test_zero_may_not_switch_a_macro_on(host):

@@ -181,6 +181,24 @@ def test_commands_share_a_shell_and_stop_at_the_first_failure(anywhere):
         anywhere.build({}, build=["(exit 3)", *commands], binary="out/it")
 
 
+@pytest.mark.parametrize(
+    "commands",
+    [
+        ["$CC -o it main.c work.c", "$CC -DLAB=} -o it main.c work.c 2>&1 | cat"],
+        ["$CC -c work.c", "$CC -DLAB=} -c work.c; $CC -o it main.c work.o"],
+    ],
+)
+def test_a_hidden_failure_never_leaves_an_earlier_steps_product(anywhere, commands):
+    with pytest.raises(BuildFailed) as caught:
+        anywhere.build(PARTS, build=commands, binary="it")
+    assert "expected expression" in caught.value.log
+
+
+def test_a_build_may_fall_back_on_another_command(anywhere):
+    command = "$CC -DLAB=} -o it main.c work.c || $CC -o it main.c work.c; $CC -o /dev/null absent.c || :"
+    assert anywhere.run(PARTS, build=[command], binary="it").output == b"0"
+
+
 @pytest.mark.emulator
 def test_cmake_cross_compiles_whatever_an_earlier_run_left(ppc):
     lists = "cmake_minimum_required(VERSION 3.10)\nproject(it C)\nadd_library(work work.c)\n"

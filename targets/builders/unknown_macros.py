@@ -1,0 +1,42 @@
+"""Refusing a macro that a variant sets and its sources know nothing of, as when it is misspelt."""
+
+import difflib
+import re
+from collections.abc import Callable, Collection
+from pathlib import Path
+
+from retrobench.harness.errors import BuildFailed
+from retrobench.harness.model.variant import Variant
+from retrobench.targets.builders.project import text_of
+
+HABITUAL = re.compile(r"_\w*|NDEBUG")  # these are addressed to the system's headers
+C_FILE = re.compile(r"\.([chS]|[ch](pp|xx|\+\+)|cc|hh|C)")
+COMMENT_OR_STRING = re.compile(r'/\*.*?\*/|//[^\n]*|"(?:[^"\\\n]|\\.)*"', re.DOTALL)
+
+
+def refuse_unknown_macros(variant: Variant, inputs: Collection[Path], is_idle: Callable[[str], bool]) -> None:
+    """`is_idle` asks the tools, since a system header or a pasted name may use a macro that no input holds.
+
+    An idle macro that an input does hold is let be: it may be meant for another machine.
+    """
+    options = " ".join([*variant.flags, *(variant.make or []), *variant.build])
+    own = {*variant.defines, *re.findall(r"(?<![\w-])-D ?(\w+)", options)}
+    own = {name for name in own if not HABITUAL.fullmatch(name)}
+    if not own:
+        return
+    known = {word for path in inputs if path.name != "bench.toml" for word in _words_in(path)}
+    for name in filter(is_idle, sorted(own - known)):
+        names = {word.upper(): word for word in sorted(known, reverse=True)}
+        similar = difflib.get_close_matches(name.upper(), names, n=1, cutoff=0.7)
+        advice = f"Did you mean {names[similar[0]]}?" if similar else "Correct its name, or remove it."
+        raise BuildFailed(f"no source uses the macro {name}, so it has no effect. {advice}")
+
+
+def code_of(source: str) -> str:
+    """Of C: without its comments and strings."""
+    return COMMENT_OR_STRING.sub(" ", re.sub(r"\\\r?\n", "", source))
+
+
+def _words_in(path: Path) -> set[str]:
+    text = text_of(path) if path.is_file() else ""
+    return set(re.findall(r"\w+", code_of(text) if C_FILE.fullmatch(path.suffix) else text))

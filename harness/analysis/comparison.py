@@ -196,9 +196,8 @@ def compare(old: Side, new: Side, in_turn: bool = False) -> Comparison:
             unknown, why="They ran at different times, with different right answers. Run both again."
         )
     is_one_program = one != other and (one.variant, one.params) == (other.variant, other.params)
-    has_hashes = old.text("sources_sha256") and new.text("sources_sha256")
-    if is_one_program and has_hashes and not _go_together(old, new, "sources_sha256"):
-        return replace(unknown, why="They ran at different times, from different sources. Run both again.")
+    if is_one_program and not _go_together(old, new, "sources_sha256"):
+        return replace(unknown, why="The sources may have changed between their runs. Run both again.")
     speeds = _compare_speeds(old, new, in_turn)
     if unknown.new_job and speeds.verdict != "slower":
         return replace(unknown, why="Its answer changed with its workload, so it may just have done less.")

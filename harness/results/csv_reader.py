@@ -40,26 +40,19 @@ def parse(path: Path, data: bytes) -> ParsedFile:
     columns: ParsedColumns = {name: [] for name in COLUMNS}
     if HEADER[:-1].startswith(data):  # the writer was cut off within the header
         return ParsedFile(columns, data, lacking=[])
-    header_line, header = header_of(path, data)
-    torn = _torn_end(data, header)
+    header_line, stored = header_of(path, data)
+    torn = _torn_end(data, stored)
     rows = islice(records(path, data.removesuffix(torn)), 1, None)
-    format_1 = not set(ADDED) <= {*header, *OPTIONAL}
-    lacking = ADDED if format_1 else [name for name in OPTIONAL if name not in header]
-    stored = [name for name in COLUMNS if name not in lacking]
-    _check_header(path, header_line, header, stored, data)
+    lacking, header = _lacking(stored), todays_header(stored)
+    _check_header(path, header_line, stored, [name for name in COLUMNS if name not in lacking], data)
+    least = 1 + max(header.index(name) for name in COLUMNS if name not in ("artifacts", *ADDED))
     while batch := list(islice(rows, BATCH)):
         lines = [line for line, _ in batch]
-        fields = (
-            each if len(each) == len(header) else _fit(path, line, each, header) for line, each in batch
-        )
+        fields = (_fit(path, line, each, header, least) for line, each in batch)
         texts = dict(zip(header, zip(*fields, strict=True), strict=True))
-        values = {}
-        for name in COLUMNS:
-            values[name] = tuple(
-                _parse_column(path, name, lines, texts[name] if name in stored else [""] * len(lines))
-            )
-        if format_1 and max(values["schema"]) > 1:
-            _check_header(path, header_line, header, COLUMNS, data)
+        values = {name: tuple(_parse_column(path, name, lines, texts[name])) for name in COLUMNS}
+        if lacking == ADDED and (2, None) in zip(values["schema"], values["sequence"], strict=True):
+            _check_header(path, header_line, stored, COLUMNS, data)  # not format 1: a column was deleted
         for name, column in _with_implied_values(values).items():
             columns[name].append(column)
     return ParsedFile(columns, torn, lacking)
@@ -68,7 +61,7 @@ def parse(path: Path, data: bytes) -> ParsedFile:
 def records(path: Path, data: bytes) -> Iterator[Record]:
     """Those that are not blank. Bytes that are not UTF-8 get through, to be refused by column.
 
-    Git's merge repeats the header if one side has saved the whole file afresh.
+    Git's merge repeats the header if one side has saved the whole file afresh, or if both have made it.
     """
     reader = csv.reader(
         io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", "surrogateescape", newline=""), strict=True
@@ -84,7 +77,7 @@ def records(path: Path, data: bytes) -> Iterator[Record]:
                 )
                 raise _damaged(path, line, problem)
             if header and "run_id" in fields and "started_at" in fields:
-                if _names(fields) != header:
+                if todays_header(_names(fields)) != todays_header(header):
                     problem = (
                         "a second header with other columns starts here, as after a merge. Move this line "
                         "and all below it to another .csv file in this folder"
@@ -103,6 +96,17 @@ def records(path: Path, data: bytes) -> Iterator[Record]:
 def header_of(path: Path, data: bytes) -> Record:
     line, names = next(records(path, data), (1, []))
     return line, _names(names)
+
+
+def todays_header(names: list[str]) -> list[str]:
+    """The columns that an older file lacks go at the end, so that its rows need no change."""
+    lacking = _lacking(_names(names))
+    return [*(f"{name} (own)" if name.strip().lower() in lacking else name for name in names), *lacking]
+
+
+def _lacking(header: list[str]) -> Sequence[str]:
+    is_format_2 = set(ADDED) <= {*header, *OPTIONAL}
+    return [name for name in OPTIONAL if name not in header] if is_format_2 else ADDED
 
 
 def _names(fields: list[str]) -> list[str]:
@@ -140,14 +144,16 @@ def _check_header(path: Path, line: int, header: list[str], needed: Sequence[str
     raise _damaged(path, line, problem)
 
 
-def _fit(path: Path, line: int, fields: list[str], header: list[str]) -> list[str]:
-    """Spreadsheets add and drop empty fields at the end of a line."""
+def _fit(path: Path, line: int, fields: list[str], header: list[str], least: int) -> list[str]:
+    """Older rows are shorter, and spreadsheets add and drop empty fields at the end of a line."""
     width = len(header)
-    lacking = set(header[len(fields) :]) & set(COLUMNS)
-    if any(map(str.strip, fields[width:])) or lacking - {"artifacts", *ADDED}:
+    if len(fields) == width:
+        return fields
+    if len(fields) < least or any(map(str.strip, fields[width:])):
         _refuse_newer(path, line, fields, header)
+        fault = "few" if len(fields) < least else "many"
         raise _damaged(
-            path, line, f"it has {len(fields)} fields, and the header has {width}. Fix or delete the line"
+            path, line, f"it has {len(fields)} fields, which is too {fault}. Fix or delete the line"
         )
     return (fields + [""] * width)[:width]
 

@@ -50,7 +50,7 @@ class Row:
     reference_sha256: str = ""
     bit_exact: bool | None = None
     artifacts: str = ""  # the cell's folder of kept files, relative to the results folder
-    # Format 2 added the rest. A further column needs a new SCHEMA, and a step in upgrade.py.
+    # Format 2 added the rest. A further column goes at the end, and in csv_reader.OPTIONAL.
     answer: Answer | None = None  # how the answer of an ok row was judged
     sequence: int | None = field(default=None, compare=False)  # the order of recording; `append` sets it
     emulator: str = ""

@@ -4,7 +4,6 @@ import contextlib
 import json
 import logging
 import os
-import re
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -125,7 +124,7 @@ def _make_ready(path: Path) -> None:
         data = data.removesuffix(parsed.torn)
         log.warning("%s: its last line was cut short, and has been moved to %s.", path, aside.name)
     if parsed.lacking:
-        data = upgraded(path, data, parsed.lacking, _line_ending(data))
+        data = upgraded(path, data, _line_ending(data))
     if data and not data.endswith((b"\n", b"\r")):
         data += _line_ending(data).encode()
     replace_file(path, data or csv_reader.HEADER)
@@ -144,7 +143,7 @@ def _quote(text: str) -> str:
 
 
 def _line_ending(data: bytes) -> str:
-    return "\r\n" if re.match(rb"[^\r\n]*\r\n", data) else "\n"
+    return "\r\n" if b"\r\n" in data else "\n"
 
 
 def _summary(path: Path) -> _Summary:
@@ -172,5 +171,6 @@ def _note(path: Path) -> Path:
 
 
 def _stamp(path: Path) -> str:
+    """It has the number of columns, since a file that was ready for an earlier version may now lack one."""
     stat = path.stat()
-    return f"{SCHEMA} {stat.st_ino} {stat.st_size} {stat.st_ctime_ns}"
+    return f"{SCHEMA} {len(COLUMNS)} {stat.st_ino} {stat.st_size} {stat.st_ctime_ns}"

@@ -3,22 +3,18 @@
 import codecs
 import csv
 import io
-from collections.abc import Sequence
 from pathlib import Path
 
-from retrobench.harness.results.csv_reader import records
+from retrobench.harness.results.csv_reader import records, todays_header
 
 
-def upgraded(path: Path, data: bytes, lacking: Sequence[str], line_ending: str) -> bytes:
-    """Every value stays as it is, in the user's own columns too. The new columns go at the end, empty."""
-    header, *rows = (fields for _, fields in records(path, data))
-    names = [f"{name} (own)" if name.strip().lower() in lacking else name for name in header]
+def upgraded(path: Path, data: bytes, line_ending: str) -> bytes:
+    """Only the header changes, so git can still merge the file with that of a clone that is not upgraded."""
+    line, names = next(records(path, data))
     text = io.StringIO()
-    writer = csv.writer(text, lineterminator=line_ending)
-    writer.writerow([*names, *lacking])
-    for fields in rows:
-        own = fields[: len(header)]  # `parse` has checked that any more are empty
-        writer.writerow(own + [""] * (len(header) - len(own) + len(lacking)))
-    return text.getvalue().encode(
-        "utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-8", "surrogateescape"
-    )
+    csv.writer(text).writerow(todays_header(names))
+    header = (text.getvalue().removesuffix("\r\n") + line_ending).encode(errors="surrogateescape")
+    mark = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
+    lines = data.removeprefix(mark).splitlines(keepends=True)
+    lines[line - 1 : line - 1 + len(header.splitlines())] = [header]  # a user's name may have several lines
+    return mark + b"".join(lines)

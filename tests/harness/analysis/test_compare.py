@@ -300,6 +300,13 @@ def test_an_edit_between_two_runs_is_not_credited_to_the_target(tmp_path, monkey
     assert pair["verdict"] == verdict
 
 
+@pytest.mark.parametrize(("commit", "verdict"), [("a" * 40, "faster"), ("b" * 40, "inconclusive")])
+def test_nor_is_one_since_a_row_that_has_no_hash_of_its_sources(verdicts, commit, verdict):
+    old = counted(0, 100, commit="a" * 40)
+    new = counted(1, 50, toolchain="lwasm", commit=commit, sources_sha256="5" * 64)
+    assert verdicts([old, new], "builtin", "lwasm")[0] == [verdict]
+
+
 def test_a_trial_with_set_hides_no_slowdown_of_the_labs_own_cell(tmp_path, monkeypatch):
     own = python_lab(tmp_path, monkeypatch, 'expected = "out"\nparams.n = 1', "", {"out": "42\n"})
     monkeypatch.chdir(tmp_path)

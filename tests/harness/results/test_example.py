@@ -6,6 +6,7 @@ lab run multiply -t coco-xroar -t coco-mame -t coco-sim
 
 import csv
 import hashlib
+import json
 import re
 import shutil
 import subprocess
@@ -19,6 +20,7 @@ from retrobench.harness import results
 from retrobench.harness.results import load_results, read_results
 from retrobench.harness.results.values import COLUMNS
 from tests.support.histories import row
+from tests.support.repositories import commit, git
 from tests.support.tools import ROOT
 
 EXAMPLE = Path(__file__).with_name("example")
@@ -40,8 +42,7 @@ def test_a_format_1_file_keeps_every_value_and_takes_new_rows(released):
     results.append(released, new)
     assert read_results(released) == [*before, new]
     old, now = table(EXAMPLE / "names.csv"), table(released / "names.csv")
-    assert [line[: len(old[0])] for line in now[:-1]] == old
-    assert (now[0], {len(line) for line in now}) == (list(COLUMNS), {len(COLUMNS)})
+    assert now[:-1] == [list(COLUMNS), *old[1:]]
     assert (released / "multiply.csv").read_bytes() == (EXAMPLE / "multiply.csv").read_bytes()
 
 
@@ -55,18 +56,47 @@ def test_a_file_without_workload_hashes_opens_and_takes_new_rows(tmp_path):
     assert read_results(tmp_path) == [*before, new]
 
 
+def test_an_earlier_versions_note_on_a_file_does_not_cost_a_new_column(tmp_path):
+    path = Path(shutil.copy(EXAMPLE.with_name("example-2") / "primes.csv", tmp_path))
+    stat = path.stat()
+    note = [f"2 {stat.st_ino} {stat.st_size} {stat.st_ctime_ns}", 1798917985, table(path)[0], "\n"]
+    (tmp_path / ".primes.csv.sound").write_text(json.dumps(note))
+    results.append(tmp_path, row(benchmark="primes", sources_sha256="5" * 64))
+    assert [each.sources_sha256 for each in read_results(tmp_path)] == ["", "5" * 64]
+
+
+@pytest.mark.parametrize("example", ["example", "example-2"])
+@pytest.mark.parametrize("shared", [True, False], ids=["from one file", "each made its own"])
+@pytest.mark.parametrize("sides", [("old", "new"), ("new", "old")])
+def test_it_merges_with_a_clone_that_is_not_upgraded(tmp_path, example, shared, sides):
+    lines = (EXAMPLE.with_name(example) / "names.csv").read_text().splitlines(keepends=True)
+    base = {"names.csv": "".join(lines[:-1])} if shared else {}
+    commit(tmp_path, "Start", base | {".gitattributes": "*.csv merge=union", ".gitignore": ".*.*"})
+    git(tmp_path, "branch", "new")
+    git(tmp_path, "switch", "--create", "old")
+    commit(tmp_path, "Old", {"names.csv": "".join(lines), ".gitignore": ".*.*"})
+    old = read_results(tmp_path)
+    git(tmp_path, "switch", "new")
+    new = [row(night, benchmark="names", sources_sha256="5" * 64) for night in (0, 1)]
+    results.append(tmp_path, new[0])
+    commit(tmp_path, "New", {".gitignore": ".*.*"})
+    git(tmp_path, "switch", sides[0])
+    git(tmp_path, "merge", "--no-edit", sides[1])
+    results.append(tmp_path, new[1])
+    assert sorted(read_results(tmp_path), key=lambda each: each.started_at) == [*new, *old]
+    assert len(pd.read_csv(tmp_path / "names.csv")) == len(old) + 2 + (not shared)
+
+
 def test_the_users_own_columns_survive_even_under_a_new_columns_name(released):
     path = released / "names.csv"
-    pd.read_csv(path).assign(emulator="mine", note="a, b").to_csv(
+    pd.read_csv(path).assign(emulator="mine", **{"my\nnote": "a, b"}).to_csv(
         path, index=False, encoding="utf-8-sig", lineterminator="\r\n"
     )
     path.chmod(0o640)
     assert {each.emulator for each in read_results(released)} == {""}
     results.append(released, row(benchmark="names", emulator="QEMU"))
-    frame = pd.read_csv(path, keep_default_na=False)
-    assert frame[["emulator (own)", "note", "emulator"]].values.tolist() == [["mine", "a, b", ""]] * 4 + [
-        ["", "", "QEMU"]
-    ]
+    frame = pd.read_csv(path, keep_default_na=False)[["emulator (own)", "my\nnote", "emulator"]]
+    assert frame.values.tolist() == [["mine", "a, b", ""]] * 4 + [["", "", "QEMU"]]
     assert (path.read_bytes()[:3], path.read_bytes().count(b"\r\n")) == (b"\xef\xbb\xbf", 6)
     assert path.stat().st_mode & 0o777 == 0o640
 

@@ -9,9 +9,7 @@ import pandas as pd
 
 from retrobench.harness.analysis.exact import Count
 from retrobench.harness.model.cell import CellKey
-from retrobench.harness.results.row import Row
-
-SILENT = ("skipped", "unreachable")  # the machine gave no answer, right or wrong
+from retrobench.harness.results.row import SILENT, Row
 
 
 class ResultArrays:

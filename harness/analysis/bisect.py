@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Literal
 
 from retrobench.harness.analysis import own_history
-from retrobench.harness.analysis.arrays import SILENT
 from retrobench.harness.analysis.comparison import Comparison, Side, compare
 from retrobench.harness.analysis.series import Measure, analyse
 from retrobench.harness.analysis.state import UNCOMPARED
@@ -20,7 +19,7 @@ from retrobench.harness.execution.plan import Cell
 from retrobench.harness.execution.revision import measure_beside
 from retrobench.harness.execution.scratch_tree import ScratchTree, scratch_tree
 from retrobench.harness.results import load_results, read_results
-from retrobench.harness.results.row import Row
+from retrobench.harness.results.row import SILENT, Row
 from retrobench.harness.system import git, process
 from retrobench.harness.system.git import short
 

@@ -4,11 +4,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from retrobench.harness.analysis import stopped
-from retrobench.harness.analysis.arrays import SILENT
 from retrobench.harness.analysis.filtering import Filter
 from retrobench.harness.analysis.scope import Scope
 from retrobench.harness.execution.pipeline import is_unchecked
-from retrobench.harness.results.row import Row
+from retrobench.harness.results.row import SILENT, Row
 
 
 class Gap(NamedTuple):

@@ -16,6 +16,7 @@ from retrobench.harness.analysis.arrays import ResultArrays
 from retrobench.harness.analysis.exact import Count, Verdict
 from retrobench.harness.analysis.noisy import Watch, smallest
 from retrobench.harness.model.cell import CellKey
+from retrobench.harness.results.failures import Attempt, standing_after
 
 Measure = Literal["seconds", "cycles", "instructions"]
 Positions = NDArray[np.intp]
@@ -196,7 +197,25 @@ def analyse(frame: pd.DataFrame, now: datetime | None = None) -> list[Series]:
     columns = ResultArrays(frame, now or datetime.now(UTC))
     groups: dict[Any, Any] = frame.groupby(list(CellKey._fields)).indices
     original = ~_copies(frame)
-    return [Series(CellKey(*key), columns, groups[key][original[groups[key]]]) for key in sorted(groups)]
+    rows = {key: _ending_in_any_failure(columns, own[original[own]]) for key, own in groups.items()}
+    return [Series(CellKey(*key), columns, rows[key]) for key in sorted(rows)]
+
+
+def _ending_in_any_failure(columns: ResultArrays, rows: Positions) -> Positions:
+    """Answers that another clone recorded without knowing of a failure are set aside while it stands."""
+    failed = rows[columns.answered[rows] & ~columns.ok[rows]]
+    if not len(failed):
+        return rows
+    since = rows[rows >= failed[0]]
+    attempts = list(map(Attempt, *(columns.texts[name][since] for name in Attempt._fields)))
+    standing: list[str] = []
+    for attempt in attempts:
+        standing = standing_after(attempt, standing)
+    if not standing:
+        return rows
+    last = max(row for row, attempt in zip(since, attempts, strict=True) if attempt.name in standing)
+    kept: Positions = rows[(rows <= last) | ~columns.answered[rows]]
+    return kept
 
 
 def _copies(frame: pd.DataFrame) -> NDArray[np.bool_]:

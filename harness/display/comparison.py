@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from retrobench.harness.analysis.arrays import SILENT
 from retrobench.harness.analysis.comparison import Comparison, Side
 from retrobench.harness.analysis.filtering import params_order, settings_of
 from retrobench.harness.analysis.gaps import Gap
@@ -24,6 +23,7 @@ from retrobench.harness.display.formatting import (
 )
 from retrobench.harness.display.rows import grouped
 from retrobench.harness.display.terminal.console import terminal
+from retrobench.harness.results.row import SILENT
 from retrobench.harness.system.git import short
 
 TONES = {"slower": "bad", "wrong": "bad", "faster": "good", "inconclusive": "warn"}

@@ -16,7 +16,7 @@ from retrobench.harness.results.row import Answer
 from retrobench.harness.results.values import COLUMNS, PARSERS
 
 ADDED = COLUMNS[COLUMNS.index("answer") :]  # the columns that format 1 lacks
-OPTIONAL = ["workload_sha256", "sources_sha256"]  # a format 2 file may lack these too
+OPTIONAL = COLUMNS[COLUMNS.index("workload_sha256") :]  # a format 2 file may lack these too
 HEADER = ",".join(COLUMNS).encode() + b"\n"
 BATCH = 200  # rows held as text at once
 CONFLICT = re.compile("(<{7}|={7}|>{7})( |$)")

@@ -9,6 +9,8 @@ from retrobench.harness.model.job import Timing
 
 SCHEMA = 2
 
+SILENT = ("skipped", "unreachable")  # the machine gave no answer, right or wrong
+
 Answer = Literal["bit-exact", "in tolerance", "checked", "reference", "unchecked"]
 
 
@@ -50,7 +52,7 @@ class Row:
     reference_sha256: str = ""
     bit_exact: bool | None = None
     artifacts: str = ""  # the cell's folder of kept files, relative to the results folder
-    # Format 2 added the rest. A further column goes at the end, and in csv_reader.OPTIONAL.
+    # Format 2 added the rest. A further column goes at the end, where an older file may lack it.
     answer: Answer | None = None  # how the answer of an ok row was judged
     sequence: int | None = field(default=None, compare=False)  # the order of recording; `append` sets it
     emulator: str = ""
@@ -60,6 +62,7 @@ class Row:
     metrics: str = ""
     workload_sha256: str = ""
     sources_sha256: str = ""
+    known_failures: str = field(default="", compare=False)  # `append` sets it; see failures.py
 
     @property
     def key(self) -> CellKey:

@@ -5,7 +5,7 @@ import json
 import logging
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -14,8 +14,10 @@ from typing import Any, NamedTuple
 from filelock import FileLock
 
 from retrobench.harness.errors import LabError, UsageError
+from retrobench.harness.model.cell import CellKey
 from retrobench.harness.results import csv_reader
-from retrobench.harness.results.row import SCHEMA, Row
+from retrobench.harness.results.failures import Attempt, standing_after
+from retrobench.harness.results.row import SCHEMA, SILENT, Row
 from retrobench.harness.results.upgrade import upgraded
 from retrobench.harness.results.values import COLUMNS, PARSERS, to_text
 from retrobench.harness.system.files import append_file, replace_file
@@ -30,6 +32,7 @@ class _Summary(NamedTuple):
     sequence: int  # its highest
     header: list[str]  # empty if it must be created, upgraded or repaired first
     line_ending: str
+    failures: dict[str, list[str]]  # those that stand, by `_name_of` their cell
 
 
 def append(folder: Path, row: Row) -> None:
@@ -41,8 +44,11 @@ def append(folder: Path, row: Row) -> None:
         with FileLock(folder / ".append.lock", mode=0o666):
             if not (path.exists() and _summary(path).header):
                 _make_ready(path)
-            summary, sequence = _summary(path), _next_sequence(folder)
-            append_file(path, _line(replace(row, sequence=sequence), summary))
+            summary, cell = _summary(path), _name_of(row.key)
+            sequence, standing = _place_in(folder, cell)
+            known = " ".join(standing) or "none"
+            append_file(path, _line(replace(row, sequence=sequence, known_failures=known), summary))
+            _follow(summary.failures, cell, Attempt(sequence, row.run_id, row.status, known))
             _remember(path, summary._replace(stamp=_stamp(path), sequence=sequence))
     except OSError as error:
         raise LabError(
@@ -94,14 +100,42 @@ def _read(path: Path) -> bytes:
         raise UsageError(f"{path}: {error.strerror}. Make it readable, or move it away.") from None
 
 
-def _next_sequence(folder: Path) -> int:
-    """Above every row's, whatever the clock says. It follows the clock where it can, so that the rows of two
-    clones fall into their true order when they are merged."""
-    sequence = int(time.time())
+def _place_in(folder: Path, cell: str) -> tuple[int, list[str]]:
+    """A new row's `sequence`, and its cell's failures that stand.
+
+    The sequence is above every row's, whatever the clock says. It follows the clock where it can, so that the
+    rows of two clones fall into their true order when they are merged.
+    """
+    sequence, standing = int(time.time()), set[str]()
     for path in _files(folder):
         with contextlib.suppress(UsageError):  # another benchmark's damaged file must not cost this row
-            sequence = max(sequence, _summary(path).sequence + 1)
-    return sequence
+            summary = _summary(path)
+            sequence = max(sequence, summary.sequence + 1)
+            standing.update(summary.failures.get(cell, ()))
+    return sequence, sorted(standing)
+
+
+def _name_of(key: Iterable[str]) -> str:
+    return "\n".join(map(to_text, key))
+
+
+def _follow(failures: dict[str, list[str]], cell: str, attempt: Attempt) -> None:
+    standing = standing_after(attempt, failures.pop(cell, []))
+    if standing:
+        failures[cell] = standing
+
+
+def _failures_in(columns: csv_reader.ParsedColumns) -> dict[str, list[str]]:
+    def values(names: Iterable[str]) -> Iterator[tuple[Any, ...]]:
+        return zip(*(chain.from_iterable(columns[name]) for name in names), strict=True)
+
+    failed = {each[1:] for each in values(["status", *CellKey._fields]) if each[0] not in ("ok", *SILENT)}
+    cells = {key: _name_of(key) for key in failed}
+    rows = zip(values(Attempt._fields), values(CellKey._fields), strict=True)
+    failures: dict[str, list[str]] = {}
+    for attempt, key in sorted((row for row in rows if row[1] in cells), key=lambda row: row[0][0]):
+        _follow(failures, cells[key], Attempt(*attempt))
+    return failures
 
 
 def _refuse_unreadable(row: Row) -> None:
@@ -156,7 +190,8 @@ def _summary(path: Path) -> _Summary:
     parsed = csv_reader.parse(path, data)
     ready = data.endswith((b"\n", b"\r")) and not parsed.lacking
     header = csv_reader.header_of(path, data)[1] if ready else []
-    summary = _Summary(stamp, max(chain([0], *parsed.columns["sequence"])), header, _line_ending(data))
+    highest = max(chain([0], *parsed.columns["sequence"]))
+    summary = _Summary(stamp, highest, header, _line_ending(data), _failures_in(parsed.columns))
     _remember(path, summary)
     return summary
 

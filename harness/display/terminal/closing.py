@@ -16,10 +16,9 @@ from retrobench.harness.config.lab import Lab
 from retrobench.harness.display.formatting import figure, per_op, published_figures, ratio
 from retrobench.harness.display.rows import baseline_among, grouped, peer
 from retrobench.harness.execution.pipeline import lone_references
-from retrobench.harness.results.row import Row
+from retrobench.harness.results.row import SILENT, Row
 
 HARMLESS = ("ok", "skipped")
-UNTRIED = ("skipped", "unreachable")
 NOT_A_PASS = ("reference", "unchecked")
 LEAST_NEEDED = ("peak\nmemory", "cycles\nin all", "data\nbytes", "instr.\nan op")  # for a narrow terminal
 
@@ -27,7 +26,7 @@ TableColumns = dict[str, Callable[[Row], str]]  # by title
 
 
 def show_closing(console: Console, lab: Lab, rows: Sequence[Row]) -> None:
-    tried = [row for row in rows if row.status not in UNTRIED]
+    tried = [row for row in rows if row.status not in SILENT]
     for name, own in grouped(tried, lambda row: row.benchmark).items():
         _show_benchmark(console, lab.benchmark(name).config, own)
     console.print()

@@ -1,11 +1,14 @@
 import json
 import random
+import shutil
 from dataclasses import replace
+from unittest import mock
 
 import pytest
 from click.testing import CliRunner
 
-from retrobench import load_lab
+from retrobench import load_lab, read_results
+from retrobench.harness import results
 from retrobench.harness.analysis import stopped
 from retrobench.harness.analysis.comparison import compare_rows, exit_status
 from retrobench.harness.cli.compare import command
@@ -174,6 +177,34 @@ def test_a_reference_whose_answer_changes_fails(compare):
 def test_no_clock_hides_a_mismatch(verdicts, stamps):
     rows = [counted(stamps[0], 5), counted(stamps[1], 5, status="mismatch"), measured(stamps[2], 1)]
     assert verdicts([replace(each, sequence=n) for n, each in enumerate(rows, 1)]) == (["wrong"], 1)
+
+
+def recorded(folder, rows, days_ahead=0):
+    """Append them, and return all the rows."""
+    for each in rows:
+        with mock.patch("time.time", return_value=1_800_000_000 + days_ahead * 86400):
+            results.append(folder, each)
+    return read_results(folder)
+
+
+@pytest.mark.parametrize("clocks", [(0, 400, 1), (400, 1, 2), (0, 2, 1), (0, 1, 2)])
+@pytest.mark.parametrize("status", ["mismatch", "crashed"])
+def test_a_failure_from_another_clone_stands_until_its_cell_runs_again(tmp_path, verdicts, clocks, status):
+    one, two, both = (tmp_path / name for name in ("one", "two", "results"))
+    recorded(one, [counted(0, 5), counted(1, 5, status=status), counted(2, 5)], clocks[0])
+    shutil.copytree(one, two)
+    merged = recorded(one, [counted(3, 5, status=status), counted(4, 5), counted(5, 5)], clocks[1])
+    assert verdicts(merged) == (["same"], 0)
+    merged += recorded(two, [counted(6, 5, status=status)], clocks[2])[3:]
+    assert verdicts(merged) == (["wrong"], 1)
+    assert verdicts(recorded(both, [counted(7, 5, status="skipped")])) == (["wrong"], 1)
+    assert verdicts(recorded(both, [counted(8, 5)])) == (["same"], 0)
+
+
+def test_a_failure_that_was_moved_to_another_file_can_be_fixed(tmp_path, verdicts):
+    recorded(tmp_path / "results", [counted(0, 5), counted(1, 5, status="mismatch")])
+    (tmp_path / "results" / "sum.csv").rename(tmp_path / "results" / "last-year.csv")
+    assert verdicts(recorded(tmp_path / "results", [counted(2, 5)])[2:]) == (["same"], 0)
 
 
 def test_rows_that_were_not_recorded_are_paired_by_cell():

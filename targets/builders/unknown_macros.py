@@ -19,7 +19,7 @@ def refuse_unknown_macros(variant: Variant, inputs: Collection[Path], is_idle: C
 
     An idle macro that an input does hold is let be: it may be meant for another machine.
     """
-    options = " ".join([*variant.flags, *(variant.make or []), *variant.build])
+    options = " ".join([*variant.flags, *variant.libs, *(variant.make or []), *variant.build])
     own = {*variant.defines, *re.findall(r"(?<![\w-])-D ?(\w+)", options)}
     own = {name for name in own if not HABITUAL.fullmatch(name)}
     if not own:

@@ -45,7 +45,9 @@ from retrobench.targets.unix.builders.other_compilers import refuse_other_compil
 from retrobench.targets.unix.builders.overrides import Overrides
 from retrobench.targets.unix.builders.relocation import relocated, relocated_libraries
 from retrobench.targets.unix.builders.steps import leading_to, product_of, units_of
+from retrobench.targets.unix.builders.stray_options import refuse_stray_options
 from retrobench.targets.unix.builders.toolchain import CToolchain, settings_in_force
+from retrobench.targets.unix.builders.units import Unit
 
 CANNOT_RUN_HERE = re.compile(r"Exec format error|cannot execute binary|Syntax error: .* unexpected")
 
@@ -59,6 +61,11 @@ class MakeBuilder:
 
     def build(self, job: Job) -> LinkedBinary:
         refuse_two_values(job)
+        program, units = self._build_either_way(job)
+        refuse_stray_options(job, program, units, lambda other: self._build_either_way(other)[0])
+        return program
+
+    def _build_either_way(self, job: Job) -> tuple[LinkedBinary, list[Unit]]:
         try:
             return self._build(job, literal=True)
         except BuildFailed as error:
@@ -73,7 +80,7 @@ class MakeBuilder:
             advice = "It runs a program that it cross-compiled. Have it build that one with cc, not $(CC)."
             raise BuildFailed(f"{error}\n{advice}", log=error.log) from None
 
-    def _build(self, job: Job, literal: bool) -> LinkedBinary:
+    def _build(self, job: Job, literal: bool) -> tuple[LinkedBinary, list[Unit]]:
         tools = self.toolchain
         with tools.folder_for(job) as folder:
             added = lab_words(job, tools, folder)
@@ -139,7 +146,7 @@ class MakeBuilder:
                 libraries=relocated_libraries(shared_libraries(made.data, job, links, folder), folder),
             )
             refuse_idle_settings(job.variant, made, rebuilds, settled)
-            return program
+            return program, [each.unit for each in units]
 
     def _described(
         self, job: Job, folder: BuildFolder, made: Made, lost: Sequence[str], kept: Sequence[str]

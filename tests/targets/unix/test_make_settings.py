@@ -20,6 +20,42 @@ def test_bench_toml_may_not_ask_make_for_what_the_lab_overrides(host, setting):
         host.build(files, make=[setting], binary="it", defines={"LAB": 1})
 
 
+HALF = "it: main.c work.o\n\t$(CC) $(CFLAGS) -o it main.c work.o\nwork.o:\n\t$(CC) -c work.c"
+ALWAYS = "all:\n\t$(CC) $(CFLAGS) -o it main.c work.c"
+
+
+@pytest.mark.parametrize(
+    ("makefile", "keys"),
+    [
+        (HALF, {"make": ["CFLAGS=-DLAB=2"]}),
+        (HALF, {"build": ["CFLAGS='-std=c99 -DLAB=2' make"]}),
+        (ALWAYS, {"build": ["make CFLAGS=-DLAB=2", "make"]}),
+    ],
+)
+def test_an_option_must_reach_the_code_that_it_concerns(anywhere, makefile, keys):
+    files = PARTS | {"Makefile": makefile}
+    with pytest.raises(
+        BuildFailed, match=r"it is the same without -DLAB=2.*Put -DLAB=2 in the variant's flags"
+    ):
+        anywhere.build(files, binary="it", **keys)
+    assert anywhere.run(files, binary="it", flags=["-DLAB=2"], **keys).output == b"2"
+
+
+@pytest.mark.parametrize(
+    ("commands", "output"),
+    [
+        (["$CC -DLAB=2 -c work.c", "$CC -o it main.c work.o"], b"2"),
+        (["make CFLAGS=-fno-common"], b"0"),
+        (
+            ["$CC -fprofile-generate -o it main.c work.c", "./it", "$CC -fprofile-use -o it main.c work.c"],
+            b"0",
+        ),
+    ],
+)
+def test_it_need_not_reach_the_rest(host, commands, output):
+    assert host.run(PARTS | {"Makefile": HALF}, binary="it", build=commands).output == output
+
+
 def test_a_source_that_make_removes_may_not_override_a_define(anywhere):
     files = {"work.in": "#undef LAB\n" + PARTS["work.c"], "main.c": PARTS["main.c"]}
     files["Makefile"] = "it: work.o\n\t$(CC) -o it main.c work.o\n%.c: %.in\n\tcp $< $@"

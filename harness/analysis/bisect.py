@@ -137,10 +137,9 @@ def bisect(
         search = Search(copy, cell.benchmark.folder.resolve(), arguments, Path.cwd())
         change = _compare_ends(search, good, bad)
         for commit in (good, bad):
-            if search.runs_at(commit).text("commit") != commit:  # it used a file that the commit lacks
-                measure_beside(
-                    lab, [cell], commit, settings
-                )  # which refuses one that all commits would share
+            # A dirty row used a file that the commit lacks. This refuses one that all commits would share.
+            if search.runs_at(commit).text("commit") != commit:
+                measure_beside(lab, [cell], commit, settings)
         yield Ends(good, bad, change)
         if change.measure:
             search = replace(search, measure=change.measure, limit=(change.before + change.after) / 2)

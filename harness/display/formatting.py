@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 import shlex
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
-from retrobench.harness.config.bench_file import Published
+from retrobench.harness.config.bench_file import BenchFile, Published
 from retrobench.harness.config.params import sets_of
 from retrobench.harness.model.cell import CellKey
 from retrobench.harness.results.row import Row
@@ -43,9 +44,16 @@ def ratio(row: Row | None, other: Row | None) -> str:
     return ""
 
 
-def published_figures(published: Published, unit: str) -> str:
+def published_in(units: Collection[str], config: BenchFile) -> list[Published]:
+    """The figures from elsewhere that are in one of these units. Each names its own."""
+    usual = config.unit or max(units, default="")
+    named = (each.model_copy(update={"unit": each.unit or usual}) for each in config.published)
+    return [each for each in named if each.unit in units]
+
+
+def published_figures(published: Published) -> str:
     parts = (
-        published.ops_per_sec and f"{figure(published.ops_per_sec)} {unit}s a second",
+        published.ops_per_sec and f"{figure(published.ops_per_sec)} {published.unit}s a second",
         published.cycles_per_op and f"{figure(published.cycles_per_op)} cycles each",
         published.ratio and f"{published.ratio:g}x",
         published.accuracy and f"{published.accuracy:.1%} accuracy",

@@ -133,8 +133,7 @@ def speeds(section: Section, cells: Sequence[CellState]) -> Iterator[Chart]:
     shown = [bar.cells[0] for bar in bars]
     for each, _ in section.published:
         if each.ops_per_sec:
-            unit = each.unit or (section.config and section.config.unit) or "op"
-            text = f"{figure(each.ops_per_sec)} {unit}s/s"
+            text = f"{figure(each.ops_per_sec)} {each.unit}s/s"
             bars.append(Bar(each.label, f"{text}, published", each.ops_per_sec, "published", []))
     if shown:
         x = log_axis(bar.value for bar in bars)

@@ -8,7 +8,7 @@ from retrobench.harness.analysis.filtering import Filter, params_order, settings
 from retrobench.harness.analysis.scope import Scope
 from retrobench.harness.analysis.state import CellState, LabState
 from retrobench.harness.config.bench_file import BenchFile, Published
-from retrobench.harness.display.formatting import figure, per_op, published_figures
+from retrobench.harness.display.formatting import figure, per_op, published_figures, published_in
 from retrobench.harness.display.rows import baseline_among, grouped
 from retrobench.harness.errors import UsageError
 
@@ -88,9 +88,7 @@ class Section:
         if not self.config:
             return []
         units = {cell.row.unit or self.config.unit for cell in self.cells}
-        usual = self.config.unit or max(units, default="")
-        figures = [(each, each.unit or usual) for each in self.config.published]
-        return [(each, published_figures(each, unit)) for each, unit in figures if unit in units]
+        return [(each, published_figures(each)) for each in published_in(units, self.config)]
 
     def _peers(self, cell: CellState) -> list[CellState]:
         """Those with a speed, on the same machine with the same parameters."""

@@ -13,7 +13,7 @@ from rich.text import Text
 from retrobench.harness.analysis.filtering import params_order, values_of
 from retrobench.harness.config.bench_file import BenchFile
 from retrobench.harness.config.lab import Lab
-from retrobench.harness.display.formatting import figure, per_op, published_figures, ratio
+from retrobench.harness.display.formatting import figure, per_op, published_figures, published_in, ratio
 from retrobench.harness.display.rows import baseline_among, grouped, peer
 from retrobench.harness.execution.pipeline import lone_references
 from retrobench.harness.results.row import SILENT, Row
@@ -70,13 +70,11 @@ def _show_benchmark(console: Console, config: BenchFile, rows: list[Row]) -> Non
             console.print(
                 "Its self-reported figures are in the rows. Under an emulator they are no machine's speed."
             )
-    used = {row.unit for row in rows}
-    usual = config.unit or max(used, default="")
-    published = [each for each in config.published if (each.unit or usual) in used]
+    published = published_in({row.unit for row in rows if row.unit}, config)
     if published:
         console.print("\npublished, not from this lab", style="cyan")
     for each in published:
-        console.print(f"{each.label}: {published_figures(each, each.unit or usual)}", soft_wrap=True)
+        console.print(f"{each.label}: {published_figures(each)}", soft_wrap=True)
 
 
 def _figures(config: BenchFile, rows: list[Row], on_host: list[Row]) -> TableColumns:

@@ -13,7 +13,7 @@ import numpy as np
 from retrobench.harness.analysis.commits import Span
 from retrobench.harness.analysis.series import Edit, SpeedChange
 from retrobench.harness.analysis.state import UNCOMPARED, CellState, LabState
-from retrobench.harness.analysis.stopped import Stoppages
+from retrobench.harness.analysis.stopped import UNFINISHED, Stoppages
 from retrobench.harness.model.cell import CellKey
 from retrobench.harness.results.row import Row
 
@@ -78,6 +78,8 @@ def events_of(state: LabState, stoppages: Stoppages) -> list[Event]:
     for cell in counted:
         events += history_of(cell, cell.key.benchmark in state.scope.agreeing)
         events += _doubts(cell, cell.row.question in compared)
+        if cell.key not in stopped and stoppages.awaits(cell.series):
+            events.append(Event("not run", "warn", cell.key, cell, detail=UNFINISHED))
     severities = get_args(Severity)
     return sorted(events, key=lambda e: (severities.index(e.severity), KINDS.index(e.kind), -(e.row or 0)))
 

@@ -1,11 +1,12 @@
 """What a comparison leaves out, and so must not pass for."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from retrobench.harness.analysis import stopped
 from retrobench.harness.analysis.filtering import Filter
 from retrobench.harness.analysis.scope import Scope
+from retrobench.harness.analysis.series import Series
 from retrobench.harness.execution.pipeline import is_unchecked
 from retrobench.harness.results.row import SILENT, Row
 
@@ -32,7 +33,7 @@ def of_lone_reference(row: Row) -> Gap:
     )
 
 
-def in_latest_attempts(scope: Scope, chosen: Filter) -> Iterator[Gap]:
+def in_latest_attempts(scope: Scope, chosen: Filter, counted: Iterable[Series]) -> Iterator[Gap]:
     """A run that stops before its rows leaves older ones standing as the latest."""
     for name, why in scope.broken.items():
         narrowed = chosen.benchmark if name in scope.lab.benchmark_folders else chosen.target
@@ -42,3 +43,6 @@ def in_latest_attempts(scope: Scope, chosen: Filter) -> Iterator[Gap]:
     for key in sorted(scope.required | scope.optional):
         if chosen.takes(key) and stoppages.of(key):
             yield Gap(2, f"The latest run of {key.benchmark} stopped: {stoppages.of(key)}")
+    for series in counted:
+        if stoppages.awaits(series) and not stoppages.of(series.key):
+            yield Gap(2, f"{series.key.benchmark} on {series.key.target}: {stopped.UNFINISHED}")

@@ -54,7 +54,7 @@ def recorded_pairs(lab: Lab, names: Sequence[str], by: str | None, chosen: Filte
         if not pairing.pairs:
             raise UsageError("No cell has run twice yet, so there is nothing to compare. Repeat: lab run")
     if len(names) < 2 or not pairing.over_time:
-        pairing.gaps.extend(gaps.in_latest_attempts(scope, chosen))
+        pairing.gaps.extend(gaps.in_latest_attempts(scope, chosen, newest))
     pairing.gaps.extend(_lone_references(history, pairing.pairs))
     return pairing
 

@@ -44,6 +44,7 @@ def command(
     Example:
       lab run names -t coco-sim -v tuned --set width=1,2,3
     """
+    from retrobench.harness.analysis import stopped
     from retrobench.harness.config.lab import load_lab
     from retrobench.harness.display.dashboard.refresh import keeping_dashboard_current
     from retrobench.harness.display.formatting import counted
@@ -66,6 +67,7 @@ def command(
         else:
             run, cells, rows = Run.start(lab, samples, timeout), plan(lab, selection), []
         attempt.cells = cells
+        stopped.begin(lab.results, run.id, [cell.key for cell in cells])
         with watching(console, cells) as shown, resumable(lab, run, selection, shown) as watcher:
             rows += execute(lab, cells, run, watcher)
         attempt.rows = rows

@@ -57,12 +57,16 @@ class NightlyRun:
         """Returns the exit status."""
         with self._going_on():
             last_night.begin(self.lab, junit_file)
-        self._measure()
-        with self._going_on():
-            self._measure_suspects_again()
-            pruning.prune(self.lab, list(self.history.values()))
-            cache.prune(self.lab.nightly.keep_days)
-            self._check_own_benchmarks_remain()
+        try:
+            self._measure()
+            with self._going_on():
+                self._measure_suspects_again()
+                pruning.prune(self.lab, list(self.history.values()))
+                cache.prune(self.lab.nightly.keep_days)
+                self._check_own_benchmarks_remain()
+        except KeyboardInterrupt:  # the last night's page must not stand for the rows so far
+            self._write_dashboard()
+            raise
         reported_file, rows = self.lab.results / ".nightly.json", list(self.rows.values())
         reported = alerts.Reported.load(reported_file)
         events, unjudged = self._events(reported)
@@ -181,9 +185,10 @@ class NightlyRun:
 
     def _execute(self, cells: list[Cell], run: Run) -> None:
         """If it raises, the rows that it did record are still reported."""
-        ended = _Collector()
+        ended, keys = _Collector(), [cell.key for cell in cells]
+        stopped.begin(self.lab.results, run.id, keys)
         try:
-            with stopped.noting(self.lab, lambda: [cell.key for cell in cells]):
+            with stopped.noting(self.lab, lambda: keys):
                 execute(self.lab, cells, run, ended)
         finally:
             self.rows |= {cell: ended.rows[cell] for cell in cells if cell in ended.rows}

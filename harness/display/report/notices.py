@@ -131,6 +131,8 @@ def text_of(event: Event) -> str:
             return f"{cell.row.status}: {event.detail}".removesuffix(": ")
         case "new answer":
             return "The reference target gave another answer than before. Check that the new one is right."
+        case "not run":
+            return event.detail
         case "stale":
             return f"It has not run since {day(cell.row.started_at)}. To run it again: lab run"
         case "unchecked" if cell.answer == "reference" and not cell.row.is_untimed:

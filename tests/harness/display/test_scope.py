@@ -199,3 +199,23 @@ def test_a_long_history_gets_its_page_after_the_run_has_ended(tmp_path, monkeypa
 def test_a_benchmark_that_names_an_unknown_target_did_not_run(tmp_path):
     report = report_on(tmp_path, [row(TONIGHT)], 'agree_with = "hots"\n')
     assert (report.headline.words, "Did you mean host" in report.notices[0].text) == ("sum did not run", True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("command", "stop"), [("run", "SIGTERM"), ("run", "SIGKILL"), ("nightly", "SIGTERM")]
+)
+def test_older_rows_do_not_pass_for_a_run_that_was_cut_short(tmp_path, command, stop):
+    bench = 'reference = "reference.py"\n[variants.asm]\nsources = ["add.asm"]\n'
+    files = {"bench.toml": bench, "add.asm": ADDER, "reference.py": REFERENCE}
+    make_lab(tmp_path, files, "[targets.coco-sim]")
+    assert [lab("run", cwd=tmp_path).returncode for _ in range(2)] == [0, 0]
+    stopping = f"import os, signal, time\nos.kill(os.getpid(), signal.{stop})\ntime.sleep(60)"
+    write(tmp_path, {"benchmarks/demo/reference.py": stopping})
+    assert lab(command, cwd=tmp_path).returncode in (130, -9)
+    assert stop == "SIGKILL" or headline_of(tmp_path) == "1 cell not run yet"
+    assert "has not finished" in lab("report", cwd=tmp_path).stdout
+    assert lab("compare", cwd=tmp_path).returncode == 2
+    write(tmp_path, {"benchmarks/demo/reference.py": REFERENCE})
+    assert [lab(each, cwd=tmp_path).returncode for each in ("run", "compare")] == [0, 0]
+    assert headline_of(tmp_path) == GREEN

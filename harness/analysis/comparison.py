@@ -13,7 +13,7 @@ from retrobench.harness.analysis.exact import Count, Verdict
 from retrobench.harness.analysis.gaps import Gap
 from retrobench.harness.analysis.noisy import smallest
 from retrobench.harness.analysis.scope import scope_of
-from retrobench.harness.analysis.series import EDITS, Edit, Measure, Series, analyse
+from retrobench.harness.analysis.series import EDITS, Edit, Measure, Series, analyse, is_new_job
 from retrobench.harness.config.lab import Lab
 from retrobench.harness.execution import pipeline
 from retrobench.harness.results import frame
@@ -103,31 +103,24 @@ class Comparison:
         return one_cell and rests_on_it and any(edit.what == "reference output" for edit in self.edits)
 
     @property
-    def new_unit(self) -> bool:
-        both_ok = self.old.text("status") == self.new.text("status") == "ok"
-        return both_ok and self.old.text("unit") != self.new.text("unit")
+    def both_ok(self) -> bool:
+        return self.old.text("status") == self.new.text("status") == "ok"
 
     @property
-    def new_workload(self) -> bool:
-        hashes = self.old.text("workload_sha256"), self.new.text("workload_sha256")
-        return all(hashes) and hashes[0] != hashes[1]
+    def new_unit(self) -> bool:
+        return self.both_ok and self.old.text("unit") != self.new.text("unit")
 
     @property
     def new_job(self) -> bool:
-        """It was given other work, and came to another answer."""
-        both_ok = self.old.text("status") == self.new.text("status") == "ok"
-        return (
-            both_ok and self.new_workload and self.old.text("output_sha256") != self.new.text("output_sha256")
-        )
+        return self.both_ok and is_new_job(self.old.text, self.new.text)
 
     @property
     def new_emulator(self) -> bool:
         old, new = self.old, self.new
-        both_ok = old.text("status") == new.text("status") == "ok"
         same_target = old.series.key.target == new.series.key.target
         if old.text("timing") == "counted" and not old.text("emulator"):
             return False  # a format 1 row, whose cycles are the real chip's all the same
-        return both_ok and same_target and old.text("emulator") != new.text("emulator")
+        return self.both_ok and same_target and old.text("emulator") != new.text("emulator")
 
 
 def exit_status(comparisons: Sequence[Comparison], over_time: bool = True, gaps: Sequence[Gap] = ()) -> int:

@@ -69,6 +69,10 @@ class Watch:
         """How far the runs under suspicion are above the level; 0 if there are none."""
         return fmean(run.time for run in self._pending) - self._level if self._pending else 0
 
+    @property
+    def first_suspect(self) -> int:
+        return self._pending[0].number
+
     def see(self, time: float, error: float, binary: str) -> None:
         run = Observation(self._seen, time, error, binary)
         self._seen += 1

@@ -9,6 +9,7 @@ from retrobench.harness.analysis import gaps
 from retrobench.harness.analysis.comparison import Side
 from retrobench.harness.analysis.filtering import Filter
 from retrobench.harness.analysis.gaps import Gap
+from retrobench.harness.analysis.noisy import WINDOW
 from retrobench.harness.analysis.scope import COUNTED, Role, roles, scope_of
 from retrobench.harness.analysis.series import Series, analyse
 from retrobench.harness.config.lab import Lab
@@ -92,7 +93,10 @@ def _latest_pairs(lab: Sequence[Series], role_of: dict[CellKey, Role]) -> Iterat
         if role not in COUNTED and series.text("run_id", last) != series.text("run_id", -1):
             continue
         earlier = series.points[series.points < last].tolist()
-        if earlier or not ok:
+        slow = series.slow_runs() if series.columns.timed[last] else []
+        if slow:  # they only repeat each other, so the one before is the level that they left
+            yield Side(series, [row for row in earlier if row < slow[0]][-WINDOW:]), Side(series, slow)
+        elif earlier or not ok:
             yield Side(series, earlier[-1:] or [last]), Side(series, [last])
 
 
@@ -125,7 +129,8 @@ def _named(lab: Sequence[Series], kind: str, values: Sequence[str], newest: dict
         if len(values) < 2:
             raise UsageError(f"{values[0]} is a {kind}. Name a second one to compare it with.")
         named = {series: row for series, row in newest.items() if getattr(series.key, kind) in values}
-        return Pairing(list(_across(lab, kind, *values)), False, _gaps_at(named))
+        pairs = list(_across(lab, kind, *values))
+        return Pairing([*pairs, *_wrong_beside(pairs, named)], False, _gaps_at(named))
     column, old, new = OVER_TIME[kind], values[0], values[1] if len(values) > 1 else None
     if new:
         at_new = {series: series.rows[series.columns.texts[column][series.rows] == new] for series in lab}
@@ -136,9 +141,18 @@ def _named(lab: Sequence[Series], kind: str, values: Sequence[str], newest: dict
         texts = series.columns.texts[column][rows]
         before = rows[texts == old].tolist()
         after = (rows[texts == new] if new else rows[-1:][texts[-1:] != old]).tolist()
-        if after and (before or (series in newest and not series.columns.ok[after[-1]])):
-            pairs.append((Side(series, before or after), Side(series, after)))
-    return Pairing(pairs, True, _gaps_at(newest))
+        if before and after:
+            pairs.append((Side(series, before), Side(series, after)))
+    return Pairing([*pairs, *_wrong_beside(pairs, newest)], True, _gaps_at(newest))
+
+
+def _wrong_beside(pairs: Sequence[Pair], newest: dict[Series, int]) -> Iterator[Pair]:
+    """A wrong answer counts even if it has nothing to be set against."""
+    paired = {side.series for pair in pairs for side in pair}
+    for series, row in newest.items():
+        latest = series.answers[series.answers <= row][-1:].tolist()
+        if latest and series not in paired and not series.columns.ok[latest[0]]:
+            yield Side(series, latest), Side(series, latest)
 
 
 def _across(lab: Sequence[Series], kind: str, old: str, new: str) -> Iterator[Pair]:

@@ -2,9 +2,10 @@
 
 import math
 from bisect import bisect_right
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal
 
 import numpy as np
@@ -21,7 +22,13 @@ from retrobench.harness.results.failures import Attempt, standing_after
 Measure = Literal["seconds", "cycles", "instructions"]
 Positions = NDArray[np.intp]
 
-EDITS = {"compiler_version": "compiler", "flags": "flags", "reference": "reference output", "unit": "unit"}
+EDITS = {
+    "compiler_version": "compiler",
+    "flags": "flags",
+    "reference": "reference output",
+    "unit": "unit",
+    "workload_sha256": "workload",
+}
 STALE_AFTER = np.timedelta64(2, "D")  # one missed night is not yet a silence
 ONE_NIGHT = np.timedelta64(12, "h")  # runs closer than this are one sitting, such as a night's rechecks
 
@@ -46,7 +53,7 @@ class SpeedChange:
 
 @dataclass(frozen=True)
 class Edit:
-    """A change of compiler, flags, reference output, unit or emulator, first seen in the row `row`."""
+    """A change of emulator or of one of the `EDITS`, first seen in the row `row`."""
 
     previous: int
     row: int
@@ -83,10 +90,18 @@ class Series:
 
     @cached_property
     def steps(self) -> list[SpeedChange]:
+        """Doing a smaller job is not getting faster."""
         if self.exact:
-            return [step for era in self.eras for step in self._counted_steps(era)]
-        watched = zip(self.eras, self._watches, strict=True)
-        return [step for era, watch in watched for step in _measured_steps(era, watch)]
+            steps = [step for era in self.eras for step in self._counted_steps(era)]
+        else:
+            watched = zip(self.eras, self._watches, strict=True)
+            steps = [step for era, watch in watched for step in _measured_steps(era, watch)]
+        return [
+            step for step in steps if step.verdict == "slower" or not self._new_job(step.previous, step.found)
+        ]
+
+    def _new_job(self, old: int, new: int) -> bool:
+        return is_new_job(partial(self.text, row=old), partial(self.text, row=new))
 
     @property
     def verdict(self) -> Verdict | None:
@@ -95,11 +110,11 @@ class Series:
             return None
         if self.suspect:
             return "inconclusive"
-        if not self.steps:
-            return "same"
-        last, step, times = self.points[-1], self.steps[-1], self.columns.times
-        is_new = step.row == last if self.exact else times[last] - times[step.found] < ONE_NIGHT
-        return step.verdict if is_new else "same"
+        last, times = self.points[-1], self.columns.times
+        for step in self.steps[-1:]:
+            if step.row == last if self.exact else times[last] - times[step.found] < ONE_NIGHT:
+                return step.verdict
+        return None if self._new_job(self.points[-2], last) else "same"
 
     def in_todays_era(self, step: SpeedChange) -> bool:
         return bool(step.row > self.eras[-1][0])
@@ -121,6 +136,19 @@ class Series:
         if self.exact or not self._watches[-1].excess:
             return None
         return math.exp(self._watches[-1].excess)
+
+    def slow_runs(self) -> list[int]:
+        """The latest noisy points, where one program was measured again and again after it looked slower."""
+        if (self.suspect or 0) > 1:
+            first = self.eras[-1][self._watches[-1].first_suspect]
+        elif not self.exact and self.verdict == "slower":
+            first = self.steps[-1].row
+        else:
+            return []
+        rows, texts = self.points[self.points >= first], self.columns.texts
+        binaries = set(texts["binary_sha256"][rows])
+        workloads = set(texts["workload_sha256"][self.points[-len(rows) - 1 :]]) - {""}
+        return rows.tolist() if len(rows) > 1 and len(binaries) == 1 and len(workloads) < 2 else []
 
     @property
     def noise(self) -> float:
@@ -174,6 +202,12 @@ class Series:
             verdict = exact.judge(counts[old], counts[new])
             steps.append(SpeedChange(rows[new - 1], rows[new], rows[new], costs[old], costs[new], verdict))
         return steps
+
+
+def is_new_job(old: Callable[[str], str], new: Callable[[str], str]) -> bool:
+    """It was given other work, and came to another answer. Each gives one row's text in a column."""
+    hashes = [(old(column), new(column)) for column in ("workload_sha256", "output_sha256")]
+    return all(before and after and before != after for before, after in hashes)
 
 
 def _measured_steps(era: Positions, watch: Watch) -> list[SpeedChange]:

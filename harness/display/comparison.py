@@ -167,8 +167,6 @@ def _notes(comparison: Comparison) -> list[str]:
     edits = [each for each in comparison.edits if one_cell or each.what == "reference output"]
     why = new.row.detail if comparison.verdict == "wrong" and new.row.detail else comparison.why
     notes = [why, *map(describe_edit, edits)]
-    if one_cell and comparison.new_workload:
-        notes.append("The benchmark's input, data or arguments changed.")
     commits = comparison.old.text("commit"), new.text("commit")
     if not one_cell and all(commits) and commits[0] != commits[1]:
         notes.append("They ran at different commits: {} and {}.".format(*map(short, commits)))

@@ -118,6 +118,8 @@ def is_tiny(ratio: float) -> bool:
 def describe_edit(edit: Edit) -> str:
     if edit.what == "reference output":
         return "The reference output changed."
+    if edit.what == "workload":
+        return "The benchmark's input, data or arguments changed."
     if edit.what == "emulator":
         before, after = (each or "an unrecorded one" for each in (edit.before, edit.after))
         return f"The emulator changed from {before} to {after}, so a new level starts."

@@ -43,9 +43,9 @@ class Reported(BaseModel):
         first = min(row for row in series.rows.tolist() if series.text("run_id", row) in tonight)
         sequences, times = series.columns.texts["sequence"], series.columns.times
         if name in self.judged_until:
-            unjudged = series.points[sequences[series.points] > self.judged_until[name]]
+            unjudged = series.answers[sequences[series.answers] > self.judged_until[name]]
         else:
-            unjudged = series.points[times[series.points] > times[first] - SINCE_LAST_NIGHT]
+            unjudged = series.answers[times[series.answers] > times[first] - SINCE_LAST_NIGHT]
         self.judged_until[name] = int(sequences[series.rows[-1]])
         return int(min([first, *unjudged[:1]]))
 

@@ -345,3 +345,30 @@ def test_a_trial_with_set_hides_no_slowdown_of_the_labs_own_cell(tmp_path, monke
         (tmp_path / "benchmarks/demo/main.py").write_text(f"print(42); cycles = {cycles}")
         execute(own, plan(own, Selection(settings=settings)))
     assert CliRunner().invoke(command).exit_code == 1
+
+
+def test_a_wrong_answer_counts_though_it_has_nothing_to_be_set_against(verdicts):
+    wrong = counted(0, 9, variant="tuned", status="mismatch")
+    rows = [counted(0, 9), wrong, counted(1, 9), counted(1, 9, toolchain="lwasm")]
+    assert verdicts(rows, wrong.commit) == (["same", "wrong"], 1)
+    assert verdicts(rows, "builtin", "lwasm") == (["same", "wrong"], 1)
+
+
+@pytest.mark.parametrize("again", [1, 2, 3])
+def test_measuring_a_noisy_slowdown_again_does_not_make_it_the_same(verdicts, again):
+    rows = [measured(night, 1) for night in range(3)]
+    rows += [measured(3 + run / 100, 1.15, binary_sha256="new") for run in range(1 + again)]
+    assert verdicts(rows) == (["slower"], 1)
+    assert verdicts([*rows, measured(4, 1.15, binary_sha256="new")]) == (["same"], 0)
+
+
+@pytest.mark.parametrize(("cycles", "trend"), [(10, ""), (100, ""), (200, "slower")])
+def test_a_new_job_is_never_faster_or_the_same_in_the_report_either(tmp_path, cycles, trend):
+    first, second = nights(2)
+    rows = [counted(first, 100, workload_sha256="1" * 64)]
+    rows += [counted(second, cycles, workload_sha256="2" * 64, output_sha256="d" * 64)]
+    report = report_on(tmp_path, rows)
+    assert (report.state.cells[0].trend, [each.kind for each in report.events]) == (
+        trend,
+        [trend or "changed"],
+    )

@@ -290,3 +290,10 @@ def test_a_lab_that_does_not_load_leaves_the_users_own_page_alone(nights):
     write(nights.folder, {"lab.toml": "bad", "results/index.html": "mine"})
     assert CliRunner().invoke(command, ["--lab", str(nights.folder / "lab.toml")]).exit_code
     assert (nights.results / "index.html").read_text() == "mine"
+
+
+def test_a_new_answer_that_came_with_a_mismatch_is_reported_once_that_is_fixed(nights):
+    bench = 'agree_with = "coco-sim"\n[variants.asm]\nsources = ["add.asm"]\n'
+    write(nights.folder, {"benchmarks/demo/bench.toml": bench})
+    assert [nights(100)[0], nights("mismatch", reference_sha256="d" * 64)[0]] == [0, 1]
+    assert "NEW ANSWER" in nights(100, reference_sha256="d" * 64)[1]

@@ -68,6 +68,7 @@ class Search:
     cwd: Path
     failure: str | None = None  # the bad commit's status, in a search for a wrong answer
     measure: Measure = "seconds"
+    good: Side | None = None  # the runs at the good end, in a search for lost speed
     limit: float = 0  # a cost above this is bad, in a search for lost speed
     outputs: dict[str, Judgement] = field(default_factory=dict)  # those of the two ends, by hash
 
@@ -121,9 +122,12 @@ class Search:
             return self.outputs.get(side.text("output_sha256"), "cannot be judged")
         if self.failure and status != "build-failed":
             return "good" if status == "ok" else "bad"
-        if status == "ok" and side.cost(self.measure) > 0:
-            return "bad" if side.cost(self.measure) > self.limit else "good"
-        return "cannot be judged"
+        if status != "ok" or not self.good or not side.cost(self.measure) > 0:
+            return "cannot be judged"
+        change = compare(self.good, side)
+        if change.new_unit or change.new_emulator:
+            return "cannot be judged"
+        return "bad" if side.cost(self.measure) > self.limit else "good"
 
 
 def bisect(
@@ -142,7 +146,8 @@ def bisect(
                 measure_beside(lab, [cell], commit, settings)
         yield Ends(good, bad, change)
         if change.measure:
-            search = replace(search, measure=change.measure, limit=(change.before + change.after) / 2)
+            limit = (change.before + change.after) / 2
+            search = replace(search, measure=change.measure, good=change.old, limit=limit)
         else:
             right, wrong = (search.runs_at(each).text("output_sha256") for each in (good, bad))
             search = replace(search, failure=change.new.text("status"), outputs={wrong: "bad", right: "good"})

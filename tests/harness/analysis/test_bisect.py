@@ -61,6 +61,18 @@ def test_a_culprit_behind_a_commit_that_cannot_be_judged_is_not_guessed(history)
 
 
 @pytest.mark.slow
+def test_a_commit_with_another_unit_is_not_blamed_for_its_cost(history):
+    folder, _ = history(ADDER)
+    bench = "the lab/benchmarks/demo/bench.toml"
+    usual = (folder.parent / bench).read_text()
+    good = commit(folder.parent, "Count ops", {bench: f"ops = 10\n{usual}"})
+    commit(folder.parent, "Count runs", {bench: usual})
+    commit(folder.parent, "Count ops again", {bench: f"ops = 10\n{usual}"})
+    _, [culprit] = history(SLOW)
+    assert f"The first slow commit is {culprit}" in lab("bisect", "--good", good, cwd=folder).stdout
+
+
+@pytest.mark.slow
 def test_a_commit_at_which_nothing_checks_the_answer_is_judged_by_its_output(history):
     folder, [good] = history(ADDER)
     bench = "the lab/benchmarks/demo/bench.toml"

@@ -1,6 +1,7 @@
 """Control runs, which show whether a program ended where its author meant it to."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from retrobench.targets.coco.machine import Return, Script
 from retrobench.targets.coco.program import CocoProgram, describe
@@ -22,6 +23,13 @@ STOPS_SHORT = (
     "it never gets past `{instruction}` at {place}, and much of its work comes after that, so its answer is "
     "unchecked. Take out that breakpoint or wait or, if it is the end, the code that follows it."
 )
+
+
+class WayOn(NamedTuple):
+    at: int
+    leads_to: int
+    patch: bytes  # which makes the instruction go there
+    may_be_unused: bool = False  # a spare routine after the end: it is missed only if it changes the answer
 
 
 def why_cut_short(trial: Rehearsal, first: Return, calls: Sequence[Return]) -> str:
@@ -87,29 +95,32 @@ def _stops_before_more_work(trial: Rehearsal, usual: Return) -> Iterator[int]:
     if usual.stop == "swi":
         stops = [cpu.pc]
     ran.update(stops)
-    for at, leads_to, patch in _ways_on(program, stops):
+    for at, leads_to, patch, may_be_unused in _ways_on(program, stops):
         if leads_to in ran:
             continue
-        trial.start()
+        calls = trial.start()
         trial.machine.write(at, patch)
         timed = trial.timed()
         ends_elsewhere = timed.stop not in ("timeout", "crash") and cpu.pc not in ran
-        if ends_elsewhere and (timed.cycles or 0) > (1 + MOST_AFTER_A_STOP) * (usual.cycles or 0):
+        if not ends_elsewhere or (timed.cycles or 0) <= (1 + MOST_AFTER_A_STOP) * (usual.cycles or 0):
+            continue
+        if not may_be_unused or trial.finish([*calls, timed]) != trial.first_piece()[1]:
             yield at
 
 
-def _ways_on(program: CocoProgram, stops: Sequence[int]) -> Iterator[tuple[int, int, bytes]]:
-    """Each as an instruction's address, where it could lead, and the bytes that make it go there."""
+def _ways_on(program: CocoProgram, stops: Sequence[int]) -> Iterator[WayOn]:
     memory, is_a_wait = program.memory(), len(stops) <= LONGEST_WAIT
     for at in stops:
         code = memory[at : at + size_of(memory[at : at + LONGEST])]
         after, is_long = at + len(code), code[0] == 0x10
         branches = is_a_wait and code[1 if is_long else 0] in CONDITIONAL
-        if branches or code[0] in AWAIT_INTERRUPT or _is_the_only_way_to(program, at, after):
-            yield at, after, NOP * len(code)
+        if branches or code[0] in AWAIT_INTERRUPT:
+            yield WayOn(at, after, NOP * len(code))
+        elif _is_the_only_way_to(program, at, after):
+            yield WayOn(at, after, NOP * len(code), may_be_unused=after in program.labels)
         if branches:
             jump, offset = (NOP + LBRA, code[2:]) if is_long else (BRA, code[1:])
-            yield at, (after + int.from_bytes(offset, signed=True)) & 0xFFFF, jump + offset
+            yield WayOn(at, (after + int.from_bytes(offset, signed=True)) & 0xFFFF, jump + offset)
 
 
 def _is_the_only_way_to(program: CocoProgram, at: int, after: int) -> bool:

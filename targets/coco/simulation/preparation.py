@@ -14,12 +14,13 @@ RETURNS = (0x39, 0x35)  # RTS, and PULS with PC
 CALLS = {0x8D: "bsr", 0x17: "lbsr", 0xBD: "jsr"}
 NO_STRAYS = {"bench_run", *CONTRACT_LABELS}
 ENDS = ("bench_input_end", "bench_output_end")  # a routine may well start at one
+LWLINKS_ENTRY = 0x2000  # its first byte, unless it is told another: it passes over `end LABEL`
 MOST_DIFFERENCE = 0.1  # in the timed part's time, made by a preparation that the lab does not run
 MOST_SAVED = 0.1  # of the timed part's instructions, by a set-up that runs the same routine
 MOST_AROUND = 0.25  # of the cycles of a routine that seems meant to be timed alone
 NO_ENTRY = (
     "it names no entry, and its first byte is a subroutine of the code at {caller}, which never runs, so its "
-    "answer is unchecked. Name the entry with `end LABEL`."
+    "answer is unchecked. Name the entry with `end LABEL`, or for lwlink with --entry=LABEL."
 )
 START_SKIPPED = (
     "bench_run does other work after the start-up at {entry}, which the lab does not run, so its answer is "
@@ -63,9 +64,10 @@ def why_ill_prepared(trial: Rehearsal) -> str:
 def _caller_of_the_first_byte(trial: Rehearsal) -> int | None:
     """In a program that starts there for want of an entry: a call of it that is never reached."""
     program = trial.program
-    if program.has_entry or "bench_run" in program.symbols:
-        return None
     memory, entry = program.memory(), program.image.entry
+    may_be_lwlinks = entry == LWLINKS_ENTRY and not program.instructions
+    if (program.has_entry and not may_be_lwlinks) or "bench_run" in program.symbols:
+        return None
     calls = [
         at
         for at in program.instructions or program.loaded_addresses()

@@ -207,8 +207,10 @@ def test_nor_is_a_long_loop_that_looks_for_break(build, monkeypatch):
         (f"bne spin|{WORK}|rts|spin: bra spin", ""),
         (f"beq failed|spin: bra spin|failed: {WORK}|rts", ""),
         (f"button: lda $FF00|bita #1|bne button|pause: {WORK}|rts", ""),
-        (f"spin: bra spin|second: {WORK}|rts", "bra $3003"),
-        ("ldx #5000|swi|again: leax -1,x|bne again|rts", "swi"),
+        (f"spin: bra spin|second: {WORK}|inc bench_output|rts", "bra $3003"),
+        ("ldx #5000|swi|again: inc bench_output|leax -1,x|bne again|rts", "swi"),
+        (f"spin: bra spin|unused: {WORK}|rts", ""),
+        (f"swi|unused: {WORK}|rts", ""),
         (f"{WORK}|swi|rts", ""),
         (f"{WORK}|swi|bra start", ""),
         (f"swi|pause: {WORK}|rts|unused: bsr pause|rts", ""),
@@ -274,6 +276,16 @@ def test_a_hook_in_chrout_is_not_passed_over(build):
     with pytest.raises(Crashed, match="hooked in at"):
         build(f"ldx #hook|stx $168|{PRINT}|hook: rts").run()
     assert build(f"lda #$39|sta $167|{PRINT}|rts").run().output == b"9"
+
+
+@pytest.mark.parametrize(("libs", "is_doubted"), [([], True), (["--entry=start"], False)])
+def test_lwlinks_own_choice_of_entry_is_no_entry(tmp_path, libs, is_doubted):
+    need("lwasm")
+    lines = f" section code|sum: {WORK}|inc r|rts|start: export|start: bsr sum|rts|r: fcb 0|end start\n"
+    write(tmp_path, {"a.asm": lines.replace("|", "\n ")})
+    with connect("coco-sim", "lwasm") as coco:
+        unchecked = coco.build(tmp_path / "a.asm", libs=libs, peek=["r:1"]).run().unchecked
+    assert ("--entry=LABEL" in unchecked, bool(unchecked)) == (is_doubted, is_doubted)
 
 
 def test_a_define_must_fit_in_32_bits():

@@ -12,6 +12,7 @@ from retrobench.harness.system import process
 from retrobench.targets.m6809 import decb
 
 TOOL_TIMEOUT = 300
+CALLED_BY_THE_LAB = ("bench_setup", "bench_run", "bench_finish")
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,16 @@ def with_values_joined(arguments: Sequence[str]) -> list[str]:
         else:
             words.append(argument)
     return words
+
+
+def require_routines_linked(objects: Sequence[Binary], program: Binary) -> None:
+    """An object file holds no symbol that lies outside its sections, or that stands for an imported one."""
+    for name in CALLED_BY_THE_LAB:
+        if any(name in each.symbols for each in objects) and not {name, f"{name}#1"} & program.symbols.keys():
+            raise BuildFailed(
+                f"The linker loses {name}, so the lab cannot call it. Make it a label in a section, "
+                f"as in `{name} lbra ROUTINE`."
+            )
 
 
 def unused_by_all(defines: Iterable[str], parts: Sequence[Binary]) -> list[str]:

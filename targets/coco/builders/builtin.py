@@ -7,7 +7,7 @@ from pathlib import Path
 
 from retrobench.harness.errors import BuildFailed
 from retrobench.targets.coco.builders.binary import CocoBinary
-from retrobench.targets.coco.builders.defines import require_whole, unused_in
+from retrobench.targets.coco.builders.defines import require_whole, switched_on, unused_in
 from retrobench.targets.coco.builders.options import LwasmOptions
 from retrobench.targets.m6809 import decb
 from retrobench.targets.m6809.assembler import Assembly, assemble
@@ -18,7 +18,8 @@ def build(options: LwasmOptions, folder: Path, generated: Mapping[str, bytes]) -
     if options.format != "decb":
         raise BuildFailed("The built-in assembler writes no object files. Use -c lwasm.")
     main, *further = options.sources
-    assembly = assembled(replace(options, sources=[main]), folder, generated)
+    options = replace(options, sources=[main])
+    assembly = assembled(options, folder, generated)
     read = {file.resolve() for file in assembly.files}
     for name in further:
         if (folder / name).resolve() not in read and name not in generated:
@@ -26,11 +27,12 @@ def build(options: LwasmOptions, folder: Path, generated: Mapping[str, bytes]) -
                 f"{name} is in sources, but {main} does not include it, and the built-in assembler has no "
                 f'linker. Add `include "{name}"`, or link them with -c lwasm.'
             )
-    return described(assembly, options)
+    return described(assembly, options, folder, generated)
 
 
-def described(assembly: Assembly, options: LwasmOptions) -> CocoBinary:
-    require_whole(assembly, options.fixed_defines)
+def described(
+    assembly: Assembly, options: LwasmOptions, folder: Path, generated: Mapping[str, bytes] = {}
+) -> CocoBinary:
     written = [line for line in assembly.lines if line.data]
     files = {name: Path(name).absolute() for name in {line.file for line in written}}
     return CocoBinary(
@@ -38,7 +40,7 @@ def described(assembly: Assembly, options: LwasmOptions) -> CocoBinary:
         compiler_version=compiler_version(),
         flags="builtin --6309" if options.cpu == "6309" else "builtin",
         inputs=[file.absolute() for file in assembly.files],
-        unused_defines=unused_in(assembly, options.fixed_defines),
+        unused_defines=unused_defines(assembly, options, folder, generated),
         warnings=[" ".join(warning.split()) for warning in assembly.warnings],
         symbols=dict(assembly.symbols),
         labels={address: name for name, address in reversed(assembly.labels.items())},
@@ -54,6 +56,28 @@ def described(assembly: Assembly, options: LwasmOptions) -> CocoBinary:
             if line.size and not line.data
         ],
     )
+
+
+def unused_defines(
+    assembly: Assembly, options: LwasmOptions, folder: Path, generated: Mapping[str, bytes] = {}
+) -> list[str]:
+    """Refuses one that is cut short, or that is 0 and still switches something on."""
+    require_whole(assembly, options.fixed_defines)
+    for name in assembly.unused_defines:
+        if name not in options.fixed_defines or assembly.symbols[name]:
+            continue
+        others = {key: value for key, value in options.defines.items() if key != name}
+        try:
+            without = assembled(replace(options, defines=others, others=[]), folder, generated, sketch=True)
+        except BuildFailed:
+            continue
+        if _data_of(without) != _data_of(assembly):
+            raise switched_on(name, "ifne")
+    return unused_in(assembly, options.fixed_defines)
+
+
+def _data_of(assembly: Assembly) -> bytes:
+    return b"".join(line.data for line in assembly.lines)
 
 
 def bytes_of(assembly: Assembly, options: LwasmOptions) -> bytes:

@@ -40,11 +40,12 @@ class Cmoc:
             scratch = Path(name)
             binary.write_generated(job.generated, scratch)
             places = [f"-I{scratch}", "-I.", f"--intdir={scratch}", "-o", str(scratch / "cmoc-output.bin")]
-            call = CmocCall(cc, [*flags, *places, *sources, *libs], [], job.defines, folder, scratch)
+            call = CmocCall(cc, [*flags, *places, *sources, *libs], job.defines, {}, folder, scratch)
             said = "".join(run_tool(call.argv, folder))
             objects, program = call.objects(said), call.program()
             if not program:
                 raise BuildFailed(f"{cc} wrote no program. Check the flags.", log=said)
+            binary.require_routines_linked(objects, program)
             read = [file for each in (*objects, program) for file in each.inputs]
             return replace(
                 program,

@@ -23,20 +23,20 @@ exec {command} "$@"
 
 
 class CmocCall:
-    """Run `argv`, and then ask what it made. The lab's `flags` win over the call's own `arguments`."""
+    """Run `argv`, and then ask what it made. The defines that are `passed_on` are among its arguments."""
 
     def __init__(
         self,
         cc: str,
         arguments: Sequence[str],
-        flags: Sequence[str],
         defines: Defines,
+        passed_on: Defines,
         folder: Path,
         scratch: Path,
     ) -> None:
         self._cc, self._defines, self._folder, self._scratch = cc, defines, folder, scratch
         self._numbers = numbers_among(defines)  # CMOC itself gives none of them to the assembler
-        words = with_values_joined([*arguments, *flags])
+        words = with_values_joined(arguments)
         self._files, libraries, given = [], [], []
         for before, word in zip(["", *words], words, strict=False):
             if word.startswith("-l"):
@@ -45,7 +45,9 @@ class CmocCall:
                 given.append(word)
             else:
                 self._files.append(word)
-        self._settings = [word for word in given if not word.startswith(NOT_SETTINGS)]
+        self._macros = {**passed_on, **defines}
+        others = [word for word in given if word.partition("=")[0] not in [f"-D{name}" for name in passed_on]]
+        self._settings = [word for word in others if not word.startswith(NOT_SETTINGS)]
         self._lwasm = self._tool("lwasm", given)
         noting = [
             self._noting("lwasm", [self._lwasm, *preprocessor.define_flags(self._numbers)]),
@@ -90,7 +92,7 @@ class CmocCall:
 
     def _from_c(self, said: str) -> CocoBinary:
         """What holds for its C sources together."""
-        cc, settings, folder, defines = self._cc, self._settings, self._folder, self._defines
+        cc, settings, folder, defines = self._cc, self._settings, self._folder, self._macros
         sources = [name for name in self._files if not name.endswith(NOT_C)]
         flags = [*settings, *preprocessor.define_flags(defines)]
         read = preprocessor.files_read(cc, flags, sources, folder)

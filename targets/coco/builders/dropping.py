@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from retrobench.harness.errors import BuildFailed
+from retrobench.targets.coco.builders.binary import CALLED_BY_THE_LAB
 from retrobench.targets.coco.builders.defines import Defines, numbers_among
 from retrobench.targets.coco.builders.narrowing import Compiled, compiled
 
 DROPPED = re.compile(r"static function (\w+)\(\) is not called")
 QUIET = "-Wno-uncalled-static"
-CALLED_BY_THE_LAB = ("bench_setup", "bench_run", "bench_finish")
 
 
 def defines_dropped(

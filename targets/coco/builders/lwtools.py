@@ -10,7 +10,7 @@ from pathlib import Path
 from retrobench.harness.errors import BuildFailed, LabError
 from retrobench.targets.coco.builders import binary, builtin
 from retrobench.targets.coco.builders.binary import CocoBinary, run_tool
-from retrobench.targets.coco.builders.defines import as_numbers, require_whole, unused_in
+from retrobench.targets.coco.builders.defines import as_numbers
 from retrobench.targets.coco.builders.options import LwasmOptions
 from retrobench.targets.coco.builders.ready_built import with_symbols
 from retrobench.targets.m6809.symbol_files import parse_symbols
@@ -37,6 +37,7 @@ def build(
             options = replace(options, format="obj")
             parts = _assemble_all(cc, options, folder)
         program = _link(cc, parts, libs, folder, scratch) if options.format == "obj" else parts[0]
+        binary.require_routines_linked(parts, program)
         read = [file for part in parts for file in part.inputs]
         inputs = binary.own_files(read, generated, scratch)
     return replace(
@@ -95,7 +96,9 @@ def _by_builtin(data: bytes, options: LwasmOptions, folder: Path) -> CocoBinary 
         assembly = builtin.assembled(replace(options, others=[]), folder, {})
     except LabError:
         return None
-    return builtin.described(assembly, options) if builtin.bytes_of(assembly, options) == data else None
+    return (
+        builtin.described(assembly, options, folder) if builtin.bytes_of(assembly, options) == data else None
+    )
 
 
 def _unused_in_sketch(options: LwasmOptions, folder: Path) -> list[str]:
@@ -109,8 +112,7 @@ def _unused_in_sketch(options: LwasmOptions, folder: Path) -> list[str]:
             f"The lab cannot tell whether {options.sources[0]} takes its defines whole, as the built-in "
             f"assembler cannot follow it. Put their values in the source, or change this line:\n{error}"
         ) from None
-    require_whole(sketch, options.fixed_defines)
-    return unused_in(sketch, options.fixed_defines)
+    return builtin.unused_defines(sketch, options, folder)
 
 
 def _assemble_all(cc: str, options: LwasmOptions, folder: Path) -> list[CocoBinary]:

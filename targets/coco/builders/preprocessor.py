@@ -7,7 +7,7 @@ from pathlib import Path
 
 from retrobench.harness.errors import BuildFailed
 from retrobench.targets.coco.builders.binary import less_cmocs_own, run_tool
-from retrobench.targets.coco.builders.defines import Defines
+from retrobench.targets.coco.builders.defines import Defines, switched_on
 
 REDEFINED = re.compile(r'warning: ["\']?(\w+)["\']? (?:macro )?redefined')
 UNDEFINED = re.compile(r"^\s*#\s*undef\s+(\w+)", re.MULTILINE)
@@ -36,14 +36,21 @@ def unused_defines(
         texts = [run_tool([cc, "-E", *arguments, *define_flags(values), each], folder)[0] for each in sources]
         return [re.sub(r"(?m)^# \d.*", "", text).split() for text in texts]
 
+    def changes(values: Defines) -> bool | None:
+        """None if the preprocessor refuses them."""
+        with contextlib.suppress(BuildFailed):
+            return expanded(values) != usual
+        return None
+
     usual, unused = expanded(defines) if defines else [], []
     for name, value in defines.items():
         others = {key: each for key, each in defines.items() if key != name}
-        trials = [others | {name: "@"}]  # which not even #if can read
-        trials += [others] if str(value) == "1" else []
-        with contextlib.suppress(BuildFailed):
-            if all(expanded(values) == usual for values in trials):
-                unused.append(name)
+        if changes(others | {name: "@"}) is not False:  # which not even #if can read
+            continue
+        if str(value) == "0" and changes(others):
+            raise switched_on(name, "#if")
+        if str(value) != "1" or changes(others) is False:
+            unused.append(name)
     return unused
 
 

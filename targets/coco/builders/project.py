@@ -18,9 +18,12 @@ from retrobench.targets.builders.folder import BuildFolder, local_copy
 from retrobench.targets.builders.idle_settings import refuse_idle_settings
 from retrobench.targets.builders.rebuilds import Rebuilds
 from retrobench.targets.builders.scripts import stand_in
+from retrobench.targets.builders.settings import settings_of
 from retrobench.targets.coco.builders import builtin, cmoc, lwtools, witness
-from retrobench.targets.coco.builders.binary import CocoBinary, unused_by_all
+from retrobench.targets.coco.builders.binary import CocoBinary, require_routines_linked, unused_by_all
 from retrobench.targets.coco.builders.defines import numbers_among
+from retrobench.targets.coco.builders.passed_on import refuse_undone
+from retrobench.targets.coco.builders.preprocessor import define_flags
 from retrobench.targets.coco.builders.ready_built import map_beside, with_symbols
 from retrobench.targets.coco.builders.witness import Orders, Product
 from retrobench.targets.m6809 import decb
@@ -36,7 +39,7 @@ def build(job: Job, toolchain: Toolchain) -> Binary:
     if job.variant.defines and tool not in ("lwasm", "cmoc"):
         raise BuildFailed(f"The lab cannot give defines to {tool}. Put them in flags, in its own form.")
     cc = toolchain.cc and str(Path(shutil.which(toolchain.cc) or toolchain.cc).absolute())
-    orders = Orders(tool, cc, flags, job.defines)
+    orders = Orders(tool, cc, flags, job.defines, list(settings_of(job.variant)))
     with local_copy(job, flags) as folder:
         made = _run(job, orders, folder)
         rebuilds = Rebuilds(job.variant, made, folder)
@@ -48,9 +51,12 @@ def build(job: Job, toolchain: Toolchain) -> Binary:
                 f"toolchain {toolchain.name} did not build it. Choose the toolchain that does, or add one to "
                 f"lab.toml. If a later step changes the program, let binary name the file before that step."
             )
+        added = [*flags, *define_flags(job.defines)]
+        refuse_undone(orders.settings, [[*call.args, *added] for call in made.calls if call.tool == tool])
         binary = replace(_in_the_users_files(parts[0].binary, folder), data=made.data)
         if not binary.labels:
             binary = with_symbols(binary, binary.symbols or _symbols_beside(job, folder, made))
+        require_routines_linked([part.binary for part in parts[1:]], binary)
         read = [file for part in parts for file in part.binary.inputs]
         if tool == "lwasm":
             _refuse_calls_by_path(read, products, folder, made)
@@ -87,7 +93,7 @@ def _run(job: Job, orders: Orders, folder: BuildFolder) -> Made:
     watched = ["lwlink", orders.tool, *(["lwasm"] if orders.tool == "cmoc" else [])]
     tools = {"cmoc": stand_in('echo "error: this build calls cmoc. Use -c cmoc." >&2; exit 1')}
     tools |= {name: stand_in(f'exec {shlex.join([*witness.COMMAND, name])} "$@"') for name in watched}
-    folder.put({f"{folder.own}/orders": pickle.dumps(orders)})
+    folder.put({f"{folder.own}/orders": pickle.dumps(replace(orders, home=folder.home))})
     return run_commands(job, folder, tools, variables={})
 
 
@@ -120,7 +126,7 @@ def _objects_in(file: Path, link: Product, products: Sequence[Product]) -> list[
         )
     if is_library:  # the linker may have left a member out, so what that uses proves nothing
         return [
-            replace(each, binary=replace(each.binary, unused_defines=link.binary.unused_defines))
+            replace(each, binary=replace(each.binary, symbols={}, unused_defines=link.binary.unused_defines))
             for each in found
         ]
     return found

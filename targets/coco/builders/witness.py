@@ -5,6 +5,7 @@ It looks while the call's files are still there: later steps may remove, overwri
 
 import os
 import pickle
+import re
 import subprocess
 import sys
 import tempfile
@@ -13,10 +14,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from retrobench.harness.errors import LabError
+from retrobench.targets.builders.settings import Setting
 from retrobench.targets.coco.builders import as_lwasm, builtin, lwtools, options
-from retrobench.targets.coco.builders.binary import CocoBinary, linker_inputs, run_tool
+from retrobench.targets.coco.builders.binary import CocoBinary, linker_inputs, run_tool, with_values_joined
 from retrobench.targets.coco.builders.cmoc_call import CmocCall
 from retrobench.targets.coco.builders.defines import Defines, as_numbers, numbers_among
+from retrobench.targets.coco.builders.passed_on import defines_passed_on
+from retrobench.targets.coco.builders.preprocessor import define_flags
 from retrobench.targets.m6809.symbol_files import parse_symbols
 
 COMMAND = [sys.executable, "-P", "-c", f"from {__name__} import main; main()"]
@@ -31,6 +35,8 @@ class Orders:
     cc: str | None
     flags: Sequence[str]
     defines: Defines
+    settings: Sequence[Setting]  # those in the variant's commands
+    home: str = ""  # the benchmark's folder, in the copy
 
 
 @dataclass(frozen=True)
@@ -90,11 +96,12 @@ def _run(argv: Sequence[str]) -> str:
 
 def _lwasm(orders: Orders, arguments: list[str], _own: Path) -> list[Product]:
     if orders.tool == "lwasm":
-        cc, flags = orders.cc, orders.flags
+        cc, flags = orders.cc, with_values_joined(orders.flags)  # after a source, lwasm misreads `-I dir`
         defines: Defines = as_numbers({**options.parse(flags).defines, **orders.defines})
     else:  # for the assembly beside CMOC's C
         cc, flags, defines = "lwasm", [], numbers_among(orders.defines)
-    arguments = [*arguments, *flags, *(f"--define={name}={value}" for name, value in defines.items())]
+    defines = {**numbers_among(defines_passed_on(orders.settings, arguments)), **defines}
+    arguments = [*_includes(flags, orders.home), *arguments, *flags, *define_flags(defines)]
     asked = replace(options.parse(arguments), fixed_defines=list(defines))  # the last of two defines wins
     if cc:
         _run([cc, *arguments])
@@ -102,9 +109,15 @@ def _lwasm(orders: Orders, arguments: list[str], _own: Path) -> list[Product]:
             return []
         binary = lwtools.assemble_one(cc, asked, Path.cwd())
     else:
-        binary = builtin.described(as_lwasm.run(asked), asked)
+        binary = builtin.described(as_lwasm.run(asked), asked, Path.cwd())
     not_given = [name for name in orders.defines if name not in defines]
     return [Product("lwasm", replace(binary, unused_defines=[*binary.unused_defines, *not_given]))]
+
+
+def _includes(flags: Sequence[str], home: str) -> list[str]:
+    """The lab's folders of includes, to go before the call's own: the first that has a file wins."""
+    found = (re.fullmatch(r"(?:-I|--includedir=)(.+)", word) for word in with_values_joined(flags))
+    return [f"-I{os.path.relpath(Path(home, each[1]))}" for each in found if each]
 
 
 def _lwlink(orders: Orders, arguments: list[str], own: Path) -> list[Product]:
@@ -121,8 +134,10 @@ def _lwlink(orders: Orders, arguments: list[str], own: Path) -> list[Product]:
 
 
 def _cmoc(orders: Orders, arguments: list[str], own: Path) -> list[Product]:
+    passed_on = defines_passed_on(orders.settings, [*arguments, *orders.flags])
+    arguments = [*_includes(orders.flags, orders.home), *arguments, *orders.flags]
     with tempfile.TemporaryDirectory() as scratch:
-        call = CmocCall(str(orders.cc), arguments, orders.flags, orders.defines, Path.cwd(), Path(scratch))
+        call = CmocCall(str(orders.cc), arguments, orders.defines, passed_on, Path.cwd(), Path(scratch))
         said = [line for line in _run(call.argv).splitlines() if not line.startswith("<command")]  # ours won
         objects, program = call.objects("\n".join(said)), call.program()
     products = [Product("cmoc", each) for each in objects]

@@ -12,6 +12,7 @@ from retrobench.harness.model.driver import Driver, S
 from retrobench.harness.model.job import Address, Call, Job, Outcome, Request, Sample, Sweep
 from retrobench.harness.model.settings import Toolchain
 from retrobench.harness.model.variant import Variant
+from retrobench.targets.builders.unknown_macros import refuse_unknown_macros
 from retrobench.targets.coco import builders
 from retrobench.targets.coco.answer import read_answer
 from retrobench.targets.coco.calls import NO_SCRIPT, failure, outcome_of, registers_of
@@ -75,6 +76,7 @@ class CocoDriver(Driver[S, CocoProgram]):
         for name, value in job.defines.items():
             if isinstance(value, int) and not -(1 << 31) <= value < 1 << 32:
                 raise BuildFailed(f"The define {name} is too large for 32 bits. Give a smaller value.")
+        refuse_unknown_macros(job.variant, binary.inputs, lambda name: name in binary.unused_defines)
         peek = [parse_stretch(text) for text in job.variant.peek]
         try:
             program = program_of(binary, peek, all_ram=job.variant.ram_kb == 64)

@@ -34,7 +34,8 @@ def assemble(request, tmp_path):
     ("lines", "value", "used"),
     [
         ("ifdef N|nop|endc|rts", 1, True),
-        ("ifdef N|nop|endc|rts", 0, False),
+        ("ifdef N|nop|endc|rts", 2, False),
+        ("ifndef N|N: equ 5|endc|rts", 0, False),
         ("ifndef N|N: equ 5|endc|rts", 9, False),
         ("ifne 0|ldx #N|endc|rts", 9, False),
         ("ifeq N-3|nop|endc|rts", 9, True),
@@ -43,6 +44,21 @@ def assemble(request, tmp_path):
 )
 def test_a_define_is_used_only_if_its_value_is(assemble, lines, value, used):
     assert assemble(lines, {"N": value}).unused_defines == ([] if used else ["N"])
+
+
+@pytest.mark.parametrize("how", [{"given": {"N": 0}}, {"flags": ["-DN=0"]}])
+def test_a_zero_must_not_switch_code_on(assemble, how):
+    with pytest.raises(BuildFailed, match="N=0 would switch it on"):
+        assemble("ifdef N|nop|endc|rts", **how)
+    assert code_of(assemble("ifndef N|error no|endc|rts", **how)) == "39"
+
+
+def test_a_variants_define_must_be_known_to_its_sources():
+    source = " org $3000\n ifne 0\n ldx #OTHER\n endc\n ifdef FAST\n nop\n endc\n rts\n"
+    with connect("coco-sim") as coco:
+        assert coco.assemble(source, defines={"FAST": 1, "OTHER": 5}).call().cycles == 7
+        with pytest.raises(BuildFailed, match="Did you mean FAST"):
+            coco.assemble(source, defines={"FASTT": 1})
 
 
 @pytest.mark.parametrize(("use", "unused"), [(" ldx #5", ["N"]), (" ldx #B", []), ("bench_piece equ B", [])])
@@ -121,9 +137,11 @@ def test_cmoc_gets_the_labs_flags_last_and_tells_which_values_it_used(tmp_path, 
         "#if LEVEL == 3\nint three;\n#endif\n"
         "int t; int main() { for (int i = 0; i < N; i++) t += i; return 0; }\n"
     )
-    given = {"GUARD": 1, "ON": 1, "OFF": 0, "LEVEL": 2, "N": 5}
+    given = {"GUARD": 1, "ON": 1, "OFF": 2, "LEVEL": 2, "N": 5}
     binary = binary_of(tmp_path, named("cmoc"), {"a.c": source}, given, flags=["-O0"], **how)
     assert binary.unused_defines == ["GUARD", "OFF"]
+    with pytest.raises(BuildFailed, match="OFF=0 would switch it on"):
+        binary_of(tmp_path, named("cmoc"), {}, given | {"OFF": 0}, **how)
     with pytest.raises(BuildFailed, match="#ifndef N"):
         binary_of(tmp_path, named("cmoc"), {"a.c": f"#define N 2\n{source}"}, flags=["-DN=5"], **how)
     (tmp_path / "a.c").write_text(source)

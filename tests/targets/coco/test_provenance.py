@@ -129,3 +129,17 @@ def test_another_assembler_must_write_the_binary_and_its_labels(tmp_path):
         run("asm09 -bo a.bin a.asm")
     with pytest.raises(BuildFailed, match="never called"):
         run("asm09 -ro a.raw a.asm; lwasm -bo a.bin a.asm")
+
+
+@pytest.mark.parametrize(
+    "how",
+    [{"sources": ["a.asm"]}, {"build": ["lwasm --obj -o a.o a.asm; lwlink -o a.bin a.o"], "binary": "a.bin"}],
+)
+def test_a_routine_of_the_contract_may_not_be_lost_in_linking(tmp_path, how):
+    def symbols(rest):
+        files = {"a.asm": f" section code\n nop\ninit rts\n{rest}"}
+        return binary_of(tmp_path, named("lwasm"), files, **how).symbols
+
+    assert symbols("bench_setup equ init\n endsection\n")["bench_setup"] == 0x2001
+    with pytest.raises(BuildFailed, match="loses bench_setup"):
+        symbols(" endsection\nbench_setup equ init\n")

@@ -1,0 +1,78 @@
+"""What a variant asks of a project's own build must get to the program."""
+
+import pytest
+
+from retrobench.harness.errors import BuildFailed
+from tests.targets.coco.test_build import BUILTIN, binary_of, code_of
+from tests.targets.coco.test_defines_and_maps import named
+
+pytestmark = pytest.mark.slow
+
+
+def assembled(folder, toolchain, options, lines, **variant):
+    files = {
+        "a.asm": f" org $3000|{lines}\n".replace("|", "\n "),
+        "Makefile": f"a.bin:\n\tlwasm {options} -bo $@ a.asm\n",
+    }
+    return code_of(binary_of(folder, toolchain, files, binary="a.bin", **variant))
+
+
+@pytest.mark.parametrize("name", ["builtin", "lwasm"])
+@pytest.mark.parametrize(
+    ("setting", "options", "lines", "cause"),
+    [
+        ("SIZE=70000", "-DN=$(SIZE)", "ldx #N", "N is too large"),
+        ("N=5", "--define=N=$(N)", "N: set 1|ldx #N", "ifndef N"),
+        ("N=0", "-D N=$(N)", "ifdef N|nop|endc|rts", "would switch it on"),
+        ("AFLAGS=-DN=5", "$(AFLAGS) -DN=1", "ldx #N", "undoes its -DN=5"),
+    ],
+)
+def test_a_define_that_a_setting_gives_must_hold(tmp_path, name, setting, options, lines, cause):
+    with pytest.raises(BuildFailed, match=cause):
+        assembled(tmp_path, named(name), options, lines, make=[setting])
+
+
+def test_nor_may_the_lab_undo_it(tmp_path):
+    with pytest.raises(BuildFailed, match="undoes its -DN=5"):
+        assembled(tmp_path, BUILTIN, "-DN=$(N)", "ldx #N", make=["N=5"], given={"N": 1})
+
+
+@pytest.mark.parametrize("name", ["builtin", "lwasm"])
+def test_it_is_an_expression_and_the_makefiles_own_defines_are_let_be(tmp_path, name):
+    code = assembled(tmp_path, named(name), "-DN=$(N) -DM=7", "M: set 9|fcb N,M", make=["N=2+3"])
+    assert code == "0509"
+
+
+def test_so_it_is_for_cmoc_where_one_file_may_have_its_own_options(tmp_path):
+    def built(*settings):
+        files = {
+            "a.c": "unsigned n = N; int main() { return 0; }\n",
+            "b.c": "int b;\n",
+            "Makefile": "a.bin:\n\tcmoc $(CFLAGS) -O0 -c b.c\n\tcmoc $(CFLAGS) -DN=$(N) $(LAST) a.c b.o\n",
+        }
+        return code_of(binary_of(tmp_path, named("cmoc"), files, make=list(settings), binary="a.bin"))
+
+    assert "abcd" in built("N=0xABCD", "CFLAGS=-O1")
+    with pytest.raises(BuildFailed, match="N is too large"):
+        built("N=70000")
+    with pytest.raises(BuildFailed, match="undoes its -O1"):
+        built("N=5", "CFLAGS=-O1", "LAST=-O2")
+
+
+@pytest.mark.parametrize(
+    ("name", "command"),
+    [
+        ("builtin", "lwasm -I ../plain -bo a.bin a.asm"),
+        ("lwasm", "lwasm -I ../plain -bo a.bin a.asm"),
+        ("cmoc", "cmoc -I../plain a.c"),
+    ],
+)
+def test_the_variants_includes_come_first(tmp_path, name, command):
+    files = {
+        "src/a.asm": ' org $3000\n fcb $AB\n include "k.inc"\n',
+        "src/a.c": 'unsigned n = 0xAB00 +\n#include "k.h"\n; int main() { return 0; }\n',
+    }
+    for folder, value in {"plain": 0x11, "fast": 0xCD}.items():
+        files |= {f"{folder}/k.inc": f" fcb {value}\n", f"{folder}/k.h": f"{value}\n"}
+    how = {"build": [f"cd src && {command}"], "binary": "src/a.bin", "flags": ["-I", "fast"]}
+    assert "abcd" in code_of(binary_of(tmp_path, named(name), files, **how))

@@ -61,11 +61,10 @@ class Side:
 
     @property
     def _pooled(self) -> list[int]:
-        """Runs at one commit need not be of one program: it may be dirty, or the compiler may be new."""
-        columns, binary = self.series.columns, self.text("binary_sha256")
-        timed = [
-            row for row in self.rows if columns.timed[row] and columns.texts["binary_sha256"][row] == binary
-        ]
+        """Runs at one commit need not be of one program and job: it may be dirty, or the compiler new."""
+        timed = [row for row in self.rows if self.series.columns.timed[row]]
+        for column in ("binary_sha256", "workload_sha256", "unit"):
+            timed = [row for row in timed if self.series.text(column, row) == self.text(column)]
         return timed if timed and not self.exact else [self.rows[-1]]
 
 

@@ -102,8 +102,8 @@ def _errors(state: LabState, stoppages: Stoppages) -> Iterator[Event]:
         yield Event("error", "bad", subject=name, detail=why)
     for why in stoppages.nightly:
         yield Event("error", "bad", subject="lab nightly", detail=why)
-    cells = {cell.key: cell for cell in state.cells}
-    for key in sorted(state.scope.required | state.scope.optional):
+    cells = {cell.key: cell for cell in state.cells if cell.counts}
+    for key in sorted({*state.scope.required, *state.scope.optional, *cells}):
         if stoppages.of(key):
             yield Event("error", "bad", key, cells.get(key), detail=stoppages.of(key))
 

@@ -1,6 +1,6 @@
 """What a comparison leaves out, and so must not pass for."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from retrobench.harness.analysis import stopped
@@ -33,14 +33,14 @@ def of_lone_reference(row: Row) -> Gap:
     )
 
 
-def in_latest_attempts(scope: Scope, chosen: Filter, counted: Iterable[Series]) -> Iterator[Gap]:
+def in_latest_attempts(scope: Scope, chosen: Filter, counted: Collection[Series]) -> Iterator[Gap]:
     """A run that stops before its rows leaves older ones standing as the latest."""
     for name, why in scope.broken.items():
         narrowed = chosen.benchmark if name in scope.lab.benchmark_folders else chosen.target
         if name in narrowed or not narrowed:
             yield Gap(2, f"{name} cannot run: {why}")
     stoppages = stopped.load(scope.lab.results)
-    for key in sorted(scope.required | scope.optional):
+    for key in sorted(scope.required | scope.optional | {series.key for series in counted}):
         if chosen.takes(key) and stoppages.of(key):
             yield Gap(2, f"The latest run of {key.benchmark} stopped: {stoppages.of(key)}")
     for series in counted:

@@ -66,13 +66,15 @@ def command(
             return click.echo(
                 f"Another nightly run is still at work in {lab.results}, so this one is left out."
             )
-        junit = junit or lab.nightly.junit or lab.results / "junit.xml"
+        junit = junit or last_night.usual_junit(lab)
+        with contextlib.suppress(OSError):
+            last_night.note_places(lab, results)
         if no_update or not lab.nightly.update:
             from retrobench.harness.nightly.runner import NightlyRun
 
             ctx.exit(NightlyRun(lab, errors).run(junit))
         with contextlib.suppress(OSError):  # the update may break the lab itself, so this cannot wait
-            last_night.begin(lab, junit)
+            last_night.begin(junit)
         again = [sys.executable, *sys.orig_argv[1:], "--no-update"]
         try:
             cron.shell(lab, "update")

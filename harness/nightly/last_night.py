@@ -20,19 +20,27 @@ STOPPED = """<!doctype html>
 """
 
 
-def begin(lab: Lab, junit_file: Path) -> None:
-    """Withdraw the passes, in case the night is killed. Note where they go, in case lab.toml breaks."""
+def begin(junit_file: Path) -> None:
+    """Withdraw the passes, in case the night is killed."""
     junit.write(junit_file, [], {}, ["The night has not finished."])
+
+
+def usual_junit(lab: Lab) -> Path:
+    return lab.nightly.junit or lab.results / "junit.xml"
+
+
+def note_places(lab: Lab, results: Path | None) -> None:
+    """Where lab.toml has the passes go, in case it breaks. `results` is what --results gave."""
     if lab.file:
-        note = _note_on(lab.file)
+        note = _note_on(lab.file, results)
         note.parent.mkdir(parents=True, exist_ok=True)
-        replace_file(note, json.dumps([str(lab.results), str(junit_file.absolute())]).encode())
+        replace_file(note, json.dumps([str(lab.results), str(usual_junit(lab))]).encode())
 
 
 def could_not_start(lab_file: Path, results: Path | None, junit_file: Path | None) -> None:
     why = f"{lab_file} does not load. To see why, run: lab list"  # the error might quote a token
     usual = results or lab_file.with_name("results")
-    note = _note_on(lab_file)
+    note = _note_on(lab_file, results)
     noted = json.loads(note.read_bytes()) if note.exists() else [usual, usual / "junit.xml"]
     results = results or Path(noted[0])
     junit.write(junit_file or Path(noted[1]), [], {}, [why])
@@ -41,5 +49,6 @@ def could_not_start(lab_file: Path, results: Path | None, junit_file: Path | Non
             replace_page(results, STOPPED.format(html.escape(why)))
 
 
-def _note_on(lab_file: Path) -> Path:
-    return cache.root() / "nightly" / f"places-{cache.digest([str(lab_file.resolve())])[:16]}.json"
+def _note_on(lab_file: Path, results: Path | None) -> Path:
+    name = cache.digest([str(path.resolve()) for path in (lab_file, results) if path])
+    return cache.root() / "nightly" / f"places-{name[:16]}.json"

@@ -56,7 +56,7 @@ class NightlyRun:
     def run(self, junit_file: Path) -> int:
         """Returns the exit status."""
         with self._going_on():
-            last_night.begin(self.lab, junit_file)
+            last_night.begin(junit_file)
         try:
             self._measure()
             with self._going_on():

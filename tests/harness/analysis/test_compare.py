@@ -372,3 +372,19 @@ def test_a_new_job_is_never_faster_or_the_same_in_the_report_either(tmp_path, cy
         trend,
         [trend or "changed"],
     )
+
+
+def test_nor_are_runs_of_a_smaller_job_pooled(verdicts):
+    small = {"commit": "b" * 40, "workload_sha256": "2" * 64}
+    rows = [measured(0, 1, commit="a" * 40), measured(1, 0.1, **small), measured(2, 0.1, **small)]
+    assert verdicts([*rows, measured(3, 2, commit="b" * 40)], "aaaa", "bbbb") == (["slower"], 1)
+
+
+def test_a_run_by_hand_that_stopped_is_no_success_either(compare, tmp_path):
+    adder_lab(tmp_path)
+    where = {"target": "coco3-sim", "machine": load_lab().driver("coco3-sim").machine}
+    rows = [counted(night, 100, benchmark="demo", variant="asm", **where) for night in range(2)]
+    assert compare(rows).exit_code == 0
+    with pytest.raises(OSError, match="full"), stopped.noting(load_lab(), lambda: [rows[0].key]):
+        raise OSError("full")
+    assert compare(rows).exit_code == 2

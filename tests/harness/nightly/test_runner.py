@@ -297,3 +297,15 @@ def test_a_new_answer_that_came_with_a_mismatch_is_reported_once_that_is_fixed(n
     write(nights.folder, {"benchmarks/demo/bench.toml": bench})
     assert [nights(100)[0], nights("mismatch", reference_sha256="d" * 64)[0]] == [0, 1]
     assert "NEW ANSWER" in nights(100, reference_sha256="d" * 64)[1]
+
+
+@pytest.mark.parametrize("option", ["--junit", "--results"])
+def test_a_night_by_hand_elsewhere_does_not_keep_the_usual_passes_standing(nights, option):
+    def night(*args):
+        nights.outcomes, nights.fields = [100], {}
+        return CliRunner().invoke(command, ["--lab", str(nights.folder / "lab.toml"), *args]).exit_code
+
+    assert [night(), night(option, str(nights.folder / "elsewhere"))] == [0, 0]
+    write(nights.folder, {"lab.toml": "["})
+    assert night() != 0
+    assert "does not load" in (nights.results / "junit.xml").read_text()

@@ -42,7 +42,6 @@ class Assembler:
         return replace(
             binary,
             flags=" ".join([binary.flags, *map(shlex.quote, [*flags, *self._libs(job)])]),
-            unused_defines=[name for name in binary.unused_defines if name in job.defines],
         )
 
     def _libs(self, job: Job) -> list[str]:

@@ -61,13 +61,14 @@ def build(job: Job, toolchain: Toolchain) -> Binary:
         if tool == "lwasm":
             _refuse_calls_by_path(read, products, folder, made)
         outside = [file for file in read if not file.is_relative_to(folder.root) and file.is_file()]
+        ready_built = "".join(f"; with ready-built {file.name}" for file in _linked_as_they_are(parts[0]))
         refuse_idle_settings(job.variant, made, rebuilds)
     unused = unused_by_all(job.defines, [part.binary for part in parts])
     nowhere = unused_by_all(unused, [product.binary for product in products])
     return replace(
         binary,
         compiler_version=_version(toolchain, tool),
-        flags=f"{shlex.join([Path(toolchain.cc or 'builtin').name, *flags])}; {made.shown}",
+        flags=f"{shlex.join([Path(toolchain.cc or 'builtin').name, *flags])}; {made.shown}{ready_built}",
         inputs=[*made.inputs, *outside],
         unused_defines=[
             name for name in unused if name in nowhere or _makes_no_difference(name, job, orders, made)
@@ -130,6 +131,12 @@ def _objects_in(file: Path, link: Product, products: Sequence[Product]) -> list[
             for each in found
         ]
     return found
+
+
+def _linked_as_they_are(link: Product) -> list[Path]:
+    """The objects and libraries that this build did not write."""
+    found = (file for file in link.binary.inputs if file not in link.linked and file.is_file())
+    return [file for file in found if OBJECT_MARK in file.read_bytes()]
 
 
 def _refuse_calls_by_path(

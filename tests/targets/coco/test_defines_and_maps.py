@@ -57,8 +57,9 @@ def test_a_variants_define_must_be_known_to_its_sources():
     source = " org $3000\n ifne 0\n ldx #OTHER\n endc\n ifdef FAST\n nop\n endc\n rts\n"
     with connect("coco-sim") as coco:
         assert coco.assemble(source, defines={"FAST": 1, "OTHER": 5}).call().cycles == 7
-        with pytest.raises(BuildFailed, match="Did you mean FAST"):
-            coco.assemble(source, defines={"FASTT": 1})
+        for misspelt in ({"defines": {"FASTT": 1}}, {"flags": ["-DFASTT"]}):
+            with pytest.raises(BuildFailed, match="Did you mean FAST"):
+                coco.assemble(source, **misspelt)
 
 
 @pytest.mark.parametrize(("use", "unused"), [(" ldx #5", ["N"]), (" ldx #B", []), ("bench_piece equ B", [])])

@@ -111,6 +111,8 @@ def test_a_library_is_an_input_however_it_is_found(tmp_path, how):
     assert {file.name for file in binary.inputs} == {"c.c", "libk.a"}
     linked = binary_of(tmp_path, named("lwasm"), {}, sources=["lone.asm"], libs=["-L", "lib", "-l", "k"])
     assert {file.name for file in linked.inputs} == {"lone.asm", "libk.a"}
+    made = built(tmp_path, named("cmoc"), "cmoc -c c.c", "cmoc -o a.bin c.o -Llib -lk")
+    assert made.flags.partition("-lk")[2] == "; with ready-built libk.a"
 
 
 def test_another_assembler_must_write_the_binary_and_its_labels(tmp_path):

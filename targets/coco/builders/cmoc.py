@@ -30,6 +30,7 @@ class Cmoc:
 
     def build(self, job: Job) -> Binary:
         from retrobench.targets.coco.builders.cmoc_call import CmocCall  # other builds start sooner
+        from retrobench.targets.coco.builders.preprocessor import defines_in
 
         cc, folder, sources = str(self.toolchain.cc), job.folder.absolute(), job.variant.sources
         flags = [*self.toolchain.flags, *job.variant.flags]
@@ -40,7 +41,8 @@ class Cmoc:
             scratch = Path(name)
             binary.write_generated(job.generated, scratch)
             places = [f"-I{scratch}", "-I.", f"--intdir={scratch}", "-o", str(scratch / "cmoc-output.bin")]
-            call = CmocCall(cc, [*flags, *places, *sources, *libs], job.defines, {}, folder, scratch)
+            arguments = [*flags, *places, *sources, *libs]
+            call = CmocCall(cc, arguments, job.defines, defines_in(flags), folder, scratch)
             said = "".join(run_tool(call.argv, folder))
             objects, program = call.objects(said), call.program()
             if not program:

@@ -23,7 +23,7 @@ exec {command} "$@"
 
 
 class CmocCall:
-    """Run `argv`, and then ask what it made. The defines that are `passed_on` are among its arguments."""
+    """Run `argv`, and then ask what it made. `passed_on` are those of its own -D that the row names."""
 
     def __init__(
         self,

@@ -11,13 +11,11 @@ from retrobench.targets.coco.builders.defines import Defines
 KIND = re.compile(r"-O|-D\w+")  # of two options of one kind, the later wins
 
 
-def defines_passed_on(settings: Sequence[Setting], arguments: Sequence[str]) -> Defines:
+def defines_passed_on(settings: Sequence[Setting], defines: Defines) -> Defines:
     """Those of a call's defines that have a setting's name or value. The row names them too."""
     names = re.findall(r"(?:-D)?(\w+)", " ".join(map(str, settings)))
     values = [each.value for each in settings]
-    given = (word[2:].partition("=") for word in _spelled_short(arguments) if word.startswith("-D"))
-    defines = {name: value if sign else "1" for name, sign, value in given}
-    return {name: value for name, value in defines.items() if name in names or value in values}
+    return {name: value for name, value in defines.items() if name in names or str(value) in values}
 
 
 def refuse_undone(settings: Sequence[Setting], calls: Sequence[Sequence[str]]) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from retrobench.harness.errors import BuildFailed
-from retrobench.targets.coco.builders.binary import less_cmocs_own, run_tool
+from retrobench.targets.coco.builders.binary import less_cmocs_own, run_tool, with_values_joined
 from retrobench.targets.coco.builders.defines import Defines, switched_on
 
 REDEFINED = re.compile(r'warning: ["\']?(\w+)["\']? (?:macro )?redefined')
@@ -16,6 +16,11 @@ LINE_MARK = re.compile(r'^# \d+ "([^<"][^"]*)"', re.MULTILINE)  # in the preproc
 
 def define_flags(defines: Defines) -> list[str]:
     return [f"-D{name}={value}" for name, value in defines.items()]
+
+
+def defines_in(flags: Sequence[str]) -> Defines:
+    given = (word[2:].partition("=") for word in with_values_joined(flags) if word.startswith("-D"))
+    return {name: value if sign else 1 for name, sign, value in given}
 
 
 def files_read(cc: str, arguments: Sequence[str], sources: Iterable[str], folder: Path) -> list[Path]:

@@ -20,7 +20,7 @@ from retrobench.targets.coco.builders.binary import CocoBinary, linker_inputs, r
 from retrobench.targets.coco.builders.cmoc_call import CmocCall
 from retrobench.targets.coco.builders.defines import Defines, as_numbers, numbers_among
 from retrobench.targets.coco.builders.passed_on import defines_passed_on
-from retrobench.targets.coco.builders.preprocessor import define_flags
+from retrobench.targets.coco.builders.preprocessor import define_flags, defines_in
 from retrobench.targets.m6809.symbol_files import parse_symbols
 
 COMMAND = [sys.executable, "-P", "-c", f"from {__name__} import main; main()"]
@@ -100,7 +100,8 @@ def _lwasm(orders: Orders, arguments: list[str], _own: Path) -> list[Product]:
         defines: Defines = as_numbers({**options.parse(flags).defines, **orders.defines})
     else:  # for the assembly beside CMOC's C
         cc, flags, defines = "lwasm", [], numbers_among(orders.defines)
-    defines = {**numbers_among(defines_passed_on(orders.settings, arguments)), **defines}
+    passed_on = defines_passed_on(orders.settings, options.parse(arguments).defines)
+    defines = {**numbers_among(passed_on), **defines}
     arguments = [*_includes(flags, orders.home), *arguments, *flags, *define_flags(defines)]
     asked = replace(options.parse(arguments), fixed_defines=list(defines))  # the last of two defines wins
     if cc:
@@ -134,7 +135,7 @@ def _lwlink(orders: Orders, arguments: list[str], own: Path) -> list[Product]:
 
 
 def _cmoc(orders: Orders, arguments: list[str], own: Path) -> list[Product]:
-    passed_on = defines_passed_on(orders.settings, [*arguments, *orders.flags])
+    passed_on = {**defines_passed_on(orders.settings, defines_in(arguments)), **defines_in(orders.flags)}
     arguments = [*_includes(orders.flags, orders.home), *arguments, *orders.flags]
     with tempfile.TemporaryDirectory() as scratch:
         call = CmocCall(str(orders.cc), arguments, orders.defines, passed_on, Path.cwd(), Path(scratch))

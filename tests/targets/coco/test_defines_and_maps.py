@@ -143,6 +143,8 @@ def test_cmoc_gets_the_labs_flags_last_and_tells_which_values_it_used(tmp_path, 
     assert binary.unused_defines == ["GUARD", "OFF"]
     with pytest.raises(BuildFailed, match="OFF=0 would switch it on"):
         binary_of(tmp_path, named("cmoc"), {}, given | {"OFF": 0}, **how)
+    with pytest.raises(BuildFailed, match="OFF=0 would switch it on"):
+        binary_of(tmp_path, named("cmoc"), {}, {"N": 5}, flags=["-DOFF=0"], **how)
     with pytest.raises(BuildFailed, match="#ifndef N"):
         binary_of(tmp_path, named("cmoc"), {"a.c": f"#define N 2\n{source}"}, flags=["-DN=5"], **how)
     (tmp_path / "a.c").write_text(source)

@@ -22,6 +22,7 @@ def assembled(folder, toolchain, options, lines, **variant):
     ("setting", "options", "lines", "cause"),
     [
         ("SIZE=70000", "-DN=$(SIZE)", "ldx #N", "N is too large"),
+        ("N=70000", "-9DN=$(N)", "ldx #N", "N is too large"),
         ("N=5", "--define=N=$(N)", "N: set 1|ldx #N", "ifndef N"),
         ("N=0", "-D N=$(N)", "ifdef N|nop|endc|rts", "would switch it on"),
         ("AFLAGS=-DN=5", "$(AFLAGS) -DN=1", "ldx #N", "undoes its -DN=5"),

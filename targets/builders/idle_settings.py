@@ -10,7 +10,7 @@ from retrobench.harness.model.variant import Variant
 from retrobench.targets.builders.commands import Made
 from retrobench.targets.builders.project import RECIPE, SCRIPT, text_of
 from retrobench.targets.builders.rebuilds import Rebuilds
-from retrobench.targets.builders.settings import commands_of, script_options, settings_of, with_value
+from retrobench.targets.builders.settings import Setting, commands_of, script_options, settings_of, with_value
 
 # These say nothing of the program. The compilers have checks of their own.
 HABITUAL = re.compile(
@@ -22,6 +22,7 @@ HABITUAL = re.compile(
     r"|--(prefix|quiet|silent|verbose)"
 )
 ON, OFF = {"1", "y", "yes", "on", "true"}, {"", "0", "n", "no", "off", "false"}
+BUILD_TYPES = {"debug", "release", "relwithdebinfo", "minsizerel"}
 MOST_VALUES = 6
 COMMENT = re.compile(r"(?m)^[ \t]*#.*")
 CONFIGURE_WARNS = re.compile(r"WARNING: unrecognized options: (.*)")
@@ -44,7 +45,7 @@ def refuse_idle_settings(
         is_the_shells = variant.build and re.search(rf"\$\{{?{name}\b", typed)
         if not name.isidentifier() or HABITUAL.fullmatch(name) or is_the_shells:
             continue
-        if _holds_anyway(name, value, recipes):
+        if _holds_anyway(setting, recipes):
             continue
         others = _other_values(name, value, recipes)
         if not any(
@@ -74,10 +75,21 @@ def recipes_read(made: Made) -> str:
     return COMMENT.sub("", "\n".join(map(text_of, sorted(paths))))
 
 
-def _holds_anyway(name: str, value: str, recipes: str) -> bool:
-    """It is the only value that the project gives the name; or it is empty, and the name unknown there."""
+def _holds_anyway(setting: Setting, recipes: str) -> bool:
+    """Whether it is true of the build even if no other value would change anything."""
+    name, value = setting.name.removeprefix("-D"), setting.value.lower()
     own = _assigned(name, recipes)
-    return all(each in _synonyms(value) for each in own) if own else not (value or _similar(name, recipes))
+    if own:
+        return all(each in _synonyms(value) for each in own)
+    if setting.name == "-DCMAKE_BUILD_TYPE":
+        return value in BUILD_TYPES
+    if setting.name.startswith("-D") and _is_an_option(name, recipes):
+        return value in OFF  # one that is on may need something that CMake does not find
+    return not (value or _similar(name, recipes))
+
+
+def _is_an_option(name: str, recipes: str) -> bool:
+    return bool(re.search(rf"\b(?i:option) ?\(\s*{name}\b", recipes))
 
 
 def _assigned(name: str, recipes: str) -> list[str]:
@@ -125,7 +137,7 @@ def _advice(name: str, value: str, recipes: str) -> str:
         return f"Did you mean {similar[0]}? If not, remove it."
     if re.search(rf"(override |(?i:set) ?\(){name}\b", recipes):
         return f"The project sets {name} itself, with `override` or set(). Change it there, or remove this."
-    if re.search(rf"(?i:option) ?\({name}\b", recipes):
+    if _is_an_option(name, recipes):
         return "Check that CMake finds what it needs, or remove it."
     return (
         f"Check its value, or remove it. If it is for make, put it after make, as in `make {name}={value}`: "

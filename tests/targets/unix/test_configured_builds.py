@@ -136,6 +136,16 @@ def test_a_setting_may_not_lose_to_cmakes_set(host, line, lost, holding):
     host.build({}, build=[f"cmake -B out {holding}", then], binary="out/it")
 
 
+def test_an_option_that_is_off_and_a_build_type_take_no_further_build(host, tmp_path):
+    lines = f'option(VALGRIND "" ON)\nfile(APPEND {tmp_path}/configured x)\nadd_executable(it main.c work.c)'
+    commands = ["cmake -B out -DCMAKE_BUILD_TYPE=Release -DVALGRIND=Off", "cmake --build out"]
+    host.build(PARTS | cmake_project(lines), build=commands, binary="out/it")
+    assert (tmp_path / "configured").read_text() == "x"
+    commands[0] = commands[0].replace("Off", "On")
+    with pytest.raises(BuildFailed, match=r"VALGRIND=On has no effect.* CMake finds what it needs"):
+        host.build({}, build=commands, binary="out/it")
+
+
 def test_an_option_that_configure_does_not_know_is_refused(host):
     write(host.folder, PARTS | {"configure.ac": "AC_INIT([it], [1])\nAC_ARG_ENABLE([simd])\nAC_OUTPUT\n"})
     by_hand(host, need("autoconf"))

@@ -19,7 +19,7 @@ from retrobench.harness.execution.figures import FAILURE, FIGURE, OUTCOME, TIMIN
 ESCAPE_OR_SET = re.compile(r"(0x|\\.|\[(\\.|[^\]\\])*\])[*+]?|\(\?[a-z]+")
 WORD = re.compile(r"(?<![^\W\d_])[^\W\d_]{2,}")
 COMPILER = re.compile(r"(?i:\b(compiler|gcc|clang))|\s-O[\ds]\b")
-LABEL = rf"\b([A-Za-z_]+ *(=|: )|[a-z_]+ +-?\d|(?i:{OUTCOME.pattern}))"
+LABEL = rf"\b([A-Za-z_]+ *(=|: )|(?!inf |nan )[a-z_]+ +-?\d|(?i:{OUTCOME.pattern}))"
 TO_THE_NEXT_LABEL = re.compile(rf".*?[:=\d].*?(?={LABEL})|.*")
 
 

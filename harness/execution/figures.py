@@ -7,7 +7,7 @@ FIGURE = re.compile(r"\b[a-f]*\d[\w.:,]*", re.IGNORECASE)  # 12.5, 3ms, 1:23 or 
 
 _AMOUNT = r"(\b\d([\d.:,m/]{0,30}\d)?\.?(e[-+]?\d+)?|-?\b(inf|nan)\b)"  # a rate over no time is infinite
 _UNIT = (
-    r"([mµun]s|(milli|micro|nano|[mµun])?sec(ond)?s?|minutes?|ticks|clocks|cycles|% ?cpu"
+    r"([mµun]s|(milli|micro|nano|[mµun])?sec(ond)?s?|minutes?|(clock |cpu )?(ticks|cycles)|clocks|% ?cpu"
     r"|[a-z]{0,20}/s(ec\w*)?|[a-z]{1,20} per sec\w*|[a-z]{0,4}(flo|mi|mo|b|f|n)ps)\b"
 )
 _AFTER = rf" *({_UNIT}|s\b)(?! *[:=])"

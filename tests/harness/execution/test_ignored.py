@@ -102,6 +102,8 @@ def test_a_pattern_that_takes_more_than_it_names_hides_no_difference(run, key, o
     ("key", "one", "two"),
     [
         ("lines = ['^(Copy|Add):']", "Copy: 1234.5 0.012\nAdd: 9.5 0.1", "Copy: 99.1 0.150\nAdd: 1.5 0.7"),
+        ("lines = ['^(Copy|Add):']", "Copy: inf 0.000\nAdd: nan 0.0", "Copy: 99.1 0.150\nAdd: 1.5 0.7"),
+        ("lines = ['ticks']", "(= 0 clock ticks)\nAim for 20 ticks", "(= 36 clock ticks)\nAim for 20 ticks"),
         ("lines = ['^Date']", "Date: Mon Jan  4 01:00:32 UTC 2027", "Date: Thu Jan  1 00:00:00 UTC 1970"),
         ("lines = ['[Hh]ost', '^word']", "Host: a\nword size 8", "Host: b\nword size 4"),
         ("lines = ['threads']", "Using 8 threads", "Using 1 threads"),

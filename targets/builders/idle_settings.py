@@ -16,7 +16,8 @@ from retrobench.targets.builders.settings import Setting, commands_of, script_op
 HABITUAL = re.compile(
     r"\w*PATH|(AR|Y|L)FLAGS|(LC|PKG_CONFIG|CCACHE|MAKE|PYTHON)\w*|LANG|TZ|TMPDIR|SOURCE_DATE_EPOCH|IFS|SHELL"
     r"|(HOST_?)?(CC|CXX)|\w+_FOR_BUILD|AR|NM|RANLIB|STRIP|OBJECT_MODE|V|Q|\w*(VERBOSE|QUIET|COLOR|JOBS)\w*"
-    r"|CMAKE_(EXPORT|INSTALL|POLICY|BUILD_PARALLEL|\w+_COMPILER|\w+_POSTFIX|\w+_REQUIRED)\w*|BUILD_TESTING"
+    r"|CMAKE_(EXPORT|INSTALL|POLICY|BUILD_PARALLEL|\w+_COMPILER|\w+_POSTFIX|\w+_REQUIRED)\w*"
+    r"|\w*(BUILD|ENABLE)_(\w+_)?(TEST(S|ING)?|EXAMPLES?|DOCS?|CLI|PROGRAMS|TOOLS|UTILS|STATIC_LIBS)"
     r"|FETCHCONTENT_\w+|DESTDIR|PREFIX|prefix|REBUILD|FORCE|CLEAN"
     r"|--(enable-static|disable-(shared|nls|dependency-tracking|maintainer-mode))|--\w+-silent-rules"
     r"|--(prefix|quiet|silent|verbose)"
@@ -53,7 +54,7 @@ def refuse_idle_settings(
         ):
             tried = f"{setting.name}={quote(others[0] or '')}"
             cause = f"{setting} has no effect: the build is the same with {tried}."
-            raise BuildFailed(f"{cause} {_advice(name, value, recipes)}", log=made.log)
+            raise BuildFailed(f"{cause} {_advice(setting, recipes)}", log=made.log)
 
 
 def _refuse_unknown_options(variant: Variant, recipes: str, rebuilds: Rebuilds) -> None:
@@ -83,13 +84,9 @@ def _holds_anyway(setting: Setting, recipes: str) -> bool:
         return all(each in _synonyms(value) for each in own)
     if setting.name == "-DCMAKE_BUILD_TYPE":
         return value in BUILD_TYPES
-    if setting.name.startswith("-D") and _is_an_option(name, recipes):
+    if setting.name.startswith("-D") and re.search(rf"\b(?i:option) ?\(\s*{name}\b", recipes):
         return value in OFF  # one that is on may need something that CMake does not find
     return not (value or _similar(name, recipes))
-
-
-def _is_an_option(name: str, recipes: str) -> bool:
-    return bool(re.search(rf"\b(?i:option) ?\(\s*{name}\b", recipes))
 
 
 def _assigned(name: str, recipes: str) -> list[str]:
@@ -129,7 +126,8 @@ def _similar(word: str, text: str, cutoff: float = 0.8) -> list[str]:
     return difflib.get_close_matches(word, set(re.findall(r"\w+", text)), n=1, cutoff=cutoff)
 
 
-def _advice(name: str, value: str, recipes: str) -> str:
+def _advice(setting: Setting, recipes: str) -> str:
+    name = setting.name.removeprefix("-D")
     similar = _similar(name, recipes, 0.75)
     if not similar:
         return "Remove it. If it is a macro, put it in `defines`; if the program reads it, in `env`."
@@ -137,9 +135,9 @@ def _advice(name: str, value: str, recipes: str) -> str:
         return f"Did you mean {similar[0]}? If not, remove it."
     if re.search(rf"(override |(?i:set) ?\(){name}\b", recipes):
         return f"The project sets {name} itself, with `override` or set(). Change it there, or remove this."
-    if _is_an_option(name, recipes):
-        return "Check that CMake finds what it needs, or remove it."
+    if setting.name.startswith("-D"):
+        return "Check its value, and that CMake finds what it needs; or remove it."
     return (
-        f"Check its value, or remove it. If it is for make, put it after make, as in `make {name}={value}`: "
+        f"Check its value, or remove it. If it is for make, put it after make, as in `make {setting}`: "
         "a Makefile's own value wins over the environment's."
     )

@@ -136,9 +136,10 @@ def test_a_setting_may_not_lose_to_cmakes_set(host, line, lost, holding):
     host.build({}, build=[f"cmake -B out {holding}", then], binary="out/it")
 
 
-def test_an_option_that_is_off_and_a_build_type_take_no_further_build(host, tmp_path):
+def test_the_usual_cmake_settings_take_no_further_build(host, tmp_path):
     lines = f'option(VALGRIND "" ON)\nfile(APPEND {tmp_path}/configured x)\nadd_executable(it main.c work.c)'
-    commands = ["cmake -B out -DCMAKE_BUILD_TYPE=Release -DVALGRIND=Off", "cmake --build out"]
+    usual = "-DCMAKE_BUILD_TYPE=Release -DBUILD_STATIC_LIBS=ON -DIT_BUILD_EXAMPLES=ON"
+    commands = [f"cmake -B out {usual} -DVALGRIND=Off", "cmake --build out"]
     host.build(PARTS | cmake_project(lines), build=commands, binary="out/it")
     assert (tmp_path / "configured").read_text() == "x"
     commands[0] = commands[0].replace("Off", "On")

@@ -51,7 +51,8 @@ class Runner:
             unnamed_files=around.unnamed_files,
             peak_memory_bytes=around.peak_memory_bytes,
         )
-        return Passes(sample, report.numbers, list(launched.named("changed")), list(launched.named("new")))
+        changed = [*launched.named("changed"), *launched.named("gone")]
+        return Passes(sample, report.numbers, changed, list(launched.named("new")))
 
     def spread(
         self, launcher: bytes, program: UnixProgram, request: Request, words: Sequence[str]

@@ -143,7 +143,7 @@ static void copy_changed(const char *shipped, const char *work, int telling)
             free(to);
         }
     } else if (!is_there || bench_was_written(shipped, work)) {
-        tell("changed", work, telling);
+        tell(is_there ? "changed" : "gone", work, telling);
         copy(shipped, work);
     }
 }

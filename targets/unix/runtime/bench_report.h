@@ -108,7 +108,7 @@ int bench_watch(const char *log_name, const char *hidden);
 pid_t bench_fork_for_racing(const char *holding);
 
 /* bench_folder.c, for the launcher. Takes the folder as it was shipped and the one that programs run in,
- * and makes the second like the first. If `telling`, it reports the files that were new or changed. */
+ * and makes the second like the first. If `telling`, it reports the files that were new, changed or gone. */
 void bench_restore(const char *shipped, const char *work, int telling);
 /* Takes one file's names in those two folders. Gives 1 if a program has written it since the last restoring. */
 int bench_was_written(const char *shipped, const char *work);

@@ -171,7 +171,7 @@ def test_each_repeat_gets_the_folder_as_it_was_shipped(host):
     for _ in range(2):
         sample = host.driver.run(program, Request(repeats=3))
         assert (sample.output, sample.other_outputs) == (b"1 -1 0", [])
-    assert sample.unnamed_files == ["data/gone", "data/table", "left/memo"]
+    assert sample.unnamed_files == ["data/table", "left/memo"]
 
 
 def test_every_repeats_output_comes_back(host, tmp_path):

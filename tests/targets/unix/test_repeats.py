@@ -175,10 +175,12 @@ def test_each_repeat_gets_the_folder_as_it_was_shipped(host):
 
 
 def test_every_repeats_output_comes_back(host, tmp_path):
-    """The first two runs are only watched."""
-    body = """FILE *tally = fopen(argv[1], "a"); long run = ftell(tally) - 2; putc(0, tally);
+    body = """FILE *tally = fopen(argv[1], "a"); long run = ftell(tally); putc(0, tally);
     printf("start %s end", run == 1 ? "wrong" : run == 2 ? "" : "right");"""
-    sample = host.run(plain(body), args=[str(tmp_path / "tally")], repeats=4)
+    program = host.build(plain(body), args=[str(tmp_path / "tally")])
+    host.driver.run(program, Request())  # the watched runs come first
+    (tmp_path / "tally").unlink()
+    sample = host.driver.run(program, Request(repeats=4))
     assert (sample.output, sample.other_outputs) == (b"start right end", [b"start wrong end", b"start  end"])
 
 

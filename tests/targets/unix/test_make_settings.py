@@ -146,9 +146,8 @@ def test_names_in_the_flags_start_at_the_benchmarks_folder(anywhere):
 @pytest.mark.parametrize("text", ["$(SIZE)", '"${SIZE}"'])
 @pytest.mark.parametrize("keys", [{"defines": {"N": 8}}, {"flags": ["-DN=8"]}])
 def test_a_makefiles_own_variable_follows_the_macro(host, text, keys):
-    makefile = (
-        f'SIZE = 4\nBLOCK_SIZE = 2\nit:\n\techo "#define TABLE $(SIZE)" >t.h; $(CC) -DN={text} -o it main.c'
-    )
+    recipe = f'echo "#define TABLE $(SIZE)" >t.h; $(CC) -DN={text} -DBLOCK=$(BLOCK_SIZE) -o it main.c'
+    makefile = f"SIZE = 4\nBLOCK_SIZE = 2\nit:\n\t{recipe}"
     files = {"Makefile": makefile, "main.c": plain('printf("%d %d", N, TABLE);', '#include "t.h"')}
     assert host.run(files, make=["BLOCK_SIZE=1"], binary="it", **keys).output == b"8 8"
     with pytest.raises(BuildFailed, match="from SIZE, which its other rules use"):

@@ -43,6 +43,9 @@ def job_of(files: Sequence[Path], **keys: Any) -> Job:
             raise UsageError(f"{file} does not exist. Check the path.")
     folder = files[0].absolute().parent
     names = [file.name if file.absolute().parent == folder else str(file.absolute()) for file in files]
-    program = {"binary": names[0]} if files[0].suffix.lower() == ".bin" else {"sources": names}
+    is_built = files[0].suffix.lower() == ".bin"
+    if is_built and names[1:]:
+        raise UsageError(f"{names[0]} is ready-built, so {names[1]} cannot be added. Give only sources.")
+    program = {"binary": names[0]} if is_built else {"sources": names}
     variant = Variant.model_validate(keys | program)
     return Job(folder, variant, variant.defines)

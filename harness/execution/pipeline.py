@@ -37,11 +37,11 @@ def execute(
     lab: Lab, cells: Sequence[Cell], run: Run | None = None, watcher: Watcher | None = None
 ) -> list[Row]:
     """Measure the cells, and record each one's row as it ends. Returns the rows in the cells' order."""
-    this_run = run or Run.start(lab)
+    this_run, since = run or Run.start(lab), results.last_sequence(lab.results)
 
     def record(row: Row, trial: Trial) -> Row:
         row = keep_files(row, trial, lab.results)
-        results.append(lab.results, row)
+        results.append(lab.results, row, since)
         return row
 
     for name in {cell.benchmark.name for cell in cells}:

@@ -4,12 +4,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from retrobench.harness.results.row import Row
-from retrobench.harness.results.store import append, check, read_results
+from retrobench.harness.results.store import append, check, last_sequence, read_results
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-__all__ = ["Row", "append", "check", "load_results", "read_results"]
+__all__ = ["Row", "append", "check", "last_sequence", "load_results", "read_results"]
 
 
 def load_results(folder: Path | str | None = None) -> "DataFrame":

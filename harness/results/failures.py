@@ -23,6 +23,10 @@ class Attempt(NamedTuple):
         return f"{self.run_id}/{self.sequence}"
 
 
+def sequence_of(name: str) -> int:
+    return int(name.rpartition("/")[2])
+
+
 def standing_after(attempt: Attempt, standing: Sequence[str]) -> list[str]:
     """One cell's, by name. An answer from before `known_failures` was recorded replaces them all."""
     if attempt.status in SILENT:

@@ -4,6 +4,7 @@ import contextlib
 import json
 import logging
 import os
+import sys
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -16,7 +17,7 @@ from filelock import FileLock
 from retrobench.harness.errors import LabError, UsageError
 from retrobench.harness.model.cell import CellKey
 from retrobench.harness.results import csv_reader
-from retrobench.harness.results.failures import Attempt, standing_after
+from retrobench.harness.results.failures import Attempt, sequence_of, standing_after
 from retrobench.harness.results.row import SCHEMA, SILENT, Row
 from retrobench.harness.results.upgrade import upgraded
 from retrobench.harness.results.values import COLUMNS, PARSERS, to_text
@@ -35,8 +36,11 @@ class _Summary(NamedTuple):
     failures: dict[str, list[str]]  # those that stand, by `_name_of` their cell
 
 
-def append(folder: Path, row: Row) -> None:
-    """When this returns the row is on the disk. If it raises, no earlier row has changed."""
+def append(folder: Path, row: Row, since: int = sys.maxsize) -> None:
+    """When this returns the row is on the disk. If it raises, no earlier row has changed.
+
+    `since` is the `last_sequence` as its run began. It replaces no later failure, which may be of newer code.
+    """
     _refuse_unreadable(row)
     path = folder / f"{row.benchmark}.csv"
     try:
@@ -46,7 +50,7 @@ def append(folder: Path, row: Row) -> None:
                 _make_ready(path)
             summary, cell = _summary(path), _name_of(row.key)
             sequence, standing = _place_in(folder, cell)
-            known = " ".join(standing) or "none"
+            known = " ".join(name for name in standing if sequence_of(name) <= since) or "none"
             append_file(path, _line(replace(row, sequence=sequence, known_failures=known), summary))
             _follow(summary.failures, cell, Attempt(sequence, row.run_id, row.status, known))
             _remember(path, summary._replace(stamp=_stamp(path), sequence=sequence))
@@ -70,6 +74,10 @@ def check(folder: Path, benchmark: str) -> None:
         raise UsageError(
             f"{path} cannot be written: {error.strerror}. Fix that, or choose a folder with --results."
         ) from None
+
+
+def last_sequence(folder: Path) -> int:
+    return max((each.sequence for each in _summaries(folder)), default=0)
 
 
 def read_results(folder: Path | str, benchmark: str | None = None) -> list[Row]:
@@ -106,13 +114,15 @@ def _place_in(folder: Path, cell: str) -> tuple[int, list[str]]:
     The sequence is above every row's, whatever the clock says. It follows the clock where it can, so that the
     rows of two clones fall into their true order when they are merged.
     """
-    sequence, standing = int(time.time()), set[str]()
+    summaries = list(_summaries(folder))
+    sequence = max([int(time.time()), *(each.sequence + 1 for each in summaries)])
+    return sequence, sorted({name for each in summaries for name in each.failures.get(cell, ())})
+
+
+def _summaries(folder: Path) -> Iterator[_Summary]:
     for path in _files(folder):
-        with contextlib.suppress(UsageError):  # another benchmark's damaged file must not cost this row
-            summary = _summary(path)
-            sequence = max(sequence, summary.sequence + 1)
-            standing.update(summary.failures.get(cell, ()))
-    return sequence, sorted(standing)
+        with contextlib.suppress(UsageError, OSError):  # another benchmark's bad file must not cost a row
+            yield _summary(path)
 
 
 def _name_of(key: Iterable[str]) -> str:

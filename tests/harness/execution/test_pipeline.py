@@ -2,11 +2,14 @@
 
 import os
 import tracemalloc
+from dataclasses import replace
 
 import pytest
 
-from retrobench import UsageError
-from retrobench.harness.execution.pipeline import measure
+from retrobench import UsageError, read_results
+from retrobench.harness import results
+from retrobench.harness.execution.connection import job_of
+from retrobench.harness.execution.pipeline import Watcher, execute, measure
 from retrobench.harness.execution.plan import Selection, left_out, plan
 from tests.support.labs import write
 from tests.support.python_target import python_lab
@@ -16,6 +19,28 @@ def test_measuring_records_nothing(tmp_path, monkeypatch):
     lab = python_lab(tmp_path, monkeypatch, 'expected = "out"', "print(1)", {"out": "2"})
     assert [row.status for row in measure(lab, plan(lab, Selection()))] == ["mismatch"] * 2
     assert not lab.results.exists()
+
+
+def test_a_run_does_not_clear_a_failure_that_came_while_it_ran(tmp_path, monkeypatch):
+    lab = python_lab(tmp_path, monkeypatch, 'expected = "out"', "print(end='1')", {"out": "1"})
+    cells = plan(lab, Selection(targets=["one"]))
+
+    class Overtaken(Watcher):
+        def working(self, cell, stage):
+            if stage == "sample 1":
+                results.append(lab.results, replace(first, run_id="newer", status="mismatch"))
+
+    [first] = execute(lab, cells)
+    execute(lab, cells, watcher=Overtaken())
+    execute(lab, cells)
+    _, failure, overtaken, next_row = read_results(lab.results)
+    assert (overtaken.known_failures, next_row.known_failures) == ("none", f"newer/{failure.sequence}")
+
+
+def test_nothing_can_be_added_to_a_ready_built_program(tmp_path):
+    write(tmp_path, {"it.bin": "", "more.asm": ""})
+    with pytest.raises(UsageError, match=r"more\.asm cannot be added"):
+        job_of([tmp_path / "it.bin", tmp_path / "more.asm"])
 
 
 @pytest.mark.parametrize("answer", ['agree_with = "one"', 'reference = "reference.py"'])

@@ -118,7 +118,10 @@ def _drops(output: bytes, config: BenchFile) -> list[_Drop]:
 
 
 def _drops_by(pattern: re.Pattern[str], lines: Iterable[str]) -> Iterator[_Drop]:
-    """It names a line if the words that it spells out there take no other kind of line, and no timing."""
+    """It names a line if the words that it spells out there take no other kind of line.
+
+    On a line with a timing they name only a failure that is among them.
+    """
     spelt = ESCAPE_OR_SET.sub("", pattern.pattern).lower()
     groups: dict[tuple[str, ...], list[tuple[re.Match[str], list[re.Match[str]]]]] = {}
     for match in filter(None, map(pattern.search, lines)):
@@ -126,11 +129,12 @@ def _drops_by(pattern: re.Pattern[str], lines: Iterable[str]) -> Iterator[_Drop]
         groups.setdefault(tuple(word[0].lower() for word in words), []).append((match, words))
     for group in groups.values():
         is_timed = any(TIMING.search(match.string) for match, _ in group)
-        is_named = not is_timed and len({_shape(match.string) for match, _ in group}) == 1
+        is_one_kind = len({_shape(match.string) for match, _ in group}) == 1
         for match, words in group:
-            rest = _unnamed_part(match, words) if is_named else untimed(match.string)
+            rest = _unnamed_part(match, words) if is_one_kind and not is_timed else untimed(match.string)
             is_of_the_compiler = COMPILER.search(match.string) and not OUTCOME.search(rest)
-            yield _Drop(match.string, "" if is_of_the_compiler else rest, is_named and bool(words), is_timed)
+            is_named = is_one_kind and any(not is_timed or FAILURE.search(word[0]) for word in words)
+            yield _Drop(match.string, "" if is_of_the_compiler else rest, is_named, is_timed)
 
 
 def _unnamed_part(match: re.Match[str], words: list[re.Match[str]]) -> str:

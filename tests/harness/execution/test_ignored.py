@@ -157,6 +157,13 @@ def test_so_it_is_on_a_line_that_is_dropped_for_its_timing(run):
     assert (rows[0].answer, exit_status(rows)) == ("unchecked", 4)
 
 
+@pytest.mark.parametrize("other", ["ERROR! Run for 10 secs\nErrors detected", "Validated\nScore : 9 / GCC"])
+def test_but_not_if_the_pattern_spells_the_failure_out(run, other):
+    keys = bench("ignore_lines = ['^ERROR! Run', '^Errors', '^Validated', '^Score']")
+    rows = run(keys, printing("ERROR! Run for 10 secs\nErrors detected", other))
+    assert [row.answer for row in rows] == ["reference", "bit-exact"]
+
+
 @pytest.mark.parametrize("pattern", ["[0-9]+", "took.*"])
 def test_ignore_text_may_not_leave_just_a_banner(run, pattern):
     source = f"{BANNER}{RIGHT_ON_ONE}print(f'took 3 ms, sum {{answer}}')"

@@ -68,7 +68,9 @@ def timed(sample: MeasuredSample, numbers: Mapping[str, float], printed: int) ->
     others_queued = others * (3 + 2 * (sample.load or 0))
     if "crowded" in numbers:
         others_queued = min(others_queued, numbers["crowded"] + CROWDING_STEP)
-    was_crowded = others > WAITING_SHARE * cpu and others_queued > WAITING_SHARE * wall
+    # New threads queue behind one another even on an idle machine. Only other programs' turns are a delay.
+    delay = min(others_queued, numbers.get("foreign", others_queued))
+    was_crowded = others > WAITING_SHARE * cpu and delay > WAITING_SHARE * wall
     sample = replace(sample, was_crowded=was_crowded, pauses=numbers["pauses"])
     if wall > 0 and cpu > 1.1 * wall + 2 * sample.tick + READING_CLOCKS:
         return replace(sample, seconds=wall, notes=[SIDE_BY_SIDE])

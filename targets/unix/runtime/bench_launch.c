@@ -193,13 +193,28 @@ static double blocks_moved(void)
     return getrusage(RUSAGE_CHILDREN, &used) == 0 ? (double)used.ru_inblock + (double)used.ru_oublock : 0;
 }
 
+/* Gives the processor seconds that other programs have had since some fixed time, or -1 if the system cannot tell. */
+static double foreign_seconds(void)
+{
+#ifdef __linux__
+    double idle, all = bench_wall_seconds() * (double)sysconf(_SC_NPROCESSORS_ONLN);
+    FILE *uptime = fopen("/proc/uptime", "r");
+    int is_known = uptime && fscanf(uptime, "%*f %lf", &idle) == 1;
+    if (uptime)
+        fclose(uptime);
+    if (is_known)
+        return all - idle - bench_cpu_seconds() - bench_children_seconds();
+#endif
+    return -1;
+}
+
 int main(int argc, char **argv)
 {
     static bench_buffer first, later;
     bench_buffer *files, *output;
     unsigned long repeats, done = 0;
     bench_turns own = {0, 0};
-    double tick, cpu, pauses, blocks, crowded, wall = 0, start;
+    double tick, cpu, pauses, blocks, crowded, foreign, wall = 0, start;
     int status, outputs = 0, at, alike = 1;
 
     while (OUTPUTS + outputs < argc && strcmp(argv[OUTPUTS + outputs], "--") != 0)
@@ -222,6 +237,7 @@ int main(int argc, char **argv)
     alarm((unsigned)strtoul(argv[SECONDS], NULL, 10));
 
     crowded = bench_crowded_seconds();
+    foreign = foreign_seconds();
     tick = bench_await_tick();
     cpu = bench_children_seconds(); /* not 0 if a shell ran other commands before it became this one */
     pauses = bench_pauses(RUSAGE_CHILDREN);
@@ -249,6 +265,8 @@ int main(int argc, char **argv)
     pauses = bench_pauses(RUSAGE_CHILDREN) - pauses;
     turns.queued += own.running + own.queued;
     bench_report_waiting(&turns, pauses, crowded);
+    if (foreign >= 0)
+        bench_report_seconds("foreign", foreign_seconds() - foreign);
     bench_report_number("ends", (double)done);
     bench_report_number("blocks", blocks_moved() - blocks);
 #ifdef _SC_NPROCESSORS_ONLN

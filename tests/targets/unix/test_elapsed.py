@@ -114,6 +114,8 @@ def test_work_for_several_processors_is_unchecked_unless_it_gets_them(is_elsewhe
     assert doubt(9, processors=1.1, awake=5) == waits.CROWDED  # queueing has thinned out the overlap
     assert doubt(9, processors=1.02, awake=5) == ""
     assert doubt(2, processors=4, has=2) == doubt(9, processors=4, has=1) == ""
+    assert doubt(4, processors=2, foreign=0.5) == ""  # its threads queued behind one another
+    assert doubt(4, processors=2, foreign=2) == waits.CROWDED
 
 
 def test_children_that_cannot_be_watched_may_have_lacked_processors():

@@ -2,18 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
+from retrobench.harness.config.bench_file import BenchFile
 from retrobench.harness.config.lab import Lab
-from retrobench.harness.errors import CellError, Skipped, Unreachable, UsageError
+from retrobench.harness.errors import CellError, Crashed, Mismatch, Skipped, TimedOut, Unreachable, UsageError
+from retrobench.harness.execution import ignored
 from retrobench.harness.execution.asides import Asides
 from retrobench.harness.execution.connection import opened, usable_toolchain
 from retrobench.harness.execution.expected import job_for, request_for, workload_for
+from retrobench.harness.execution.judge import Produced
 from retrobench.harness.execution.plan import Cell, attached_elsewhere, fits
 from retrobench.harness.execution.spool import Spool
 from retrobench.harness.execution.trial import Waiting
-from retrobench.harness.model.job import Program, Sample
+from retrobench.harness.model.driver import Driver
+from retrobench.harness.model.job import Program, Request, Sample
 
 FURTHER_RUNS = 2  # to see which figures vary. With one, a timing would too often come out the same.
+INPUT_UNUSED = (
+    "it gives the same answer with no input, so its answer is unchecked. If it takes its data from a file, "
+    "name that in args and files. If it needs none, remove input from bench.toml."
+)
 
 
 def fetch_expected(lab: Lab, cells: Sequence[Waiting], spool: Spool) -> None:
@@ -27,12 +36,13 @@ def fetch_expected(lab: Lab, cells: Sequence[Waiting], spool: Spool) -> None:
             followers.setdefault(reference, []).append(each)
     for reference, own in followers.items():
         try:
-            program, sample, asides = _run(lab, reference, own[0].workload.rest.timeout)
+            program, sample, asides, doubt = _run(lab, reference, own[0].workload.rest.timeout)
         except CellError as error:
             _share_failure(error, reference, own)
             continue
         for each in own:
             each.asides, each.reference = asides, (reference, [*program.inputs, *sample.outside_data])
+            each.doubt = doubt
             each.twin_binary = program.sha256 if _setting_of(each.cell) == _setting_of(reference) else ""
             each.workload = spool.put(
                 replace(each.workload.load(), expected=sample.output, files=sample.files)
@@ -60,7 +70,7 @@ def _setting_of(cell: Cell) -> tuple[object, ...]:
     return cell.target, cell.recipe.args, cell.recipe.env, cell.recipe.files, cell.recipe.peek
 
 
-def _run(lab: Lab, reference: Cell, timeout: float | None) -> tuple[Program, Sample, Asides]:
+def _run(lab: Lab, reference: Cell, timeout: float | None) -> tuple[Program, Sample, Asides, str]:
     elsewhere = attached_elsewhere(lab.driver(reference.target))
     if elsewhere:
         raise Unreachable(elsewhere)
@@ -74,7 +84,24 @@ def _run(lab: Lab, reference: Cell, timeout: float | None) -> tuple[Program, Sam
         if asides.has_bare_figures and not driver.exact:
             others = [driver.run(program, request).output for _ in range(FURTHER_RUNS)]
             asides = asides.with_unsteady(sample.output, others, benchmark.config)
-        return program, sample, asides
+        overlooks_it = request.input and _is_same_without_input(
+            driver, program, request, sample, benchmark.config
+        )
+        return program, sample, asides, INPUT_UNUSED if overlooks_it else ""
+
+
+def _is_same_without_input(
+    driver: Driver[Any, Any], program: Program, request: Request, sample: Sample, config: BenchFile
+) -> bool:
+    """A program may never end without it, so this run gets little more time than the first took."""
+    took = max(sample.seconds or 0, sample.wall_seconds or 0)
+    timeout = min(request.timeout, 1 + 4 * took) if took else request.timeout
+    try:
+        without = driver.run(program, replace(request, input=b"", timeout=timeout))
+    except (Crashed, Mismatch, TimedOut):
+        return False
+    ours, theirs = (Produced(ignored.without(each.output, config), each.files) for each in (without, sample))
+    return ours == theirs and bool(ours.joined.strip())
 
 
 def _share_failure(error: CellError, reference: Cell, cells: Sequence[Waiting]) -> None:

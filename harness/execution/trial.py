@@ -35,6 +35,7 @@ class Waiting:
     workload_sha256: str = ""
     asides: Asides | None = None  # the reference cell's
     reference: tuple[Cell, Collection[Path]] | None = None  # the reference cell, and all that it read
+    doubt: str = ""  # why agreeing with the reference cell would prove nothing
 
 
 class Trial:
@@ -48,7 +49,7 @@ class Trial:
         self.program: Program | None = None
         self.last: Sample | None = None
         self.produced: Produced | None = None  # the wrong answer, else the least surely right
-        self.doubt = ""  # why even a right answer leaves it unchecked
+        self.doubt = waiting.doubt  # why even a right answer leaves it unchecked
         self.metrics: list[dict[str, str]] = []  # of each sample
         self.notes: list[str] = []
         self.fault: Exception | None = None  # bad configuration or a bug: the cell gets no row

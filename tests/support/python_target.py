@@ -37,7 +37,7 @@ class Reader:
 
 
 class PythonDriver(Driver):
-    """A script sees `args`, `flags`, `defines`, each define and `target`, and sets `files` or `cycles`."""
+    """A script gets `args`, `flags`, `defines`, each define, `data`, `target`; it sets `files`, `cycles`."""
 
     family, timing, exact, parallel, machine = "python", "counted", True, True, "Python"
 
@@ -60,7 +60,7 @@ class PythonDriver(Driver):
         job, printed, files = program.job, io.StringIO(), {}
         names = {"args": job.variant.args, "flags": program.all_flags, "defines": job.defines, **job.defines}
         names |= {"target": self.name, "files": files, "cycles": 100, "print": partial(print, file=printed)}
-        names["__file__"] = job.folder / job.variant.sources[0]
+        names |= {"__file__": job.folder / job.variant.sources[0], "data": request.input}
         exec(program.text, names)
         named = {name: files.pop(name) for name in request.outputs if name in files}
         output = printed.getvalue().encode()

@@ -48,6 +48,22 @@ def test_with_nothing_to_compare_a_cell_is_unchecked_and_keeps_its_speed(
     assert (rows[0].cycles, exit_status(rows)) == (100, status)
 
 
+@pytest.mark.parametrize(
+    ("source", "answers"),
+    [
+        ("print(6 * 7); files['a'] = b'hi'", ["unchecked"] * 2),
+        ("print(6 * 7, '\\ntook', len(data)); files['a'] = b'hi'", ["unchecked"] * 2),
+        ("print(len(data)); files['a'] = b'hi'", ["reference", "bit-exact"]),
+        ("print(6 * 7); files['a'] = data", ["reference", "bit-exact"]),
+    ],
+)
+def test_an_answer_that_owes_nothing_to_the_input_is_unchecked(run, source, answers):
+    bench = 'agree_with = "one"\ninput = "in"\noutputs = ["a"]\nignore_lines = ["^took"]'
+    rows = run(bench, source, **{"in": "3 4"})
+    assert [row.answer for row in rows] == answers
+    assert ["with no input" in row.detail for row in rows] == [each == "unchecked" for each in answers]
+
+
 def test_files_are_part_of_the_answer_and_are_kept(run, tmp_path):
     same, other = run(
         'agree_with = "one"\noutputs = ["./output.bin"]', "print(1); files['output.bin'] = target.encode()"

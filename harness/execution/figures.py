@@ -23,6 +23,7 @@ OUTCOME = re.compile(
 FAILURE = re.compile(
     r"(?<![-\w])(?<!\b0 )(?<!\bno )"  # a count of none is no failure, and nor is the size of an error
     r"((fail(s|ed|ures?)?|mismatch(es|ed)?|wrong|incorrect|corrupt(ed)?|not ok|errors)\b(?![ :=]*0(?![\w.]))"
+    r"|(invalid|illegal|unrecognized|unknown) option"
     r"|((?-i:ERROR)\b|^\W{0,9}error\b|error[:!])(?![ :=]*[-+]?\.?\d))",
     re.IGNORECASE | re.MULTILINE,
 )

@@ -1,11 +1,14 @@
 """What data a watched run read, and whether that is the data which its row stands for."""
 
 import os
+import re
 from pathlib import Path
 
 from retrobench.targets.unix.outside import INSTALLED
 from retrobench.targets.unix.program import UnixProgram
 from retrobench.targets.unix.watch import FOUND, NOT_FOUND, FileWatch
+
+NO_SHELL = "no shell reads those words, and standard input comes from `input`"
 
 
 def outside_data(watch: FileWatch) -> list[Path]:
@@ -16,13 +19,15 @@ def outside_data(watch: FileWatch) -> list[Path]:
 
 
 def doubt(watch: FileWatch, program: UnixProgram) -> str:
-    missed, overlooked = _missed(watch, program), _overlooked(watch, program)
+    missed, absent, overlooked = (find(watch, program) for find in (_missed, _absent, _overlooked))
     if missed:
         return f"it looked for {missed}, and ran without it. Name that in the variant's files."
+    if absent:
+        return f"it was given {absent}, and found no such file. Correct the name: {NO_SHELL}."
     if overlooked:
         return (
             f"it was given {overlooked}, and never opened it. "
-            "Check that the program takes a file where args or env puts that name."
+            f"Check that the program takes a file where args or env puts that name: {NO_SHELL}."
         )
     return ""
 
@@ -37,15 +42,36 @@ def _missed(watch: FileWatch, program: UnixProgram) -> str:
     return ""
 
 
+def _absent(watch: FileWatch, program: UnixProgram) -> str:
+    """A file that `args` or `env` names, and that it looked for in vain and did not make."""
+    uses = [(use.kind, _by_hand(use.path, program)) for use in watch.relative]
+    uses += [(use.kind, Path(os.path.normpath(use.path))) for use in watch.outside]
+    there = _with_parents({path for kind, path in uses if kind != NOT_FOUND})
+    absent = {path for _, path in uses} - there
+    return next((name for name in _names_given(program) if _in_full(name, program) in absent), "")
+
+
 def _overlooked(watch: FileWatch, program: UnixProgram) -> str:
     """A file that `args` or `env` names, such as a file parameter, and that it left alone."""
-    variant, folder = program.job.variant, program.job.folder.absolute()
-    words = [*variant.args, *variant.env.values()]
+    given = _names_given(program)
+    names = [name for name in program.job.variant.files if any(name in word for word in given)]
+    names += [name for name in given if Path(name).suffix and not name.startswith("/")]
     used = _with_parents({_by_hand(use.path, program) for use in watch.relative})
-    for name in variant.files:
-        if any(name in word for word in words) and Path(os.path.normpath(folder / name)) not in used:
+    for name in names:
+        path = _in_full(name, program)
+        if path not in used and (name in program.job.variant.files or os.path.isfile(path)):  # noqa: PTH113
             return name
     return ""
+
+
+def _names_given(program: UnixProgram) -> list[str]:
+    """Each word, and the value in one such as --data=NAME."""
+    words = [*program.job.variant.args, *program.job.variant.env.values()]
+    return [name for word in words for name in dict.fromkeys([word, re.split("[=<]", word)[-1]]) if name]
+
+
+def _in_full(name: str, program: UnixProgram) -> Path:
+    return Path(os.path.normpath(program.job.folder.absolute() / name))
 
 
 def _by_hand(shipped_name: str, program: UnixProgram) -> Path:

@@ -30,7 +30,7 @@ class FirstRun:
 
 
 def learn_from(watch: FileWatch, program: UnixProgram, doubt: str) -> FirstRun:
-    doubt = data_use.doubt(watch, program) or doubt
+    doubt = doubt or data_use.doubt(watch, program)
     passes = PassFacts(watch.writes_before_finishing)
     return FirstRun(
         passes, doubt=doubt, written_folders=watch.written_folders, outside_data=data_use.outside_data(watch)

@@ -142,6 +142,7 @@ def test_so_may_a_figure_that_the_reference_does_not_repeat(run, monkeypatch, to
         ("10 errors", "unchecked"),
         ("sort: error: out of order", "unchecked"),
         ("Error at index 5", "unchecked"),
+        ("it: invalid option -- 'x'", "unchecked"),
         ("9 passed, 0 failed\nerrors: 0\nno mismatches", "bit-exact"),
         ("max error: 1e-9\nerror = 0.25\npass 1", "bit-exact"),
         ("failed to pin the thread", "bit-exact"),

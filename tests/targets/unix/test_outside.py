@@ -328,6 +328,24 @@ def test_a_file_that_it_is_given_and_never_opens_leaves_the_answer_unchecked(tar
     assert not target.run(files, args=["-x"], files=[name]).unchecked
 
 
+@pytest.mark.parametrize("name", ["typo.txt", "data/*.txt", "~/data.txt", "/absent/data.txt"])
+def test_so_does_one_that_it_is_given_and_cannot_find(target, name):
+    files = {"main.c": plain('puts(access(argv[1], 0) ? "0" : "42");'), "data/one.txt": ""}
+    assert f"given {name}, and found no" in target.run(files, args=[name], files=["data"]).unchecked
+
+
+@pytest.mark.parametrize("args", [["<", "data.txt"], ["<data.txt"], ["--data=data.txt"]])
+def test_so_does_one_of_the_folder_that_only_a_shell_would_have_opened(target, args):
+    files = {"main.c": plain('printf("%d", getchar());'), "data.txt": "7"}
+    assert "given data.txt, and never" in target.run(files, args=args).unchecked
+
+
+def test_a_name_that_it_is_given_may_be_one_to_write_or_just_a_word(target):
+    source = plain('if (access(argv[1], 0)) fclose(fopen("part", "w")), rename("part", argv[1]);')
+    files = {"main.c": source, "out.txt": "by hand", "fast": ""}
+    assert not target.run(files, args=["out.txt", "fast", "1.5"], outputs=["out.txt"]).unchecked
+
+
 def test_a_file_that_is_its_own_or_is_nowhere_is_not_missed(target):
     body = """access(".", 0); access("..", 0); access("optional.cfg", 0); access("out", 0);
     if (access("out/result", 0)) fclose(fopen("out/result", "w"));"""

@@ -98,16 +98,17 @@ def dry_run(folder: BuildFolder) -> list[str]:
 
 
 def _is_steered(goal: Goal, make: MakeRun, job: Job, folder: BuildFolder) -> bool:
-    """Do the variant's settings reach its commands, or its macros a program that makes it?"""
+    """Do the variant's settings reach its commands, or does the toolchain have a say in what it holds?"""
     settings = list(settings_of(job.variant)) if job.variant.build else []
     given = [f"{name}={value}" for name, _, value in settings if name.isidentifier()] + list(make.given)
     has_macros = job.defines or any(flag.startswith(("-D", "-U")) for flag in job.variant.flags)
-    if not (make.makefiles and (given or settings or has_macros)):
+    follows_a_compiler = has_macros or goal.name.endswith(".s")
+    if not (make.makefiles and (given or settings or follows_a_compiler)):
         return False
     makefile = make.makefiles[0]
     asking = [make.program, *dry_run(folder), "-B", "-o", makefile, "-f", makefile, goal.name]
     commands = folder.run([*asking, *given], make.cwd).stdout
-    if has_macros and COMPILING.search(commands):
+    if follows_a_compiler and COMPILING.search(commands):
         return True
     words = re.findall(r"[\w.]+", os.fsdecode(commands))
     is_configured = any(each.value in words for each in settings)  # as by --size=8, through a file

@@ -184,12 +184,14 @@ def test_a_generated_header_is_never_read_by_its_full_path(host):
         host.build(files, **MAKE)
 
 
-def test_assembly_that_was_compiled_and_then_tuned_by_hand_is_never_replaced_quietly(host):
+@pytest.mark.parametrize("then", ["true", "git init && git add ."])
+def test_assembly_that_was_compiled_and_then_tuned_by_hand_is_never_replaced_quietly(host, then):
     write(host.folder, {"main.c": plain('puts("plain");')})
-    by_hand(host, "gcc -S main.c && sed -i s/plain/tuned/ main.s")
+    by_hand(host, f"gcc -S main.c && sed -i s/plain/tuned/ main.s && {then}")
     makefile = "it: main.s\n\t$(CC) -o it main.s\n%.s: %.c\n\t$(CC) -S $<"
     with pytest.raises(BuildFailed, match=r"main\.s is not what this build generates"):
-        host.build({"Makefile": makefile}, **MAKE)
+        host.build({"Makefile": makefile}, make=[], binary="it")
+    assert host.run({}, make=["-o", "main.s"], binary="it").output == b"tuned\n"
 
 
 def test_a_script_is_tried_without_the_files_that_git_ignores(anywhere):

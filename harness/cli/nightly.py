@@ -61,6 +61,7 @@ def command(
     cron.widen_path()
     if not sys.stderr.isatty():
         logging.disable(logging.WARNING)  # a wait is not worth a mail
+        ctx.call_on_close(lambda: logging.disable(logging.NOTSET))
     with cron.alone(lab) as alone:
         if not alone:
             return click.echo(

@@ -256,7 +256,6 @@ def test_an_unchecked_answer_is_reported_once_and_never_exits_0(nights):
 
 
 def test_a_lab_that_stops_loading_withdraws_the_last_nights_passes(tmp_path, monkeypatch):
-    monkeypatch.setattr("logging.disable", lambda _: None)
     monkeypatch.setenv("PATH", os.environ["PATH"])
     folder = python_lab(tmp_path, monkeypatch, 'expected = "out"', "print(42)", {"out": "42\n"}).folder
     write(folder, {"lab.toml": f'results = "kept"\n{LAB}'})

@@ -44,7 +44,7 @@ from retrobench.targets.unix.builders.lost_settings import (
 from retrobench.targets.unix.builders.other_compilers import refuse_other_compilers
 from retrobench.targets.unix.builders.overrides import Overrides
 from retrobench.targets.unix.builders.relocation import relocated, relocated_libraries
-from retrobench.targets.unix.builders.steps import leading_to, product_of, units_of
+from retrobench.targets.unix.builders.steps import leading_to, product_of, units_in, units_of
 from retrobench.targets.unix.builders.stray_options import refuse_stray_options
 from retrobench.targets.unix.builders.toolchain import CToolchain, settings_in_force
 from retrobench.targets.unix.builders.units import Unit
@@ -111,9 +111,8 @@ class MakeBuilder:
             if cross or not tools.is_here:
                 refuse_earlier_configure(made, cross, folder)
             compiler = tools.identify(tools.cc, folder)
-            lost = overridden(
-                leading_to(binary, calls, makes=None), overrides.replaced, added.usual, compiler
-            )
+            own_calls = leading_to(binary, calls, makes=None)
+            lost = overridden(own_calls, overrides.replaced, added.usual, compiler)
             refuse_asking_for(lost, job)
             settled = settings_heard(job, calls, added.usual, tools.cc)
             refuse_missed_profile(calls, added.usual, made.log)
@@ -146,7 +145,7 @@ class MakeBuilder:
                 libraries=relocated_libraries(shared_libraries(made.data, job, links, folder), folder),
             )
             refuse_idle_settings(job.variant, made, rebuilds, settled)
-            return program, [each.unit for each in units]
+            return program, units_in(own_calls, added, tools)
 
     def _described(
         self, job: Job, folder: BuildFolder, made: Made, lost: Sequence[str], kept: Sequence[str]

@@ -48,19 +48,23 @@ def _in_full(name: str, call: ToolCall) -> str:
     return posixpath.normpath(posixpath.join(call.cwd, name))
 
 
-def units_of(
-    calls: Sequence[ToolCall], added: LabWords, tools: CToolchain, folder: BuildFolder
-) -> Iterator[Preprocessed]:
+def units_in(calls: Sequence[ToolCall], added: LabWords, tools: CToolchain) -> list[Unit]:
     own_cxx = {stand_ins.name_for(tools.cxx, literal) for literal in (True, False)}
-    seen = set()
+    units = []
     for call in calls:
         compiler = tools.cxx if call.tool in (*own_cxx, *stand_ins.CXX_NAMES) else tools.cc
         for source in filter(words.is_source, words.files_in(call.args)):
-            unit = Unit(compiler, (*added.first_places, *call.args, *added.usual), source, call.cwd)
-            if unit not in seen and _put_back(unit, folder):
-                seen.add(unit)
-                with contextlib.suppress(BuildFailed):  # a trial that failed then as well
-                    yield preprocessed(unit, folder)
+            units.append(Unit(compiler, (*added.first_places, *call.args, *added.usual), source, call.cwd))
+    return list(dict.fromkeys(units))
+
+
+def units_of(
+    calls: Sequence[ToolCall], added: LabWords, tools: CToolchain, folder: BuildFolder
+) -> Iterator[Preprocessed]:
+    for unit in units_in(calls, added, tools):
+        if _put_back(unit, folder):
+            with contextlib.suppress(BuildFailed):  # a trial that failed then as well
+                yield preprocessed(unit, folder)
 
 
 def _put_back(unit: Unit, folder: BuildFolder) -> bool:

@@ -21,7 +21,10 @@ IDLE_OPTION = "-w"  # takes their place, so that no setting is left empty
 def refuse_stray_options(
     job: Job, program: LinkedBinary, units: Sequence[Unit], build: Callable[[Job], LinkedBinary]
 ) -> None:
-    """They are lost if the program is the same without them, and another with them for every source."""
+    """They are lost if the program is the same without them, and another with them for every source.
+
+    `units` are the program's own. An option for a generator need not reach those.
+    """
     variant = job.variant
     typed = OPTION.findall(" ".join(commands_of(variant)))
     stray = [word for word in dict.fromkeys(typed) if len({word in unit.flags for unit in units}) > 1]

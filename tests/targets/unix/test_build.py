@@ -71,7 +71,9 @@ def test_defines_and_generated_files_reach_the_source(host):
 
 
 def test_flags_are_recorded_without_paths(host):
-    program = host.build(benchmark(), flags=["-g"], fusing=False, defines={"N": 3}, libs=["-lm"])
+    program = host.build(
+        benchmark(top="int n = N;"), flags=["-g"], fusing=False, defines={"N": 3}, libs=["-lm"]
+    )
     assert program.flags == "gcc -O2 -g -ffp-contract=off -DN=3 -lm"
 
 

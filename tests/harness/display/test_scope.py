@@ -24,6 +24,11 @@ from retrobench import Workload
 def prepare(params, variant):
     return Workload(input=bytes([2, 3]), expected=bytes([5]))
 """
+DEMO = {
+    "bench.toml": 'reference = "reference.py"\n[variants.asm]\nsources = ["add.asm"]\n',
+    "reference.py": REFERENCE,
+    "add.asm": ADDER,
+}
 
 
 def headline_of(folder):
@@ -35,9 +40,7 @@ def headline_of(folder):
     ("file", "command"), [("reference.py", "nightly"), ("bench.toml", "nightly"), ("reference.py", "run")]
 )
 def test_a_broken_benchmark_did_not_run_and_the_page_says_why(tmp_path, file, command):
-    bench = 'reference = "reference.py"\n[variants.asm]\nsources = ["add.asm"]\n'
-    files = {"bench.toml": bench, "reference.py": REFERENCE, "add.asm": ADDER}
-    make_lab(tmp_path, files, "[targets.coco-sim]")
+    make_lab(tmp_path, DEMO, "[targets.coco-sim]")
     assert (lab(command, cwd=tmp_path).returncode, headline_of(tmp_path)) == (0, GREEN)
 
     write(tmp_path / "benchmarks/demo", {file: "oops ="})
@@ -45,7 +48,7 @@ def test_a_broken_benchmark_did_not_run_and_the_page_says_why(tmp_path, file, co
     report = write_dashboard(load_lab(tmp_path / "lab.toml"))
     assert (report.headline.tone, file in report.notices[0].text) == ("bad", True)
 
-    write(tmp_path / "benchmarks/demo", files)
+    write(tmp_path / "benchmarks/demo", DEMO)
     assert (lab("run", cwd=tmp_path).returncode, headline_of(tmp_path)) == (0, GREEN)
 
 
@@ -206,9 +209,7 @@ def test_a_benchmark_that_names_an_unknown_target_did_not_run(tmp_path):
     ("command", "stop"), [("run", "SIGTERM"), ("run", "SIGKILL"), ("nightly", "SIGTERM")]
 )
 def test_older_rows_do_not_pass_for_a_run_that_was_cut_short(tmp_path, command, stop):
-    bench = 'reference = "reference.py"\n[variants.asm]\nsources = ["add.asm"]\n'
-    files = {"bench.toml": bench, "add.asm": ADDER, "reference.py": REFERENCE}
-    make_lab(tmp_path, files, "[targets.coco-sim]")
+    make_lab(tmp_path, DEMO, "[targets.coco-sim]")
     assert [lab("run", cwd=tmp_path).returncode for _ in range(2)] == [0, 0]
     stopping = f"import os, signal, time\nos.kill(os.getpid(), signal.{stop})\ntime.sleep(60)"
     write(tmp_path, {"benchmarks/demo/reference.py": stopping})

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 
+from retrobench.harness.config.bench_file import BenchFile
 from retrobench.harness.execution import checker, ignored, verify
 from retrobench.harness.execution.asides import Asides, failure_in
 from retrobench.harness.execution.banners import Banners
@@ -22,6 +23,11 @@ class Produced:
 
     output: bytes  # without the lines and text to ignore
     files: Mapping[str, bytes]  # in the order of `outputs`
+
+    @classmethod
+    def of(cls, output: bytes, files: Mapping[str, bytes], config: BenchFile) -> "Produced":
+        named = {name: files[name] for name in config.outputs if name in files}
+        return cls(ignored.without(output, config), named)
 
     @property
     def joined(self) -> bytes:
@@ -47,8 +53,7 @@ class Judge:
         return hashlib.sha256(answer.joined + self._telling).hexdigest()
 
     def produced(self, output: bytes, files: Mapping[str, bytes]) -> Produced:
-        named = {name: files[name] for name in self._config.outputs if name in files}
-        return Produced(ignored.without(output, self._config), named)
+        return Produced.of(output, files, self._config)
 
     def fault(self, got: Produced) -> str | None:
         """What is wrong with the answer, if anything is."""

@@ -7,7 +7,6 @@ from typing import Any
 from retrobench.harness.config.bench_file import BenchFile
 from retrobench.harness.config.lab import Lab
 from retrobench.harness.errors import CellError, Crashed, Mismatch, Skipped, TimedOut, Unreachable, UsageError
-from retrobench.harness.execution import ignored
 from retrobench.harness.execution.asides import Asides
 from retrobench.harness.execution.connection import opened, usable_toolchain
 from retrobench.harness.execution.expected import job_for, request_for, workload_for
@@ -100,7 +99,7 @@ def _is_same_without_input(
         without = driver.run(program, replace(request, input=b"", timeout=timeout))
     except (Crashed, Mismatch, TimedOut):
         return False
-    ours, theirs = (Produced(ignored.without(each.output, config), each.files) for each in (without, sample))
+    ours, theirs = (Produced.of(each.output, each.files, config) for each in (without, sample))
     return ours == theirs and bool(ours.joined.strip())
 
 

@@ -39,10 +39,7 @@ class Assembler:
             if asked.cpu or self.target_cpu != "6309":
                 raise
             binary = self._build(job, replace(asked, cpu="6309"))
-        return replace(
-            binary,
-            flags=" ".join([binary.flags, *map(shlex.quote, [*flags, *self._libs(job)])]),
-        )
+        return replace(binary, flags=" ".join([binary.flags, *map(shlex.quote, [*flags, *self._libs(job)])]))
 
     def _libs(self, job: Job) -> list[str]:
         return [*job.variant.libs, *self.toolchain.libs]

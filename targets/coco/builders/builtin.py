@@ -6,8 +6,9 @@ from importlib.metadata import version
 from pathlib import Path
 
 from retrobench.harness.errors import BuildFailed
+from retrobench.targets.builders.macros import switched_on
 from retrobench.targets.coco.builders.binary import CocoBinary
-from retrobench.targets.coco.builders.defines import require_whole, switched_on, unused_in
+from retrobench.targets.coco.builders.defines import require_whole, unused_in
 from retrobench.targets.coco.builders.options import LwasmOptions
 from retrobench.targets.m6809 import decb
 from retrobench.targets.m6809.assembler import Assembly, assemble

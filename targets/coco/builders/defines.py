@@ -29,13 +29,6 @@ def numbers_among(defines: Defines) -> dict[str, int]:
     return {name: number for name, number in numbers.items() if number is not None}
 
 
-def switched_on(name: str, test: str) -> BuildFailed:
-    return BuildFailed(
-        f"The source asks only whether {name} is defined, so {name}=0 would switch it on. "
-        f"Test it with {test} {name}, or leave it undefined."
-    )
-
-
 def require_whole(assembly: Assembly, defines: Iterable[str]) -> None:
     """Refuses a define that is too large for a place where it is stored, unless the rest is stored too."""
     if not any(line.too_wide for line in assembly.lines):

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from retrobench.harness.errors import BuildFailed
+from retrobench.targets.builders.macros import switched_on
 from retrobench.targets.coco.builders.binary import less_cmocs_own, run_tool, with_values_joined
-from retrobench.targets.coco.builders.defines import Defines, switched_on
+from retrobench.targets.coco.builders.defines import Defines
 
 REDEFINED = re.compile(r'warning: ["\']?(\w+)["\']? (?:macro )?redefined')
 UNDEFINED = re.compile(r"^\s*#\s*undef\s+(\w+)", re.MULTILINE)

@@ -12,7 +12,7 @@ from retrobench.harness.model.driver import Driver, S
 from retrobench.harness.model.job import Address, Call, Job, Outcome, Request, Sample, Sweep
 from retrobench.harness.model.settings import Toolchain
 from retrobench.harness.model.variant import Variant
-from retrobench.targets.builders.unknown_macros import refuse_unknown_macros
+from retrobench.targets.builders.macros import refuse_unknown_macros
 from retrobench.targets.coco import builders
 from retrobench.targets.coco.answer import read_answer
 from retrobench.targets.coco.calls import NO_SCRIPT, failure, outcome_of, registers_of

@@ -13,7 +13,7 @@ from retrobench.harness.model.job import Job
 from retrobench.harness.model.variant import Variant
 from retrobench.targets.builders.failures import require_success
 from retrobench.targets.builders.folder import BuildFolder
-from retrobench.targets.builders.unknown_macros import refuse_unknown_macros
+from retrobench.targets.builders.macros import refuse_unknown_macros
 from retrobench.targets.unix.builders import words
 from retrobench.targets.unix.builders.compilers import Compiler
 from retrobench.targets.unix.builders.defines import is_idle, unused_defines

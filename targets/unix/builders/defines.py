@@ -8,7 +8,7 @@ from pathlib import PurePath
 from retrobench.harness.errors import BuildFailed
 from retrobench.harness.model.job import Job
 from retrobench.targets.builders.folder import BuildFolder
-from retrobench.targets.builders.unknown_macros import code_of
+from retrobench.targets.builders.macros import code_of, switched_on
 from retrobench.targets.unix.builders.units import Preprocessed
 from retrobench.targets.unix.builders.words import options, values_of
 
@@ -34,7 +34,7 @@ def unused_defines(
     unused = list(job.defines)
     in_the_row = {*macros_of(job), *also_in_the_row}
     texts: dict[str, str] = {}
-    switched_on = set()
+    on_at_zero = set()
     for each in units:
         defines = _last_values(in_the_row, each.unit.flags)
         if not defines or each.unit.source.endswith(".s"):
@@ -58,12 +58,9 @@ def unused_defines(
         used |= _expanded(mentioned - tested, each, folder)
         unused = [name for name in unused if name not in used]
         zeros = [name for name in mentioned - used if str(job.defines[name]) == "0"]
-        switched_on |= {name for name in zeros if _tokens(each.text) != _tokens_without(name, each, folder)}
-    for name in switched_on.intersection(unused):
-        raise BuildFailed(
-            f"the source asks only whether {name} is defined, so {name}=0 would switch it on. "
-            f"Test it with #if {name}, or leave it undefined."
-        )
+        on_at_zero |= {name for name in zeros if _tokens(each.text) != _tokens_without(name, each, folder)}
+    for name in on_at_zero.intersection(unused):
+        raise switched_on(name, "#if")
     return unused
 
 

@@ -14,9 +14,9 @@ from retrobench.harness.model.variant import Variant
 from retrobench.targets.builders.commands import Made, has_commands, run_commands
 from retrobench.targets.builders.folder import BuildFolder
 from retrobench.targets.builders.idle_settings import refuse_idle_settings
+from retrobench.targets.builders.macros import refuse_unknown_macros
 from retrobench.targets.builders.project import content_of
 from retrobench.targets.builders.rebuilds import Rebuilds
-from retrobench.targets.builders.unknown_macros import refuse_unknown_macros
 from retrobench.targets.unix.builders import stand_ins, words
 from retrobench.targets.unix.builders.defines import is_idle, unused_defines
 from retrobench.targets.unix.builders.earlier_products import (

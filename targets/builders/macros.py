@@ -1,11 +1,11 @@
-"""Refusing a macro that a variant sets and its sources know nothing of, as when it is misspelt."""
+"""Refusing a macro that does not do what the variant says, in C and in assembly alike."""
 
-import difflib
 import re
 from collections.abc import Callable, Collection
 from pathlib import Path
 
 from retrobench.harness.errors import BuildFailed
+from retrobench.harness.model.spelling import nearest
 from retrobench.harness.model.variant import Variant
 from retrobench.targets.builders.project import text_of
 
@@ -26,10 +26,16 @@ def refuse_unknown_macros(variant: Variant, inputs: Collection[Path], is_idle: C
         return
     known = {word for path in inputs if path.name != "bench.toml" for word in _words_in(path)}
     for name in filter(is_idle, sorted(own - known)):
-        names = {word.upper(): word for word in sorted(known, reverse=True)}
-        similar = difflib.get_close_matches(name.upper(), names, n=1, cutoff=0.7)
-        advice = f"Did you mean {names[similar[0]]}?" if similar else "Correct its name, or remove it."
+        similar = nearest(name, sorted(known, reverse=True), cutoff=0.7)
+        advice = f"Did you mean {similar}?" if similar else "Correct its name, or remove it."
         raise BuildFailed(f"no source uses the macro {name}, so it has no effect. {advice}")
+
+
+def switched_on(name: str, test: str) -> BuildFailed:
+    return BuildFailed(
+        f"the source asks only whether {name} is defined, so {name}=0 would switch it on. "
+        f"Test it with {test} {name}, or leave it undefined."
+    )
 
 
 def code_of(source: str) -> str:

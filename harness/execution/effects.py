@@ -45,14 +45,7 @@ class Effects:
         `unread` are the parameters that no check.py has read.
         """
         own, notes = self._probes.learn(cell, workload, program), []
-        for name in sorted(self._probes.unread_variables(cell, program, driver)):
-            for key in sorted(names_in([cell.recipe.env[name]]) & cell.params.values.keys()):
-                if not self._has_effect(cell, key, driver):
-                    raise BuildFailed(
-                        f"neither the program nor its libraries hold the name {name}, so the parameter {key} "
-                        "has no effect. Check its spelling in env. If the name is read some other way, give "
-                        "each value a variant of its own."
-                    )
+        self._refuse_unread_variables(cell, program, driver)
         for key in cell.params.values:
             if _question(cell, key) in self._effective or not _in_doubt(cell, key, own, program):
                 continue
@@ -88,6 +81,19 @@ class Effects:
                 f"this is the very program of {earlier}, with {ops:,} ops for {earlier_ops:,}, so a speed "
                 "would be wrong. Pass the parameters on to it, or correct ops."
             )
+
+    def _refuse_unread_variables(self, cell: Cell, program: Program, driver: Driver[Any, Any]) -> None:
+        """One that is like no other and holds no parameter is let be: it may be for another machine."""
+        for name, meant in sorted(self._probes.unread_variables(cell, program, driver).items()):
+            cause = f"neither the program nor its libraries hold the name {name}"
+            if meant:
+                raise BuildFailed(f"{cause}, so it has no effect. Did you mean {meant}? If not, remove it.")
+            for key in sorted(names_in([cell.recipe.env[name]]) & cell.params.values.keys()):
+                if not self._has_effect(cell, key, driver):
+                    raise BuildFailed(
+                        f"{cause}, so the parameter {key} has no effect. Check its spelling in env. If the "
+                        "name is read some other way, give each value a variant of its own."
+                    )
 
     def _refuse_two_ops_for_one_program(
         self, cell: Cell, key: str, ops: int, driver: Driver[Any, Any]

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 from retrobench.harness.config.params import Setting
 from retrobench.harness.errors import BuildFailed, UsageError
 from retrobench.harness.execution.expected import job_for, workload_for
-from retrobench.harness.execution.parameters import names_in
 from retrobench.harness.execution.plan import Cell
 from retrobench.harness.model.driver import Driver
 from retrobench.harness.model.job import Program
@@ -54,14 +53,13 @@ class Probes:
         self._builds[_build_name(cell, values)] = Built.of(program)
         return outline
 
-    def unread_variables(self, cell: Cell, program: Program, driver: Driver[Any, Any]) -> set[str]:
-        """Those that hold a parameter, yet cannot be read. From now on `same_program` overlooks them."""
-        names = [
-            name for name, text in cell.recipe.env.items() if names_in([text]) & cell.params.values.keys()
-        ]
-        unread = driver.unread_variables(program, names) if names else set()
+    def unread_variables(
+        self, cell: Cell, program: Program, driver: Driver[Any, Any]
+    ) -> dict[str, str | None]:
+        """As the driver gives them. From now on `same_program` overlooks them."""
+        unread = driver.unread_variables(program, list(cell.recipe.env))
         if unread:
-            self._unread[_build_name(cell, cell.params.values)] = unread
+            self._unread[_build_name(cell, cell.params.values)] = set(unread)
         return unread
 
     def outline(self, cell: Cell, values: Params) -> Outline | None:

@@ -81,9 +81,9 @@ class Driver(ABC, Generic[S, P]):
     def run(self, program: P, request: Request) -> Sample:
         """Ship what has changed and take one sample, timed by the machine itself."""
 
-    def unread_variables(self, program: P, names: Collection[str]) -> set[str]:
-        """Those of these environment variables that the program cannot be reading."""
-        return set()
+    def unread_variables(self, program: P, names: Collection[str]) -> dict[str, str | None]:
+        """Those environment variables that the program cannot be reading, each with any that was meant."""
+        return {}
 
     def call(self, program: P, call: Call) -> Outcome:
         """Call one routine with chosen registers and memory."""

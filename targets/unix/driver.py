@@ -141,7 +141,7 @@ class UnixDriver(Driver[S, UnixProgram]):
     def prepare(self, job: Job, toolchain: Toolchain, binary: Binary) -> UnixProgram:
         return program_of(job, toolchain, binary)
 
-    def unread_variables(self, program: UnixProgram, names: Collection[str]) -> set[str]:
+    def unread_variables(self, program: UnixProgram, names: Collection[str]) -> dict[str, str | None]:
         return variables.unread(program, names, self.workspace)
 
     def run(self, program: UnixProgram, request: Request) -> Sample:

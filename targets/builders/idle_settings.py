@@ -10,7 +10,15 @@ from retrobench.harness.model.variant import Variant
 from retrobench.targets.builders.commands import Made
 from retrobench.targets.builders.project import RECIPE, SCRIPT, text_of
 from retrobench.targets.builders.rebuilds import Rebuilds
-from retrobench.targets.builders.settings import Setting, commands_of, script_options, settings_of, with_value
+from retrobench.targets.builders.settings import (
+    OFF,
+    ON,
+    Setting,
+    commands_of,
+    script_options,
+    settings_of,
+    with_value,
+)
 
 # These say nothing of the program. The compilers have checks of their own.
 HABITUAL = re.compile(
@@ -22,7 +30,6 @@ HABITUAL = re.compile(
     r"|--(enable-static|disable-(shared|nls|dependency-tracking|maintainer-mode))|--\w+-silent-rules"
     r"|--(prefix|quiet|silent|verbose)"
 )
-ON, OFF = {"1", "y", "yes", "on", "true"}, {"", "0", "n", "no", "off", "false"}
 BUILD_TYPES = {"debug", "release", "relwithdebinfo", "minsizerel"}
 MOST_VALUES = 6
 COMMENT = re.compile(r"(?m)^[ \t]*#.*")

@@ -8,6 +8,7 @@ from retrobench.harness.errors import BuildFailed
 from retrobench.harness.model.spelling import nearest
 from retrobench.harness.model.variant import Variant
 from retrobench.targets.builders.project import text_of
+from retrobench.targets.builders.settings import OFF
 
 HABITUAL = re.compile(r"_\w*|NDEBUG")  # these are addressed to the system's headers
 C_FILE = re.compile(r"\.([chS]|[ch](pp|xx|\+\+)|cc|hh|C)")
@@ -31,9 +32,14 @@ def refuse_unknown_macros(variant: Variant, inputs: Collection[Path], is_idle: C
         raise BuildFailed(f"no source uses the macro {name}, so it has no effect. {advice}")
 
 
-def switched_on(name: str, test: str) -> BuildFailed:
+def means_off(value: int | str) -> bool:
+    """An empty macro does not: that is a usual way to switch one on."""
+    return value != "" and str(value).lower() in OFF
+
+
+def switched_on(name: str, value: int | str, test: str) -> BuildFailed:
     return BuildFailed(
-        f"the source asks only whether {name} is defined, so {name}=0 would switch it on. "
+        f"the source asks only whether {name} is defined, so {name}={value} would switch it on. "
         f"Test it with {test} {name}, or leave it undefined."
     )
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from retrobench.harness.model.variant import Variant
 
+ON, OFF = {"1", "y", "yes", "on", "true"}, {"", "0", "n", "no", "off", "false"}
 SETTING = re.compile(r"([\w-]+)(:\w*|[+?]|)=(.*)", re.DOTALL)
 QUOTED = r"""'[^']*'|"(?:[^"\\]|\\.)*"|`[^`]*`|\$\((?:[^()]|\([^()]*\))*\)|\\."""
 ONLY_SAID = r"#[^\n]*|echo [^\n;&|>]*(?![^\n;&])"

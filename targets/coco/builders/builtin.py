@@ -6,9 +6,9 @@ from importlib.metadata import version
 from pathlib import Path
 
 from retrobench.harness.errors import BuildFailed
-from retrobench.targets.builders.macros import switched_on
+from retrobench.targets.builders.macros import means_off, switched_on
 from retrobench.targets.coco.builders.binary import CocoBinary
-from retrobench.targets.coco.builders.defines import require_whole, unused_in
+from retrobench.targets.coco.builders.defines import no_number, require_whole, unused_in
 from retrobench.targets.coco.builders.options import LwasmOptions
 from retrobench.targets.m6809 import decb
 from retrobench.targets.m6809.assembler import Assembly, assemble
@@ -62,10 +62,14 @@ def described(
 def unused_defines(
     assembly: Assembly, options: LwasmOptions, folder: Path, generated: Mapping[str, bytes] = {}
 ) -> list[str]:
-    """Refuses one that is cut short, or that is 0 and still switches something on."""
+    """Refuses one that is cut short, that is used and is no number, or that says off and switches on."""
     require_whole(assembly, options.fixed_defines)
-    for name in assembly.unused_defines:
-        if name not in options.fixed_defines or assembly.symbols[name]:
+    for name in options.fixed_defines:
+        given = assembly.symbols.get(name, options.defines[name])
+        is_used = name not in assembly.unused_defines
+        if is_used and isinstance(given, str):
+            raise no_number(name, given)
+        if is_used or not means_off(given):
             continue
         others = {key: value for key, value in options.defines.items() if key != name}
         try:
@@ -73,7 +77,7 @@ def unused_defines(
         except BuildFailed:
             continue
         if _data_of(without) != _data_of(assembly):
-            raise switched_on(name, "ifne")
+            raise switched_on(name, given, "ifne")
     return unused_in(assembly, options.fixed_defines)
 
 

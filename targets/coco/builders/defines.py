@@ -19,8 +19,12 @@ def as_numbers(defines: Defines) -> dict[str, int | str]:
     symbols = assemble(Path("-"), defines=defines, generated={"-": b""}).symbols
     for name in defines:
         if name not in symbols:
-            raise BuildFailed(f"The define {name} is {defines[name]!r}, which is no number. Give it one.")
+            raise no_number(name, defines[name])
     return {name: symbols[name] for name in defines}
+
+
+def no_number(name: str, value: int | str) -> BuildFailed:
+    return BuildFailed(f"The define {name} is {value!r}, which is no number. Give it one.")
 
 
 def numbers_among(defines: Defines) -> dict[str, int]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from retrobench.harness.errors import BuildFailed
-from retrobench.targets.builders.macros import switched_on
+from retrobench.targets.builders.macros import means_off, switched_on
 from retrobench.targets.coco.builders.binary import less_cmocs_own, run_tool, with_values_joined
 from retrobench.targets.coco.builders.defines import Defines
 
@@ -53,8 +53,8 @@ def unused_defines(
         others = {key: each for key, each in defines.items() if key != name}
         if changes(others | {name: "@"}) is not False:  # which not even #if can read
             continue
-        if str(value) == "0" and changes(others):
-            raise switched_on(name, "#if")
+        if means_off(value) and changes(others):
+            raise switched_on(name, value, "#if")
         if str(value) != "1" or changes(others) is False:
             unused.append(name)
     return unused

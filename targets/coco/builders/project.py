@@ -16,6 +16,7 @@ from retrobench.harness.model.settings import Toolchain
 from retrobench.targets.builders.commands import Made, run_commands
 from retrobench.targets.builders.folder import BuildFolder, local_copy
 from retrobench.targets.builders.idle_settings import refuse_idle_settings
+from retrobench.targets.builders.macros import refuse_unknown_macros
 from retrobench.targets.builders.rebuilds import Rebuilds
 from retrobench.targets.builders.scripts import stand_in
 from retrobench.targets.builders.settings import settings_of
@@ -63,13 +64,15 @@ def build(job: Job, toolchain: Toolchain) -> Binary:
         outside = [file for file in read if not file.is_relative_to(folder.root) and file.is_file()]
         ready_built = "".join(f"; with ready-built {file.name}" for file in _linked_as_they_are(parts[0]))
         refuse_idle_settings(job.variant, made, rebuilds)
+    inputs = [*made.inputs, *outside]
+    refuse_unknown_macros(job.variant, inputs, lambda name: _is_idle(name, job, orders, made))
     unused = unused_by_all(job.defines, [part.binary for part in parts])
     nowhere = unused_by_all(unused, [product.binary for product in products])
     return replace(
         binary,
         compiler_version=_version(toolchain, tool),
         flags=f"{shlex.join([Path(toolchain.cc or 'builtin').name, *flags])}; {made.shown}{ready_built}",
-        inputs=[*made.inputs, *outside],
+        inputs=inputs,
         unused_defines=[
             name for name in unused if name in nowhere or _makes_no_difference(name, job, orders, made)
         ],
@@ -167,8 +170,28 @@ def _refuse_calls_by_path(
 def _makes_no_difference(name: str, job: Job, orders: Orders, made: Made) -> bool:
     """For a define that only some other call uses, whose product may or may not go into the program."""
     defines = {**job.defines, name: numbers_among(job.defines).get(name, 0) ^ 1}
+    return _gives_the_same(job, replace(orders, defines=defines), made)
+
+
+def _is_idle(name: str, job: Job, orders: Orders, made: Made) -> bool:
+    """Does a -D of the variant's give the toolchain this name, where another name would do as well?"""
+    option = re.compile(rf"((?<![\w-])-D ?|^){name}\b")
+
+    def renamed(words: Sequence[str]) -> list[str]:
+        return [option.sub(r"\1retrobench_other", word) for word in words]
+
+    heard = [*orders.flags, *(word for call in made.calls if call.tool == orders.tool for word in call.args)]
+    if renamed(heard) == heard:
+        return False
+    variant = job.variant
+    commands = {"make": variant.make and renamed(variant.make), "build": renamed(variant.build)}
+    other = replace(job, variant=variant.model_copy(update=commands))
+    return _gives_the_same(other, replace(orders, flags=renamed(orders.flags)), made)
+
+
+def _gives_the_same(job: Job, orders: Orders, made: Made) -> bool:
     with contextlib.suppress(BuildFailed), local_copy(job, orders.flags) as folder:
-        return _run(job, replace(orders, defines=defines), folder).data == made.data
+        return _run(job, orders, folder).data == made.data
     return False
 
 

@@ -101,7 +101,7 @@ def _lwasm(orders: Orders, arguments: list[str], _own: Path) -> list[Product]:
     else:  # for the assembly beside CMOC's C
         cc, flags, defines = "lwasm", [], numbers_among(orders.defines)
     passed_on = defines_passed_on(orders.settings, options.parse(arguments).defines)
-    defines = {**numbers_among(passed_on), **defines}
+    defines = {**passed_on, **numbers_among(passed_on), **defines}
     arguments = [*_includes(flags, orders.home), *arguments, *flags, *define_flags(defines)]
     asked = replace(options.parse(arguments), fixed_defines=list(defines))  # the last of two defines wins
     if cc:

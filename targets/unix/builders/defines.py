@@ -8,7 +8,7 @@ from pathlib import PurePath
 from retrobench.harness.errors import BuildFailed
 from retrobench.harness.model.job import Job
 from retrobench.targets.builders.folder import BuildFolder
-from retrobench.targets.builders.macros import code_of, switched_on
+from retrobench.targets.builders.macros import code_of, means_off, switched_on
 from retrobench.targets.unix.builders.units import Preprocessed
 from retrobench.targets.unix.builders.words import options, values_of
 
@@ -28,11 +28,20 @@ def macros_of(job: Job) -> dict[str, int | str]:
 
 
 def unused_defines(
-    job: Job, units: Iterable[Preprocessed], folder: BuildFolder, also_in_the_row: Collection[str]
+    job: Job,
+    units: Iterable[Preprocessed],
+    folder: BuildFolder,
+    toolchains: Collection[str],
+    passed_on: Mapping[str, str] = {},
 ) -> list[str]:
-    """Those whose value no unit depends on. Raises `BuildFailed` if a unit overrides one in the row."""
-    unused = list(job.defines)
-    in_the_row = {*macros_of(job), *also_in_the_row}
+    """Those whose value no unit depends on. Raises `BuildFailed` if one in the row does not hold.
+
+    The row also names the toolchain's macros, and those that the project's own build passed on.
+    """
+    values = {**passed_on, **macros_of(job)}
+    off = {name for name, value in values.items() if means_off(value) and not name.startswith("_")}
+    unused = [*job.defines, *sorted(off - job.defines.keys())]
+    in_the_row = {*values, *toolchains}
     texts: dict[str, str] = {}
     on_at_zero = set()
     for each in units:
@@ -53,15 +62,15 @@ def unused_defines(
             _refuse_overrides({name: defines[name] for name in sorted(touched)}, each, source, folder)
         mentioned = words.intersection(unused)
         tested, numbers = _tested(source) if mentioned else (set(), [])
-        tested -= {name for name in mentioned if _is_nought_to_an_if(str(job.defines[name]), each, source)}
+        tested -= {name for name in mentioned if _is_nought_to_an_if(str(values[name]), each, source)}
         used = {name for name in mentioned & tested if _changes_the_code(name, numbers, each, folder)}
         used |= _expanded(mentioned - tested, each, folder)
         unused = [name for name in unused if name not in used]
-        zeros = [name for name in mentioned - used if str(job.defines[name]) == "0"]
+        zeros = [name for name in mentioned - used if means_off(values[name])]
         on_at_zero |= {name for name in zeros if _tokens(each.text) != _tokens_without(name, each, folder)}
     for name in on_at_zero.intersection(unused):
-        raise switched_on(name, "#if")
-    return unused
+        raise switched_on(name, values[name], "#if")
+    return [name for name in unused if name in job.defines]
 
 
 def is_idle(name: str, units: Iterable[Preprocessed], folder: BuildFolder) -> bool:

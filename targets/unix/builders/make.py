@@ -5,7 +5,6 @@ import posixpath
 import re
 import shlex
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import PurePath
 
 from retrobench.harness.errors import BuildFailed
@@ -124,13 +123,7 @@ class MakeBuilder:
             inputs |= {
                 path for link in links for path in linked_inputs(link, folder) if path not in folder.project
             }
-            passed_on = macros_in_commands(job, made, calls)
-            zeros = {
-                name: value for name, value in passed_on.items() if value == "0"
-            }  # an #ifdef takes for on
-            unused = unused_defines(
-                replace(job, defines={**zeros, **job.defines}), units, folder, {*passed_on, *tools.macros()}
-            )
+            unused = unused_defines(job, units, folder, tools.macros(), macros_in_commands(job, made, calls))
             refuse_unknown_macros(job.variant, inputs, lambda name: is_idle(name, units, folder))
             programs = dict.fromkeys(each.unit.compiler for each in units) or [tools.cc]
             versions = dict.fromkeys(tools.identify(program, folder).version for program in programs)
@@ -139,7 +132,7 @@ class MakeBuilder:
                 ", ".join(sorted(versions)),
                 self._described(job, folder, made, lost, ready_built(linked, folder)),
                 inputs=sorted(inputs),
-                unused_defines=[name for name in unused if name in job.defines],
+                unused_defines=unused,
                 data_files=data_files,
                 own_texts=[each.own_text for each in units],
                 libraries=relocated_libraries(shared_libraries(made.data, job, links, folder), folder),

@@ -53,6 +53,14 @@ def test_a_zero_must_not_switch_code_on(assemble, how):
     assert code_of(assemble("ifndef N|error no|endc|rts", **how)) == "39"
 
 
+def test_nor_must_a_word_for_off():
+    source = " org $3000\n ifdef N\n nop\n endc\n rts\n"
+    with connect("coco-sim") as coco:
+        assert coco.assemble(source, defines={"N": "yes"}).call().cycles == 7
+        with pytest.raises(BuildFailed, match="N=no would switch it on"):
+            coco.assemble(source, defines={"N": "no"})
+
+
 def test_a_variants_define_must_be_known_to_its_sources():
     source = " org $3000\n ifne 0\n ldx #OTHER\n endc\n ifdef FAST\n nop\n endc\n rts\n"
     with connect("coco-sim") as coco:
@@ -135,7 +143,7 @@ def test_defines_in_a_projects_own_build(tmp_path, name):
 def test_cmoc_gets_the_labs_flags_last_and_tells_which_values_it_used(tmp_path, how):
     source = (
         "#ifndef GUARD\n#define GUARD 5\n#endif\n#ifdef ON\nint on;\n#endif\n#ifdef OFF\nint off;\n#endif\n"
-        "#if LEVEL == 3\nint three;\n#endif\n"
+        "#if LEVEL == 3 && OTHER\nint three;\n#endif\n"
         "int t; int main() { for (int i = 0; i < N; i++) t += i; return 0; }\n"
     )
     given = {"GUARD": 1, "ON": 1, "OFF": 2, "LEVEL": 2, "N": 5}

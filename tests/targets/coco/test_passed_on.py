@@ -77,3 +77,41 @@ def test_the_variants_includes_come_first(tmp_path, name, command):
         files |= {f"{folder}/k.inc": f" fcb {value}\n", f"{folder}/k.h": f"{value}\n"}
     how = {"build": [f"cd src && {command}"], "binary": "src/a.bin", "flags": ["-I", "fast"]}
     assert "abcd" in code_of(binary_of(tmp_path, named(name), files, **how))
+
+
+@pytest.mark.parametrize("name", ["builtin", "lwasm"])
+def test_a_word_may_be_a_switch_but_is_never_taken_for_0(tmp_path, name):
+    def built(test, word):
+        return assembled(tmp_path, named(name), "-DN=$(N)", f"{test} N|nop|endc|rts", make=[f"N={word}"])
+
+    assert built("ifdef", "yes") == "1239"
+    with pytest.raises(BuildFailed, match="N=no would switch it on"):
+        built("ifdef", "no")
+    with pytest.raises(BuildFailed, match=r"no number|yes must be known"):
+        built("ifne", "yes")
+
+
+@pytest.mark.parametrize("name", ["builtin", "lwasm"])
+@pytest.mark.parametrize(
+    "how",
+    [
+        lambda name: {"make": [f"AFLAGS=-D{name}"]},
+        lambda name: {"make": [], "flags": ["-D", f"{name}=1"]},
+        lambda name: {"build": [f"lwasm -D{name} -bo a.bin a.asm"]},
+    ],
+    ids=["make", "flags", "build"],
+)
+def test_a_define_that_no_source_knows_is_refused(tmp_path, name, how):
+    lines = "with: macro|ifdef \\1_ON|nop|endc|endm|with PASTED|ifdef FAST|nop|endc|rts"
+    for known in ("FAST", "PASTED_ON"):
+        assert assembled(tmp_path, named(name), "$(AFLAGS)", lines, **how(known)) == "1239"
+    with pytest.raises(BuildFailed, match="Did you mean FAST"):
+        assembled(tmp_path, named(name), "$(AFLAGS)", lines, **how("FASTT"))
+
+
+def test_so_it_is_by_cmoc(tmp_path):
+    files = {"a.c": "#ifdef FAST\nint fast = 1;\n#endif\nint main() { return 0; }\n"}
+    with pytest.raises(BuildFailed, match="Did you mean FAST"):
+        binary_of(tmp_path, named("cmoc"), files, build=["cmoc -DFASTT a.c"], binary="a.bin")
+    with pytest.raises(BuildFailed, match="FAST=off would switch it on"):
+        binary_of(tmp_path, named("cmoc"), files, build=["cmoc -DFAST=off a.c"], binary="a.bin")

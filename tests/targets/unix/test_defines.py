@@ -109,6 +109,22 @@ def test_one_that_is_known_or_has_an_effect_is_let_be(host, top, flags, how):
     assert shlex.quote(flags[-1]) in host.build(files, flags=flags, **HOW[how]).flags
 
 
+@pytest.mark.parametrize(
+    ("value", "keys"),
+    [
+        ("0", {"flags": ["-DFAST=0"]}),
+        ("no", {"defines": {"FAST": "no"}}),
+        ("OFF", {"make": ["CFLAGS=-DFAST=OFF"], "binary": "it"}),
+        ("false", {"flags": ["-D", "FAST=false"], **HOW["make"]}),
+    ],
+)
+def test_no_way_to_say_off_may_switch_a_macro_on(host, value, keys):
+    with pytest.raises(BuildFailed, match=f"FAST={value} would switch it on"):
+        host.build(WITH_FLAGS, **keys)
+    by_value = plain("", "#if FAST\nint fast;\n#endif")
+    assert f"FAST={value}" in host.build({"main.c": by_value}, **keys).flags
+
+
 def test_zero_may_not_switch_a_macro_on(host):
     with pytest.raises(BuildFailed, match="FAST=0 would switch it on"):
         host.build(plain("", "#ifdef FAST\nint fast;\n#endif"), defines={"FAST": 0})

@@ -114,7 +114,7 @@ def _names(fields: list[str]) -> list[str]:
 
 
 def _torn_end(data: bytes, header: list[str]) -> bytes:
-    """The last line, if it has no line ending and stops inside quotes or before the lab's last column."""
+    """The last line, if it has no line ending and stops inside quotes or before its own last column."""
     start = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
     last = data[start:]
     if (
@@ -122,7 +122,12 @@ def _torn_end(data: bytes, header: list[str]) -> bytes:
     ):  # odd: within a field of two lines
         return b""
     (fields,) = csv.reader([last.decode(errors="replace")])
-    return last if last.count(b'"') % 2 or set(header[len(fields) :]) & set(COLUMNS) else b""
+    missing = set(header[len(fields) :]) & set(COLUMNS)
+    if dict(zip(header, fields, strict=False)).get("schema") == "1":
+        missing -= set(ADDED)
+    elif last.endswith(b'"'):  # as the last field of a whole row does
+        missing -= set(OPTIONAL)
+    return last if last.count(b'"') % 2 or missing else b""
 
 
 def _check_header(path: Path, line: int, header: list[str], needed: Sequence[str], data: bytes) -> None:

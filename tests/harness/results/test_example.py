@@ -18,6 +18,7 @@ import pytest
 
 from retrobench.harness import results
 from retrobench.harness.results import load_results, read_results
+from retrobench.harness.results.upgrade import upgraded
 from retrobench.harness.results.values import COLUMNS
 from tests.support.histories import row
 from tests.support.repositories import commit, git
@@ -52,6 +53,17 @@ def test_a_file_without_workload_hashes_opens_and_takes_new_rows(tmp_path):
     pd.read_csv(path, dtype=str).drop(columns="workload_sha256").to_csv(path, index=False)
     assert read_results(tmp_path) == before
     new = row(1, benchmark="names", workload_sha256="5" * 64)
+    results.append(tmp_path, new)
+    assert read_results(tmp_path) == [*before, new]
+
+
+@pytest.mark.parametrize("example", ["example", "example-2"])
+def test_an_older_row_that_comes_last_needs_no_line_ending(tmp_path, example):
+    """As after a merge with a clone that is not upgraded, and a save in an editor."""
+    path = Path(shutil.copy(EXAMPLE.with_name(example) / "names.csv", tmp_path))
+    before, new = read_results(tmp_path), row(benchmark="names")
+    path.write_bytes(upgraded(path, path.read_bytes(), "\n").rstrip())
+    assert read_results(tmp_path) == before
     results.append(tmp_path, new)
     assert read_results(tmp_path) == [*before, new]
 

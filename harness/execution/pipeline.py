@@ -139,7 +139,7 @@ class _Pipeline:
         for trial in trials:
             if trial.cell.benchmark.config.check:
                 trial.account_for_parameters(driver, self._effects)
-            trial.account_for_ops(driver, self._effects)
+            trial.account_for_work(driver, self._effects)
 
     def _finish(self, trial: Trial, driver: Driver[Any, Any]) -> None:
         if trial.fault:

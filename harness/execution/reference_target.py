@@ -11,6 +11,7 @@ from retrobench.harness.execution.asides import Asides
 from retrobench.harness.execution.connection import opened, usable_toolchain
 from retrobench.harness.execution.expected import job_for, request_for, workload_for
 from retrobench.harness.execution.judge import Produced
+from retrobench.harness.execution.other_runs import little_longer_than
 from retrobench.harness.execution.plan import Cell, attached_elsewhere, fits
 from retrobench.harness.execution.spool import Spool
 from retrobench.harness.execution.trial import Waiting
@@ -93,8 +94,7 @@ def _is_same_without_input(
     driver: Driver[Any, Any], program: Program, request: Request, sample: Sample, config: BenchFile
 ) -> bool:
     """A program may never end without it, so this run gets little more time than the first took."""
-    took = max(sample.seconds or 0, sample.wall_seconds or 0)
-    timeout = min(request.timeout, 1 + 4 * took) if took else request.timeout
+    timeout = min(request.timeout, little_longer_than(sample) or request.timeout)
     try:
         without = driver.run(program, replace(request, input=b"", timeout=timeout))
     except (Crashed, Mismatch, TimedOut):

@@ -3,20 +3,19 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from retrobench.harness.config.params import Setting, spell
-from retrobench.harness.errors import BuildFailed, Crashed, Mismatch, TimedOut, UsageError
-from retrobench.harness.execution.expected import job_for, request_for, workload_for
+from retrobench.harness.errors import BuildFailed, UsageError
+from retrobench.harness.execution.expected import workload_for
 from retrobench.harness.execution.judge import Judge, Produced
+from retrobench.harness.execution.other_runs import OtherRuns, little_longer_than
 from retrobench.harness.execution.parameters import names_in
-from retrobench.harness.execution.plan import Cell
-from retrobench.harness.execution.sampling import Sampler
-from retrobench.harness.model.driver import Driver
 from retrobench.harness.model.job import Sample
 from retrobench.harness.model.workload import Value, Workload
 
 FAR = 16  # times the value. Work that is a twentieth of the run then shows, beyond `ALIKE`.
+MANY_OPS = 10**8  # no machine does so many in the time that a program takes to start
 ALIKE = 1.5  # as a ratio of two costs: wide enough for one sample on a busy machine
 TOO_FAR_OFF = 1.25  # as a ratio of two speeds
 
@@ -29,34 +28,39 @@ class _Change(NamedTuple):
     ops: float = 1
 
     @property
+    def is_as_long(self) -> bool:
+        return 1 / ALIKE < self.cost < ALIKE
+
+    @property
     def is_only_of_ops(self) -> bool:
-        return self.is_same_answer and 1 / ALIKE < self.cost < ALIKE
+        return self.is_same_answer and self.is_as_long
 
 
 class Scaling:
-    """For a cell that has been measured, and whose program does not count its own ops."""
+    """For a cell that has been measured. Counting its own ops is no proof: a compiler may drop the work."""
 
-    def __init__(
-        self, cell: Cell, workload: Workload, driver: Driver[Any, Any], judge: Judge, sampler: Sampler
-    ) -> None:
-        self._cell, self._workload, self._driver = cell, workload, driver
-        self._judge, self._sampler = judge, sampler
+    def __init__(self, runs: OtherRuns, judge: Judge) -> None:
+        self._runs, self._judge = runs, judge
+        self._cell, self._workload, self._sampler = runs.cell, runs.own_workload, runs.sampler
+        self._ops = self._ops_of(self._sampler.kept[0], self._workload)
 
     def refuse_overlooked_parameters(self, answer: Produced) -> None:
         cell, recipe = self._cell, self._cell.recipe
+        if self._ops == 1 and not self._workload.ops:
+            return
         named = names_in([*recipe.args, *recipe.env.values(), str(cell.benchmark.config.ops)])
         for key, value in sorted(cell.params.values.items()):
             if isinstance(value, bool) or not isinstance(value, int | float) or value <= 0:
                 continue
             # A reference may be slow, so it is asked only about a number that could be a count of repeats.
-            if key not in named and (value == 1 or (self._workload.ops or 1) % value):
+            if key not in named and (value == 1 or self._ops % value):
                 continue
             sign = self._sign_of_overlooking(key, value, answer)
             if sign:
                 raise BuildFailed(
-                    f"the ops depend on the parameter {key}, but the program gives the same answer {sign}, "
-                    "so its speed would be wrong. Check that it reads the value, and that no cap, overflow "
-                    "or overwritten counter cuts its loop short; or give it more work."
+                    f"the ops depend on the parameter {key}, but the program {sign}, so its speed would be "
+                    "wrong. Check that it reads the value, that the compiler keeps its loop, and that no "
+                    "cap, overflow or overwritten counter cuts that short; or give it more work."
                 )
 
     def _sign_of_overlooking(self, key: str, value: float, answer: Produced) -> str:
@@ -65,42 +69,53 @@ class Scaling:
         for near in dict.fromkeys([_part(value, 8), _part(value, 2)]):
             change = self._try(key, near, answer)
             tried.append(change)
-            if self._driver.exact and change.is_same_answer and change.ops < 1 <= change.cost:
-                return f"with {key}={spell(near)} and takes no less time"
+            if self._runs.driver.exact and change.is_same_answer and change.ops < 1 <= change.cost:
+                return f"gives the same answer with {key}={spell(near)} and takes no less time"
             if change.is_only_of_ops or change.cost <= change.ops * TOO_FAR_OFF:
                 break
-        if self._driver.exact and len(tried) == 2 and _levels_off(*tried):
-            return f"with {key}={spell(near)}, and its time levels off beyond that"
+        if self._runs.driver.exact and len(tried) == 2 and _levels_off(*tried):
+            return f"gives the same answer with {key}={spell(near)}, and its time levels off beyond that"
         default = self._cell.benchmark.config.params.get(key)
         far = FAR * max(value, default if isinstance(default, int | float) else value)
-        if change.is_only_of_ops and self._try(key, far, answer).is_only_of_ops:
-            return f"in about the same time with {key}={spell(near)} and {key}={spell(far)}"
+        if not change.is_as_long:
+            return ""
+        both = f"with {key}={spell(near)} and {key}="
+        timeout = little_longer_than(self._sampler.kept[0])  # a larger job may be very much larger
+        further = self._try(key, far, answer, None if change.is_same_answer else timeout)
+        if change.is_only_of_ops and further.is_only_of_ops:
+            return f"gives the same answer in about the same time {both}{spell(far)}"
+        while further.is_as_long and further.ops > change.ops:
+            if further.ops * self._ops >= MANY_OPS:
+                return f"takes about the same time {both}{spell(far)}"
+            far *= FAR
+            change, further = further, self._try(key, far, answer, timeout)
         return ""
 
-    def _try(self, key: str, value: float, answer: Produced) -> _Change:
+    def _try(self, key: str, value: float, answer: Produced, timeout: float | None = None) -> _Change:
         cell, values = self._cell, {**self._cell.params.values, key: value}
         own, echoes = min(map(_cost, self._sampler.kept)), [value, cell.params.values[key]]
         try:
             workload = workload_for(cell.benchmark, cell.variant, Setting("", values))
-            if workload.ops == self._workload.ops or not own:
-                return _Change()
-            due = {_without(each.expected, echoes) for each in (workload, self._workload)}
-            if cell.benchmark.config.reference and len(due) > 1:  # the right answer vouches for the value
-                return _Change()
-            program = self._driver.build(job_for(cell.benchmark, cell.variant, workload, values), cell.tools)
-            request = request_for(workload, cell.benchmark.config.outputs)
-            timeout = (self._workload.timeout or request.timeout) + 4 * self._sampler.expected_wall
-            sample = self._driver.run(
-                program, replace(request, repeats=self._sampler.repeats, timeout=timeout)
-            )
-        except (UsageError, BuildFailed, Crashed, Mismatch, TimedOut):
+        except UsageError:
+            return _Change()
+        if not own or (workload.ops and workload.ops == self._workload.ops):
+            return _Change()
+        due = {_without(each.expected, echoes) for each in (workload, self._workload)}
+        if cell.benchmark.config.reference and len(due) > 1:  # the right answer vouches for the value
+            return _Change()
+        sample = self._runs.sample(key, value, replace(workload, timeout=timeout or self._workload.timeout))
+        if not sample or self._ops_of(sample, workload) == self._ops:
             return _Change()
         got = self._judge.produced(sample.output, sample.files)
         return _Change(
             is_same_answer=_without(got.joined, echoes) == _without(answer.joined, echoes),
             cost=_cost(sample) / own,
-            ops=(workload.ops or 1) / (self._workload.ops or 1),
+            ops=self._ops_of(sample, workload) / self._ops,
         )
+
+    def _ops_of(self, sample: Sample, workload: Workload) -> float:
+        """In one repeat."""
+        return sample.ops / self._sampler.repeats if sample.ops else workload.ops or 1
 
 
 def _levels_off(eighth: _Change, half: _Change) -> bool:

@@ -9,10 +9,12 @@ from typing import Any
 
 from retrobench.harness.errors import CellError, Mismatch
 from retrobench.harness.execution import metrics
+from retrobench.harness.execution.arguments import refuse_unread_arguments
 from retrobench.harness.execution.asides import Asides
 from retrobench.harness.execution.effects import Effects
 from retrobench.harness.execution.expected import job_for, request_for
 from retrobench.harness.execution.judge import Judge, Produced
+from retrobench.harness.execution.other_runs import OtherRuns
 from retrobench.harness.execution.plan import Cell
 from retrobench.harness.execution.sampling import Sampler
 from retrobench.harness.execution.scaling import Scaling
@@ -79,14 +81,17 @@ class Trial:
                     self.cell, self.workload, self.program, driver, self.judge.params.unread
                 )
 
-    def account_for_ops(self, driver: Driver[Any, Any], effects: Effects) -> None:
-        stated, counted = self.workload.ops, self.last and self.last.ops
-        if self.program and stated and not (counted or self.error or self.fault):
-            with self._keeping_failure():
+    def account_for_work(self, driver: Driver[Any, Any], effects: Effects) -> None:
+        """Once it has been measured: do its work and its ops follow the parameters?"""
+        if not self.program or self.error or self.fault:
+            return
+        with self._keeping_failure():
+            if self.workload.ops and not (self.last and self.last.ops):
                 effects.vouch_for_ops(self.cell, self.workload, self.program, driver)
-                if self.produced and self.sampler.done:
-                    scaling = Scaling(self.cell, self.workload, driver, self.judge, self.sampler)
-                    scaling.refuse_overlooked_parameters(self.produced)
+            if self.last and self.produced and self.sampler.done:
+                runs = OtherRuns(self.cell, self.workload, driver, self.sampler)
+                Scaling(runs, self.judge).refuse_overlooked_parameters(self.produced)
+                refuse_unread_arguments(runs, self.last)
 
     def sample(self, driver: Driver[Any, Any]) -> None:
         """Take one sample. Every one is judged, so no time is kept for a wrong answer."""

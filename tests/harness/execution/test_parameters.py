@@ -79,7 +79,7 @@ def test_nor_one_that_only_another_variant_uses(run):
         ("print(42); cycles = min(int(args[0]), 100)", 110, "ok"),
         ("print(42); cycles = int(args[0]) * 1000 % 65536", 120, "build-failed"),
         ("print(42); cycles = 4000 + int(args[0])", 400, "ok"),
-        ("print(42 + (args[0] != '400'))", 400, "ok"),
+        ("print(42 + (args[0] != '400')); cycles = 10**6 + int(args[0])", 400, "ok"),
         (READS_N, 1, "ok"),
     ],
 )
@@ -88,6 +88,12 @@ def test_nor_a_number_that_changes_neither_answer_nor_time(run, keys, source, n,
     source = f"args = args or [M]; {source}"
     (row,) = run(f'{EXPECTED}ops = "{{n}}"\n' + variant(keys), source, f"n={n}")
     assert (row.status, "gives the same answer" in row.detail) == (status, status != "ok")
+
+
+def test_nor_one_that_changes_only_the_answer(run):
+    bench = f'{EXPECTED}ops = "{{n}}"\n' + variant('args = ["{n}"]')
+    (row,) = run(bench, "print(42 + (args[0] != '400'))", "n=400")
+    assert (row.status, "takes about the same time" in row.detail) == ("build-failed", True)
 
 
 @pytest.mark.parametrize(("cycles", "status"), [("min(N, 10)", "build-failed"), ("N", "ok")])

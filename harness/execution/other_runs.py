@@ -1,0 +1,40 @@
+"""Running a cell's program with another value of one parameter, to see what that changes."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from retrobench.harness.errors import BuildFailed, Crashed, Mismatch, TimedOut, UsageError
+from retrobench.harness.execution.expected import job_for, request_for
+from retrobench.harness.execution.plan import Cell
+from retrobench.harness.execution.sampling import Sampler
+from retrobench.harness.model.driver import Driver
+from retrobench.harness.model.job import Sample
+from retrobench.harness.model.workload import Value, Workload
+
+
+@dataclass(frozen=True)
+class OtherRuns:
+    """Of a cell that has been measured."""
+
+    cell: Cell
+    own_workload: Workload
+    driver: Driver[Any, Any]
+    sampler: Sampler
+
+    def sample(self, key: str, value: Value, workload: Workload) -> Sample | None:
+        """None if it does not build, or fails."""
+        cell = self.cell
+        request = request_for(workload, cell.benchmark.config.outputs)
+        timeout = (workload.timeout or request.timeout) + 4 * self.sampler.expected_wall
+        try:
+            job = job_for(cell.benchmark, cell.variant, workload, {**cell.params.values, key: value})
+            program = self.driver.build(job, cell.tools)
+            return self.driver.run(program, replace(request, repeats=self.sampler.repeats, timeout=timeout))
+        except (UsageError, BuildFailed, Crashed, Mismatch, TimedOut):
+            return None
+
+
+def little_longer_than(sample: Sample) -> float | None:
+    """The time-out for a run that may never end, and is of interest only if it is like this one."""
+    took = max(sample.seconds or 0, sample.wall_seconds or 0)
+    return 3 + 4 * took if took else None

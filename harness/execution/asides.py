@@ -14,7 +14,7 @@ from typing import NamedTuple, Self
 
 from retrobench.harness.config.bench_file import BenchFile
 from retrobench.harness.execution import ignored
-from retrobench.harness.execution.figures import FAILURE, FIGURE, OUTCOME, TIMING, untimed
+from retrobench.harness.execution.figures import FAILURE, FIGURE, OUTCOME, TIMING, tells_of_failure, untimed
 
 ESCAPE_OR_SET = re.compile(r"(0x|\\.|\[(\\.|[^\]\\])*\])[*+]?|\(\?[a-z]+")
 WORD = re.compile(r"(?<![^\W\d_])[^\W\d_]{2,}")
@@ -95,7 +95,7 @@ def failure_in(output: bytes, log: str, config: BenchFile) -> str:
     for part in (logged, output) if config.ignore_lines or config.ignore_text else ():
         if FAILURE.search(os.fsdecode(part)):  # far quicker than sorting out what is dropped
             lines += [each.line for each in _drops(part, config) if not each.is_named]
-    for line in filter(FAILURE.search, lines):
+    for line in filter(tells_of_failure, lines):
         return (
             f"it printed {line.strip()[:80]!r}, so its answer is unchecked. If that tells of no failure, "
             "name those words in ignore_text."

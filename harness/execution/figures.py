@@ -12,7 +12,7 @@ _UNIT = (
 )
 _AFTER = rf" *({_UNIT}|s\b)(?! *[:=])"
 _LABEL = r"((cpu|run|wall)?time|timing|took|elapsed|duration|speed(up)?|throughput)(?![a-z])"
-_OF_WHAT = rf" (for|of|to|in|per|taken|spent|used)\b((?!{_AMOUNT}{_AFTER})[-\w ()]){{0,60}}[:=]\s*"
+_OF_WHAT = rf" (for|of|to|in|per|taken|spent|used)\b(?P<what>((?!{_AMOUNT}{_AFTER})[-\w ()]){{0,60}})[:=]\s*"
 _BEFORE = rf"{_LABEL}{_OF_WHAT}|({_LABEL}|{_UNIT})\W*?([a-z_]+\W+?)?"
 TIMING = re.compile(rf"{_AMOUNT}{_AFTER}|(?<![a-z])({_BEFORE}){_AMOUNT}({_AFTER})?", re.IGNORECASE)
 OUTCOME = re.compile(
@@ -20,18 +20,38 @@ OUTCOME = re.compile(
     r"(?![a-z])",
     re.IGNORECASE,
 )
+_FAILED = r"(fail(s|ed|ures?)?|mismatch(es|ed)?|wrong|incorrect|corrupt(ed)?|not ok|errors)\b"
 FAILURE = re.compile(
-    r"(?<![-\w])(?<!\b0 )(?<!\bno )"  # a count of none is no failure, and nor is the size of an error
-    r"((fail(s|ed|ures?)?|mismatch(es|ed)?|wrong|incorrect|corrupt(ed)?|not ok|errors)\b(?![ :=]*0(?![\w.]))"
-    r"|(invalid|illegal|unrecognized|unknown) option"
-    r"|((?-i:ERROR)\b|^\W{0,9}error\b|error[:!])(?![ :=]*[-+]?\.?\d))",
+    rf"(?-i:_FAIL(ED|URE)?\b)|(?<![-\w])({_FAILED}|(invalid|illegal|unrecognized|unknown) option"
+    r"|(?-i:ERROR)\b|^\W{0,9}error\b|error[:!])",
     re.IGNORECASE | re.MULTILINE,
+)
+NO_FAILURE = re.compile(
+    "|".join(
+        [
+            rf"\b(no|zero|without( any)?) ([a-z]+ )?({_FAILED}|error\b)",
+            r"\b0 ([a-z]+ )?(errors|failures|fails|mismatches)\b",
+            # After most words a 0 says which one failed, as in "test 0 failed".
+            rf"(^ *|[,;:(|/] *|\b(passed|ok|run|skipped|and|with) +)0 ([a-z]+s )?{_FAILED}",
+            rf"\b\w*?({_FAILED}|error)[ :=]*(0|none)(?![\w.]| *([!=<>]|vs\b|instead\b|but\b))",
+            # The size of an error has at most a unit after it.
+            r"\berror[ :=]*[-+]?\.?\d[-+.\de]*(?= *[a-z%]* *($|[,;(|]|[-\w]+ *[=:] *[-+.\d]))",
+            r"\b(max|mean|average|rms|absolute|relative)\w* error[ :=]*[-+]?\.?\d",
+        ]
+    ),
+    re.IGNORECASE,
 )
 
 
+def tells_of_failure(line: str) -> bool:
+    return bool(FAILURE.search(line) and FAILURE.search(NO_FAILURE.sub("fine", line)))
+
+
 def untimed(line: str) -> str:
-    """The line without its timings and rates."""
-    return " ".join(TIMING.sub(" ", line).split())
+    """The line without its timings and rates. The 25 of "time to find 25 primes: 3 ms" stays."""
+    return " ".join(
+        TIMING.sub(lambda timing: f" {' '.join(FIGURE.findall(timing['what'] or ''))} ", line).split()
+    )
 
 
 def count_untimed(lines: Iterable[str]) -> int:

@@ -1,7 +1,5 @@
 """The `commit` column: a commit's hash stands clean only if that commit holds every file that was used."""
 
-import os
-import re
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -12,7 +10,6 @@ from retrobench.harness.config.lab import Lab
 from retrobench.harness.config.plugins import BUNDLED
 from retrobench.harness.system import git
 
-FULL_PATH = re.compile(r"(?:^|[\s=:,'\"@]|-[A-Za-z])(~?/[^\s:,;'\"]+)")
 WRITTEN_BY_THE_LAB = ("*.csv", "*.torn", "index.html", "junit.xml", ".*", ".unfinished/**", "artifacts/**")
 
 
@@ -68,13 +65,6 @@ def files_behind(path: Path, folders_above: tuple[Path, ...] = ()) -> Iterator[P
     elif real not in folders_above:
         for each in real.iterdir():
             yield from files_behind(each, (*folders_above, real))
-
-
-def full_paths_in(words: Iterable[str]) -> set[Path]:
-    """Those that exist here."""
-    names = [name for word in words for name in (word, *FULL_PATH.findall(word))]
-    paths = (Path(name).expanduser() for name in names if name.startswith(("/", "~/")))
-    return {path.resolve() for path in paths if os.access(path, os.F_OK)}
 
 
 def _spared(lab: Lab, top: Path) -> list[str]:

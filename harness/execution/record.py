@@ -11,7 +11,6 @@ from typing import Any
 from retrobench.harness.config.lab import Lab
 from retrobench.harness.errors import Mismatch, UsageError
 from retrobench.harness.execution import metrics
-from retrobench.harness.execution.checkout import full_paths_in
 from retrobench.harness.execution.judge import Produced
 from retrobench.harness.execution.plan import Cell
 from retrobench.harness.execution.run import Run
@@ -22,7 +21,7 @@ from retrobench.harness.model.driver import Driver
 from retrobench.harness.model.job import Program
 from retrobench.harness.results.row import Row
 from retrobench.harness.system.cache import digest
-from retrobench.harness.system.opened_files import is_the_users
+from retrobench.harness.system.opened_files import full_paths_in, is_the_users
 
 KEPT = ".kept"  # in a cell's folder of artifacts: the files that the lab wrote there, and so may prune
 NOTHING_COMPARED = (

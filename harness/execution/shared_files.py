@@ -8,10 +8,10 @@ from pathlib import Path
 
 from retrobench.harness.config.plugins import BUNDLED
 from retrobench.harness.errors import UsageError
-from retrobench.harness.execution.checkout import full_paths_in
 from retrobench.harness.execution.plan import Cell
 from retrobench.harness.execution.scratch_tree import ScratchTree
 from retrobench.harness.system import git
+from retrobench.harness.system.opened_files import full_paths_in
 
 
 class SharedFiles:

@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -13,7 +13,8 @@ from typing import Any
 
 from retrobench.harness.system import cache as lab_cache
 
-SYSTEM = ("/usr", "/etc", "/proc", "/sys", "/dev", sys.prefix, sys.base_prefix)
+FULL_PATH = re.compile(r"(?:^|[\s=:,'\"@]|-[A-Za-z])(~?/[^\s:,;'\"]+)")
+SYSTEM = ("/usr", "/bin", "/sbin", "/etc", "/proc", "/sys", "/dev", sys.prefix, sys.base_prefix)
 OURS = [Path(__file__).resolve().parents[2] / name for name in ("harness", "targets", "src")]
 
 STARTS_A_PROGRAM = ("subprocess.Popen", "os.system", "os.posix_spawn", "os.spawn", "os.fork")
@@ -56,6 +57,13 @@ def _source_of(path: Path) -> Path:
     if path.parent.name == "__pycache__":
         return path.parent.parent / f"{path.name.partition('.')[0]}.py"
     return path
+
+
+def full_paths_in(words: Iterable[str]) -> set[Path]:
+    """Those that exist here."""
+    names = [name for word in words for name in (word, *FULL_PATH.findall(word))]
+    paths = (Path(name).expanduser() for name in names if name.startswith(("/", "~/")))
+    return {path.resolve() for path in paths if os.access(path, os.F_OK)}
 
 
 def is_the_users(path: Path) -> bool:

@@ -12,6 +12,7 @@ from subprocess import CompletedProcess
 from retrobench.harness.errors import BuildFailed
 from retrobench.harness.model.job import Job
 from retrobench.harness.model.variant import Variant
+from retrobench.harness.system.opened_files import full_paths_in, is_the_users
 from retrobench.targets.builders.failures import require_success
 from retrobench.targets.builders.folder import BuildFolder
 from retrobench.targets.builders.generated import ask_makes
@@ -122,6 +123,7 @@ def run_commands(
         name for each in found.makes for name in each.makefiles if not name.startswith(SYSTEMS_MAKEFILES)
     ]
     inputs = [*folder.files_read(), *filter(None, map(folder.original, makefiles))]
+    inputs += _named_in_full(shown, found.makes, folder)
     data = folder.read(binary)
     if not data:
         raise BuildFailed(f"the build ended well but left no {binary}. Check bench.toml.", log=log)
@@ -129,6 +131,16 @@ def run_commands(
     regeneration.refuse_losses(found, calls, log)
     generated = {*folder.leftovers, *regeneration.absent, *found.goals} - found.kept
     return Made(data, calls, shown, inputs, log, generated, regeneration.restored, found.makes, again)
+
+
+def _named_in_full(commands: str, makes: Sequence[MakeRun], folder: BuildFolder) -> list[Path]:
+    """The user's files that the build reaches without its copy, such as a generator."""
+    goals = [goal for make in makes for goal in make.goals]
+    words = [commands, *{word for goal in goals for word in (goal.recipe, *goal.needs)}]
+    scratch = Path(folder.root).parent.resolve()
+    return sorted(
+        path for path in full_paths_in(words) if is_the_users(path) and not path.is_relative_to(scratch)
+    )
 
 
 def _names_used(calls: Sequence[ToolCall], makes: Sequence[MakeRun]) -> Iterator[str]:

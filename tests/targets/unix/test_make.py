@@ -1,5 +1,7 @@
 """Projects that build themselves: with a Makefile, configure or CMake."""
 
+from pathlib import Path
+
 import pytest
 
 from retrobench.harness.errors import BuildFailed
@@ -192,6 +194,23 @@ def test_a_hidden_failure_never_leaves_an_earlier_steps_product(anywhere, comman
     with pytest.raises(BuildFailed) as caught:
         anywhere.build(PARTS, build=commands, binary="it")
     assert "expected expression" in caught.value.log
+
+
+@pytest.mark.parametrize(
+    ("rule", "keys"),
+    [
+        ("v.h: {0}\n\tsh $< >$@", {"make": []}),
+        ("v.h:\n\t/bin/sh {0} >$@", {"make": []}),
+        ("", {"build": ["sh {0} >v.h", "make"]}),
+    ],
+)
+def test_a_generator_that_is_named_in_full_is_an_input(host, tmp_path_factory, rule, keys):
+    script = tmp_path_factory.mktemp("elsewhere") / "generate.sh"
+    script.write_text("echo 'int v;'")
+    files = {"Makefile": f"it: v.h\n\t$(CC) -o it main.c\n{rule.format(script)}", "main.c": plain("")}
+    keys = {key: [each.format(script) for each in words] for key, words in keys.items()}
+    inputs = host.build(files, binary="it", **keys).inputs
+    assert (script in inputs, Path("/bin/sh").resolve() in inputs) == (True, False)
 
 
 def test_a_build_may_fall_back_on_another_command(anywhere):

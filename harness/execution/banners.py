@@ -44,6 +44,11 @@ class Banners:
             return ""
         if sample.files:
             return f"It left {', '.join(sample.files)} empty. If that is right, give it an expected file."
+        if sample.outside_results:
+            return (
+                f"It wrote {Path(sample.outside_results[0]).name} outside its folder. Give that a name "
+                "inside it, in outputs; or, if the text is the answer, put it in an expected file."
+            )
         logged = ignored.without(sample.log.encode(errors="replace"), self._config)
         if any(figures.count_untimed([line]) for line in os.fsdecode(logged).splitlines()):
             return (

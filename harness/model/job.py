@@ -75,6 +75,7 @@ class Sample:
     files: Mapping[str, bytes] = field(default_factory=dict)  # the request's `outputs`, by name
     unnamed_files: Sequence[str] = ()  # any others that the program wrote
     outside_data: Collection[Path] = ()  # the files that it read by a full path, less installed software
+    outside_results: Sequence[str] = ()  # those outside its folder that it wrote afresh, without a look first
     unchecked: str = ""  # why a right answer would say nothing about the timed code
 
 

@@ -18,6 +18,13 @@ def outside_data(watch: FileWatch) -> list[Path]:
     return [Path(path) for path in found if path not in written and not INSTALLED.match(path)]
 
 
+def outside_results(watch: FileWatch) -> list[str]:
+    """A log that is added to, or a temporary file, is looked at first."""
+    return sorted(
+        {os.path.normpath(use.path) for use in watch.outside if use.writes} - watch.looked_at.keys()
+    )
+
+
 def doubt(watch: FileWatch, program: UnixProgram) -> str:
     missed, absent, overlooked = (find(watch, program) for find in (_missed, _absent, _overlooked))
     if missed:

@@ -1,6 +1,6 @@
 """What a program's first run, which is watched, shows about all its runs."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -24,14 +24,24 @@ class FirstRun:
     doubt: str = ""  # why even a right answer is unchecked
     written_folders: Collection[str] = ()  # outside its own
     outside_data: Collection[Path] = ()
+    outside_results: Sequence[str] = ()
 
     def added_to(self, sample: Sample) -> Sample:
-        return replace(sample, unchecked=self.doubt or sample.unchecked, outside_data=self.outside_data)
+        return replace(
+            sample,
+            unchecked=self.doubt or sample.unchecked,
+            outside_data=self.outside_data,
+            outside_results=self.outside_results,
+        )
 
 
 def learn_from(watch: FileWatch, program: UnixProgram, doubt: str) -> FirstRun:
     doubt = doubt or data_use.doubt(watch, program)
     passes = PassFacts(watch.writes_before_finishing)
     return FirstRun(
-        passes, doubt=doubt, written_folders=watch.written_folders, outside_data=data_use.outside_data(watch)
+        passes,
+        doubt=doubt,
+        written_folders=watch.written_folders,
+        outside_data=data_use.outside_data(watch),
+        outside_results=data_use.outside_results(watch),
     )

@@ -36,7 +36,12 @@ class FreshFolder:
         if self.program.watch:  # see qemu/file_log.py
             hidden = posixpath.normpath(f"{self.program.home}/{OWN}/hidden")
             files[hidden] = os.fsencode(self.program.watch.hidden)
-        return files
+        return {**files, self._mark: b""}
+
+    @property
+    def _mark(self) -> str:
+        """It is put last, so data that is newer has been written by the program."""
+        return posixpath.normpath(f"{self.program.home}/{OWN}/shipped")
 
     def put(self) -> None:
         self.workspace.put(self.name, self._files)
@@ -54,9 +59,12 @@ class FreshFolder:
         return fetched
 
     def unnamed_files(self) -> list[str]:
-        listed = self.workspace.run(["find", ".", "-type", "f", "-print"], self.name, SECONDS).stdout
-        new = set(map(posixpath.normpath, os.fsdecode(listed).splitlines())) - set(self._files)
-        return unnamed(new, self.program, self.outputs)
+        new = self._found() - set(self._files)
+        return unnamed(new | self._found("-newer", f"./{self._mark}"), self.program, self.outputs)
+
+    def _found(self, *tests: str) -> set[str]:
+        listed = self.workspace.run(["find", ".", "-type", "f", *tests, "-print"], self.name, SECONDS).stdout
+        return set(map(posixpath.normpath, os.fsdecode(listed).splitlines()))
 
     def remove(self) -> None:
         self.workspace.run(["rm", "-rf", self.name], ".", SECONDS)

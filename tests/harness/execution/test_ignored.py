@@ -278,3 +278,11 @@ def test_lines_from_a_data_file_are_no_banner(run):
         variants.v = { sources = ["main.py"], files = ["words"] }"""
     rows = run(keys, "print('elppa'[::-1]); print('took 3 ms, load 9')", words="pear\napple\n")
     assert rows[1].answer == "bit-exact"
+
+
+@pytest.mark.parametrize(("output", "answer"), [(b"Done", "unchecked"), (b"78", "bit-exact")])
+def test_a_banner_is_no_answer_beside_a_file_outside(run, monkeypatch, output, answer):
+    monkeypatch.setattr(
+        PythonDriver, "run", lambda *_: Sample(output, cycles=1, outside_results=["/tmp/out"])
+    )
+    assert run('agree_with = "one"', "print('Done')")[1].answer == answer

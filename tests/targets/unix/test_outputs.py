@@ -19,6 +19,11 @@ def test_named_files_come_back_and_others_are_listed(either, kind):
     assert sample.unnamed_files == ["aside"]
 
 
+def test_so_is_data_that_it_writes_over(either):
+    files = {"main.c": plain('save("data/one");', top=SAVE), "data/one": "1", "data/two": "2"}
+    assert either.run(files, files=["data"]).unnamed_files == ["data/one"]
+
+
 def test_an_old_copy_among_the_data_is_not_an_output(either):
     files = {"main.c": plain('save("image.pgm");', SAVE), "image.ppm": "from a run by hand"}
     with pytest.raises(Crashed, match=r"did not write image\.ppm\. It wrote image\.pgm"):

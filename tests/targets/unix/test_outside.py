@@ -367,6 +367,7 @@ def test_data_logs_and_temporary_files_are_allowed(target, tmp_path):
     putc(0, tmpfile()); putchar(putc(getc(data), log));"""
     sample = target.run(plain(body), args=[str(data), str(log), str(scratch)])
     assert (sample.output, sample.unnamed_files, log.read_text()) == (b"5", [], "5")
+    assert sample.outside_results == [str(log)]
 
 
 def test_a_cache_that_is_found_by_listing_its_folder_is_refused(host, tmp_path):

@@ -44,6 +44,13 @@ def switched_on(name: str, value: int | str, test: str) -> BuildFailed:
     )
 
 
+def taken_for_zero(name: str, word: int | str) -> BuildFailed:
+    return BuildFailed(
+        f"the source tests {name} with #if, which takes {word} for 0, since that is no macro. "
+        f"Give {name} a number, such as 1, or define {word} as one."
+    )
+
+
 def code_of(source: str) -> str:
     """Of C: without its comments and strings."""
     return COMMENT_OR_STRING.sub(" ", re.sub(r"\\\r?\n", "", source))

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from retrobench.harness.errors import BuildFailed
-from retrobench.targets.builders.macros import means_off, switched_on
+from retrobench.targets.builders.macros import means_off, switched_on, taken_for_zero
+from retrobench.targets.builders.settings import ON
 from retrobench.targets.coco.builders.binary import less_cmocs_own, run_tool, with_values_joined
 from retrobench.targets.coco.builders.defines import Defines
 
@@ -51,7 +52,11 @@ def unused_defines(
     usual, unused = expanded(defines) if defines else [], []
     for name, value in defines.items():
         others = {key: each for key, each in defines.items() if key != name}
-        if changes(others | {name: "@"}) is not False:  # which not even #if can read
+        is_used = changes(others | {name: "@"})  # which not even #if can read
+        is_a_word_for_on = is_used is None and str(value).lower() in ON - {"1"}
+        if is_a_word_for_on and changes(others | {name: 0}) is False and changes(others | {name: 1}):
+            raise taken_for_zero(name, value)
+        if is_used is not False:
             continue
         if means_off(value) and changes(others):
             raise switched_on(name, value, "#if")

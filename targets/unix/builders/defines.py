@@ -8,7 +8,7 @@ from pathlib import PurePath
 from retrobench.harness.errors import BuildFailed
 from retrobench.harness.model.job import Job
 from retrobench.targets.builders.folder import BuildFolder
-from retrobench.targets.builders.macros import code_of, means_off, switched_on
+from retrobench.targets.builders.macros import code_of, means_off, switched_on, taken_for_zero
 from retrobench.targets.unix.builders.units import Preprocessed
 from retrobench.targets.unix.builders.words import options, values_of
 
@@ -18,6 +18,7 @@ SETS_A_MACRO = re.compile(r"#\s*(?:define|undef)\s+(\w+)")
 ASKS_IF_DEFINED = re.compile(r"defined\W+\w+")
 NUMBER = re.compile(r"\b(0x[0-9a-f]+|\d+)")
 MOST_TRIALS = 40
+NOUGHT = re.compile(r'retrobench_nought\s+"(\w+)"\s+[A-Za-z_]\w*\s+retrobench_end')
 COMPARISON = re.compile(r'retrobench_has\s+"(\w+)"(.*?)retrobench_wants(.*?)retrobench_end', re.DOTALL)
 
 
@@ -61,8 +62,12 @@ def unused_defines(
         if touched:
             _refuse_overrides({name: defines[name] for name in sorted(touched)}, each, source, folder)
         mentioned = words.intersection(unused)
-        tested, numbers = _tested(source) if mentioned else (set(), [])
-        tested -= {name for name in mentioned if _is_nought_to_an_if(str(values[name]), each, source)}
+        wordy = {name for name in words & values.keys() if defines.get(name, "").isidentifier()}
+        tested, numbers = _tested(source) if mentioned or wordy else (set(), [])
+        for name in _nought_to_an_if(wordy & tested, each, folder):
+            if not means_off(defines[name]) and _changes_the_code(name, numbers, each, folder):
+                raise taken_for_zero(name, defines[name])
+            tested.remove(name)
         used = {name for name in mentioned & tested if _changes_the_code(name, numbers, each, folder)}
         used |= _expanded(mentioned - tested, each, folder)
         unused = [name for name in unused if name not in used]
@@ -98,21 +103,17 @@ def _refuse_overrides(
     defines: Mapping[str, str], each: Preprocessed, source: str, folder: BuildFolder
 ) -> None:
     """After the whole unit has been read, each macro must still have the value that it was given."""
-    unit = each.unit
-    probe = f"retrobench-probe{PurePath(unit.source).suffix}"
-    lines = [f'#include "{unit.source}"']
-    for name, value in defines.items():
-        lines.append(f'retrobench_has "{name}" {name} retrobench_wants {value} retrobench_end')
-    folder.put({folder.absolute(probe, unit.cwd): os.fsencode("\n".join([*lines, ""]))})
-    answer = unit.preprocess(folder, source=probe).stdout.decode(errors="replace")
-    code = "\n".join(line for line in answer.splitlines() if not line.startswith("#"))
-    for name, has, wants in COMPARISON.findall(code):
+    asking = [
+        f'retrobench_has "{name}" {name} retrobench_wants {value} retrobench_end'
+        for name, value in defines.items()
+    ]
+    for name, has, wants in COMPARISON.findall(_after_the_unit(asking, each, folder)):
         put_back = f'pop_macro("{name}")' in "".join(source.split())
         has, wants = "".join(has.split()), "".join(wants.split())
         if put_back or (has != wants and (has, wants) != ("", "1")):  # a bare #define agrees with a bare -D
             raise BuildFailed(
-                f"{PurePath(unit.source).name}, or a header of it, defines {name} again or undefines it, "
-                "so the value that the lab passes would have no effect. "
+                f"{PurePath(each.unit.source).name}, or a header of it, defines {name} again or undefines "
+                "it, so the value that the lab passes would have no effect. "
                 f"Put its #define between #ifndef {name} and #endif, with no #undef. "
                 "If that header is the system's, choose another name."
             )
@@ -134,11 +135,22 @@ def _tested(source: str) -> tuple[set[str], list[int]]:
     return tested, sorted(numbers)
 
 
-def _is_nought_to_an_if(value: str, each: Preprocessed, source: str) -> bool:
-    """Every word that is no macro is 0 there, so `#if MODE == fast` holds whatever the mode."""
-    macros = [name for name, _ in DEFINITION.findall(source)]
-    macros += [define.partition("=")[0] for define in values_of("-D", each.unit.flags)]
-    return value.isidentifier() and value not in macros and not value.isupper()  # that may be the system's
+def _nought_to_an_if(names: Collection[str], each: Preprocessed, folder: BuildFolder) -> list[str]:
+    """Those that come to a word which is no macro. So `#if MODE == fast` holds whatever the mode."""
+    if not names:
+        return []
+    asking = '#if !({0})\nretrobench_nought "{0}" {0} retrobench_end\n#endif'
+    return NOUGHT.findall(_after_the_unit([*map(asking.format, sorted(names))], each, folder))
+
+
+def _after_the_unit(lines: Sequence[str], each: Preprocessed, folder: BuildFolder) -> str:
+    """What the preprocessor makes of the unit with these lines at its end."""
+    unit = each.unit
+    probe = f"retrobench-probe{PurePath(unit.source).suffix}"
+    text = "\n".join([f'#include "{unit.source}"', *lines, ""])
+    folder.put({folder.absolute(probe, unit.cwd): os.fsencode(text)})
+    answer = unit.preprocess(folder, source=probe).stdout.decode(errors="replace")
+    return "\n".join(line for line in answer.splitlines() if not line.startswith("#"))
 
 
 def _changes_the_code(name: str, numbers: Sequence[int], each: Preprocessed, folder: BuildFolder) -> bool:

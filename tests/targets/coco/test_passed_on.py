@@ -115,3 +115,6 @@ def test_so_it_is_by_cmoc(tmp_path):
         binary_of(tmp_path, named("cmoc"), files, build=["cmoc -DFASTT a.c"], binary="a.bin")
     with pytest.raises(BuildFailed, match="FAST=off would switch it on"):
         binary_of(tmp_path, named("cmoc"), files, build=["cmoc -DFAST=off a.c"], binary="a.bin")
+    files["a.c"] = files["a.c"].replace("ifdef", "if")
+    with pytest.raises(BuildFailed, match="takes yes for 0"):
+        binary_of(tmp_path, named("cmoc"), files, build=["cmoc -DFAST=yes a.c"], binary="a.bin")

@@ -153,10 +153,28 @@ def test_a_header_here_never_hides_the_systems(host):
     assert host.build(plain("", "#include <own.h>")).flags == "gcc -O2 -I. -lm"
 
 
-@pytest.mark.parametrize(("top", "unused"), [("", ["MODE"]), ("#define fast 1\n#define slow 2\n", [])])
-def test_a_word_means_nothing_to_an_if_unless_it_is_a_macro(host, top, unused):
-    source = plain("", f"{top}#if MODE == fast\nint quick;\n#endif")
-    assert host.build(source, defines={"MODE": "slow"}).unused_defines == unused
+def test_a_word_means_nothing_to_an_if_unless_it_is_a_macro(anywhere):
+    asking = "#if MODE == fast\nint quick;\n#endif"
+    with pytest.raises(BuildFailed, match="takes slow for 0"):
+        anywhere.build(plain("", asking), defines={"MODE": "slow"})
+    source = plain("", f"#define fast 1\n#define slow 0\n{asking}")
+    assert anywhere.build(source, defines={"MODE": "slow"}).unused_defines == []
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"flags": ["-DFAST=true"]},
+        {"make": ["CFLAGS=-DFAST=yes"], "binary": "it"},
+        {"build": ["FAST=ON; $CC -DFAST=$FAST -o it main.c"], "binary": "it"},
+    ],
+)
+def test_so_a_word_for_on_would_switch_off(host, keys):
+    asking = "#if FAST\nint fast;\n#endif"
+    with pytest.raises(BuildFailed, match="Give FAST a number"):
+        host.build(WITH_FLAGS | {"main.c": plain("", asking)}, **keys)
+    known = "#include <stdbool.h>\n#define yes 1\n#define ON yes\n"
+    assert "FAST=" in host.build({"main.c": plain("", known + asking)}, **keys).flags
 
 
 def test_nor_may_a_system_header_override_one(anywhere):

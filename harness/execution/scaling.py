@@ -18,6 +18,8 @@ FAR = 16  # times the value. Work that is a twentieth of the run then shows, bey
 MANY_OPS = 10**8  # no machine does so many in the time that a program takes to start
 ALIKE = 1.5  # as a ratio of two costs: wide enough for one sample on a busy machine
 TOO_FAR_OFF = 1.25  # as a ratio of two speeds
+WITHIN_A_BYTE = (64, 128)  # counts that no counter loses, and that fill an unrolled loop
+FAR_TOO_LOW = 2  # likewise a ratio: from so small a job, the cost of a large one is known less well
 
 
 class _Change(NamedTuple):
@@ -65,16 +67,15 @@ class Scaling:
 
     def _sign_of_overlooking(self, key: str, value: float, answer: Produced) -> str:
         """A smaller job is tried first, so a program that does follow the parameter costs little more."""
-        tried: list[_Change] = []
+        tried: dict[float, _Change] = {}
         for near in dict.fromkeys([_part(value, 8), _part(value, 2)]):
-            change = self._try(key, near, answer)
-            tried.append(change)
-            if self._runs.driver.exact and change.is_same_answer and change.ops < 1 <= change.cost:
-                return f"gives the same answer with {key}={spell(near)} and takes no less time"
+            change = tried[near] = self._try(key, near, answer)
             if change.is_only_of_ops or change.cost <= change.ops * TOO_FAR_OFF:
                 break
-        if self._runs.driver.exact and len(tried) == 2 and _levels_off(*tried):
-            return f"gives the same answer with {key}={spell(near)}, and its time levels off beyond that"
+        if self._runs.driver.exact and any(each.is_same_answer for each in tried.values()):
+            sign = self._sign_of_losing_count(key, value, tried, answer)
+            if sign:
+                return f"gives the same answer with {key}={sign}"
         default = self._cell.benchmark.config.params.get(key)
         far = FAR * max(value, default if isinstance(default, int | float) else value)
         if not change.is_as_long:
@@ -89,6 +90,22 @@ class Scaling:
                 return f"takes about the same time {both}{spell(far)}"
             far *= FAR
             change, further = further, self._try(key, far, answer, timeout)
+        return ""
+
+    def _sign_of_losing_count(
+        self, key: str, value: float, tried: dict[float, _Change], answer: Produced
+    ) -> str:
+        """Where cycles are counted. It starts with the value that shows it."""
+        for near, change in tried.items():
+            if change.is_same_answer and change.ops < 1 <= change.cost:
+                is_one_block = change.cost == 1 and self._try(key, 2 * value, answer).cost > ALIKE
+                return "" if is_one_block else f"{spell(near)} and takes no less time"
+        if len(tried) == 2 and _implied_cost(*tried.values()) > TOO_FAR_OFF:
+            return f"{spell(near)}, and its time levels off beyond that"
+        if isinstance(value, int) and value > 2 * WITHIN_A_BYTE[1]:
+            few, more = (self._try(key, each, answer) for each in WITHIN_A_BYTE)
+            if _implied_cost(few, more) > FAR_TOO_LOW or (more.is_same_answer and more.cost > 1):
+                return f"{WITHIN_A_BYTE[1]}, where an op takes far longer"
         return ""
 
     def _try(self, key: str, value: float, answer: Produced, timeout: float | None = None) -> _Change:
@@ -118,12 +135,12 @@ class Scaling:
         return sample.ops / self._sampler.repeats if sample.ops else workload.ops or 1
 
 
-def _levels_off(eighth: _Change, half: _Change) -> bool:
-    """At the cost per op between these two, the whole job would cost much more than it does."""
-    if not (eighth.is_same_answer and half.is_same_answer and eighth.ops < half.ops < 1):
-        return False
-    cost_per_op = (half.cost - eighth.cost) / (half.ops - eighth.ops)
-    return half.cost + cost_per_op * (1 - half.ops) > TOO_FAR_OFF
+def _implied_cost(less: _Change, more: _Change) -> float:
+    """Of the whole job, at the cost per op between these two smaller ones. 0 if they do not say."""
+    if not (less.is_same_answer and more.is_same_answer and less.ops < more.ops < 1):
+        return 0
+    cost_per_op = (more.cost - less.cost) / (more.ops - less.ops)
+    return more.cost + cost_per_op * (1 - more.ops)
 
 
 def _part(value: float, share: int) -> float:

@@ -30,6 +30,7 @@ from retrobench.targets.builders.scripts import (
 )
 from retrobench.targets.builders.settings import commands_of
 
+EATEN_BY_MAKE = re.compile(r"(?<!\$)\$(\d|\w\w)")
 SYSTEMS_MAKEFILES = ("/usr/include/", "/usr/share/")
 
 
@@ -66,6 +67,11 @@ def run_commands(
     if Path(binary).is_absolute():
         raise BuildFailed(
             f"the build runs in a private copy, so it cannot leave {binary}. Use a relative path."
+        )
+    for word in filter(EATEN_BY_MAKE.search, variant.make or []):
+        raise BuildFailed(
+            f"make would take the $ of {word} for a variable of one letter. Write a number as 0x20, a "
+            "variable as $(NAME), or the sign itself as $$."
         )
     shown = " && ".join(commands_of(variant))
     scripts = {f"tools/{name}": text for name, text in tools.items()} | {"make": MAKE, "tools/date": DATE}

@@ -12,6 +12,7 @@ from retrobench.targets.builders.settings import OFF
 
 HABITUAL = re.compile(r"_\w*|NDEBUG")  # these are addressed to the system's headers
 C_FILE = re.compile(r"\.([chS]|[ch](pp|xx|\+\+)|cc|hh|C)")
+ASSEMBLY_COMMENT = re.compile(r";.*|^[ \t]*\*.*", re.MULTILINE)
 COMMENT_OR_STRING = re.compile(r'/\*.*?\*/|//[^\n]*|"(?:[^"\\\n]|\\.)*"', re.DOTALL)
 
 
@@ -58,4 +59,8 @@ def code_of(source: str) -> str:
 
 def _words_in(path: Path) -> set[str]:
     text = text_of(path) if path.is_file() else ""
-    return set(re.findall(r"\w+", code_of(text) if C_FILE.fullmatch(path.suffix) else text))
+    if C_FILE.fullmatch(path.suffix):
+        text = code_of(text)
+    elif path.suffix.lower() in (".asm", ".a09"):
+        text = ASSEMBLY_COMMENT.sub("", text)
+    return set(re.findall(r"\w+", text))

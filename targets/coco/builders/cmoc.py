@@ -42,7 +42,7 @@ class Cmoc:
             binary.write_generated(job.generated, scratch)
             places = [f"-I{scratch}", "-I.", f"--intdir={scratch}", "-o", str(scratch / "cmoc-output.bin")]
             arguments = [*flags, *places, *sources, *libs]
-            call = CmocCall(cc, arguments, job.defines, defines_in(flags), folder, scratch)
+            call = CmocCall(cc, arguments, {**defines_in(flags), **job.defines}, {}, folder, scratch)
             said = "".join(run_tool(call.argv, folder))
             objects, program = call.objects(said), call.program()
             if not program:

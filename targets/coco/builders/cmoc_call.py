@@ -46,7 +46,8 @@ class CmocCall:
             else:
                 self._files.append(word)
         self._macros = {**passed_on, **defines}
-        others = [word for word in given if word.partition("=")[0] not in [f"-D{name}" for name in passed_on]]
+        own = {f"-D{name}" for name in self._macros}
+        others = [word for word in given if word.partition("=")[0] not in own]
         self._settings = [word for word in others if not word.startswith(NOT_SETTINGS)]
         self._lwasm = self._tool("lwasm", given)
         noting = [

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from retrobench.harness.errors import BuildFailed
 from retrobench.targets.builders.macros import means_off, switched_on, taken_for_zero
-from retrobench.targets.builders.settings import ON
 from retrobench.targets.coco.builders.binary import less_cmocs_own, run_tool, with_values_joined
 from retrobench.targets.coco.builders.defines import Defines
 
@@ -53,8 +52,14 @@ def unused_defines(
     for name, value in defines.items():
         others = {key: each for key, each in defines.items() if key != name}
         is_used = changes(others | {name: "@"})  # which not even #if can read
-        is_a_word_for_on = is_used is None and str(value).lower() in ON - {"1"}
-        if is_a_word_for_on and changes(others | {name: 0}) is False and changes(others | {name: 1}):
+        is_a_word = str(value).isidentifier() and value not in {**defines_in(arguments), **defines}
+        # If the sources make that word a macro, theirs takes the place of this one.
+        if (
+            is_used is None
+            and is_a_word
+            and not means_off(value)
+            and changes({**defines, str(value): "@"}) is None
+        ):
             raise taken_for_zero(name, value)
         if is_used is not False:
             continue

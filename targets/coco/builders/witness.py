@@ -18,7 +18,7 @@ from retrobench.targets.builders.settings import Setting
 from retrobench.targets.coco.builders import as_lwasm, builtin, lwtools, options
 from retrobench.targets.coco.builders.binary import CocoBinary, linker_inputs, run_tool, with_values_joined
 from retrobench.targets.coco.builders.cmoc_call import CmocCall
-from retrobench.targets.coco.builders.defines import Defines, as_numbers, numbers_among
+from retrobench.targets.coco.builders.defines import Defines, as_numbers, no_number, numbers_among
 from retrobench.targets.coco.builders.passed_on import defines_passed_on
 from retrobench.targets.coco.builders.preprocessor import define_flags, defines_in
 from retrobench.targets.m6809.symbol_files import parse_symbols
@@ -99,7 +99,7 @@ def _lwasm(orders: Orders, arguments: list[str], _own: Path) -> list[Product]:
         cc, flags = orders.cc, with_values_joined(orders.flags)  # after a source, lwasm misreads `-I dir`
         defines: Defines = as_numbers({**options.parse(flags).defines, **orders.defines})
     else:  # for the assembly beside CMOC's C
-        cc, flags, defines = "lwasm", [], numbers_among(orders.defines)
+        cc, flags, defines = "lwasm", [], numbers_among({**defines_in(orders.flags), **orders.defines})
     passed_on = defines_passed_on(orders.settings, options.parse(arguments).defines)
     defines = {**passed_on, **numbers_among(passed_on), **defines}
     arguments = [*_includes(flags, orders.home), *arguments, *flags, *define_flags(defines)]
@@ -109,6 +109,9 @@ def _lwasm(orders: Orders, arguments: list[str], _own: Path) -> list[Product]:
         if not asked.sources or {"--depend", "--dependnoerr", "--preprocess", "-P"} & {*asked.others}:
             return []
         binary = lwtools.assemble_one(cc, asked, Path.cwd())
+        for name, value in defines.items():
+            if isinstance(value, str) and name not in binary.unused_defines:
+                raise no_number(name, value)  # lwasm has taken it for 0, even if it is a label
     else:
         binary = builtin.described(as_lwasm.run(asked), asked, Path.cwd())
     not_given = [name for name in orders.defines if name not in defines]
@@ -135,10 +138,11 @@ def _lwlink(orders: Orders, arguments: list[str], own: Path) -> list[Product]:
 
 
 def _cmoc(orders: Orders, arguments: list[str], own: Path) -> list[Product]:
-    passed_on = {**defines_passed_on(orders.settings, defines_in(arguments)), **defines_in(orders.flags)}
+    passed_on = defines_passed_on(orders.settings, defines_in(arguments))
+    defines = {**defines_in(orders.flags), **orders.defines}
     arguments = [*_includes(orders.flags, orders.home), *arguments, *orders.flags]
     with tempfile.TemporaryDirectory() as scratch:
-        call = CmocCall(str(orders.cc), arguments, orders.defines, passed_on, Path.cwd(), Path(scratch))
+        call = CmocCall(str(orders.cc), arguments, defines, passed_on, Path.cwd(), Path(scratch))
         said = [line for line in _run(call.argv).splitlines() if not line.startswith("<command")]  # ours won
         objects, program = call.objects("\n".join(said)), call.program()
     products = [Product("cmoc", each) for each in objects]

@@ -62,7 +62,7 @@ def test_nor_must_a_word_for_off():
 
 
 def test_a_variants_define_must_be_known_to_its_sources():
-    source = " org $3000\n ifne 0\n ldx #OTHER\n endc\n ifdef FAST\n nop\n endc\n rts\n"
+    source = " org $3000\n ifne 0\n ldx #OTHER\n endc\n ifdef FAST\n nop\n endc\n rts ; FASTT\n"
     with connect("coco-sim") as coco:
         assert coco.assemble(source, defines={"FAST": 1, "OTHER": 5}).call().cycles == 7
         for misspelt in ({"defines": {"FASTT": 1}}, {"flags": ["-DFASTT"]}):

@@ -118,3 +118,36 @@ def test_so_it_is_by_cmoc(tmp_path):
     files["a.c"] = files["a.c"].replace("ifdef", "if")
     with pytest.raises(BuildFailed, match="takes yes for 0"):
         binary_of(tmp_path, named("cmoc"), files, build=["cmoc -DFAST=yes a.c"], binary="a.bin")
+
+
+def test_cmocs_if_knows_macros_and_no_enum(tmp_path):
+    asking = "#if MODE == FAST\nint fast = 1;\n#endif\nint main() { return 0; }\n"
+    files = {"a.c": f"enum {{ SLOW, FAST }};\n{asking}"}
+    with pytest.raises(BuildFailed, match="takes SLOW for 0"):
+        binary_of(tmp_path, named("cmoc"), files, {"MODE": "SLOW"}, sources=["a.c"])
+    files = {"a.c": f"#define SLOW 0\n#define FAST 1\n{asking}"}
+    assert binary_of(tmp_path, named("cmoc"), files, {"MODE": "SLOW"}, sources=["a.c"]).unused_defines == []
+
+
+@pytest.mark.parametrize(
+    "how", [{"sources": ["a.c", "b.asm"]}, {"build": ["cmoc a.c b.asm"], "binary": "a.bin"}]
+)
+def test_a_flags_define_gets_to_the_assembly_beside_c(tmp_path, how):
+    files = {
+        "a.c": "int main() { return 0; }\n",
+        "b.asm": " section code\n ifdef FAST\n fdb $ABCD\n endc\n endsection\n",
+    }
+    assert "abcd" in code_of(binary_of(tmp_path, named("cmoc"), files, flags=["-DFAST"], **how))
+
+
+def test_lwasm_does_not_look_a_word_up_in_the_source(tmp_path):
+    lines = "\nFAST equ 1|ifeq MODE-FAST|nop|endc|rts"
+    with pytest.raises(BuildFailed, match="no number"):
+        assembled(tmp_path, named("lwasm"), "-DMODE=$(MODE)", lines, make=["MODE=FAST"])
+
+
+@pytest.mark.parametrize("number", ["$120", "$FF", "$5"])
+def test_make_may_not_eat_the_start_of_a_number(tmp_path, number):
+    with pytest.raises(BuildFailed, match="Write a number as 0x20"):
+        assembled(tmp_path, BUILTIN, "-DN=$(N)", "ldx #N", make=[f"N={number}"])
+    assert assembled(tmp_path, BUILTIN, "-DN=$(N)", "ldx #N", make=["N=0x120"]) == "8e0120"

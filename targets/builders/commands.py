@@ -1,5 +1,6 @@
 """Running a variant's `make` or `build`, with stand-ins for the tools that the toolchain must supply."""
 
+import contextlib
 import os
 import posixpath
 import re
@@ -140,13 +141,27 @@ def run_commands(
 
 
 def _named_in_full(commands: str, makes: Sequence[MakeRun], folder: BuildFolder) -> list[Path]:
-    """The user's files that the build reaches without its copy, such as a generator."""
+    """The user's files that the build reaches without its copy, such as a generator.
+
+    A compiled program is an installed tool, such as CMake, unless a rule depends on it.
+    """
     goals = [goal for make in makes for goal in make.goals]
-    words = [commands, *{word for goal in goals for word in (goal.recipe, *goal.needs)}]
     scratch = Path(folder.root).parent.resolve()
-    return sorted(
-        path for path in full_paths_in(words) if is_the_users(path) and not path.is_relative_to(scratch)
-    )
+
+    def the_users(words: set[str]) -> set[Path]:
+        return {
+            path for path in full_paths_in(words) if is_the_users(path) and not path.is_relative_to(scratch)
+        }
+
+    called = the_users({commands, *(goal.recipe for goal in goals)})
+    needed = the_users({name for goal in goals for name in goal.needs})
+    return sorted(needed | {path for path in called if not _is_compiled(path)})
+
+
+def _is_compiled(path: Path) -> bool:
+    with contextlib.suppress(OSError), path.open("rb") as file:
+        return file.read(4) == b"\x7fELF"
+    return False
 
 
 def _names_used(calls: Sequence[ToolCall], makes: Sequence[MakeRun]) -> Iterator[str]:

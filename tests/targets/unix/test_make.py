@@ -1,5 +1,6 @@
 """Projects that build themselves: with a Makefile, configure or CMake."""
 
+import shutil
 from pathlib import Path
 
 import pytest
@@ -211,6 +212,12 @@ def test_a_generator_that_is_named_in_full_is_an_input(host, tmp_path_factory, r
     keys = {key: [each.format(script) for each in words] for key, words in keys.items()}
     inputs = host.build(files, binary="it", **keys).inputs
     assert (script in inputs, Path("/bin/sh").resolve() in inputs) == (True, False)
+
+
+def test_an_installed_tool_is_not(host, tmp_path_factory):
+    tool = Path(shutil.copy("/bin/sh", tmp_path_factory.mktemp("opt")))
+    files = {"Makefile": f"it:\n\t{tool} -c true\n\t$(CC) -o it main.c", "main.c": plain("")}
+    assert tool not in host.build(files, **MAKE).inputs
 
 
 def test_a_build_may_fall_back_on_another_command(anywhere):

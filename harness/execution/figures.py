@@ -30,12 +30,14 @@ NO_FAILURE = re.compile(
     "|".join(
         [
             rf"\b(no|zero|without( any)?) ([a-z]+ )?({_FAILED}|error\b)",
+            rf"\b0( of |/)\d+ ([a-z]+ )?{_FAILED}",
             r"\b0 ([a-z]+ )?(errors|failures|fails|mismatches)\b",
             # After most words a 0 says which one failed, as in "test 0 failed".
             rf"(^ *|[,;:(|/] *|\b(passed|ok|run|skipped|and|with) +)0 ([a-z]+s )?{_FAILED}",
-            rf"\b\w*?({_FAILED}|error)[ :=]*(0|none)(?![\w.]| *([!=<>]|vs\b|instead\b|but\b))",
-            # The size of an error has at most a unit after it.
-            r"\berror[ :=]*[-+]?\.?\d[-+.\de]*(?= *[a-z%]* *($|[,;(|]|[-\w]+ *[=:] *[-+.\d]))",
+            rf"\b\w*?({_FAILED}|error)[ :=]*(0(\.0+)?|none)(?![\w.]| *([!=<>]|vs\b|instead\b|but\b))",
+            # The size of an error is a fraction, or else has at most a unit after it.
+            r"\berror[ :=]*[-+]?(\d*\.\d|\d+e-)",
+            r"\berror *[:=] *\d[+\de]*(?= *[a-z%]* *($|[,;(|]|[-\w]+ *[=:] *[-+.\d]))",
             r"\b(max|mean|average|rms|absolute|relative)\w* error[ :=]*[-+]?\.?\d",
         ]
     ),

@@ -16,6 +16,7 @@ CONDITION = re.compile(r"^[ \t]*#[ \t]*(?:el)?if\b(.*)", re.MULTILINE)
 DEFINITION = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)(.*)", re.MULTILINE)
 SETS_A_MACRO = re.compile(r"#\s*(?:define|undef)\s+(\w+)")
 ASKS_IF_DEFINED = re.compile(r"defined\W+\w+")
+CALL = re.compile(r"\b(?!(?:el)?if\b)\w+\([^()\n]*\)")
 NUMBER = re.compile(r"\b(0x[0-9a-f]+|\d+)")
 MOST_TRIALS = 40
 NOUGHT = re.compile(r'retrobench_nought\s+"(\w+)"\s+[A-Za-z_]\w*\s+retrobench_end')
@@ -64,6 +65,8 @@ def unused_defines(
         mentioned = words.intersection(unused)
         wordy = {name for name in words & values.keys() if defines.get(name, "").isidentifier()}
         tested, numbers = _tested(source) if mentioned or wordy else (set(), [])
+        if wordy & tested:  # a word that goes into a call may be pasted to another
+            wordy &= _tested(CALL.sub("", source))[0]
         for name in _nought_to_an_if(wordy & tested, each, folder):
             if not means_off(defines[name]) and _changes_the_code(name, numbers, each, folder):
                 raise taken_for_zero(name, defines[name])

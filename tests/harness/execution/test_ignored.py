@@ -151,6 +151,12 @@ def test_so_may_a_figure_that_the_reference_does_not_repeat(run, monkeypatch, to
         ("Mismatch: 0 != 1", "unchecked"),
         ("Error 5: bad block", "unchecked"),
         ("CHECK_FAILED", "unchecked"),
+        ("inflate error: -3", "unchecked"),
+        ("Error 5", "unchecked"),
+        (
+            "0/10 failed\n0 of 10 tests failed\nErrors: 0.00%\nerror: 1.2e-07 after 100 iterations",
+            "bit-exact",
+        ),
         ("0 errors, 2 failures", "unchecked"),
         ("10 tests run, 0 tests failed\ncompleted without errors\nerrors: none", "bit-exact"),
         ("found 0 mismatches\n# FAIL:  0\n# ERROR: 0\nNUM_FAILED=0\n9 passed 0 failed", "bit-exact"),

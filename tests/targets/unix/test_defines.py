@@ -157,6 +157,8 @@ def test_a_word_means_nothing_to_an_if_unless_it_is_a_macro(anywhere):
     asking = "#if MODE == fast\nint quick;\n#endif"
     with pytest.raises(BuildFailed, match="takes slow for 0"):
         anywhere.build(plain("", asking), defines={"MODE": "slow"})
+    pasting = "#define IS(a) IS_(a)\n#define IS_(a) IS_##a\n#define IS_slow 1\n#if IS(MODE)\nint s;\n#endif"
+    assert "MODE=slow" in anywhere.build(plain("", pasting), defines={"MODE": "slow"}).flags
     source = plain("", f"#define fast 1\n#define slow 0\n{asking}")
     assert anywhere.build(source, defines={"MODE": "slow"}).unused_defines == []
 

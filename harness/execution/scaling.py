@@ -18,6 +18,7 @@ FAR = 16  # times the value. Work that is a twentieth of the run then shows, bey
 MANY_OPS = 10**8  # no machine does so many in the time that a program takes to start
 ALIKE = 1.5  # as a ratio of two costs: wide enough for one sample on a busy machine
 TOO_FAR_OFF = 1.25  # as a ratio of two speeds
+MOST_PER_INSTRUCTION = 64  # ops, if each is one bit of a register
 WITHIN_A_BYTE = (64, 128)  # counts that no counter loses, and that fill an unrolled loop
 FAR_TOO_LOW = 2  # likewise a ratio: from so small a job, the cost of a large one is known less well
 
@@ -82,7 +83,7 @@ class Scaling:
             return ""
         both = f"with {key}={spell(near)} and {key}="
         timeout = little_longer_than(self._sampler.kept[0])  # a larger job may be very much larger
-        further = self._try(key, far, answer, None if change.is_same_answer else timeout)
+        further = self._try(key, far, answer, timeout)
         if change.is_only_of_ops and further.is_only_of_ops:
             return f"gives the same answer in about the same time {both}{spell(far)}"
         while further.is_as_long and further.ops > change.ops:
@@ -100,6 +101,9 @@ class Scaling:
             if change.is_same_answer and change.ops < 1 <= change.cost:
                 is_one_block = change.cost == 1 and self._try(key, 2 * value, answer).cost > ALIKE
                 return "" if is_one_block else f"{spell(near)} and takes no less time"
+        instructions = self._sampler.kept[0].instructions
+        if instructions and self._ops > MOST_PER_INSTRUCTION * instructions:
+            return f"{spell(near)}, and claims {self._ops / instructions:,.0f} ops an instruction"
         if len(tried) == 2 and _implied_cost(*tried.values()) > TOO_FAR_OFF:
             return f"{spell(near)}, and its time levels off beyond that"
         if isinstance(value, int) and value > 2 * WITHIN_A_BYTE[1]:

@@ -37,11 +37,21 @@ def test_a_loop_that_the_compiler_drops_is_no_speed(tmp_path, source, ops):
     assert "that the compiler keeps its loop" in found["dropped"][1]
 
 
-def test_a_number_must_be_read_though_it_may_change_nothing(tmp_path):
+def test_nor_is_what_it_leaves_of_one(tmp_path):
+    body = """volatile int sink; int r, i, sum = 0;
+    for (r = 0; r < REPS; r++) { for (sum = i = 0; i < 1000; i++) sum += 3; sink = sum; }
+    printf("%d", sink);"""
+    bench = 'ops = "1000 * {reps}"\nparams.reps = 20000\nvariants.v.sources = ["main.c"]'
+    status, detail = outcomes(tmp_path, bench, plain(body))["v"]
+    assert (status, "ops an instruction" in detail) == ("build-failed", True)
+
+
+@pytest.mark.parametrize("options", [[], ["--set", "seed=500"]], ids=["default", "set"])
+def test_a_number_must_be_read_though_it_may_change_nothing(tmp_path, options):
     body = 'volatile int seed = argc > 2 && !strcmp(argv[1], "--seed") ? atoi(argv[2]) : 1; puts("42");'
-    bench = """params.seed = 1
+    bench = """params.seed = 300
     variants.two = { sources = ["main.c"], args = ["--seed", "{seed}"] }
     variants.one = { sources = ["main.c"], args = ["--seed {seed}"] }"""
-    found = outcomes(tmp_path, bench, plain(body, "#include <string.h>"), "--set", "seed=500")
+    found = outcomes(tmp_path, bench, plain(body, "#include <string.h>"), *options)
     assert (found["two"][0], found["one"][0]) == ("ok", "build-failed")
     assert "with seed=100, so seed has no effect" in found["one"][1]

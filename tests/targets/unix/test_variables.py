@@ -7,7 +7,7 @@ from tests.support.tools import lab, need
 
 SOURCE = """#include <stdio.h>
 #include <stdlib.h>
-int main(void) { return printf("%d\\n", 42 + (getenv("SORT_THREADS") == (char *)stdout)) < 0; }
+int main(void) { return printf("%d\\n", 42 + (atoi(getenv("SORT_THREADS") ?: "1") < 0)) < 0; }
 """
 IS_RIGHT = {
     'env.SORT_THREADS = "{n}"': True,

@@ -218,7 +218,9 @@ static int follow(pid_t child, const char *holding)
     pid_t process;
     char *after;
     double slice = strtod(holding, &after), held = strtod(after, NULL);
-    while ((process = wait_in_slices(&status, slice > 0 ? slice : 1, held)) > 0) {
+    /* Held before it has asked to be traced, the child would stay stopped. So its own stop comes first. */
+    process = waitpid(child, &status, __WALL);
+    for (; process > 0; process = wait_in_slices(&status, slice > 0 ? slice : 1, held)) {
         if (!WIFSTOPPED(status)) {
             failed = process == child ? status != 0 : failed;
             continue;

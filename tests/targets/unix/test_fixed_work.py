@@ -1,7 +1,7 @@
 """A program that sizes its work by the clock is refused, and no other is, however noisy the machine."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, repeat
 
 import pytest
@@ -141,3 +141,18 @@ def test_a_processor_that_is_slow_after_a_sleep_is_not_taken_for_more_work():
 def test_a_long_program_is_refused_after_one_further_try():
     with pytest.raises(Crashed, match=REFUSED):
         judge(iter([15, 15]))
+
+
+@pytest.fixture
+def one_processor():
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(allowed)})
+    yield
+    os.sched_setaffinity(0, allowed)
+
+
+@pytest.mark.slow
+def test_a_program_is_not_held_still_before_it_can_be_let_go(one_processor, host):
+    """With one processor and so short a slice, the first holding would come before the tracing has begun."""
+    program = replace(host.build(plain('puts("7");')), racing="0.000001 1000")
+    assert {host.driver.run(program, Request(timeout=10)).output for _ in range(10)} == {b"7\n"}

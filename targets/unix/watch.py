@@ -117,7 +117,7 @@ class FileWatch:
         looks = [entry.split() for stretch in stretches[1:-1] or stretches for entry in stretch]
         proven, seen, awake, asked = (sum(float(look[column]) for look in looks) for column in range(4))
         self.awake, self.asked = self.awake + awake, self.asked + asked
-        self.waiting = Waiting(self.waiting.least + min(proven, seen), self.waiting.most + seen)
+        self.waiting = Waiting(self.waiting.least + proven, self.waiting.most + max(proven, seen))
 
 
 @contextlib.contextmanager

@@ -12,6 +12,7 @@ typedef struct {
     int awake; /* threads */
     int stopping; /* whether to stop each that is running */
     bench_turns turns;
+    unsigned long family; /* the sum of their ids, which changes when one comes or goes */
 } census;
 
 /* Takes a thread, and gives 1 if it sleeps, waits for a disk or has ended. May stop it if it is running. */
@@ -46,6 +47,7 @@ static void count_family(long process, census *count)
     while ((entry = readdir(tasks)) != NULL) {
         if ((task = atol(entry->d_name)) <= 0)
             continue;
+        count->family += (unsigned long)task;
         if (task != (long)getpid())
             count->awake += !sleeps(task, count->stopping);
         if (task != (long)getpid() && count->awake == 0)
@@ -62,7 +64,7 @@ static void count_family(long process, census *count)
 
 void bench_stop_the_running(void)
 {
-    census all = {1, 1, {0, 0}};
+    census all = {1, 1, {0, 0}, 0};
     count_family((long)getpid(), &all);
 }
 
@@ -96,10 +98,20 @@ static void ask_for_short_slices(void)
 #endif
 }
 
+/* Takes the time, and the seconds that the family has run and queued for since it was last found asleep. Those leave
+ * out a member that came and went, so after any change no more counts than the time since the last look. */
+static double idle_since_last_asleep(const bench_looks *looks, double now, double busy)
+{
+    double idle = now - looks->last_asleep - busy, unseen = now - looks->last_look;
+    if (looks->last_asleep == 0 || busy < 0 || idle < 0)
+        return 0;
+    return looks->family_changed && idle > unseen ? unseen : idle;
+}
+
 void bench_look(bench_looks *looks, struct pollfd *held_calls)
 {
-    census first = {0, 0, {0, 0}}, again = {0, 0, {0, 0}};
-    double now, turns, busy;
+    census first = {0, 0, {0, 0}, 0}, again = {0, 0, {0, 0}, 0};
+    double now, turns;
     int most = processors();
     ask_for_short_slices();
     count_family((long)getpid(), &first);
@@ -107,15 +119,16 @@ void bench_look(bench_looks *looks, struct pollfd *held_calls)
         count_family((long)getpid(), &again);
     now = bench_wall_seconds();
     turns = again.turns.running + again.turns.queued;
-    busy = turns - looks->turns;
+    looks->family_changed |= first.family != looks->family;
+    looks->family = first.family;
     if (first.awake > 0) {
         looks->awake += now - looks->last_look;
         looks->asked += (now - looks->last_look) * (first.awake < most ? first.awake : most);
     } else if (again.awake == 0 && again.turns.running == first.turns.running
                && poll(held_calls, 1, 0) == 0) { /* a held call is no wait of the program's own */
         looks->seen += now - looks->last_look;
-        if (looks->last_asleep > 0 && busy >= 0 && busy < now - looks->last_asleep)
-            looks->proven += now - looks->last_asleep - busy;
+        looks->proven += idle_since_last_asleep(looks, now, turns - looks->turns);
+        looks->family_changed = 0;
         looks->last_asleep = now;
         looks->turns = turns;
     }

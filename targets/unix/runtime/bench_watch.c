@@ -94,7 +94,7 @@ static void serve(int listener, int line, pid_t launcher, const char *log_name, 
     struct pollfd waiting[2];
     bench_held_call call;
     bench_watcher watcher;
-    bench_looks looks = {0, 0, 0, 0, 0, 0, 0};
+    bench_looks looks = {0, 0, 0, 0, 0, 0, 0, 0, 0};
     struct timespec pause = {0, 0};
     double next_look = 0, left;
     int ready;

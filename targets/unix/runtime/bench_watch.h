@@ -43,9 +43,11 @@ void bench_note_file(const bench_watcher *watcher, const bench_held_call *call, 
 /* What looking at a program shows, in seconds. The first two both measure how long it has waited. */
 typedef struct {
     double proven; /* between two looks that found it all asleep, all but its running and queueing */
-    double seen;   /* the time before each such look, which is right on average */
+    double seen;   /* the time before each such look, which falls short if its sleeps are brief */
     double awake, asked; /* the time before the other looks; and that, times the processors that it could use */
     double last_look, last_asleep, turns; /* set last_asleep to 0 if time may have gone elsewhere since */
+    unsigned long family; /* stands for its threads and children at the last look */
+    int family_changed; /* since it was last found asleep */
 } bench_looks;
 /* Looks at this process's descendants, and adds to those sums. */
 void bench_look(bench_looks *looks, struct pollfd *held_calls);

@@ -1,6 +1,16 @@
+import os
+
 import pytest
 
 from tests.support.unix import machine
+
+
+@pytest.fixture
+def one_processor():
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(allowed)})
+    yield
+    os.sched_setaffinity(0, allowed)
 
 
 @pytest.fixture

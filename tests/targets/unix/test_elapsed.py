@@ -154,11 +154,12 @@ def test_sleeping_is_counted(either, kind):
     ["usleep(400000);", "int i; for (i = 0; i < 1000; i++) usleep(400);"],
     ids=["long", "short"],
 )
-def test_a_computing_childs_sleeps_are_not_lost_on_a_busy_machine(host, kind, child, monkeypatch):
+def test_a_childs_sleeps_are_not_lost_on_a_busy_machine(one_processor, host, kind, child, monkeypatch):
+    """On one processor, the lab's own looks keep a brief sleeper awake."""
     monkeypatch.setattr(elapsed, "CROWDING_STEP", 1000)
     monkeypatch.setattr("os.getloadavg", lambda: (1000, 0, 0))
     sample = host.run(kind(f"if (!fork()) {{ work(); {child} _exit(0); }} wait(0);", top=TOP))
-    assert sample.seconds > sample.cpu_seconds + 0.2 or sample.unchecked == waits.UNTOLD
+    assert sample.seconds > sample.cpu_seconds + 0.3 or sample.unchecked == waits.UNTOLD
 
 
 @pytest.mark.slow
@@ -175,6 +176,13 @@ def test_a_computing_childs_sleeps_are_not_lost_on_a_busy_machine(host, kind, ch
 )
 def test_the_watched_run_leaves_out_a_sleep_that_adds_nothing_to_the_time(host, source):
     assert watched(host, source).waiting.most < 0.2
+
+
+@pytest.mark.slow
+def test_the_work_of_a_child_that_comes_and_goes_is_no_waiting(host):
+    body = "int i; for (i = 0; i < 12; i++) { if (!fork()) work(), _exit(0); wait(0); usleep(3000); }"
+    watch = watched(host, plain(body, TOP))
+    assert watch.waiting.least < watch.awake / 2
 
 
 @pytest.mark.slow

@@ -143,14 +143,6 @@ def test_a_long_program_is_refused_after_one_further_try():
         judge(iter([15, 15]))
 
 
-@pytest.fixture
-def one_processor():
-    allowed = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {min(allowed)})
-    yield
-    os.sched_setaffinity(0, allowed)
-
-
 @pytest.mark.slow
 def test_a_program_is_not_held_still_before_it_can_be_let_go(one_processor, host):
     """With one processor and so short a slice, the first holding would come before the tracing has begun."""

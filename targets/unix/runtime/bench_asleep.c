@@ -99,7 +99,7 @@ static void ask_for_short_slices(void)
 }
 
 /* Takes the time, and the seconds that the family has run and queued for since it was last found asleep. Those leave
- * out a member that came and went, so after any change no more counts than the time since the last look. */
+ * out a member that a signal ended, so after any change no more counts than the time since the last look. */
 static double idle_since_last_asleep(const bench_looks *looks, double now, double busy)
 {
     double idle = now - looks->last_asleep - busy, unseen = now - looks->last_look;

@@ -179,8 +179,8 @@ def test_the_watched_run_leaves_out_a_sleep_that_adds_nothing_to_the_time(host, 
 
 
 @pytest.mark.slow
-def test_the_work_of_a_child_that_comes_and_goes_is_no_waiting(host):
-    body = "int i; for (i = 0; i < 12; i++) { if (!fork()) work(), _exit(0); wait(0); usleep(3000); }"
+def test_the_work_of_a_child_that_a_signal_ends_is_no_waiting(host):
+    body = "int i; for (i = 0; i < 8; i++) { if (!fork()) work(), raise(SIGKILL); wait(0); usleep(3000); }"
     watch = watched(host, plain(body, TOP))
     assert watch.waiting.least < watch.awake / 2
 

@@ -140,7 +140,7 @@ class EmulatorDriver(AgentDriver[E]):
             clock, for_clock = self._new_clock(Path(folder))
             line = EmulatorLine([str(self.program), *arguments, *for_clock], Path(folder), listener)
             self._held.enter_context(contextlib.closing(line))
-            clock.attach(self._held)
+            clock.attach(line.pid, self._held)
         number = Listener(line, firmware.agent_disk(self.baud)).beacon(START_UP)
         if number is None:
             raise Unreachable(

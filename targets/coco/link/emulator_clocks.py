@@ -1,10 +1,11 @@
 """An emulator at full speed has no use for the host's clock. These read its own, at each write to a port."""
 
 import contextlib
+import os
 import socket
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from retrobench.harness.errors import Unreachable
@@ -26,7 +27,7 @@ class EmulatorClock(ABC):
     def __init__(self, port: int) -> None:
         self.port = port
 
-    def attach(self, held: contextlib.ExitStack) -> None:  # noqa: B027
+    def attach(self, pid: int, held: contextlib.ExitStack) -> None:  # noqa: B027
         """Call this once the emulator is running."""
 
     @abstractmethod
@@ -59,13 +60,15 @@ class XroarClock(EmulatorClock):
             self._address = probe.getsockname()
         return ["-gdb", "-gdb-ip", host, "-gdb-port", str(self._address[1])]
 
-    def attach(self, held: contextlib.ExitStack) -> None:
+    def attach(self, pid: int, held: contextlib.ExitStack) -> None:
         self._ticks: list[int] = []
         try:
             self._stub = held.enter_context(socket.create_connection(self._address, timeout=30))
             self._stub.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            self._send(b"Z2,%x,1" % self.port)
-            self._receive()
+            # The stub needs a lock that XRoar at full speed takes back before another processor can wake.
+            with _on_one_processor(pid):
+                self._send(b"Z2,%x,1" % self.port)
+                self._receive()
             self._send(b"c")
         except OSError as error:
             raise Unreachable(
@@ -102,3 +105,16 @@ class XroarClock(EmulatorClock):
                 raise ConnectionError("it hung up")
             heard += byte
         return heard.partition(b"$")[2][:-3]
+
+
+@contextlib.contextmanager
+def _on_one_processor(pid: int) -> Iterator[None]:
+    allowed = os.sched_getaffinity(pid)
+
+    def allow(processors: set[int]) -> None:
+        for thread in Path(f"/proc/{pid}/task").iterdir():
+            os.sched_setaffinity(int(thread.name), processors)
+
+    allow({min(allowed)})
+    yield
+    allow(allowed)

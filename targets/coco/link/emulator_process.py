@@ -50,6 +50,10 @@ class EmulatorLine:
             self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             self._held = stack.pop_all()
 
+    @property
+    def pid(self) -> int:
+        return self._child.pid
+
     def now(self) -> float:
         if self._child.poll() is not None:
             raise self._ended()

@@ -145,7 +145,6 @@ def _named_in_full(commands: str, makes: Sequence[MakeRun], folder: BuildFolder)
 
     A compiled program is an installed tool, such as CMake, unless a rule depends on it.
     """
-    goals = [goal for make in makes for goal in make.goals]
     scratch = Path(folder.root).parent.resolve()
 
     def the_users(words: set[str]) -> set[Path]:
@@ -153,8 +152,8 @@ def _named_in_full(commands: str, makes: Sequence[MakeRun], folder: BuildFolder)
             path for path in full_paths_in(words) if is_the_users(path) and not path.is_relative_to(scratch)
         }
 
-    called = the_users({commands, *(goal.recipe for goal in goals)})
-    needed = the_users({name for goal in goals for name in goal.needs})
+    called = the_users({commands, *(line for make in makes for line in make.recipe_lines)})
+    needed = the_users({name for make in makes for goal in make.goals for name in goal.needs})
     return sorted(needed | {path for path in called if not _is_compiled(path)})
 
 

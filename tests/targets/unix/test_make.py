@@ -202,6 +202,7 @@ def test_a_hidden_failure_never_leaves_an_earlier_steps_product(anywhere, comman
     [
         ("v.h: {0}\n\tsh $< >$@", {"make": []}),
         ("v.h:\n\t/bin/sh {0} >$@", {"make": []}),
+        ("GEN = sh $(TOOLS)/{0.name}\nTOOLS := {0.parent}\nv.h:\n\t@$(GEN) >$@", {"make": []}),
         ("", {"build": ["sh {0} >v.h", "make"]}),
     ],
 )

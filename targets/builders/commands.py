@@ -145,6 +145,7 @@ def _named_in_full(commands: str, makes: Sequence[MakeRun], folder: BuildFolder)
 
     A compiled program is an installed tool, such as CMake, unless a rule depends on it.
     """
+    makes = [make for make in makes if "/CMakeFiles/" not in make.cwd]  # CMake's trials, of its own sources
     scratch = Path(folder.root).parent.resolve()
 
     def the_users(words: set[str]) -> set[Path]:

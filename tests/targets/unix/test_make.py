@@ -221,6 +221,14 @@ def test_an_installed_tool_is_not(host, tmp_path_factory):
     assert tool not in host.build(files, **MAKE).inputs
 
 
+def test_nor_is_what_cmake_tries_the_compiler_with(host, tmp_path_factory):
+    probe = tmp_path_factory.mktemp("opt") / "CMakeCCompilerABI.c"
+    probe.write_text("int abi;")
+    files = {"trial.mk": f"abi.o: {probe}\n\t$(CC) -c -o $@ $<", "main.c": plain("")}
+    trial = "mkdir -p CMakeFiles/try && make -C CMakeFiles/try -f ../../trial.mk"
+    assert probe not in host.build(files, build=[trial, "$CC -o it main.c"], binary="it").inputs
+
+
 def test_a_build_may_fall_back_on_another_command(anywhere):
     command = "$CC -DLAB=} -o it main.c work.c || $CC -o it main.c work.c; $CC -o /dev/null absent.c || :"
     assert anywhere.run(PARTS, build=[command], binary="it").output == b"0"

@@ -20,7 +20,7 @@ ALIKE = 1.5  # as a ratio of two costs: wide enough for one sample on a busy mac
 TOO_FAR_OFF = 1.25  # as a ratio of two speeds
 MOST_PER_INSTRUCTION = 64  # ops, if each is one bit of a register
 WITHIN_A_BYTE = (64, 128)  # counts that no counter loses, and that fill an unrolled loop
-FAR_TOO_LOW = 2  # likewise a ratio: from so small a job, the cost of a large one is known less well
+FAR_TOO_LOW = 2  # as TOO_FAR_OFF, but from jobs so small that they say less about a large one
 
 
 class _Change(NamedTuple):

@@ -155,10 +155,11 @@ def _named_in_full(commands: str, makes: Sequence[MakeRun], folder: BuildFolder)
 
     called = the_users({commands, *(line for make in makes for line in make.recipe_lines)})
     needed = the_users({name for make in makes for goal in make.goals for name in goal.needs})
-    return sorted(needed | {path for path in called if not _is_compiled(path)})
+    return sorted(needed | {path for path in called if not _is_elf(path)})
 
 
-def _is_compiled(path: Path) -> bool:
+def _is_elf(path: Path) -> bool:
+    """Narrower than `leftovers.is_compiled`: an archive that a recipe names is still an input."""
     with contextlib.suppress(OSError), path.open("rb") as file:
         return file.read(4) == b"\x7fELF"
     return False

@@ -49,10 +49,11 @@ def unused_defines(
         return None
 
     usual, unused = expanded(defines) if defines else [], []
+    macros = {*defines_in(arguments), *defines}
     for name, value in defines.items():
         others = {key: each for key, each in defines.items() if key != name}
         is_used = changes(others | {name: "@"})  # which not even #if can read
-        is_a_word = str(value).isidentifier() and value not in {**defines_in(arguments), **defines}
+        is_a_word = str(value).isidentifier() and value not in macros
         # If the sources make that word a macro, theirs takes the place of this one.
         if (
             is_used is None

@@ -38,6 +38,10 @@ class Orders:
     settings: Sequence[Setting]  # those in the variant's commands
     home: str = ""  # the benchmark's folder, in the copy
 
+    @property
+    def c_macros(self) -> Defines:
+        return {**defines_in(self.flags), **self.defines}
+
 
 @dataclass(frozen=True)
 class Product:
@@ -99,7 +103,7 @@ def _lwasm(orders: Orders, arguments: list[str], _own: Path) -> list[Product]:
         cc, flags = orders.cc, with_values_joined(orders.flags)  # after a source, lwasm misreads `-I dir`
         defines: Defines = as_numbers({**options.parse(flags).defines, **orders.defines})
     else:  # for the assembly beside CMOC's C
-        cc, flags, defines = "lwasm", [], numbers_among({**defines_in(orders.flags), **orders.defines})
+        cc, flags, defines = "lwasm", [], numbers_among(orders.c_macros)
     passed_on = defines_passed_on(orders.settings, options.parse(arguments).defines)
     defines = {**passed_on, **numbers_among(passed_on), **defines}
     arguments = [*_includes(flags, orders.home), *arguments, *flags, *define_flags(defines)]
@@ -139,10 +143,9 @@ def _lwlink(orders: Orders, arguments: list[str], own: Path) -> list[Product]:
 
 def _cmoc(orders: Orders, arguments: list[str], own: Path) -> list[Product]:
     passed_on = defines_passed_on(orders.settings, defines_in(arguments))
-    defines = {**defines_in(orders.flags), **orders.defines}
     arguments = [*_includes(orders.flags, orders.home), *arguments, *orders.flags]
     with tempfile.TemporaryDirectory() as scratch:
-        call = CmocCall(str(orders.cc), arguments, defines, passed_on, Path.cwd(), Path(scratch))
+        call = CmocCall(str(orders.cc), arguments, orders.c_macros, passed_on, Path.cwd(), Path(scratch))
         said = [line for line in _run(call.argv).splitlines() if not line.startswith("<command")]  # ours won
         objects, program = call.objects("\n".join(said)), call.program()
     products = [Product("cmoc", each) for each in objects]

@@ -49,10 +49,10 @@ def noting_reads(files: set[Path], folder: Path) -> Iterator[None]:
         read = [Path(name) for name, to_read in reads.opened.items() if to_read]
         if reads.unseen:
             read += [path for path in folder.rglob("*") if "__pycache__" not in path.parts]
-        files.update(filter(is_the_users, (_source_of(path).resolve() for path in read)))
+        files.update(filter(is_the_users, (source_of(path).resolve() for path in read)))
 
 
-def _source_of(path: Path) -> Path:
+def source_of(path: Path) -> Path:
     """An import opens only the bytecode, if that is up to date."""
     if path.parent.name == "__pycache__":
         return path.parent.parent / f"{path.name.partition('.')[0]}.py"

@@ -1,6 +1,5 @@
 """Running a variant's `make` or `build`, with stand-ins for the tools that the toolchain must supply."""
 
-import contextlib
 import os
 import posixpath
 import re
@@ -13,12 +12,12 @@ from subprocess import CompletedProcess
 from retrobench.harness.errors import BuildFailed
 from retrobench.harness.model.job import Job
 from retrobench.harness.model.variant import Variant
-from retrobench.harness.system.opened_files import full_paths_in, is_the_users
 from retrobench.targets.builders.failures import require_success
 from retrobench.targets.builders.folder import BuildFolder
 from retrobench.targets.builders.generated import ask_makes
 from retrobench.targets.builders.makes import FIRST_MAKEFILE, MakeRun, without_databases
 from retrobench.targets.builders.originals import Originals
+from retrobench.targets.builders.outside_inputs import outside_inputs, traced
 from retrobench.targets.builders.regeneration import Regeneration
 from retrobench.targets.builders.scripts import (
     DATE,
@@ -80,20 +79,20 @@ def run_commands(
     regeneration = Regeneration(job, folder, originals)
     overrides = overrides_for([])
 
-    def run(commands: Sequence[str]) -> CompletedProcess[bytes]:
+    def prepared(commands: Sequence[str]) -> list[str]:
         if variant.make is not None:
             commands = [shlex.join(["make", *overrides]) + commands[0].removeprefix("make")]
         scripts["build"] = build_script(commands, variables)
         scripts["first.mk"] = FIRST_MAKEFILE + regeneration.keeping_rule()
         folder.put({f"{folder.own}/{name}": os.fsencode(text) for name, text in scripts.items()})
-        return folder.run(["sh", f"{folder.own}/build", folder.own, folder.root, folder.home])
+        return ["sh", f"{folder.own}/build", folder.own, folder.root, folder.home]
 
     def again(commands: Sequence[str]) -> bool:
         folder.start_again(regeneration.absent)
-        return not run(commands).returncode
+        return not folder.run(prepared(commands)).returncode
 
     while True:  # until a try has had all that it needs, and nothing that an earlier build made
-        result = run(commands_of(variant))
+        result = folder.run(traced(prepared(commands_of(variant)), folder))
         if not folder.widen():
             calls = calls_noted(folder)
             found = ask_makes(job, folder, calls, result.stdout, originals.tracked)
@@ -130,7 +129,7 @@ def run_commands(
         name for each in found.makes for name in each.makefiles if not name.startswith(SYSTEMS_MAKEFILES)
     ]
     inputs = [*folder.files_read(), *filter(None, map(folder.original, makefiles))]
-    inputs += _named_in_full(shown, found.makes, folder)
+    inputs += outside_inputs(folder, calls, found.makes)
     data = folder.read(binary)
     if not data:
         raise BuildFailed(f"the build ended well but left no {binary}. Check bench.toml.", log=log)
@@ -138,31 +137,6 @@ def run_commands(
     regeneration.refuse_losses(found, calls, log)
     generated = {*folder.leftovers, *regeneration.absent, *found.goals} - found.kept
     return Made(data, calls, shown, inputs, log, generated, regeneration.restored, found.makes, again)
-
-
-def _named_in_full(commands: str, makes: Sequence[MakeRun], folder: BuildFolder) -> list[Path]:
-    """The user's files that the build reaches without its copy, such as a generator.
-
-    A compiled program is an installed tool, such as CMake, unless a rule depends on it.
-    """
-    makes = [make for make in makes if "/CMakeFiles/" not in make.cwd]  # CMake's trials, of its own sources
-    scratch = Path(folder.root).parent.resolve()
-
-    def the_users(words: set[str]) -> set[Path]:
-        return {
-            path for path in full_paths_in(words) if is_the_users(path) and not path.is_relative_to(scratch)
-        }
-
-    called = the_users({commands, *(line for make in makes for line in make.recipe_lines)})
-    needed = the_users({name for make in makes for goal in make.goals for name in goal.needs})
-    return sorted(needed | {path for path in called if not _is_elf(path)})
-
-
-def _is_elf(path: Path) -> bool:
-    """Narrower than `leftovers.is_compiled`: an archive that a recipe names is still an input."""
-    with contextlib.suppress(OSError), path.open("rb") as file:
-        return file.read(4) == b"\x7fELF"
-    return False
 
 
 def _names_used(calls: Sequence[ToolCall], makes: Sequence[MakeRun]) -> Iterator[str]:

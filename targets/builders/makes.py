@@ -3,13 +3,11 @@
 import os
 import posixpath
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 DATABASE = re.compile(rb"# GNU Make [\d.]+\n.*?\n# Finished Make data base[^\n]*\n\n?", re.DOTALL)
 VARIABLE = re.compile(r"^([\w.]+) := (.*)", re.MULTILINE)
-DEFINITION = re.compile(r"^([\w.-]+) :?= (.*)", re.MULTILINE)
-REFERENCE = re.compile(r"\$[({]([\w.-]+)[)}]")
 GIVEN = re.compile(r"^# command line\n(\w+) :?= (.*)", re.MULTILINE)
 NAME = re.compile(r"(?:^#.*\n)*^([^#\t\n].*?)::?(?: (.*)|$)", re.MULTILINE)
 RECIPE = re.compile(r"^#  (?:recipe|commands) to execute.*", re.MULTILINE)
@@ -49,7 +47,6 @@ class MakeRun:
     goals: Sequence[Goal]
     kept: Sequence[str]  # the files named with -o
     missed: Sequence[str]  # those that it looked for in vain, as with -include
-    recipe_lines: Collection[str]  # those of its goals, with variables filled in, but no function called
 
 
 def runs_in(printed: bytes) -> Iterator[MakeRun]:
@@ -85,22 +82,7 @@ def runs_in(printed: bytes) -> Iterator[MakeRun]:
             goals,
             kept,
             missed,
-            _filled_in({line for goal in goals for line in goal.recipe.splitlines()}, head),
         )
-
-
-def _filled_in(lines: Collection[str], variables: str) -> set[str]:
-    definitions = dict(DEFINITION.findall(variables))
-    values: dict[str, str] = {}
-
-    def value_of(reference: re.Match[str]) -> str:
-        name = reference[1]
-        if name not in values:
-            values[name] = ""  # in case it refers to itself
-            values[name] = REFERENCE.sub(value_of, definitions.get(name, ""))
-        return values[name]
-
-    return {REFERENCE.sub(value_of, line) for line in lines}
 
 
 def without_databases(printed: bytes) -> bytes:

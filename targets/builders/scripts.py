@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from retrobench.targets.builders.folder import BuildFolder
+from retrobench.targets.builders.tracer import UNTRACED
 
 CALL = "retrobench-call"  # in the log, the line that begins each one
 MAKES = ("make", "gmake")
@@ -16,6 +17,7 @@ STRAYED = "notes/strayed"  # in the lab's folder: a tool that was called outside
 OPTIONS = "notes/options"  # a checksum of each call's options
 EXPECTED = "expected"  # if this is there, a call fails unless its checksum is in it
 
+# A sanitizer's leak check fails under the tracer, and with it each trial program of configure.
 PRELUDE = """RETROBENCH_OWN=$1 RETROBENCH_COPY=$2 RETROBENCH_PATH=$PATH
 for name in make gmake; do
     if command -v $name >/dev/null; then ln -f "$1/make" "$1/tools/$name"; fi
@@ -25,7 +27,7 @@ export RETROBENCH_OWN RETROBENCH_COPY RETROBENCH_PATH PATH MAKEFILES GNUMAKEFLAG
 export GIT_CEILING_DIRECTORIES="${1%/*}"
 unset MAKEFLAGS MFLAGS MAKELEVEL CDPATH GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE
 cd "$3" && rm -rf "$1/calls" "$1/notes" && mkdir "$1/calls" "$1/notes" "$1/notes/tmp" || exit
-export TMPDIR="$1/notes/tmp"
+export TMPDIR="$1/notes/tmp" LSAN_OPTIONS=detect_leaks=0
 shift 3
 """
 NOTE_CALL = f"""printf '%s\\n' {CALL} "${{0##*/}}" "$here" "$@" >>"$RETROBENCH_OWN/calls/$$"
@@ -52,6 +54,7 @@ exec date ${SOURCE_DATE_EPOCH:+-d "@$SOURCE_DATE_EPOCH"} "$@"
 """
 STAND_IN = f"""#!/bin/sh
 PATH=$RETROBENCH_PATH
+export {UNTRACED}=yes
 here=`pwd -P` trial=
 case $here/ in "${{RETROBENCH_COPY%/*}}"/*) ;; *)
     echo "${{0##*/}} in $here" >"$RETROBENCH_OWN/{STRAYED}"

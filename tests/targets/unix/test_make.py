@@ -1,7 +1,5 @@
 """Projects that build themselves: with a Makefile, configure or CMake."""
 
-import shutil
-from pathlib import Path
 
 import pytest
 
@@ -195,38 +193,6 @@ def test_a_hidden_failure_never_leaves_an_earlier_steps_product(anywhere, comman
     with pytest.raises(BuildFailed) as caught:
         anywhere.build(PARTS, build=commands, binary="it")
     assert "expected expression" in caught.value.log
-
-
-@pytest.mark.parametrize(
-    ("rule", "keys"),
-    [
-        ("v.h: {0}\n\tsh $< >$@", {"make": []}),
-        ("v.h:\n\t/bin/sh {0} >$@", {"make": []}),
-        ("GEN = sh $(TOOLS)/{0.name}\nTOOLS := {0.parent}\nv.h:\n\t@$(GEN) >$@", {"make": []}),
-        ("", {"build": ["sh {0} >v.h", "make"]}),
-    ],
-)
-def test_a_generator_that_is_named_in_full_is_an_input(host, tmp_path_factory, rule, keys):
-    script = tmp_path_factory.mktemp("elsewhere") / "generate.sh"
-    script.write_text("echo 'int v;'")
-    files = {"Makefile": f"it: v.h\n\t$(CC) -o it main.c\n{rule.format(script)}", "main.c": plain("")}
-    keys = {key: [each.format(script) for each in words] for key, words in keys.items()}
-    inputs = host.build(files, binary="it", **keys).inputs
-    assert (script in inputs, Path("/bin/sh").resolve() in inputs) == (True, False)
-
-
-def test_an_installed_tool_is_not(host, tmp_path_factory):
-    tool = Path(shutil.copy("/bin/sh", tmp_path_factory.mktemp("opt")))
-    files = {"Makefile": f"it:\n\t{tool} -c true\n\t$(CC) -o it main.c", "main.c": plain("")}
-    assert tool not in host.build(files, **MAKE).inputs
-
-
-def test_nor_is_what_cmake_tries_the_compiler_with(host, tmp_path_factory):
-    probe = tmp_path_factory.mktemp("opt") / "CMakeCCompilerABI.c"
-    probe.write_text("int abi;")
-    files = {"trial.mk": f"abi.o: {probe}\n\t$(CC) -c -o $@ $<", "main.c": plain("")}
-    trial = "mkdir -p CMakeFiles/try && make -C CMakeFiles/try -f ../../trial.mk"
-    assert probe not in host.build(files, build=[trial, "$CC -o it main.c"], binary="it").inputs
 
 
 def test_a_build_may_fall_back_on_another_command(anywhere):

@@ -12,6 +12,7 @@ from retrobench.harness.model.settings import Toolchain
 from retrobench.harness.model.variant import Variant
 from retrobench.targets.coco.builders import binary
 from retrobench.targets.coco.builders.binary import run_tool
+from retrobench.targets.coco.builders.options import defines_in
 
 SUFFIXES = (".c", ".asm", ".s")
 
@@ -30,7 +31,6 @@ class Cmoc:
 
     def build(self, job: Job) -> Binary:
         from retrobench.targets.coco.builders.cmoc_call import CmocCall  # other builds start sooner
-        from retrobench.targets.coco.builders.preprocessor import defines_in
 
         cc, folder, sources = str(self.toolchain.cc), job.folder.absolute(), job.variant.sources
         flags = [*self.toolchain.flags, *job.variant.flags]

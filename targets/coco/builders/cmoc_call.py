@@ -11,6 +11,7 @@ from retrobench.harness.errors import BuildFailed
 from retrobench.targets.coco.builders import dropping, lwtools, narrowing, options, preprocessor
 from retrobench.targets.coco.builders.binary import CocoBinary, linker_inputs, with_values_joined
 from retrobench.targets.coco.builders.defines import Defines, numbers_among
+from retrobench.targets.coco.builders.options import define_flags, defines_in
 from retrobench.targets.coco.builders.ready_built import with_symbols
 from retrobench.targets.m6809.symbol_files import parse_symbols
 
@@ -46,15 +47,14 @@ class CmocCall:
             else:
                 self._files.append(word)
         self._macros = {**passed_on, **defines}
-        own = {f"-D{name}" for name in self._macros}
-        others = [word for word in given if word.partition("=")[0] not in own]
+        others = [word for word in given if not defines_in([word]).keys() & self._macros.keys()]
         self._settings = [word for word in others if not word.startswith(NOT_SETTINGS)]
         self._lwasm = self._tool("lwasm", given)
         noting = [
-            self._noting("lwasm", [self._lwasm, *preprocessor.define_flags(self._numbers)]),
+            self._noting("lwasm", [self._lwasm, *define_flags(self._numbers)]),
             self._noting("lwlink", [self._tool("lwlink", given)]),
         ]
-        added = ["--intermediate", *noting, *preprocessor.define_flags(defines)]  # the first leaves a map
+        added = ["--intermediate", *noting, *define_flags(defines)]  # the first leaves a map
         self.argv = [cc, *given, *added, *self._files, *libraries]  # the only order that CMOC takes
 
     def objects(self, said: str) -> list[CocoBinary]:
@@ -95,7 +95,7 @@ class CmocCall:
         """What holds for its C sources together."""
         cc, settings, folder, defines = self._cc, self._settings, self._folder, self._macros
         sources = [name for name in self._files if not name.endswith(NOT_C)]
-        flags = [*settings, *preprocessor.define_flags(defines)]
+        flags = [*settings, *define_flags(defines)]
         read = preprocessor.files_read(cc, flags, sources, folder)
         preprocessor.refuse_overrides(read, flags, said)
         narrowing.require_whole(cc, settings, sources, folder, defines)

@@ -13,7 +13,7 @@ from retrobench.harness.errors import BuildFailed, LabError
 from retrobench.targets.coco.builders.binary import run_tool
 from retrobench.targets.coco.builders.c_constants import constants_in, marked, unmarked, written_out
 from retrobench.targets.coco.builders.defines import Defines, losses, numbers_among
-from retrobench.targets.coco.builders.preprocessor import define_flags
+from retrobench.targets.coco.builders.options import define_flags
 from retrobench.targets.m6809.assembler import assemble
 
 # Each signed type's limit, and the flags that make CMOC name it where it is given a long.

@@ -1,6 +1,7 @@
-"""lwasm's command line, which the built-in assembler obeys too."""
+"""lwasm's command line, which the built-in assembler obeys too; and -D, which CMOC shares with it."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from retrobench.harness.errors import BuildFailed
@@ -13,6 +14,7 @@ SHORT = {
 SWITCHES = ("-s", "-b", "-r", "-9", "-3")
 NEED_A_VALUE = ("--define", "--includedir", "--pragma", "--format", "--output", "--tabs")
 REPORTS = ("--map", "--list", "--symbol-dump", "--symbols", "--symbols-nolocals", "--list-nofiles", "--tabs")
+DEFINE = re.compile(r"(?:-[sbr93]*D|--define(?:=|$))(.*)", re.DOTALL)  # it may end a run of SWITCHES
 
 
 @dataclass
@@ -35,13 +37,32 @@ class LwasmOptions:
             f"--format={self.format}",
             *self.others,
             *(f"--pragma={name}" for name in self.pragmas),
-            *(f"--define={name}={value}" for name, value in self.defines.items()),
+            *define_flags(self.defines),
             *(f"--includedir={name}" for name in self.include_dirs),
         ]
 
 
+def each_define(arguments: Sequence[str]) -> Iterator[tuple[str, int | str]]:
+    """The name and value of each -D, in order."""
+    words = iter(arguments)
+    for word in words:
+        option = DEFINE.fullmatch(word)
+        if option:
+            name, sign, value = (option[1].strip() or next(words, "")).partition("=")
+            yield name, value if sign else 1
+
+
+def defines_in(arguments: Sequence[str]) -> dict[str, int | str]:
+    return dict(each_define(arguments))
+
+
+def define_flags(defines: Mapping[str, int | str]) -> list[str]:
+    return [f"-D{name}={value}" for name, value in defines.items()]
+
+
 def parse(arguments: Sequence[str]) -> LwasmOptions:
-    options, rest = LwasmOptions(), list(arguments)
+    defines = {name: value or 0 for name, value in each_define(arguments)}  # to lwasm, an empty one is 0
+    options, rest = LwasmOptions(defines), list(arguments)
     while rest:
         argument = rest.pop(0)
         if argument == "--":
@@ -61,16 +82,13 @@ def parse(arguments: Sequence[str]) -> LwasmOptions:
             if not rest:
                 raise BuildFailed(f"The flag {argument} needs a value. Put one after it.")
             value = rest.pop(0)
-        if not _take(options, name, value):
+        if name != "--define" and not _take(options, name, value):
             options.others.append(argument)
     return options
 
 
 def _take(options: LwasmOptions, name: str, value: str) -> bool:
-    if name == "--define":
-        symbol, sign, expression = value.partition("=")
-        options.defines[symbol] = (expression or 0) if sign else 1
-    elif name == "--includedir":
+    if name == "--includedir":
         options.include_dirs.append(value)
     elif name == "--pragma":
         options.pragmas += value.split(",")

@@ -7,21 +7,13 @@ from pathlib import Path
 
 from retrobench.harness.errors import BuildFailed
 from retrobench.targets.builders.macros import means_off, switched_on, taken_for_zero
-from retrobench.targets.coco.builders.binary import less_cmocs_own, run_tool, with_values_joined
+from retrobench.targets.coco.builders.binary import less_cmocs_own, run_tool
 from retrobench.targets.coco.builders.defines import Defines
+from retrobench.targets.coco.builders.options import define_flags, defines_in
 
 REDEFINED = re.compile(r'warning: ["\']?(\w+)["\']? (?:macro )?redefined')
 UNDEFINED = re.compile(r"^\s*#\s*undef\s+(\w+)", re.MULTILINE)
 LINE_MARK = re.compile(r'^# \d+ "([^<"][^"]*)"', re.MULTILINE)  # in the preprocessor's output
-
-
-def define_flags(defines: Defines) -> list[str]:
-    return [f"-D{name}={value}" for name, value in defines.items()]
-
-
-def defines_in(flags: Sequence[str]) -> Defines:
-    given = (word[2:].partition("=") for word in with_values_joined(flags) if word.startswith("-D"))
-    return {name: value if sign else 1 for name, sign, value in given}
 
 
 def files_read(cc: str, arguments: Sequence[str], sources: Iterable[str], folder: Path) -> list[Path]:
@@ -71,8 +63,8 @@ def unused_defines(
     return unused
 
 
-def refuse_overrides(files: Iterable[Path], flags: Iterable[str], said: str) -> None:
-    defines = [flag[2:].partition("=")[0] for flag in flags if flag.startswith("-D")]
+def refuse_overrides(files: Iterable[Path], flags: Sequence[str], said: str) -> None:
+    defines = defines_in(flags)
     code = "\n".join(file.read_text("latin-1") for file in files)
     for name in [*REDEFINED.findall(said), *UNDEFINED.findall(code)]:
         if name in defines:

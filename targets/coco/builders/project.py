@@ -23,8 +23,8 @@ from retrobench.targets.builders.settings import settings_of
 from retrobench.targets.coco.builders import builtin, cmoc, lwtools, witness
 from retrobench.targets.coco.builders.binary import CocoBinary, require_routines_linked, unused_by_all
 from retrobench.targets.coco.builders.defines import numbers_among
-from retrobench.targets.coco.builders.passed_on import refuse_undone
-from retrobench.targets.coco.builders.preprocessor import define_flags
+from retrobench.targets.coco.builders.options import define_flags
+from retrobench.targets.coco.builders.passed_on import refuse_undone, try_other_settings
 from retrobench.targets.coco.builders.ready_built import map_beside, with_symbols
 from retrobench.targets.coco.builders.witness import Orders, Product
 from retrobench.targets.m6809 import decb
@@ -40,7 +40,7 @@ def build(job: Job, toolchain: Toolchain) -> Binary:
     if job.variant.defines and tool not in ("lwasm", "cmoc"):
         raise BuildFailed(f"The lab cannot give defines to {tool}. Put them in flags, in its own form.")
     cc = toolchain.cc and str(Path(shutil.which(toolchain.cc) or toolchain.cc).absolute())
-    orders = Orders(tool, cc, flags, job.defines, list(settings_of(job.variant)))
+    orders = Orders(tool, cc, flags, job.defines, try_other_settings(job, flags))
     with local_copy(job, flags) as folder:
         made = _run(job, orders, folder)
         rebuilds = Rebuilds(job.variant, made, folder)
@@ -53,7 +53,8 @@ def build(job: Job, toolchain: Toolchain) -> Binary:
                 f"lab.toml. If a later step changes the program, let binary name the file before that step."
             )
         added = [*flags, *define_flags(job.defines)]
-        refuse_undone(orders.settings, [[*call.args, *added] for call in made.calls if call.tool == tool])
+        calls = [[*call.args, *added] for call in made.calls if call.tool == tool]
+        refuse_undone(list(settings_of(job.variant)), calls)
         binary = replace(_in_the_users_files(parts[0].binary, folder), data=made.data)
         if not binary.labels:
             binary = with_symbols(binary, binary.symbols or _symbols_beside(job, folder, made))

@@ -14,13 +14,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from retrobench.harness.errors import LabError
-from retrobench.targets.builders.settings import Setting
 from retrobench.targets.coco.builders import as_lwasm, builtin, lwtools, options
 from retrobench.targets.coco.builders.binary import CocoBinary, linker_inputs, run_tool, with_values_joined
 from retrobench.targets.coco.builders.cmoc_call import CmocCall
 from retrobench.targets.coco.builders.defines import Defines, as_numbers, no_number, numbers_among
-from retrobench.targets.coco.builders.passed_on import defines_passed_on
-from retrobench.targets.coco.builders.preprocessor import define_flags, defines_in
+from retrobench.targets.coco.builders.options import define_flags, defines_in
+from retrobench.targets.coco.builders.passed_on import Trial, defines_passed_on
 from retrobench.targets.m6809.symbol_files import parse_symbols
 
 COMMAND = [sys.executable, "-P", "-c", f"from {__name__} import main; main()"]
@@ -35,7 +34,7 @@ class Orders:
     cc: str | None
     flags: Sequence[str]
     defines: Defines
-    settings: Sequence[Setting]  # those in the variant's commands
+    trials: Sequence[Trial]
     home: str = ""  # the benchmark's folder, in the copy
 
     @property
@@ -104,7 +103,8 @@ def _lwasm(orders: Orders, arguments: list[str], _own: Path) -> list[Product]:
         defines: Defines = as_numbers({**options.parse(flags).defines, **orders.defines})
     else:  # for the assembly beside CMOC's C
         cc, flags, defines = "lwasm", [], numbers_among(orders.c_macros)
-    passed_on = defines_passed_on(orders.settings, options.parse(arguments).defines)
+    given = options.parse(arguments).defines
+    passed_on = {name: given[name] for name in defines_passed_on(orders.trials, arguments)}
     defines = {**passed_on, **numbers_among(passed_on), **defines}
     arguments = [*_includes(flags, orders.home), *arguments, *flags, *define_flags(defines)]
     asked = replace(options.parse(arguments), fixed_defines=list(defines))  # the last of two defines wins
@@ -142,7 +142,7 @@ def _lwlink(orders: Orders, arguments: list[str], own: Path) -> list[Product]:
 
 
 def _cmoc(orders: Orders, arguments: list[str], own: Path) -> list[Product]:
-    passed_on = defines_passed_on(orders.settings, defines_in(arguments))
+    passed_on = defines_passed_on(orders.trials, arguments)
     arguments = [*_includes(orders.flags, orders.home), *arguments, *orders.flags]
     with tempfile.TemporaryDirectory() as scratch:
         call = CmocCall(str(orders.cc), arguments, orders.c_macros, passed_on, Path.cwd(), Path(scratch))

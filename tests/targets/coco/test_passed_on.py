@@ -33,6 +33,38 @@ def test_a_define_that_a_setting_gives_must_hold(tmp_path, name, setting, option
         assembled(tmp_path, named(name), options, lines, make=[setting])
 
 
+@pytest.mark.parametrize("name", ["builtin", "lwasm"])
+@pytest.mark.parametrize(
+    ("setting", "options", "lines", "cause"),
+    [
+        ("N=700", "-DM=$(shell expr $(N) \\* 100)", "ldx #M", "M is too large"),
+        ("N=700", "-DM=$(N)00", "M: set 1|ldx #M", "ifndef M"),
+        ("SIZE=big", "-DM=$(if $(filter big,$(SIZE)),70000,7)", "ldx #M", "M is too large"),
+        ("SLOW=yes", "-DFAST=$(if $(SLOW),0,1)", "ifdef FAST|nop|endc|rts", "would switch it on"),
+    ],
+)
+def test_so_must_one_that_the_makefile_works_out_from_it(tmp_path, name, setting, options, lines, cause):
+    with pytest.raises(BuildFailed, match=cause):
+        assembled(tmp_path, named(name), options, lines, make=[setting])
+
+
+def test_or_that_a_script_works_out_from_its_argument(tmp_path):
+    (tmp_path / "build.sh").write_text("lwasm -DM=$(($1 * 100)) -bo a.bin a.asm\n")
+    assert assembled(tmp_path, BUILTIN, "", "ldx #M", build=["sh build.sh 7"]) == "8e02bc"
+    with pytest.raises(BuildFailed, match="M is too large"):
+        assembled(tmp_path, BUILTIN, "", "ldx #M", build=["sh build.sh 700"])
+
+
+def test_the_makefiles_own_define_may_be_cut_even_after_a_step_that_needs_a_product(tmp_path):
+    recipe = "$(AS) -ro b.raw b.asm|cp b.raw c.raw|$(AS) -DN=$(N) -DSEED=0x1234 -bo $@ a.asm"
+    files = {
+        "a.asm": " org $3000\n fcb N\n fcb SEED\n includebin c.raw\n",
+        "b.asm": " fcb 9\n",
+        "Makefile": f"a.bin:|{recipe}\n".replace("|", "\n\t"),
+    }
+    assert code_of(binary_of(tmp_path, BUILTIN, files, make=["N=5", "AS=lwasm"], binary="a.bin")) == "053409"
+
+
 def test_nor_may_the_lab_undo_it(tmp_path):
     with pytest.raises(BuildFailed, match="undoes its -DN=5"):
         assembled(tmp_path, BUILTIN, "-DN=$(N)", "ldx #N", make=["N=5"], given={"N": 1})
@@ -49,13 +81,16 @@ def test_so_it_is_for_cmoc_where_one_file_may_have_its_own_options(tmp_path):
         files = {
             "a.c": "unsigned n = N; int main() { return 0; }\n",
             "b.c": "int b;\n",
-            "Makefile": "a.bin:\n\tcmoc $(CFLAGS) -O0 -c b.c\n\tcmoc $(CFLAGS) -DN=$(N) $(LAST) a.c b.o\n",
+            "Makefile": "N = $(K)00\n"
+            "a.bin:\n\tcmoc $(CFLAGS) -O0 -c b.c\n\tcmoc $(CFLAGS) -DN=$(N) $(LAST) a.c b.o\n",
         }
         return code_of(binary_of(tmp_path, named("cmoc"), files, make=list(settings), binary="a.bin"))
 
     assert "abcd" in built("N=0xABCD", "CFLAGS=-O1")
     with pytest.raises(BuildFailed, match="N is too large"):
         built("N=70000")
+    with pytest.raises(BuildFailed, match="N is too large"):
+        built("K=700")
     with pytest.raises(BuildFailed, match="undoes its -O1"):
         built("N=5", "CFLAGS=-O1", "LAST=-O2")
 

@@ -46,6 +46,7 @@ def command(
     """
     from retrobench.harness.analysis import stopped
     from retrobench.harness.config.lab import load_lab
+    from retrobench.harness.display.dashboard import withdraw_pass
     from retrobench.harness.display.dashboard.refresh import keeping_dashboard_current
     from retrobench.harness.display.formatting import counted
     from retrobench.harness.display.terminal.closing import show_closing
@@ -68,6 +69,7 @@ def command(
             run, cells, rows = Run.start(lab, samples, timeout), plan(lab, selection), []
         attempt.cells = cells
         stopped.begin(lab.results, run.id, [cell.key for cell in cells])
+        withdraw_pass(lab.results)
         with watching(console, cells) as shown, resumable(lab, run, selection, shown) as watcher:
             rows += execute(lab, cells, run, watcher)
         attempt.rows = rows

@@ -17,7 +17,7 @@ from retrobench.harness.analysis.series import Series, analyse
 from retrobench.harness.analysis.state import survey
 from retrobench.harness.config.benchmark import benchmark_folders
 from retrobench.harness.config.lab import Lab
-from retrobench.harness.display.dashboard import write_dashboard
+from retrobench.harness.display.dashboard import withdraw_pass, write_dashboard
 from retrobench.harness.errors import LabError, UsageError
 from retrobench.harness.execution.pipeline import Watcher, execute, exit_status
 from retrobench.harness.execution.plan import (
@@ -57,6 +57,7 @@ class NightlyRun:
         """Returns the exit status."""
         with self._going_on():
             last_night.begin(junit_file)
+        withdraw_pass(self.lab.results)
         try:
             self._measure()
             with self._going_on():

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,6 +18,11 @@ if TYPE_CHECKING:
 
 PAGE = "index.html"
 MARK = b" retrobench</title>"  # every page of ours has it
+GREEN = re.compile(r'<title>.*?( · retrobench</title>.*?)<h1><span class="good">.*?</h1>', re.DOTALL)
+UNFINISHED = (
+    r"<title>A run has not finished\1<h1>A run has not finished</h1>"
+    '<p class="notice">All that follows is from before it. If it was killed, run <code>lab report</code>.</p>'
+)
 
 
 def replace_page(results: Path, text: str) -> None:
@@ -24,6 +31,16 @@ def replace_page(results: Path, text: str) -> None:
     if old and MARK not in old:
         raise UsageError(f"{page} is not a dashboard, so it was left alone. Move it, or the results folder.")
     replace_file(page, text.encode(errors="replace"))
+
+
+def withdraw_pass(results: Path) -> None:
+    """As a run begins, since one that is killed cannot replace the page."""
+    if not (results / PAGE).exists():
+        return
+    with contextlib.suppress(OSError, UsageError), stopped.page_lock(results):
+        text = (results / PAGE).read_text(errors="replace", encoding="utf-8")
+        if '<h1><span class="good">' in text:
+            replace_page(results, GREEN.sub(UNFINISHED, text, count=1))
 
 
 def write_dashboard(lab: Lab) -> LabReport:

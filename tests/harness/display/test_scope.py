@@ -205,16 +205,16 @@ def test_a_benchmark_that_names_an_unknown_target_did_not_run(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("command", "stop"), [("run", "SIGTERM"), ("run", "SIGKILL"), ("nightly", "SIGTERM")]
-)
+@pytest.mark.parametrize("command", ["run", "nightly"])
+@pytest.mark.parametrize("stop", ["SIGTERM", "SIGKILL"])
 def test_older_rows_do_not_pass_for_a_run_that_was_cut_short(tmp_path, command, stop):
     make_lab(tmp_path, DEMO, "[targets.coco-sim]")
     assert [lab("run", cwd=tmp_path).returncode for _ in range(2)] == [0, 0]
     stopping = f"import os, signal, time\nos.kill(os.getpid(), signal.{stop})\ntime.sleep(60)"
     write(tmp_path, {"benchmarks/demo/reference.py": stopping})
     assert lab(command, cwd=tmp_path).returncode in (130, -9)
-    assert stop == "SIGKILL" or headline_of(tmp_path) == "1 cell not run yet"
+    assert headline_of(tmp_path) == ("A run has not finished" if stop == "SIGKILL" else "1 cell not run yet")
+    assert GREEN not in page_of(tmp_path)
     assert "has not finished" in lab("report", cwd=tmp_path).stdout
     assert lab("compare", cwd=tmp_path).returncode == 2
     write(tmp_path, {"benchmarks/demo/reference.py": REFERENCE})

@@ -47,6 +47,7 @@ def refuse_idle_settings(
             raise BuildFailed(f"configure does not know {option}. Correct it, or remove it.", log=made.log)
 
     recipes = recipes_read(made)
+    settled = {name for name in settled if name.removeprefix("-D") not in rebuilds.unread_macros}
     _refuse_unknown_options(variant, recipes, rebuilds)
     for setting in {each.name: each for each in settings_of(variant) if each.name not in settled}.values():
         name, value = setting.name.removeprefix("-D"), setting.value
@@ -61,7 +62,9 @@ def refuse_idle_settings(
         ):
             tried = f"{setting.name}={quote(others[0] or '')}"
             cause = f"{setting} has no effect: the build is the same with {tried}."
-            raise BuildFailed(f"{cause} {_advice(setting, recipes)}", log=made.log)
+            unread = " or ".join(sorted(rebuilds.unread_macros))
+            macros = f" No source names the macro {unread}, which the build passes." if unread else ""
+            raise BuildFailed(f"{cause}{macros} {_advice(setting, recipes)}", log=made.log)
 
 
 def _refuse_unknown_options(variant: Variant, recipes: str, rebuilds: Rebuilds) -> None:

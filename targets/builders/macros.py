@@ -1,16 +1,18 @@
 """Refusing a macro that does not do what the variant says, in C and in assembly alike."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 
 from retrobench.harness.errors import BuildFailed
 from retrobench.harness.model.spelling import nearest
 from retrobench.harness.model.variant import Variant
-from retrobench.targets.builders.project import text_of
+from retrobench.targets.builders.project import RECIPE, SCRIPT, text_of
+from retrobench.targets.builders.scripts import ToolCall
 from retrobench.targets.builders.settings import OFF
 
 HABITUAL = re.compile(r"_\w*|NDEBUG")  # these are addressed to the system's headers
+MACRO_OPTION = re.compile(r"(?<![\w-])-D ?(\w+)")
 C_FILE = re.compile(r"\.([chS]|[ch](pp|xx|\+\+)|cc|hh|C)")
 ASSEMBLY_COMMENT = re.compile(r";.*|^[ \t]*\*.*", re.MULTILINE)
 COMMENT_OR_STRING = re.compile(r'/\*.*?\*/|//[^\n]*|"(?:[^"\\\n]|\\.)*"', re.DOTALL)
@@ -22,7 +24,7 @@ def refuse_unknown_macros(variant: Variant, inputs: Collection[Path], is_idle: C
     An idle macro that an input does hold is let be: it may be meant for another machine.
     """
     options = " ".join([*variant.flags, *variant.libs, *(variant.make or []), *variant.build])
-    own = {*variant.defines, *re.findall(r"(?<![\w-])-D ?(\w+)", options)}
+    own = {*variant.defines, *MACRO_OPTION.findall(options)}
     own = {name for name in own if not HABITUAL.fullmatch(name)}
     if not own:
         return
@@ -31,6 +33,17 @@ def refuse_unknown_macros(variant: Variant, inputs: Collection[Path], is_idle: C
         similar = nearest(name, sorted(known, reverse=True), cutoff=0.7)
         advice = f"Did you mean {similar}?" if similar else "Correct its name, or remove it."
         raise BuildFailed(f"no source uses the macro {name}, so it has no effect. {advice}")
+
+
+def unread_macros(calls: Iterable[ToolCall], inputs: Collection[Path]) -> set[str]:
+    """Those that a project's build passes, and that stand in none of its sources."""
+    names = {name for call in calls for word in call.args for name in MACRO_OPTION.findall(word)}
+    names = {name for name in names if not HABITUAL.fullmatch(name)}
+    for path in inputs:
+        if names and path.is_file() and not (RECIPE.fullmatch(path.name) or SCRIPT.fullmatch(path.name)):
+            text = text_of(path)
+            names = {name for name in names if not re.search(rf"{name}\b", text)}
+    return names
 
 
 def means_off(value: int | str) -> bool:

@@ -10,8 +10,9 @@ from itertools import pairwise
 from retrobench.harness.model.variant import Variant
 from retrobench.targets.builders.commands import Made
 from retrobench.targets.builders.folder import BuildFolder
+from retrobench.targets.builders.macros import MACRO_OPTION, unread_macros
 from retrobench.targets.builders.project import CODE
-from retrobench.targets.builders.scripts import EXPECTED, MAKES, OPTIONS, calls_noted
+from retrobench.targets.builders.scripts import EXPECTED, MAKES, OPTIONS, ToolCall, calls_noted
 from retrobench.targets.builders.settings import commands_of, script_options, settings_of
 
 CMAKES_OWN = re.compile(r"/CMakeFiles/(?![^/]*\.dir/)")
@@ -22,15 +23,24 @@ class Rebuilds:
 
     def __init__(self, variant: Variant, made: Made, folder: BuildFolder) -> None:
         self._variant, self._made, self._folder = variant, made, folder
+        self.unread_macros: set[str] = set()  # that the build passes; giving or dropping one is no difference
         if not (any(settings_of(variant)) or script_options(variant)):
             return
+        self.unread_macros = unread_macros(made.calls, made.inputs)
         self._first = self._outcome()
         self._options = self._options_noted()
-        folder.put({f"{folder.own}/{EXPECTED}": b"\n".join([*self._options, b""])})
 
     def differs(self, commands: Sequence[str]) -> bool:
         """It stops at the first tool with new options, so most answers take no compiling."""
-        if not self._made.again(commands) or self._options_noted() - self._options:
+        folder, expected = self._folder, f"{self._folder.own}/{EXPECTED}"
+        folder.put({expected: b"\n".join([*self._options, b""])})
+        is_built = self._made.again(commands)
+        if self._options_noted() - self._options:
+            if not set(map(self._spelt, calls_noted(folder))) <= set(map(self._spelt, self._made.calls)):
+                return True
+            folder.run(["rm", expected])
+            is_built = self._made.again(commands)
+        if not is_built:
             return True
         outcome = self._outcome()
         if len(outcome) != len(self._first):
@@ -62,5 +72,9 @@ class Rebuilds:
             products = [after for word, after in pairwise(call.args) if word == "-o"]
             is_a_probe = "-" in call.args or not names.issuperset(map(posixpath.basename, products))
             if call.tool not in MAKES and not is_a_probe:
-                facts.add(str(call))
+                facts.add(self._spelt(call))
         return facts
+
+    def _spelt(self, call: ToolCall) -> str:
+        words = [word for word in call.args if self.unread_macros.isdisjoint(MACRO_OPTION.findall(word))]
+        return str([call.tool, call.cwd, *words])

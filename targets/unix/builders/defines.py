@@ -72,7 +72,11 @@ def unused_defines(
                 raise taken_for_zero(name, defines[name])
             tested.remove(name)
         used = {name for name in mentioned & tested if _changes_the_code(name, numbers, each, folder)}
-        used |= _expanded(mentioned - tested, each, folder)
+        expanded = _expanded(mentioned - tested, each, folder)
+        for name in sorted(expanded & off):
+            if _is_a_switch_too(name, source, each, folder):
+                raise switched_on(name, values[name], "#if")
+        used |= expanded
         unused = [name for name in unused if name not in used]
         zeros = [name for name in mentioned - used if means_off(values[name])]
         on_at_zero |= {name for name in zeros if _tokens(each.text) != _tokens_without(name, each, folder)}
@@ -171,12 +175,28 @@ def _expanded(names: set[str], each: Preprocessed, folder: BuildFolder) -> set[s
     """Those whose value reaches the compiler. No #if looks at these, so a marker can stand for each value."""
     if not names:
         return set()
-    markers = [flag for name in sorted(names) for flag in (f"-U{name}", f"-D{name}=retrobench_{name}_value")]
-    marked = each.unit.preprocess(folder, *markers)
+    marked = each.unit.preprocess(folder, *_markers(names))
     if marked.returncode:  # one of them names a header, say
         return names if len(names) == 1 else {name for name in names if _expanded({name}, each, folder)}
     code = re.sub(rb"(?m)^#define.*", b"", marked.stdout)  # which -g3 leaves in
     return {name for name in names if f"retrobench_{name}_value".encode() in code}
+
+
+def _is_a_switch_too(name: str, source: str, each: Preprocessed, folder: BuildFolder) -> bool:
+    """Does #ifdef choose code by it, while its value is used just as often without it, as in a printf?
+
+    That is neither a default under #ifndef, nor an optional value that is used under its #ifdef.
+    """
+    if not re.search(rf"(ifn?def|defined)\W+{name}\b", source):
+        return False
+    marked = b" ".join(_tokens(each.unit.preprocess(folder, *_markers({name})).stdout))
+    without, word = b" ".join(_tokens_without(name, each, folder)), re.compile(rf"\b{name}\b".encode())
+    named = marked.replace(f"retrobench_{name}_value".encode(), name.encode())
+    return named != without and len(word.findall(named)) == len(word.findall(without))
+
+
+def _markers(names: set[str]) -> list[str]:
+    return [flag for name in sorted(names) for flag in (f"-U{name}", f"-D{name}=retrobench_{name}_value")]
 
 
 def _tokens_without(name: str, each: Preprocessed, folder: BuildFolder) -> list[bytes]:

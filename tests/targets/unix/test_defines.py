@@ -132,6 +132,29 @@ def test_zero_may_not_switch_a_macro_on(host):
         assert host.build(plain("", top), defines={"FAST": 0})
 
 
+SPELLING = "#define QUOTED(x) #x\n#define TEXT(x) QUOTED(x)\n"
+
+
+@pytest.mark.parametrize("printing", ['printf("FAST=%d", FAST);', "puts(TEXT(FAST));"])
+def test_nor_if_the_program_also_prints_it(host, printing):
+    with pytest.raises(BuildFailed, match="FAST=0 would switch it on"):
+        host.build(plain(printing, f"{SPELLING}#ifdef FAST\nint fast;\n#endif"), defines={"FAST": 0})
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        "#ifndef SEED\n#define SEED 1\n#endif",
+        "#ifdef SEED\nint seed = SEED;\n#endif",
+        "#ifndef SEED\n#error give a seed\n#endif",
+        "#ifndef SEED\nint SEED;\n#endif",
+        "#ifndef SEED\n#define SEED 0\n#define IS_DEFAULT\n#endif",
+    ],
+)
+def test_a_zero_may_be_a_value_that_is_optional(host, top):
+    assert host.run(plain("puts(TEXT(SEED));", SPELLING + top), defines={"SEED": 0}).output == b"0\n"
+
+
 def test_a_bare_define_in_the_flags_may_not_be_overridden_either(host):
     with pytest.raises(BuildFailed, match="#ifndef FAST "):
         host.build(plain("", "#define FAST 0"), flags=["-DFAST"])

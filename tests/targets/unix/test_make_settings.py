@@ -101,6 +101,26 @@ def test_a_variable_that_nothing_reads_is_refused(anywhere, keys, advice):
         anywhere.build(PARTS | {"Makefile": SWITCHED}, binary="it", **keys)
 
 
+@pytest.mark.parametrize("option", ["-DLAB_SMID", "-DLAB_SMID=$(USE_SIMD)", "-DUSE_SIMD=$(USE_SIMD)"])
+def test_nor_may_it_only_add_a_macro_that_no_source_reads(anywhere, option):
+    files = PARTS | {"Makefile": SWITCHED.replace("-DLAB=1", option)}
+    with pytest.raises(BuildFailed, match=r"USE_SIMD=1 has no effect.* No source names the macro \w+_S"):
+        anywhere.build(files, binary="it", make=["USE_SIMD=1"])
+
+
+@pytest.mark.parametrize(
+    ("options", "source"),
+    [
+        ("-DLAB_SMID -DLAB=1", ""),
+        ("-DNDEBUG", ""),
+        ("-DLAB_SMID=3", "#define JOIN(a, b) a##b\n#if JOIN(LAB_, SMID)\nint more = 1;\n#endif\n"),
+    ],
+)
+def test_but_it_may_add_one_beside_another_or_that_is_read_unnamed(host, options, source):
+    files = PARTS | {"Makefile": SWITCHED.replace("-DLAB=1", options), "work.c": source + PARTS["work.c"]}
+    assert "USE_SIMD=1" in host.build(files, binary="it", make=["USE_SIMD=1"]).flags
+
+
 @pytest.mark.parametrize(
     ("start", "word", "output"),
     [

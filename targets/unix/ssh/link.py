@@ -53,6 +53,10 @@ class WatchedSocket:
         self._set(socket.TCP_QUICKACK)  # sshd holds a small packet back until the last is acknowledged
         return data
 
+    def close(self) -> None:
+        """Closing a channel is a message to the jump host. paramiko's thread would print that it failed."""
+        _quietly(self.inner.close)
+
     def _set(self, option: int) -> None:
         if self.tcp:
             self.setsockopt(socket.IPPROTO_TCP, option, 1)
@@ -72,7 +76,7 @@ class SshLink:
         for hop in self.hops:
             wire = WatchedSocket(self._dial(hop))
             wires.append(wire)
-            self._held.callback(_quietly, wire.close)
+            self._held.callback(wire.close)
             self._transport = self._log_in(hop, wire)
         for wire in wires:  # the target's answers cross them all
             wire.last_heard, wire.silence_limit = time.monotonic(), hop.silence_limit

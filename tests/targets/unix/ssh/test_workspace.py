@@ -1,6 +1,7 @@
 import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import example, given, settings
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 
 from retrobench.harness.errors import Crashed, Unreachable
 from retrobench.harness.model.settings import Toolchain
+from retrobench.targets.unix.ssh.link import WatchedSocket
 from retrobench.targets.unix.ssh.store import cksum, read_sum
 from tests.support import aix, sshd
 from tests.support.labs import wait_until
@@ -137,3 +139,9 @@ def test_a_makefile_builds_on_the_imitation_of_aix(connect, start, tmp_path):
     target = Machine(connect(server.settings(legacy=True)), xlc, tmp_path / "benchmark")
     files = {"main.c": plain('printf("made");'), "Makefile": "it:\n\t$(CC) -o it main.c"}
     assert target.run(files, make=[], binary="it").output == b"made"
+
+
+def test_a_channel_through_a_lost_jump_host_closes_quietly():
+    channel = Mock(**{"close.side_effect": EOFError})
+    WatchedSocket(channel).close()
+    channel.close.assert_called_once()

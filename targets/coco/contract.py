@@ -13,3 +13,9 @@ ENTRY_PHASE = 1000  # a call starts this many cycles of the normal clock after t
 
 NTSC_HZ = 14_318_180 / 16  # a CoCo's normal clock
 PAL_HZ = 14_237_530 / 16
+
+# The names by which the lab calls a program, and finds its input and output.
+ROUTINES = ("bench_setup", "bench_run", "bench_finish")
+PLACES = ("bench_input", "bench_input_size", "bench_output", "bench_output_size")
+ENDS = ("bench_input_end", "bench_output_end")
+NAMES = (*ROUTINES, *PLACES, *ENDS, "bench_piece")

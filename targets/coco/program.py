@@ -13,16 +13,14 @@ from retrobench.harness.model.job import Address, Program
 from retrobench.harness.model.spelling import suggest
 from retrobench.targets.coco.builders.binary import CocoBinary
 from retrobench.targets.coco.cmoc_runtime import Runtime, runtime_of
-from retrobench.targets.coco.contract import ALL_RAM, RAM
+from retrobench.targets.coco.contract import ALL_RAM, NAMES, PLACES, RAM, ROUTINES
 from retrobench.targets.m6809 import decb
 from retrobench.targets.m6809.decb import Image
 from retrobench.targets.m6809.disassembler import LONGEST, size_of
 
 Stretch = tuple[Address, int]  # where it starts, and its length
 FARTHEST_LABEL = 0x2000
-CONTRACT_LABELS = {
-    "bench_setup", "bench_finish", "bench_input", "bench_input_size", "bench_output", "bench_output_size",
-}  # fmt: skip
+CONTRACT_LABELS = {*ROUTINES, *PLACES} - {"bench_run"}
 _NUMBER = r"(?:\$|0x|&h)([0-9a-f]+)|([0-9]+)"
 
 
@@ -35,10 +33,11 @@ class CocoProgram(Program):
     has_entry: bool = True  # if not, the image's is its first byte
     peek: Sequence[Stretch] = ()  # the output, where no label says where it is
     all_ram: bool = False  # it starts with RAM in place of the ROM
-    warnings: Sequence[str] = ()  # these five as in `CocoBinary`
+    warnings: Sequence[str] = ()  # these six as in `CocoBinary`
     direct_pages: Mapping[int, int] = field(default_factory=dict)
     instructions: Mapping[int, tuple[Path, int]] = field(default_factory=dict)
     reserved: Sequence[range] = ()
+    section_starts: Sequence[int] = ()
     doubt: str = ""
 
     @property
@@ -95,6 +94,19 @@ class CocoProgram(Program):
             )
         return place
 
+    def require_names_once(self) -> None:
+        """A name with several values has none, and the lab would go on as if the program lacked it."""
+        for name in NAMES:
+            places = [f"${self.symbols[each]:04X}" for each in self._several(name)]
+            if places:
+                raise UsageError(
+                    f"The program has more than one {name}, at {' and '.join(places)}, so the lab cannot "
+                    "tell which is meant. Rename all but one."
+                )
+
+    def _several(self, name: str) -> list[str]:
+        return [each for each in self.symbols if each.startswith(f"{name}#")]
+
     def names(self, place: Address) -> bool:
         """Does it start with one of the program's symbols?"""
         return isinstance(place, str) and self._symbol(re.split(r"[-+]", place)[0].strip()) is not None
@@ -107,9 +119,8 @@ class CocoProgram(Program):
         if place in self.symbols:
             return self.symbols[place]
         name, sign, offset = (each.strip() for each in [*re.split(r"([-+])", place, maxsplit=1), "", ""][:3])
-        value = self._symbol(name)
-        alike = [each for each in self.symbols if each.startswith(f"{name}#")]
-        if value is None and alike:
+        value, alike = self._symbol(name), self._several(name)
+        if alike:
             raise UsageError(f"The program has more than one {name}. Choose, by address: {', '.join(alike)}.")
         digits = re.fullmatch(r"(\$|0x|&h)?([0-9a-f]{1,4})", name, re.I)
         if value is None and digits and name.lower() not in map(str.lower, self.symbols):
@@ -182,6 +193,7 @@ def program_of(binary: Binary, peek: Sequence[Stretch] = (), all_ram: bool = Fal
         direct_pages=known.direct_pages,
         instructions=known.instructions,
         reserved=known.reserved,
+        section_starts=known.section_starts,
         doubt=known.doubt,
     )
 

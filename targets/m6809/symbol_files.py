@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-from collections import Counter
 from pathlib import Path
 
 from retrobench.harness.errors import UsageError
@@ -46,11 +45,17 @@ def parse_symbols(data: bytes) -> dict[str, int]:
             if match:
                 value = int(match["hex"], 16) if match["hex"] else int(match["decimal"])
                 values.setdefault(match["name"], set()).add(value)
+    if {"_main", "program_start"} <= values.keys():
+        values = _with_c_names(values)
     symbols = {name: min(found) for name, found in values.items() if len(found) == 1}
     for name, found in values.items() if SECTION.search(data) else ():
         if len(found) > 1:
             symbols |= {f"{name}#{number}": value for number, value in enumerate(sorted(found), 1)}
-    return _with_c_names(symbols) if {"_main", "program_start"} <= symbols.keys() else symbols
+    return symbols
+
+
+def section_starts(data: bytes) -> list[int]:
+    return [int(start, 16) for start, _ in SECTION.findall(data)]
 
 
 def has_checksum(data: bytes) -> bool:
@@ -76,11 +81,20 @@ def require_same_build(path: Path, data: bytes, binary: bytes) -> None:
             )
 
 
-def _with_c_names(symbols: dict[str, int]) -> dict[str, int]:
-    """CMOC puts _ before each name. A function's static is FUNCTION.NAME, and NAME if no other is."""
-    kept = {name: value for name, value in symbols.items() if not name.startswith(CMOC_BOOKKEEPING)}
-    named = {name[1:]: value for name, value in kept.items() if name.startswith("_")}
-    statics = {name.removeprefix(CMOC_LOCAL): at for name, at in kept.items() if name.startswith(CMOC_LOCAL)}
-    uses = Counter(name.rpartition(".")[2].partition("#")[0] for name in [*named, *statics])
-    plain = {name.rpartition(".")[2]: at for name, at in statics.items()}
-    return {name: at for name, at in plain.items() if uses[name] == 1} | statics | named | kept
+def _with_c_names(values: dict[str, set[int]]) -> dict[str, set[int]]:
+    """CMOC puts _ before each name. A function's static is FUNCTION.NAME, and NAME if no global is.
+
+    Such a name has several values if a label of the assembly is spelt so too.
+    """
+    kept = {name: found for name, found in values.items() if not name.startswith(CMOC_BOOKKEEPING)}
+    named: dict[str, set[int]] = {}
+    for name, found in kept.items():
+        spellings = [name]
+        if name.startswith("_") and not (name.startswith("__") and name[1:] in kept):  # _x stays C's x
+            spellings.append(name[1:])
+        elif name.startswith(CMOC_LOCAL):
+            variable = name.rpartition(".")[2]
+            spellings += [name.removeprefix(CMOC_LOCAL), *([] if f"_{variable}" in kept else [variable])]
+        for spelling in spellings:
+            named.setdefault(spelling, set()).update(found)
+    return named

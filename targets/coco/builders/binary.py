@@ -4,15 +4,16 @@ import os
 import subprocess
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 
 from retrobench.harness.errors import BuildFailed
 from retrobench.harness.model.builder import Binary
 from retrobench.harness.system import process
+from retrobench.targets.coco.contract import NAMES, ROUTINES
 from retrobench.targets.m6809 import decb
 
 TOOL_TIMEOUT = 300
-CALLED_BY_THE_LAB = ("bench_setup", "bench_run", "bench_finish")
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,8 @@ class CocoBinary(Binary):
     direct_pages: Mapping[int, int] = field(default_factory=dict)  # what DP should hold, by instruction
     instructions: Mapping[int, tuple[Path, int]] = field(default_factory=dict)  # file and line, by address
     reserved: Sequence[range] = ()  # the room that `rmb` and its like leave
+    section_starts: Sequence[int] = ()  # where a linker put each
+    after_end: Mapping[str, str] = field(default_factory=dict)  # where each unassembled symbol stands
     doubt: str = ""  # why its symbols may be another build's
 
 
@@ -95,10 +98,20 @@ def with_values_joined(arguments: Sequence[str]) -> list[str]:
     return words
 
 
-def require_routines_linked(objects: Sequence[Binary], program: Binary) -> None:
-    """An object file holds no symbol that lies outside its sections, or that stands for an imported one."""
-    for name in CALLED_BY_THE_LAB:
-        if any(name in each.symbols for each in objects) and not {name, f"{name}#1"} & program.symbols.keys():
+def require_names_kept(parts: Sequence[CocoBinary], program: Binary) -> None:
+    """The lab does without a name that the program lacks, so none that its sources define may be lost.
+
+    An object file holds no symbol that lies outside its sections, or that stands for an imported one.
+    """
+    lacking = [name for name in NAMES if not {name, f"{name}#1"} & program.symbols.keys()]
+    for name, part in product(lacking, parts):
+        place = part.after_end.get(name) or part.after_end.get(f"_{name}")
+        if place:
+            raise BuildFailed(
+                f"{place} defines {name} after `end`, where the assembler has stopped reading. "
+                "Move that `end` below it, or delete one of the two."
+            )
+        if name in ROUTINES and name in part.symbols:
             raise BuildFailed(
                 f"The linker loses {name}, so the lab cannot call it. Make it a label in a section, "
                 f"as in `{name} lbra ROUTINE`."

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from retrobench.harness.errors import BuildFailed
 from retrobench.targets.builders.macros import means_off, switched_on
-from retrobench.targets.coco.builders.binary import CocoBinary
+from retrobench.targets.coco.builders.binary import CocoBinary, require_names_kept
 from retrobench.targets.coco.builders.defines import no_number, require_whole, unused_in
 from retrobench.targets.coco.builders.options import LwasmOptions
 from retrobench.targets.m6809 import decb
@@ -28,7 +28,9 @@ def build(options: LwasmOptions, folder: Path, generated: Mapping[str, bytes]) -
                 f"{name} is in sources, but {main} does not include it, and the built-in assembler has no "
                 f'linker. Add `include "{name}"`, or link them with -c lwasm.'
             )
-    return described(assembly, options, folder, generated)
+    program = described(assembly, options, folder, generated)
+    require_names_kept([program], program)
+    return program
 
 
 def described(
@@ -56,7 +58,12 @@ def described(
             for line in assembly.lines
             if line.size and not line.data
         ],
+        after_end=after_end(assembly),
     )
+
+
+def after_end(assembly: Assembly) -> dict[str, str]:
+    return {name: f"{Path(line.file).name}:{line.number}" for name, line in assembly.after_end.items()}
 
 
 def unused_defines(

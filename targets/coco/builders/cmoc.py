@@ -42,19 +42,20 @@ class Cmoc:
             binary.write_generated(job.generated, scratch)
             places = [f"-I{scratch}", "-I.", f"--intdir={scratch}", "-o", str(scratch / "cmoc-output.bin")]
             arguments = [*flags, *places, *sources, *libs]
-            call = CmocCall(cc, arguments, {**defines_in(flags), **job.defines}, {}, folder, scratch)
+            macros = {**defines_in(flags), **job.defines}
+            call = CmocCall(cc, arguments, macros, {}, folder, scratch)
             said = "".join(run_tool(call.argv, folder))
             objects, program = call.objects(said), call.program()
             if not program:
                 raise BuildFailed(f"{cc} wrote no program. Check the flags.", log=said)
-            binary.require_routines_linked(objects, program)
+            binary.require_names_kept(objects, program)
             read = [file for each in (*objects, program) for file in each.inputs]
             return replace(
                 program,
                 compiler_version=compiler_version(cc),
                 flags=shlex.join([Path(cc).name, *flags, *libs]),
                 inputs=binary.own_files(read, job.generated, scratch),
-                unused_defines=binary.unused_by_all(job.defines, objects),
+                unused_defines=binary.unused_by_all(macros, objects),
             )
 
 

@@ -12,8 +12,7 @@ from retrobench.targets.coco.builders import dropping, lwtools, narrowing, optio
 from retrobench.targets.coco.builders.binary import CocoBinary, linker_inputs, with_values_joined
 from retrobench.targets.coco.builders.defines import Defines, numbers_among
 from retrobench.targets.coco.builders.options import define_flags, defines_in
-from retrobench.targets.coco.builders.ready_built import with_symbols
-from retrobench.targets.m6809.symbol_files import parse_symbols
+from retrobench.targets.coco.builders.ready_built import with_map
 
 NOT_C = (".asm", ".s", ".o", ".a")
 NOT_SETTINGS = ("-o", "-l", "-c", "-S", "--compile", "--deps", "--intdir")  # they say what to make
@@ -76,7 +75,7 @@ class CmocCall:
             data, link_map = ((self._folder / named[each]).read_bytes() for each in ("--output", "--map"))
             inputs = linker_inputs(call, self._folder)
             linked = CocoBinary(data, "", "", inputs=inputs, unused_defines=list(self._defines))
-            return with_symbols(linked, parse_symbols(link_map)) if named["--format"] == "decb" else linked
+            return with_map(linked, link_map) if named["--format"] == "decb" else linked
         return None
 
     def _from_assembly(self, asked: options.LwasmOptions) -> CocoBinary:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from retrobench.harness.errors import BuildFailed
-from retrobench.targets.coco.builders.binary import CALLED_BY_THE_LAB
 from retrobench.targets.coco.builders.defines import Defines, numbers_among
 from retrobench.targets.coco.builders.narrowing import Compiled, compiled
+from retrobench.targets.coco.contract import ROUTINES
 
 DROPPED = re.compile(r"static function (\w+)\(\) is not called")
 QUIET = "-Wno-uncalled-static"
@@ -26,7 +26,7 @@ def defines_dropped(
         said = "\n".join(line for each in compile_all(defines) for line in each.said)
     functions = DROPPED.findall(said)
     for name in functions:
-        if name in CALLED_BY_THE_LAB:
+        if name in ROUTINES:
             raise BuildFailed(f"{name} is static, so CMOC leaves it out of the program. Remove `static`.")
     if not functions:
         return []

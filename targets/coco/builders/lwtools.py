@@ -12,7 +12,7 @@ from retrobench.targets.coco.builders import binary, builtin
 from retrobench.targets.coco.builders.binary import CocoBinary, run_tool
 from retrobench.targets.coco.builders.defines import as_numbers
 from retrobench.targets.coco.builders.options import LwasmOptions
-from retrobench.targets.coco.builders.ready_built import with_symbols
+from retrobench.targets.coco.builders.ready_built import with_map, with_symbols
 from retrobench.targets.m6809.symbol_files import parse_symbols
 
 NEEDS_LINKER = "unless using the object target"  # in lwasm's complaint about a section
@@ -37,7 +37,7 @@ def build(
             options = replace(options, format="obj")
             parts = _assemble_all(cc, options, folder)
         program = _link(cc, parts, libs, folder, scratch) if options.format == "obj" else parts[0]
-        binary.require_routines_linked(parts, program)
+        binary.require_names_kept(parts, program)
         read = [file for part in parts for file in part.inputs]
         inputs = binary.own_files(read, generated, scratch)
     return replace(
@@ -68,9 +68,8 @@ def assemble_one(cc: str, options: LwasmOptions, folder: Path) -> CocoBinary:
     ours = _by_builtin(data, options, folder)
     if ours:
         return replace(ours, inputs=files, warnings=[*warnings, *ours.warnings])
-    unused = _unused_in_sketch(options, folder)
     symbols = parse_symbols(dumped)
-    theirs = CocoBinary(data, "", "", inputs=files, unused_defines=unused, symbols=symbols, warnings=warnings)
+    theirs = replace(_sketched(options, folder), data=data, inputs=files, symbols=symbols, warnings=warnings)
     return with_symbols(theirs, symbols) if options.format == "decb" else theirs
 
 
@@ -101,18 +100,20 @@ def _by_builtin(data: bytes, options: LwasmOptions, folder: Path) -> CocoBinary 
     )
 
 
-def _unused_in_sketch(options: LwasmOptions, folder: Path) -> list[str]:
-    """lwasm does not tell which defines it used, or which it cut short. Those are refused."""
-    if not options.fixed_defines:
-        return []
+def _sketched(options: LwasmOptions, folder: Path) -> CocoBinary:
+    """lwasm does not tell where it stopped reading, which defines it used, or which it cut short."""
+    nothing = CocoBinary(b"", "", "")
     try:
         sketch = builtin.assembled(replace(options, others=[]), folder, {}, sketch=True)
     except LabError as error:
+        if not options.fixed_defines:
+            return nothing
         raise BuildFailed(
             f"The lab cannot tell whether {options.sources[0]} takes its defines whole, as the built-in "
             f"assembler cannot follow it. Put their values in the source, or change this line:\n{error}"
         ) from None
-    return builtin.unused_defines(sketch, options, folder)
+    unused = builtin.unused_defines(sketch, options, folder)
+    return replace(nothing, unused_defines=unused, after_end=builtin.after_end(sketch))
 
 
 def _assemble_all(cc: str, options: LwasmOptions, folder: Path) -> list[CocoBinary]:
@@ -142,4 +143,4 @@ def _link(
     run_tool([lwlink, "--decb", f"--output={output}", f"--map={link_map}", *map(str, objects), *libs], folder)
     if not output.exists():
         raise BuildFailed("lwlink wrote no program. Check libs, which holds its flags.")
-    return with_symbols(CocoBinary(output.read_bytes(), "", ""), parse_symbols(link_map.read_bytes()))
+    return with_map(CocoBinary(output.read_bytes(), "", ""), link_map.read_bytes())

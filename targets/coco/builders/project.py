@@ -21,7 +21,7 @@ from retrobench.targets.builders.rebuilds import Rebuilds
 from retrobench.targets.builders.scripts import stand_in
 from retrobench.targets.builders.settings import settings_of
 from retrobench.targets.coco.builders import builtin, cmoc, lwtools, witness
-from retrobench.targets.coco.builders.binary import CocoBinary, require_routines_linked, unused_by_all
+from retrobench.targets.coco.builders.binary import CocoBinary, require_names_kept, unused_by_all
 from retrobench.targets.coco.builders.defines import numbers_among
 from retrobench.targets.coco.builders.options import define_flags
 from retrobench.targets.coco.builders.passed_on import refuse_undone, try_other_settings
@@ -58,7 +58,7 @@ def build(job: Job, toolchain: Toolchain) -> Binary:
         binary = replace(_in_the_users_files(parts[0].binary, folder), data=made.data)
         if not binary.labels:
             binary = with_symbols(binary, binary.symbols or _symbols_beside(job, folder, made))
-        require_routines_linked([part.binary for part in parts[1:]], binary)
+        require_names_kept([part.binary for part in parts], binary)
         read = [file for part in parts for file in part.binary.inputs]
         if tool == "lwasm":
             _refuse_calls_by_path(read, products, folder, made)
@@ -66,17 +66,16 @@ def build(job: Job, toolchain: Toolchain) -> Binary:
         ready_built = "".join(f"; with ready-built {file.name}" for file in _linked_as_they_are(parts[0]))
         refuse_idle_settings(job.variant, made, rebuilds)
     inputs = [*made.inputs, *outside]
-    refuse_unknown_macros(job.variant, inputs, lambda name: _is_idle(name, job, orders, made))
     unused = unused_by_all(job.defines, [part.binary for part in parts])
     nowhere = unused_by_all(unused, [product.binary for product in products])
+    idle = [name for name in unused if name in nowhere or _makes_no_difference(name, job, orders, made)]
+    refuse_unknown_macros(job.variant, inputs, lambda name: name in idle or _is_idle(name, job, orders, made))
     return replace(
         binary,
         compiler_version=_version(toolchain, tool),
         flags=f"{shlex.join([Path(toolchain.cc or 'builtin').name, *flags])}; {made.shown}{ready_built}",
         inputs=inputs,
-        unused_defines=[
-            name for name in unused if name in nowhere or _makes_no_difference(name, job, orders, made)
-        ],
+        unused_defines=idle,
     )
 
 
@@ -130,8 +129,9 @@ def _objects_in(file: Path, link: Product, products: Sequence[Product]) -> list[
             "Call the assembler or compiler by its plain name, not by a path."
         )
     if is_library:  # the linker may have left a member out, so what that uses proves nothing
+        unused = link.binary.unused_defines
         return [
-            replace(each, binary=replace(each.binary, symbols={}, unused_defines=link.binary.unused_defines))
+            replace(each, binary=replace(each.binary, symbols={}, after_end={}, unused_defines=unused))
             for each in found
         ]
     return found

@@ -10,7 +10,12 @@ from retrobench.harness.errors import BuildFailed, UsageError
 from retrobench.harness.model.builder import Binary
 from retrobench.harness.model.job import Job
 from retrobench.targets.coco.builders.binary import CocoBinary, labels_among
-from retrobench.targets.m6809.symbol_files import has_checksum, parse_symbols, require_same_build
+from retrobench.targets.m6809.symbol_files import (
+    has_checksum,
+    parse_symbols,
+    require_same_build,
+    section_starts,
+)
 from retrobench.targets.ready_built import ReadyBuilt
 
 B = TypeVar("B", bound=Binary)
@@ -23,8 +28,7 @@ class ReadyBuiltWithMap(ReadyBuilt):
         binary, path = super().build(job), (job.folder / str(job.variant.binary)).absolute()
         file = map_beside(path)
         data = file.read_bytes() if file else b""
-        symbols = parse_symbols(data)
-        if not file or not symbols:  # a game's level may be called a map too
+        if not file or not parse_symbols(data):  # a game's level may be called a map too
             return binary
         try:
             require_same_build(file, data, binary.data)
@@ -37,7 +41,7 @@ class ReadyBuiltWithMap(ReadyBuilt):
             if file.stat().st_mtime < path.stat().st_mtime - SAME_COPY:
                 raise BuildFailed(f"{file.name} is older than {path.name}, so it may be outdated. {remedy}")
             doubt = f"nothing shows that {file.name} is this binary's, so its answer is unchecked. {remedy}"
-        labelled = with_symbols(CocoBinary(**vars(binary), doubt=doubt), symbols)
+        labelled = with_map(CocoBinary(**vars(binary), doubt=doubt), data)
         return replace(labelled, inputs=[*binary.inputs, file])
 
 
@@ -45,6 +49,10 @@ def map_beside(binary: Path) -> Path | None:
     """The newest of those that are named as it is."""
     files = filter(Path.is_file, map(binary.with_suffix, MAP_SUFFIXES))
     return max(files, key=lambda file: file.stat().st_mtime, default=None)
+
+
+def with_map(binary: CocoBinary, link_map: bytes) -> CocoBinary:
+    return with_symbols(replace(binary, section_starts=section_starts(link_map)), parse_symbols(link_map))
 
 
 def with_symbols(binary: B, symbols: Mapping[str, int]) -> B:

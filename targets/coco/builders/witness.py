@@ -20,7 +20,7 @@ from retrobench.targets.coco.builders.cmoc_call import CmocCall
 from retrobench.targets.coco.builders.defines import Defines, as_numbers, no_number, numbers_among
 from retrobench.targets.coco.builders.options import define_flags, defines_in
 from retrobench.targets.coco.builders.passed_on import Trial, defines_passed_on
-from retrobench.targets.m6809.symbol_files import parse_symbols
+from retrobench.targets.m6809.symbol_files import parse_symbols, section_starts
 
 COMMAND = [sys.executable, "-P", "-c", f"from {__name__} import main; main()"]
 PIPES = ("/dev/stdin", "/dev/fd/", "/proc/self/fd/")
@@ -137,7 +137,8 @@ def _lwlink(orders: Orders, arguments: list[str], own: Path) -> list[Product]:
     with tempfile.TemporaryDirectory() as scratch:
         output, link_map = Path(scratch, "output"), Path(scratch, "map")
         run_tool(["lwlink", *arguments, f"--output={output}", f"--map={link_map}"], Path.cwd())
-        binary = CocoBinary(output.read_bytes(), "", "", symbols=parse_symbols(link_map.read_bytes()))
+        data, mapped = output.read_bytes(), link_map.read_bytes()
+    binary = CocoBinary(data, "", "", symbols=parse_symbols(mapped), section_starts=section_starts(mapped))
     return [_link("lwlink", replace(binary, inputs=inputs, unused_defines=list(orders.defines)), own)]
 
 

@@ -76,10 +76,12 @@ class CocoDriver(Driver[S, CocoProgram]):
         for name, value in job.defines.items():
             if isinstance(value, int) and not -(1 << 31) <= value < 1 << 32:
                 raise BuildFailed(f"The define {name} is too large for 32 bits. Give a smaller value.")
-        refuse_unknown_macros(job.variant, binary.inputs, lambda name: name in binary.unused_defines)
+        if job.variant.make is None and not job.variant.build:  # a project's own build has been asked
+            refuse_unknown_macros(job.variant, binary.inputs, lambda name: name in binary.unused_defines)
         peek = [parse_stretch(text) for text in job.variant.peek]
         try:
             program = program_of(binary, peek, all_ram=job.variant.ram_kb == 64)
+            program.require_names_once()
             for place, length in peek:
                 program.address(place, length)
         except UsageError as error:

@@ -1,6 +1,6 @@
 """Control runs, which show whether a program ended where its author meant it to."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from retrobench.targets.coco.machine import Return, Script
@@ -13,7 +13,8 @@ NOP, BRA, LBRA = b"\x12", b"\x20", b"\x16"
 AWAIT_INTERRUPT = (0x13, 0x3C)  # SYNC and CWAI
 LONGEST_WAIT = 32  # instructions: a longer idle loop is a program's main loop, with many branches to try
 MOST_AFTER_A_STOP = 0.25  # of the cycles before it
-JUMPS, CALLS = ("bra", "lbra"), ("bsr", "lbsr", "jsr")
+JUMPS = ("bra", "lbra")
+CALLS = (0x8D, 0x17, 0xAD, 0xBD)  # BSR, LBSR, and JSR indexed or extended
 LEAVING = ("rts", "puls", "leas", "clra", *JUMPS)  # what may follow the load of main's result
 GAVE_UP = (
     "it ends with {how}, as after a failed assert or sbrk, so its answer is unchecked. "
@@ -95,20 +96,34 @@ def _stops_before_more_work(trial: Rehearsal, usual: Return) -> Iterator[int]:
     if usual.stop == "swi":
         stops = [cpu.pc]
     ran.update(stops)
-    for at, leads_to, patch, may_be_unused in _ways_on(program, stops):
-        if leads_to in ran:
+    enough = (1 + MOST_AFTER_A_STOP) * (usual.cycles or 0)
+    for way in _ways_on(program, stops, ran):
+        if way.leads_to in ran:
             continue
+        calls = _going_on(trial, way, ran, enough)
+        ends_elsewhere = calls[-1].stop not in ("timeout", "crash") and cpu.pc not in ran
+        if not ends_elsewhere or (calls[-1].cycles or 0) <= enough:
+            continue
+        if not way.may_be_unused or trial.finish(calls) != trial.first_piece()[1]:
+            yield way.at
+
+
+def _going_on(trial: Rehearsal, first: WayOn, ran: Collection[int], enough: float) -> list[Return]:
+    """Its calls, up to the timed one. That passes further breakpoints too, until it has taken `enough`."""
+    ways = [first]
+    while True:
         calls = trial.start()
-        trial.machine.write(at, patch)
+        for way in ways:
+            trial.machine.write(way.at, way.patch)
         timed = trial.timed()
-        ends_elsewhere = timed.stop not in ("timeout", "crash") and cpu.pc not in ran
-        if not ends_elsewhere or (timed.cycles or 0) <= (1 + MOST_AFTER_A_STOP) * (usual.cycles or 0):
-            continue
-        if not may_be_unused or trial.finish([*calls, timed]) != trial.first_piece()[1]:
-            yield at
+        stops = [trial.machine.cpu.pc] if timed.stop == "swi" and (timed.cycles or 0) <= enough else []
+        more = [way for way in _ways_on(trial.program, stops, ran) if not (way.may_be_unused or way in ways)]
+        if not more:
+            return [*calls, timed]
+        ways += more
 
 
-def _ways_on(program: CocoProgram, stops: Sequence[int]) -> Iterator[WayOn]:
+def _ways_on(program: CocoProgram, stops: Sequence[int], ran: Collection[int]) -> Iterator[WayOn]:
     memory, is_a_wait = program.memory(), len(stops) <= LONGEST_WAIT
     for at in stops:
         code = memory[at : at + size_of(memory[at : at + LONGEST])]
@@ -116,22 +131,39 @@ def _ways_on(program: CocoProgram, stops: Sequence[int]) -> Iterator[WayOn]:
         branches = is_a_wait and code[1 if is_long else 0] in CONDITIONAL
         if branches or code[0] in AWAIT_INTERRUPT:
             yield WayOn(at, after, NOP * len(code))
-        elif _is_the_only_way_to(program, at, after):
-            yield WayOn(at, after, NOP * len(code), may_be_unused=after in program.labels)
+        elif after not in ran and _is_the_only_way_to(program, at, after, ran):
+            may_be_unused = after in program.labels or not (program.labels or program.instructions)
+            yield WayOn(at, after, NOP * len(code), may_be_unused)
         if branches:
             jump, offset = (NOP + LBRA, code[2:]) if is_long else (BRA, code[1:])
             yield WayOn(at, (after + int.from_bytes(offset, signed=True)) & 0xFFFF, jump + offset)
 
 
-def _is_the_only_way_to(program: CocoProgram, at: int, after: int) -> bool:
+def _is_the_only_way_to(program: CocoProgram, at: int, after: int, ran: Collection[int]) -> bool:
     """Not if that is data, a library's routine, or code that is called or that an earlier line names."""
     places, memory = program.instructions, program.memory()
+    if not places:
+        return _seems_the_only_way_to(program, at, after, ran)
     if after not in places or after not in program.labels:
         return after in places
-    texts = {each: _instruction(memory, each) for each in places}
-    named_by = [each for each, text in texts.items() if f"${after:04X}" in text]
-    has_another_way = any(each < at or texts[each].startswith(CALLS) for each in named_by)
+    named_by = _naming(memory, after, places)
+    has_another_way = any(each < at or memory[each] in CALLS for each in named_by)
     return at in places and places[at][0] == places[after][0] and not has_another_way
+
+
+def _seems_the_only_way_to(program: CocoProgram, at: int, after: int, ran: Collection[int]) -> bool:
+    """With no source lines: data is 0, or is named by what ran, and a library starts a section."""
+    memory = program.memory()
+    if program.is_c and not _instruction(memory, at).startswith("swi"):
+        return False  # CMOC keeps the code after a closing `for (;;);`
+    if not memory[after] or after in program.section_starts:
+        return False
+    calls = [each for each in program.loaded_addresses() if memory[each] in CALLS]
+    return not _naming(memory, after, [*ran, *calls])
+
+
+def _naming(memory: bytes, address: int, instructions: Collection[int]) -> list[int]:
+    return [each for each in instructions if f"${address:04X}" in _instruction(memory, each)]
 
 
 def _instruction(memory: bytes, at: int) -> str:

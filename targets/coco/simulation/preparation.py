@@ -4,16 +4,16 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 
+from retrobench.targets.coco.contract import ENDS, PLACES, ROUTINES
 from retrobench.targets.coco.machine import Registers, Return, Script
 from retrobench.targets.coco.pieces import pieces
-from retrobench.targets.coco.program import CONTRACT_LABELS, describe
+from retrobench.targets.coco.program import describe
 from retrobench.targets.coco.simulation.rehearsal import EVERY_KEY, Rehearsal
 from retrobench.targets.m6809.disassembler import LONGEST, disassemble
 
 RETURNS = (0x39, 0x35)  # RTS, and PULS with PC
 CALLS = {0x8D: "bsr", 0x17: "lbsr", 0xBD: "jsr"}
-NO_STRAYS = {"bench_run", *CONTRACT_LABELS}
-ENDS = ("bench_input_end", "bench_output_end")  # a routine may well start at one
+NO_STRAYS = (*ROUTINES, *PLACES)
 LWLINKS_ENTRY = 0x2000  # its first byte, unless it is told another: it passes over `end LABEL`
 MOST_DIFFERENCE = 0.1  # in the timed part's time, made by a preparation that the lab does not run
 MOST_SAVED = 0.1  # of the timed part's instructions, by a set-up that runs the same routine
@@ -28,7 +28,7 @@ START_SKIPPED = (
 )
 NEVER_CALLED = (
     "nothing calls {routine}, which changes the work that is timed, so its answer is unchecked. "
-    "The lab calls only bench_setup, bench_run and bench_finish, spelt so and defined once. Rename it."
+    "The lab calls only bench_setup, bench_run and bench_finish, spelt so. Rename it."
 )
 WARMED = (
     "the set-up runs {routine}, which leaves bench_run less to do for the same answer, so that is "
@@ -137,7 +137,7 @@ def _set_ups_never_called(trial: Rehearsal) -> Iterator[str]:
         at: name.lstrip("_")
         for name, at in program.symbols.items()
         if name.lower().lstrip("_").startswith("bench")
-        and name.lstrip("_") not in ENDS
+        and name.lstrip("_") not in ENDS  # a routine may well start at one
         and at in (program.instructions or program.labels)
         and not any(program.symbols.get(label) == at for label in NO_STRAYS)
     }

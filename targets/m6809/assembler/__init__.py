@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from retrobench.targets.m6809.assembler.errors import AssemblyError, Problem, SourceLine
-from retrobench.targets.m6809.assembler.reading import predefine, read
+from retrobench.targets.m6809.assembler.reading import predefine, read, read_past_end
 from retrobench.targets.m6809.assembler.resolving import AssembledLine, Assembly, resolve
 from retrobench.targets.m6809.assembler.source import Source
 from retrobench.targets.m6809.assembler.state import AssemblerState
@@ -42,4 +42,5 @@ def assemble(
     predefine(state, defines)
     read(state)
     state.stop_if_faulty()
-    return resolve(state)
+    assembly = resolve(state)
+    return assembly._replace(after_end=read_past_end(state))

@@ -38,7 +38,7 @@ def set_direct_page(state: AssemblerState, text: str) -> None:
 def end(state: AssemblerState, text: str) -> None:
     if "m80ext" in state.pragmas and len(state.source.folders) > 1:
         return
-    state.source.frames.clear()
+    state.source.stop()
     if text and not text.startswith(";"):
         state.end = state.statement, Operand(state, text).last_expression()
 

@@ -1,12 +1,13 @@
 """The one pass over the source: each line goes to the handler for its operation."""
 
+import contextlib
 import re
 from collections.abc import Mapping
 from functools import partial
 
 from retrobench.targets.m6809.assembler.data import instantiate
 from retrobench.targets.m6809.assembler.directives import DIRECTIVES
-from retrobench.targets.m6809.assembler.errors import FOR_6309, Problem, SourceLine, as_source
+from retrobench.targets.m6809.assembler.errors import FOR_6309, AssemblyError, Problem, SourceLine, as_source
 from retrobench.targets.m6809.assembler.layout import Placement
 from retrobench.targets.m6809.assembler.macros import expand
 from retrobench.targets.m6809.assembler.mnemonics import EXTRAS, INSTRUCTIONS, ONLY_6309, instruction
@@ -46,6 +47,23 @@ def read(state: AssemblerState) -> None:
     if state.open_struct:
         state.report(state.statement, Problem(f"struct {state.open_struct.name} never ends. Add endstruct."))
     state.symbols.close()
+
+
+def read_past_end(state: AssemblerState) -> dict[str, SourceLine]:
+    """The symbols that the lines after `end` would define. Notes may stand there, so nothing is a fault."""
+    known = set(state.symbols.defined)
+    state.sketching = True
+    with contextlib.suppress(AssemblyError):
+        while state.source.resume():
+            read(state)
+    operations = {"", *BUILT_IN, *ONLY_6309, *state.macros, *map(str.lower, state.structs)}
+    found = {}
+    for key, symbol in state.symbols.defined.items():
+        if key not in known:
+            _, operation, _ = split(symbol.statement.text) or ("", "", "")
+            if operation.lower() in operations or operation[0] in "*;#":
+                found[key[0]] = symbol.statement
+    return found
 
 
 def _read_line(state: AssemblerState, statement: SourceLine) -> None:

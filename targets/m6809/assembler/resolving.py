@@ -1,6 +1,6 @@
 """After the source is read: close the gaps, fill the holes, and gather the result."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,6 +37,7 @@ class Assembly(NamedTuple):
     files: list[Path]  # every file read from disk
     warnings: list[str]
     unused_defines: list[str]  # those whose values make no difference
+    after_end: Mapping[str, SourceLine] = {}  # symbols that are not defined only because `end` comes first
 
     def raw(self) -> bytes:
         """The bytes in source order, with zeros for reserved room, from the last org before any data."""

@@ -54,6 +54,7 @@ class Source:
         self.files: list[Path] = []  # those read from disk
         self.folders: list[Path] = []  # of the files being read, innermost last
         self.frames: list[tuple[Iterator[SourceLine], Callable[[], object]]] = []
+        self.unread = self.frames.copy()  # those that `end` cut off
         self.lines_left = MAX_LINES
         self.text_left = MAX_TEXT
 
@@ -74,6 +75,14 @@ class Source:
                 "Look for one that uses itself without end."
             )
         self.frames.append((iter(statements), when_done))
+
+    def stop(self) -> None:
+        self.unread, self.frames = self.frames, []
+
+    def resume(self) -> bool:
+        """After `stop`. Was there one?"""
+        self.frames, self.unread = self.unread, []
+        return bool(self.frames)
 
     def charge(self, lines: int, characters: int) -> None:
         self.lines_left -= lines

@@ -52,3 +52,17 @@ def test_a_static_has_its_plain_name_unless_another_has_it_too(tmp_path):
     assert output_of(tmp_path, files, *places) == bytes([1, 2, 3, 4, 5, 6])
     with pytest.raises(BuildFailed, match=r"more than one acc\. .*acc#1, acc#2"):
         output_of(tmp_path, files, "acc:1")
+
+
+def test_nor_does_a_label_of_the_assembly_take_the_place_of_a_c_name(tmp_path):
+    files = {
+        "a.c": "char t; int main() { t = 1; return 0; }\n",
+        "b.asm": " section code\nt fcb 5\n endsection\n",
+    }
+    assert output_of(tmp_path, files, "_t:1") == b"\1"
+    with pytest.raises(BuildFailed, match="more than one t"):
+        output_of(tmp_path, files, "t:1")
+    files["a.c"] += "void bench_run() { t = 2; }\n"
+    files["b.asm"] = " section code\nbench_run rts\n endsection\n"
+    with pytest.raises(BuildFailed, match="more than one bench_run"):
+        output_of(tmp_path, files, "t:1")

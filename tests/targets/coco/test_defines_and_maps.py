@@ -121,6 +121,37 @@ def test_switches_may_be_joined_as_in_lwasm(assemble):
     assert code_of(assemble("ifndef N|N: equ 1|endc|fcb N,M", flags=["-9DN=5", "-DM="])) == "0500"
 
 
+@pytest.mark.parametrize(
+    "rest",
+    ["bench_run: rts", "bench_setup:|rts", "end|include more.asm", "m: macro|\\1: rts|endm|m bench_run"],
+)
+def test_a_label_of_the_contract_may_not_stand_after_end(tmp_path, assemble, rest):
+    (tmp_path / "more.asm").write_text("bench_run rts\n")
+    with pytest.raises(BuildFailed, match=r"asm:\d defines bench_\w+ after `end`"):
+        assemble(f"rts|end|{rest}")
+
+
+@pytest.mark.parametrize("rest", ["bench_run: nop", "\nbench_setup is not needed.", "include missing.asm"])
+def test_notes_and_old_code_may(assemble, rest):
+    assert code_of(assemble(f"bench_run: rts|end|{rest}")) == "39"
+
+
+def test_nor_may_a_projects_call_end_before_its_second_source(tmp_path):
+    files = {"a.asm": " org $3000\ngo rts\n end go\n", "b.asm": "bench_run rts\n"}
+    with pytest.raises(BuildFailed, match=r"b\.asm:1 defines bench_run after"):
+        binary_of(tmp_path, BUILTIN, files, build=["lwasm -bo a.bin a.asm b.asm"], binary="a.bin")
+
+
+@pytest.mark.parametrize("name", ["bench_run", "bench_setup", "bench_finish", "bench_output_end"])
+def test_nor_may_two_linked_modules_have_one(tmp_path, name):
+    need("lwasm")
+    files = [tmp_path / "a.asm", tmp_path / "b.asm"]
+    for file in files:
+        file.write_text(f" section code\n export {name}\n{name} rts\n endsection\n")
+    with connect("coco-sim", "lwasm") as coco, pytest.raises(BuildFailed, match=f"more than one {name},"):
+        coco.build(*files)
+
+
 def test_the_room_for_input_ends_at_the_next_variable(assemble):
     assert program_of(assemble("rts|bench_input: rmb 2|other: rmb 9")).input_space() == 2
 

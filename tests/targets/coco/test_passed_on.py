@@ -2,6 +2,7 @@
 
 import pytest
 
+from retrobench import connect
 from retrobench.harness.errors import BuildFailed
 from tests.targets.coco.test_build import BUILTIN, binary_of, code_of
 from tests.targets.coco.test_defines_and_maps import named
@@ -144,10 +145,25 @@ def test_a_define_that_no_source_knows_is_refused(tmp_path, name, how):
         assembled(tmp_path, named(name), "$(AFLAGS)", lines, **how("FASTT"))
 
 
+def test_so_is_one_of_the_variants_own(tmp_path):
+    with pytest.raises(BuildFailed, match="Did you mean FAST"):
+        assembled(
+            tmp_path,
+            BUILTIN,
+            "",
+            "ifdef FAST|nop|endc|rts",
+            make=[],
+            defines={"FASTT": 1},
+            given={"FASTT": 1},
+        )
+
+
 def test_so_it_is_by_cmoc(tmp_path):
     files = {"a.c": "#ifdef FAST\nint fast = 1;\n#endif\nint main() { return 0; }\n"}
     with pytest.raises(BuildFailed, match="Did you mean FAST"):
         binary_of(tmp_path, named("cmoc"), files, build=["cmoc -DFASTT a.c"], binary="a.bin")
+    with connect("coco-sim", "cmoc") as coco, pytest.raises(BuildFailed, match="Did you mean FAST"):
+        coco.build(tmp_path / "a.c", flags=["-DFASTT"])
     with pytest.raises(BuildFailed, match="FAST=off would switch it on"):
         binary_of(tmp_path, named("cmoc"), files, build=["cmoc -DFAST=off a.c"], binary="a.bin")
     files["a.c"] = files["a.c"].replace("ifdef", "if")

@@ -93,17 +93,6 @@ def test_a_set_up_by_another_name_is_not_passed_over(build, routine, is_lost):
     assert unchecked.split(",")[0] == (f"nothing calls {routine.partition(':')[0]}" if is_lost else "")
 
 
-def test_nor_is_one_that_two_linked_modules_have(tmp_path):
-    need("lwasm")
-    main = "bench_setup: inc n|rts|bench_run: ldb n|next: decb|bne next|inc bench_output|rts|n: fcb 1"
-    for name, lines in {"a.asm": f"{main}|{OUTPUT}", "b.asm": "bench_setup: rts"}.items():
-        write(tmp_path, {name: f" section code|{lines}|endsection\n".replace("|", "\n ")})
-    write(tmp_path, {"script": "section code load 3000\n"})
-    with connect("coco-sim", "lwasm") as coco:
-        program = coco.build(tmp_path / "a.asm", tmp_path / "b.asm", libs=["--script=script"])
-        assert "nothing calls bench_setup#1" in program.run().unchecked
-
-
 @pytest.mark.parametrize(
     ("call", "end", "is_missed"),
     [("bsr", "", True), ("lbsr", "", True), ("jsr", "", True), ("jsr", "step", False), ("ldx", "", False)],
@@ -196,6 +185,7 @@ def test_nor_is_a_long_loop_that_looks_for_break(build, monkeypatch):
     [
         (f"swi|{WORK}|rts", "swi"),
         (f"swi|{WORK}|swi", "swi"),
+        (f"swi|swi|{WORK}|rts", "swi"),
         ("ldb #50|next: swi|decb|bne next|spin: bra spin", "swi"),
         (f"wait: lda $FF21|bpl wait|{WORK}|rts", "bpl $3003"),
         (f"lda #$34|sta $FF03|sync|{WORK}|rts", "sync"),
@@ -223,8 +213,33 @@ def test_a_breakpoint_or_an_endless_wait_before_the_work_is_not_its_end(build, r
     assert unchecked.partition("` at")[0].removeprefix("it never gets past `") == stop
 
 
+@pytest.mark.parametrize(
+    ("rest", "library", "is_doubted"),
+    [
+        (f"swi|{WORK}|rts", "", True),
+        (f"spin: bra spin|{WORK}|rts", "", True),
+        (f"swi|second: {WORK}|inc r|rts", "", True),
+        (f"swi|unused: {WORK}|rts", "", False),
+        (f"bsr add|swi|add: {WORK}|inc r|rts", "", False),
+        (f"bsr add|swi|spare: rmb 2|add: {WORK}|inc r|rts", "", False),
+        (f"lda step|bsr add|swi|step: fcb $12|add: {WORK}|inc r|rts", "", False),
+        ("swi", f"import r|unused: {WORK}|inc r|rts", False),
+    ],
+)
+def test_nor_is_it_in_a_linked_program(tmp_path, rest, library, is_doubted):
+    need("lwasm")
+    for name, lines in {"a.asm": f"export r|export go|r: fcb 0|go: inc r|{rest}", "b.asm": library}.items():
+        write(tmp_path, {name: f" section code|{lines}|endsection\n".replace("|", "\n ")})
+    with connect("coco-sim", "lwasm") as coco:
+        program = coco.build(tmp_path / "a.asm", tmp_path / "b.asm", libs=["--entry=go"], peek=["r:1"])
+        unchecked = program.run().unchecked
+    assert ("never gets past" in unchecked, bool(unchecked)) == (is_doubted, is_doubted)
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize(("wait", "is_doubted"), [("while (!flag);", True), ("for (;;);", False)])
+@pytest.mark.parametrize(
+    ("wait", "is_doubted"), [("while (!flag);", True), ("asm { swi }\n", True), ("for (;;);", False)]
+)
 def test_nor_is_an_endless_wait_in_c(tmp_path, wait, is_doubted):
     need("cmoc")
     main = f"t = 1; {wait} for (int i = 0; i < 999; i++) flag++; return 0;"

@@ -8,7 +8,7 @@ from typing import Any
 from retrobench.harness.config.lab import Lab
 from retrobench.harness.config.params import spell
 from retrobench.harness.errors import BuildFailed, LabError
-from retrobench.harness.execution.parameters import names_in, split_defines
+from retrobench.harness.execution.parameters import names_in, placeholders, split_defines
 from retrobench.harness.execution.plan import Cell, fits
 from retrobench.harness.execution.probes import Outline, Probes, changed_defines
 from retrobench.harness.model.driver import Driver
@@ -73,7 +73,7 @@ class Effects:
                 self._refuse_two_ops_for_one_program(cell, key, ops, driver)
                 self._refuse_one_ops_for_two_programs(cell, key, ops, driver)
                 self._vouched.add(_question(cell, key))
-        given = program.sha256, program.files_digest, own.given, own.env
+        given = program.sha256, program.files_digest, own.args, own.input, own.env
         name = (cell.benchmark, cell.variant, cell.target, *given)
         earlier_ops, earlier = self._ops.setdefault(name, (ops, cell.params.text))
         if earlier_ops != ops:
@@ -81,6 +81,19 @@ class Effects:
                 f"this is the very program of {earlier}, with {ops:,} ops for {earlier_ops:,}, so a speed "
                 "would be wrong. Pass the parameters on to it, or correct ops."
             )
+
+    def is_only_in_arguments(self, cell: Cell, key: str, workload: Workload) -> bool:
+        """Has the parameter no other way to the program than `args`?"""
+        if key in placeholders(cell.recipe.model_copy(update={"args": []})):
+            return False
+        if not (
+            cell.benchmark.config.reference and (workload.input or workload.defines or workload.generated)
+        ):
+            return True
+        settings = [cell.params.values, *self._settings_to_try(cell, key)]
+        outlines = filter(None, (self._probes.outline(cell, values) for values in settings))
+        passed_on = [(each.input, each.recipe, each.defines) for each in outlines]
+        return len(passed_on) > 1 and all(each == passed_on[0] for each in passed_on)
 
     def _refuse_unread_variables(self, cell: Cell, program: Program, driver: Driver[Any, Any]) -> None:
         """One that is like no other and holds no parameter is let be: it may be for another machine."""

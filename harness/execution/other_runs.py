@@ -8,7 +8,7 @@ from retrobench.harness.execution.expected import job_for, request_for
 from retrobench.harness.execution.plan import Cell
 from retrobench.harness.execution.sampling import Sampler
 from retrobench.harness.model.driver import Driver
-from retrobench.harness.model.job import Sample
+from retrobench.harness.model.job import Job, Program, Sample
 from retrobench.harness.model.workload import Value, Workload
 
 
@@ -18,6 +18,7 @@ class OtherRuns:
 
     cell: Cell
     own_workload: Workload
+    program: Program
     driver: Driver[Any, Any]
     sampler: Sampler
 
@@ -28,10 +29,19 @@ class OtherRuns:
         timeout = (workload.timeout or request.timeout) + 4 * self.sampler.expected_wall
         try:
             job = job_for(cell.benchmark, cell.variant, workload, {**cell.params.values, key: value})
-            program = self.driver.build(job, cell.tools)
+            program = self._reused_for(job) or self.driver.build(job, cell.tools)
             return self.driver.run(program, replace(request, repeats=self.sampler.repeats, timeout=timeout))
         except (UsageError, BuildFailed, Crashed, Mismatch, TimedOut):
             return None
+
+    def _reused_for(self, job: Job) -> Program | None:
+        """The cell's own program, if the job differs only in how it is started."""
+        cell = self.cell
+        own = job_for(cell.benchmark, cell.variant, self.own_workload, cell.params.values)
+        args, env = job.variant.args, job.variant.env
+        if job != replace(own, variant=own.variant.model_copy(update={"args": args, "env": env})):
+            return None
+        return self.driver.with_arguments(self.program, args, env)
 
 
 def little_longer_than(sample: Sample) -> float | None:

@@ -21,7 +21,8 @@ CODE_OPTION = re.compile(r"-[Ofmgq]\S*")  # it chooses how to compile, and not w
 class Outline:
     """What one setting comes to before it is built. The texts are hashes."""
 
-    given: str  # the arguments and the input
+    args: tuple[str, ...]
+    input: str
     env: frozenset[tuple[str, str]]
     recipe: str  # all that the build gets, but for the next two
     defines: dict[str, int | str]
@@ -89,7 +90,7 @@ class Probes:
         Options such as -O3 are overlooked. Nothing is built unless the outlines leave it open.
         """
         own, other = self.outline(cell, cell.params.values), self.outline(cell, values)
-        if not (own and other) or own.given != other.given:
+        if not (own and other) or (own.args, own.input) != (other.args, other.input):
             return False
         if {name for name, _ in own.env ^ other.env} - self._unread.get(
             _build_name(cell, cell.params.values), set()
@@ -129,7 +130,8 @@ def _outline_of(cell: Cell, values: Params, workload: Workload) -> Outline:
     words = repr([flags, recipe.libs, recipe.make, recipe.build])
     generated = (part for name, data in sorted(workload.generated.items()) for part in (name, bytes(data)))
     return Outline(
-        given=digest([repr(recipe.args), bytes(workload.input)]),
+        args=tuple(recipe.args),
+        input=digest([bytes(workload.input)]),
         env=frozenset(recipe.env.items()),
         recipe=digest([words, *generated]),
         defines=dict(job.defines),

@@ -11,6 +11,7 @@ from retrobench.harness.execution.expected import workload_for
 from retrobench.harness.execution.judge import Judge, Produced
 from retrobench.harness.execution.other_runs import OtherRuns, little_longer_than
 from retrobench.harness.execution.parameters import names_in
+from retrobench.harness.execution.speed_limit import MOST_PER_INSTRUCTION
 from retrobench.harness.model.job import Sample
 from retrobench.harness.model.workload import Value, Workload
 
@@ -18,7 +19,7 @@ FAR = 16  # times the value. Work that is a twentieth of the run then shows, bey
 MANY_OPS = 10**8  # no machine does so many in the time that a program takes to start
 ALIKE = 1.5  # as a ratio of two costs: wide enough for one sample on a busy machine
 TOO_FAR_OFF = 1.25  # as a ratio of two speeds
-MOST_PER_INSTRUCTION = 64  # ops, if each is one bit of a register
+TRIES = 3  # on a measured target, of a run whose time may be noise
 WITHIN_A_BYTE = (64, 128)  # counts that no counter loses, and that fill an unrolled loop
 FAR_TOO_LOW = 2  # as TOO_FAR_OFF, but from jobs so small that they say less about a large one
 
@@ -27,7 +28,7 @@ class _Change(NamedTuple):
     """What another value of a parameter gives. The figures are multiples of the cell's own."""
 
     is_same_answer: bool = False
-    cost: float = 0
+    cost: float = 0  # 0 if it was not run, or failed
     ops: float = 1
 
     @property
@@ -46,6 +47,7 @@ class Scaling:
         self._runs, self._judge = runs, judge
         self._cell, self._workload, self._sampler = runs.cell, runs.own_workload, runs.sampler
         self._ops = self._ops_of(self._sampler.kept[0], self._workload)
+        self._cost = min(map(_cost, self._sampler.kept))
 
     def refuse_overlooked_parameters(self, answer: Produced) -> None:
         cell, recipe = self._cell, self._cell.recipe
@@ -63,7 +65,7 @@ class Scaling:
                 raise BuildFailed(
                     f"the ops depend on the parameter {key}, but the program {sign}, so its speed would be "
                     "wrong. Check that it reads the value, that the compiler keeps its loop, and that no "
-                    "cap, overflow or overwritten counter cuts that short; or give it more work."
+                    "cap, overflow or overwritten counter cuts that short."
                 )
 
     def _sign_of_overlooking(self, key: str, value: float, answer: Produced) -> str:
@@ -71,26 +73,63 @@ class Scaling:
         tried: dict[float, _Change] = {}
         for near in dict.fromkeys([_part(value, 8), _part(value, 2)]):
             change = tried[near] = self._try(key, near, answer)
-            if change.is_only_of_ops or change.cost <= change.ops * TOO_FAR_OFF:
+            if change.ops == 1 or change.is_only_of_ops or 0 < change.cost <= change.ops * TOO_FAR_OFF:
                 break
-        if self._runs.driver.exact and any(each.is_same_answer for each in tried.values()):
-            sign = self._sign_of_losing_count(key, value, tried, answer)
+        if any(each.is_same_answer for each in tried.values()):
+            find = self._sign_of_losing_count if self._runs.driver.exact else self._sign_of_taking_longer
+            sign = find(key, value, tried, answer)
             if sign:
                 return f"gives the same answer with {key}={sign}"
+        sign = self._sign_of_one_time(key, value, near, change, answer)
+        if sign or change.ops == 1 or not isinstance(value, int) or value <= 2**8:
+            return sign
+        # A counter of any width that is too narrow cannot tell the value from one without its top bit.
+        top_bit = 1 << (value - 1).bit_length() - 1
+        near = value - top_bit
+        change = tried.get(near) or self._try(key, near, answer)
+        return self._sign_of_one_time(key, value, near, change, answer, top_bit)
+
+    def _sign_of_one_time(
+        self, key: str, value: float, near: float, change: _Change, answer: Produced, step: int = 0
+    ) -> str:
+        """If a smaller job takes as long, ever larger ones are tried, in whole steps from the value.
+
+        Starting the program may hide the work of a small job, but not of a large one.
+        """
         default = self._cell.benchmark.config.params.get(key)
-        far = FAR * max(value, default if isinstance(default, int | float) else value)
-        if not change.is_as_long:
-            return ""
-        both = f"with {key}={spell(near)} and {key}="
-        timeout = little_longer_than(self._sampler.kept[0])  # a larger job may be very much larger
-        further = self._try(key, far, answer, timeout)
-        if change.is_only_of_ops and further.is_only_of_ops:
-            return f"gives the same answer in about the same time {both}{spell(far)}"
-        while further.is_as_long and further.ops > change.ops:
-            if further.ops * self._ops >= MANY_OPS:
-                return f"takes about the same time {both}{spell(far)}"
-            far *= FAR
-            change, further = further, self._try(key, far, answer, timeout)
+        far = max(value, default if isinstance(default, int | float) else value)
+        while change.is_as_long:
+            far = FAR * far + ((value - FAR * far) % step if step else 0)
+            further = self._try_larger(key, far, answer)
+            if not further.is_as_long:
+                break
+            more_ops = (further.ops - change.ops) * self._ops
+            more_cost = (further.cost - change.cost) * self._cost
+            is_free = self._runs.driver.exact and more_cost * MOST_PER_INSTRUCTION < more_ops
+            is_large = more_ops > 0 and further.ops * self._ops >= MANY_OPS
+            sign = f"about the same time with {key}={spell(near)} and {key}={spell(far)}"
+            if change.is_same_answer and further.is_same_answer and (is_large or is_free or more_ops <= 0):
+                return f"gives the same answer in {sign}"
+            if is_large:
+                return f"takes {sign}"
+            if more_ops <= 0:
+                break
+            change = further
+        return ""
+
+    def _sign_of_taking_longer(
+        self, key: str, value: float, tried: dict[float, _Change], answer: Produced
+    ) -> str:
+        """Where time is measured. The two jobs take turns, so that a busy spell affects both."""
+
+        def takes_longer(near: float) -> bool:
+            own = self._runs.sample(key, value, self._workload)
+            return bool(own and self._try(key, near, answer).cost > ALIKE * _cost(own) / self._cost)
+
+        for near, change in tried.items():
+            is_suspect = change.is_same_answer and change.ops < 1 and change.cost > ALIKE
+            if is_suspect and all(takes_longer(near) for _ in range(TRIES)):
+                return f"{spell(near)} and takes more time"
         return ""
 
     def _sign_of_losing_count(
@@ -101,9 +140,6 @@ class Scaling:
             if change.is_same_answer and change.ops < 1 <= change.cost:
                 is_one_block = change.cost == 1 and self._try(key, 2 * value, answer).cost > ALIKE
                 return "" if is_one_block else f"{spell(near)} and takes no less time"
-        instructions = self._sampler.kept[0].instructions
-        if instructions and self._ops > MOST_PER_INSTRUCTION * instructions:
-            return f"{spell(near)}, and claims {self._ops / instructions:,.0f} ops an instruction"
         if len(tried) == 2 and _implied_cost(*tried.values()) > TOO_FAR_OFF:
             return f"{spell(near)}, and its time levels off beyond that"
         if isinstance(value, int) and value > 2 * WITHIN_A_BYTE[1]:
@@ -112,25 +148,33 @@ class Scaling:
                 return f"{WITHIN_A_BYTE[1]}, where an op takes far longer"
         return ""
 
+    def _try_larger(self, key: str, value: float, answer: Produced) -> _Change:
+        """It may be very much larger. One that takes only a little longer is tried again."""
+        for _ in range(1 if self._runs.driver.exact else TRIES):
+            change = self._try(key, value, answer, little_longer_than(self._sampler.kept[0]))
+            if not ALIKE <= change.cost < 2 * ALIKE:
+                break
+        return change
+
     def _try(self, key: str, value: float, answer: Produced, timeout: float | None = None) -> _Change:
         cell, values = self._cell, {**self._cell.params.values, key: value}
-        own, echoes = min(map(_cost, self._sampler.kept)), [value, cell.params.values[key]]
+        echoes = [value, cell.params.values[key]]
         try:
             workload = workload_for(cell.benchmark, cell.variant, Setting("", values))
         except UsageError:
             return _Change()
-        if not own or (workload.ops and workload.ops == self._workload.ops):
+        if not self._cost or (workload.ops and workload.ops == self._workload.ops):
             return _Change()
         due = {_without(each.expected, echoes) for each in (workload, self._workload)}
-        if cell.benchmark.config.reference and len(due) > 1:  # the right answer vouches for the value
-            return _Change()
+        if cell.benchmark.config.reference and len(due) > 1:  # this value would give a wrong answer
+            return _Change(ops=workload.ops / self._ops if workload.ops else 0)
         sample = self._runs.sample(key, value, replace(workload, timeout=timeout or self._workload.timeout))
         if not sample or self._ops_of(sample, workload) == self._ops:
             return _Change()
         got = self._judge.produced(sample.output, sample.files)
         return _Change(
             is_same_answer=_without(got.joined, echoes) == _without(answer.joined, echoes),
-            cost=_cost(sample) / own,
+            cost=_cost(sample) / self._cost,
             ops=self._ops_of(sample, workload) / self._ops,
         )
 

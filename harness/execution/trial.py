@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from retrobench.harness.errors import CellError, Mismatch
-from retrobench.harness.execution import metrics
-from retrobench.harness.execution.arguments import refuse_unread_arguments
+from retrobench.harness.execution import metrics, speed_limit
+from retrobench.harness.execution.arguments import account_for_arguments
 from retrobench.harness.execution.asides import Asides
 from retrobench.harness.execution.effects import Effects
 from retrobench.harness.execution.expected import job_for, request_for
@@ -89,9 +89,9 @@ class Trial:
             if self.workload.ops and not (self.last and self.last.ops):
                 effects.vouch_for_ops(self.cell, self.workload, self.program, driver)
             if self.last and self.produced and self.sampler.done:
-                runs = OtherRuns(self.cell, self.workload, driver, self.sampler)
+                runs = OtherRuns(self.cell, self.workload, self.program, driver, self.sampler)
                 Scaling(runs, self.judge).refuse_overlooked_parameters(self.produced)
-                refuse_unread_arguments(runs, self.last)
+                self.notes += account_for_arguments(runs, self.last, self.judge, effects)
 
     def sample(self, driver: Driver[Any, Any]) -> None:
         """Take one sample. Every one is judged, so no time is kept for a wrong answer."""
@@ -106,6 +106,8 @@ class Trial:
                 self._check_answer(sample, output)
             self._check_ops(sample)
             self.doubt = self.doubt or sample.unchecked or self._own_doubt(sample)
+            ops = sample.ops or (self.workload.ops or 1) * self.sampler.repeats
+            self.doubt = self.doubt or speed_limit.doubt(sample, ops, driver.settings.clock_mhz)
             if config.metrics:
                 printed = f"{sample.log}\n{sample.output.decode(errors='replace')}"
                 self.metrics.append(metrics.find(config.metrics, printed))

@@ -8,6 +8,7 @@ from retrobench.harness.errors import UsageError
 from retrobench.harness.model.builder import Binary, Builder
 from retrobench.harness.model.dialect import Dialect
 from retrobench.harness.model.job import (
+    ArgumentTail,
     Call,
     Finding,
     Job,
@@ -84,6 +85,14 @@ class Driver(ABC, Generic[S, P]):
     def unread_variables(self, program: P, names: Collection[str]) -> dict[str, str | None]:
         """Those environment variables that the program cannot be reading, each with any that was meant."""
         return {}
+
+    def with_arguments(self, program: P, args: Sequence[str], env: Mapping[str, str]) -> P | None:
+        """The same program with other `args` and `env`, if that takes no new build."""
+        return None
+
+    def run_without(self, program: P, request: Request, tail: ArgumentTail) -> Sample | None:
+        """One run in which reading that text would crash the program. None if the driver cannot do that."""
+        return None
 
     def call(self, program: P, call: Call) -> Outcome:
         """Call one routine with chosen registers and memory."""

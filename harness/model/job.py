@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from retrobench.harness.model.variant import Variant
 
@@ -53,6 +53,13 @@ class Request:
     outputs: Sequence[str] = ()  # files that the program writes, to bring back
 
 
+class ArgumentTail(NamedTuple):
+    """One of a program's `args`, from some byte on. Both count from 0."""
+
+    argument: int
+    start: int
+
+
 @dataclass(frozen=True)
 class Sample:
     """What came back. Figures cover all the repeats, and are None where they do not apply."""
@@ -77,6 +84,7 @@ class Sample:
     outside_data: Collection[Path] = ()  # the files that it read by a full path, less installed software
     outside_results: Sequence[str] = ()  # those outside its folder that it wrote afresh, without a look first
     unchecked: str = ""  # why a right answer would say nothing about the timed code
+    cpu_seconds: float = 0  # of all processors together, where `seconds` may be the wall clock's
 
 
 @dataclass(frozen=True)

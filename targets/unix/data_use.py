@@ -55,12 +55,12 @@ def _absent(watch: FileWatch, program: UnixProgram) -> str:
     uses += [(use.kind, Path(os.path.normpath(use.path))) for use in watch.outside]
     there = _with_parents({path for kind, path in uses if kind != NOT_FOUND})
     absent = {path for _, path in uses} - there
-    return next((name for name in _names_given(program) if _in_full(name, program) in absent), "")
+    return next((name for name in names_given(program) if _in_full(name, program) in absent), "")
 
 
 def _overlooked(watch: FileWatch, program: UnixProgram) -> str:
     """A file that `args` or `env` names, such as a file parameter, and that it left alone."""
-    given = _names_given(program)
+    given = names_given(program)
     names = [name for name in program.job.variant.files if any(name in word for word in given)]
     names += [name for name in given if Path(name).suffix and not name.startswith("/")]
     used = _with_parents({_by_hand(use.path, program) for use in watch.relative})
@@ -71,7 +71,7 @@ def _overlooked(watch: FileWatch, program: UnixProgram) -> str:
     return ""
 
 
-def _names_given(program: UnixProgram) -> list[str]:
+def names_given(program: UnixProgram) -> list[str]:
     """Each word, and the value in one such as --data=NAME."""
     words = [*program.job.variant.args, *program.job.variant.env.values()]
     return [name for word in words for name in dict.fromkeys([word, re.split("[=<]", word)[-1]]) if name]

@@ -1,7 +1,7 @@
 """What every Unix target does, over any workspace."""
 
 from abc import abstractmethod
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import replace
 from functools import partial
@@ -12,7 +12,7 @@ from retrobench.harness.errors import BuildFailed, CellError, Crashed, TimedOut,
 from retrobench.harness.model.builder import Binary, Builder
 from retrobench.harness.model.dialect import Dialect
 from retrobench.harness.model.driver import Driver, S
-from retrobench.harness.model.job import Finding, Job, Request, Sample, Timing
+from retrobench.harness.model.job import ArgumentTail, Finding, Job, Request, Sample, Timing
 from retrobench.harness.model.settings import Toolchain
 from retrobench.harness.system.cache import digest
 from retrobench.targets.ready_built import ReadyBuilt
@@ -144,6 +144,21 @@ class UnixDriver(Driver[S, UnixProgram]):
     def unread_variables(self, program: UnixProgram, names: Collection[str]) -> dict[str, str | None]:
         return variables.unread(program, names, self.workspace)
 
+    def with_arguments(
+        self, program: UnixProgram, args: Sequence[str], env: Mapping[str, str]
+    ) -> UnixProgram | None:
+        job = program.job
+        changed = dict(env.items() - job.variant.env.items())
+        if "LD_LIBRARY_PATH" in changed:  # the program's own libraries are added to it
+            return None
+        job = replace(job, variant=job.variant.model_copy(update={"args": list(args), "env": dict(env)}))
+        return replace(program, args=args, environment={**program.environment, **changed}, job=job)
+
+    def run_without(self, program: UnixProgram, request: Request, tail: ArgumentTail) -> Sample | None:
+        if self._proxy and self._proxy.stands_in_for(program):
+            return self._proxy.run_without(program, request, tail)
+        return self._sample(replace(program, unreadable=tail), request, same_work.PassFacts())
+
     def run(self, program: UnixProgram, request: Request) -> Sample:
         """A program's first run on an input is watched, to see that every run will do the same work."""
         key = digest([program.files_digest, request.input, *program.starter, *program.args])
@@ -155,7 +170,9 @@ class UnixDriver(Driver[S, UnixProgram]):
         known = self._known[key]
         program = replace(program, runs_alone=bool(known.written_folders))
         sample = known.waits.settle(self._sample(program, request, known.passes), request)
-        return known.added_to(sample)
+        return known.added_to(
+            replace(sample, unchecked=known.places.doubt(self.workspace) or sample.unchecked)
+        )
 
     def _first_run(self, program: UnixProgram, request: Request) -> tuple[FirstRun, Sample | None]:
         """Gives its sample too, if that is as good as an unwatched one."""

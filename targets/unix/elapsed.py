@@ -33,7 +33,6 @@ class Waiting(NamedTuple):
 
 @dataclass(frozen=True)
 class MeasuredSample(Sample):
-    cpu_seconds: float = 0
     waiting: Waiting = Waiting()  # noqa: RUF009 (it is immutable)
     pauses: float = 0  # the times that one of its threads or children stopped to wait
     used_a_disk: bool = False

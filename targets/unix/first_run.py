@@ -6,10 +6,11 @@ from pathlib import Path
 
 from retrobench.harness.model.job import Sample
 from retrobench.targets.unix import data_use
+from retrobench.targets.unix.left_there import Places
 from retrobench.targets.unix.program import UnixProgram
 from retrobench.targets.unix.same_work import PassFacts
 from retrobench.targets.unix.waits import WaitWatcher
-from retrobench.targets.unix.watch import FileWatch
+from retrobench.targets.unix.watch import FileUse, FileWatch
 
 UNWATCHED = (
     "it fails whenever its use of files is watched, so it may be reading an earlier run's answer. "
@@ -25,6 +26,8 @@ class FirstRun:
     written_folders: Collection[str] = ()  # outside its own
     outside_data: Collection[Path] = ()
     outside_results: Sequence[str] = ()
+    outside_uses: Collection[FileUse] = ()  # each kind of use of each path, in order
+    places: Places = field(default_factory=Places)  # to look at after each run, if it was watched elsewhere
 
     def added_to(self, sample: Sample) -> Sample:
         return replace(
@@ -44,4 +47,5 @@ def learn_from(watch: FileWatch, program: UnixProgram, doubt: str) -> FirstRun:
         written_folders=watch.written_folders,
         outside_data=data_use.outside_data(watch),
         outside_results=data_use.outside_results(watch),
+        outside_uses=list(dict.fromkeys(watch.outside)),
     )

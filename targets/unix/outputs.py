@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from retrobench.harness.errors import Crashed
 from retrobench.harness.model.job import Request, Sample
-from retrobench.targets.unix.program import OWN, UnixProgram, folders_for
+from retrobench.targets.unix.program import OWN, UnixProgram, files_to_ship
 from retrobench.targets.unix.runtime_report import RuntimeReport
 from retrobench.targets.unix.workspace import Workspace
 
@@ -32,7 +32,7 @@ class FreshFolder:
 
     @property
     def _files(self) -> dict[str, bytes]:
-        files = {**self.program.files, **folders_for(self.program, self.outputs)}
+        files = files_to_ship(self.program, self.outputs)
         if self.program.watch:  # see qemu/file_log.py
             hidden = posixpath.normpath(f"{self.program.home}/{OWN}/hidden")
             files[hidden] = os.fsencode(self.program.watch.hidden)
@@ -70,7 +70,7 @@ class FreshFolder:
         self.workspace.run(["rm", "-rf", self.name], ".", SECONDS)
 
     def _is_data(self, name: str) -> bool:
-        return posixpath.normpath(f"{self.program.home}/{name}") in self.program.files
+        return posixpath.normpath(f"{self.program.home}/{name}") in self._files
 
 
 def unnamed(written: Iterable[str], program: UnixProgram, outputs: Sequence[str]) -> list[str]:

@@ -67,7 +67,7 @@ def require_nothing_kept(
         return run(watch)
 
     written = dict.fromkeys(posixpath.normpath(use.path) for use in watch.outside if use.writes)
-    changed = _ask(workspace, CHANGED, earlier, list(written))
+    changed = ask(workspace, CHANGED, earlier, list(written))
     if changed:  # a second run shows what it does once they are there, and may find them by listing a folder
         watch = FileWatch()
         _attempt(run_and_keep, watch)
@@ -98,10 +98,10 @@ def _other_marks(watches: Sequence[FileWatch], workspace: Workspace) -> str:
     calls = sorted({number for watch in watches for number in watch.unknown_calls})
     if calls:
         return UNKNOWN_CALL.format(calls[0])
-    if _ask(workspace, IN_KERNEL, "sh", sorted({key for watch in watches for key in watch.keys})):
+    if ask(workspace, IN_KERNEL, "sh", sorted({key for watch in watches for key in watch.keys})):
         return SYSTEM_V
     marked = {path for watch in watches for path in watch.marked if not watch.makes(path)}
-    left = _ask(workspace, THERE, "sh", sorted(marked))
+    left = ask(workspace, THERE, "sh", sorted(marked))
     return MARKS.format(left[0], REMEDY) if left else ""
 
 
@@ -109,7 +109,7 @@ def _folders_found(watch: FileWatch, workspace: Workspace) -> list[str]:
     """Those that it found or made, spelled as the program does."""
     written = {use.path for use in watch.outside if use.writes}
     uses = [use for path, use in watch.looked_at.items() if not INSTALLED.match(f"{path}/")]
-    return _ask(
+    return ask(
         workspace, FOLDERS, "sh", [use.path for use in uses if use.kind == FOLDER or use.path in written]
     )
 
@@ -125,7 +125,7 @@ def _suspects(
     if len(files) <= MOST_HIDDEN:
         return files
     starts = range(0, len(files), MOST_ASKED)
-    return [path for at in starts for path in _ask(workspace, WRITABLE, "sh", files[at : at + MOST_ASKED])]
+    return [path for at in starts for path in ask(workspace, WRITABLE, "sh", files[at : at + MOST_ASKED])]
 
 
 def _try_without(path: str, is_changed: bool, is_made_as_a_rule: bool, run: RunWatched) -> Verdict:
@@ -188,7 +188,7 @@ def _attempt(run: RunWatched, watch: FileWatch) -> Try | None:
         return None
 
 
-def _ask(workspace: Workspace, script: str, first: str, paths: Sequence[str]) -> list[str]:
+def ask(workspace: Workspace, script: str, first: str, paths: Sequence[str]) -> list[str]:
     """The lines that a script prints about these paths."""
     if not paths:
         return []

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from retrobench.harness.errors import BuildFailed
 from retrobench.harness.model.builder import Binary
-from retrobench.harness.model.job import Job, Program
+from retrobench.harness.model.job import ArgumentTail, Job, Program
 from retrobench.harness.model.settings import Toolchain
 from retrobench.harness.system.cache import digest
 from retrobench.targets.builders.project import NEVER_COPIED, SIZE_LIMIT
@@ -36,6 +36,7 @@ class UnixProgram(Program):
     own_texts: Sequence[bytes] = ()  # of its units, once preprocessed
     watch: FileWatch | None = None  # given for a run whose use of files is to be logged
     racing: str = ""  # for a run in which the clock races: see bench_fork_for_racing in the runtime
+    unreadable: ArgumentTail | None = None  # for a run in which that lies beyond the end of the stack
     runs_alone: bool = False  # on this machine: see turns.py
 
     @property
@@ -89,11 +90,22 @@ def program_of(job: Job, toolchain: Toolchain, binary: Binary) -> UnixProgram:
     )
 
 
-def folders_for(program: UnixProgram, outputs: Sequence[str]) -> dict[str, bytes]:
-    """A placeholder in each folder that an output goes into, if the user has that folder too."""
-    folders = {posixpath.dirname(name) for name in outputs} - {""}
-    there = [name for name in sorted(folders) if (program.job.folder / name).is_dir()]
-    return {posixpath.normpath(f"{program.home}/{name}/.{OWN}"): b"" for name in there}
+def files_to_ship(program: UnixProgram, outputs: Sequence[str]) -> dict[str, bytes]:
+    """Without old copies of the outputs, unless `files` names one itself, as data to change in place.
+
+    Each folder that an output goes into gets a placeholder, if the user has that folder too.
+    """
+
+    def shipped(name: str) -> str:
+        return posixpath.normpath(f"{program.home}/{name}")
+
+    old = set(map(shipped, outputs)).difference(map(shipped, program.job.variant.files))
+    files = {name: content for name, content in program.files.items() if name not in old}
+    for name in outputs:
+        folder = posixpath.dirname(name)
+        if folder and ((program.job.folder / folder).is_dir() or shipped(name) in program.files):
+            files[shipped(f"{folder}/.{OWN}")] = b""
+    return files
 
 
 def _data_files(folder: Path, names: Sequence[str]) -> Iterator[Path]:

@@ -11,10 +11,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from retrobench.harness.errors import CellError
-from retrobench.harness.model.job import Request
+from retrobench.harness.model.job import ArgumentTail, Request, Sample
 from retrobench.harness.model.settings import TargetSettings, Toolchain
 from retrobench.targets.unix.builders.c import RUNTIME
 from retrobench.targets.unix.first_run import FirstRun
+from retrobench.targets.unix.left_there import places_of
 from retrobench.targets.unix.local import LocalDriver
 from retrobench.targets.unix.more_work import UnequalWork
 from retrobench.targets.unix.outside import INSTALLED
@@ -44,6 +45,19 @@ class HostProxy(LocalDriver):
     def __init__(self) -> None:
         super().__init__(HOST, TargetSettings(driver="local", toolchains=["cc"]))
         self._runner = Runner(self.connect(), remote=False)  # with no lock, which host may be holding
+        self._twins: dict[str, UnixProgram] = {}  # the builds for here, by the digest of the target's
+
+    def stands_in_for(self, program: UnixProgram) -> bool:
+        return program.files_digest in self._twins
+
+    def run_without(self, program: UnixProgram, request: Request, tail: ArgumentTail) -> Sample | None:
+        """Not if code that is only for the target may read the arguments."""
+        twin = self._twins[program.files_digest]
+        ready = self.with_arguments(twin, program.args, program.job.variant.env)
+        there, here = (b"".join(each.own_texts).count(b"argv") for each in (program, twin))
+        if not ready or there > here:
+            return None
+        return super().run_without(ready, request, tail)
 
     def learn(self, program: UnixProgram, request: Request) -> FirstRun:
         variant, theirs = program.job.variant, program.toolchain
@@ -61,9 +75,11 @@ class HostProxy(LocalDriver):
             return by_its_text(program)
         if not known.waits.run or not all(Path(folder).is_dir() for folder in known.written_folders):
             return by_its_text(program)
+        self._twins[program.files_digest] = watched
         further = further_use(program.own_texts, watched.own_texts)
         doubt = known.doubt or (further and ONLY_THERE.format(further))
-        return replace(known, passes=PassFacts(), waits=replace(known.waits, is_elsewhere=True), doubt=doubt)
+        waits, places = replace(known.waits, is_elsewhere=True), places_of(program, known.outside_uses)
+        return replace(known, passes=PassFacts(), waits=waits, doubt=doubt, places=places)
 
     def _unwatched(self, program: UnixProgram, request: Request) -> FirstRun:
         return FirstRun()

@@ -11,7 +11,7 @@ from retrobench.harness.errors import Crashed, TimedOut
 from retrobench.harness.model.job import Request, Sample
 from retrobench.harness.system.cache import digest
 from retrobench.targets.unix import ending, executable, outputs, watch
-from retrobench.targets.unix.program import OWN, PROGRAM, UnixProgram, folders_for
+from retrobench.targets.unix.program import OWN, PROGRAM, UnixProgram, files_to_ship
 from retrobench.targets.unix.runtime_report import RuntimeReport, runtime_arguments, take_report
 from retrobench.targets.unix.same_work import Passes
 from retrobench.targets.unix.turns import turn
@@ -104,17 +104,18 @@ class Runner:
                 "Use another toolchain, or give a ready-built variant `targets`."
             )
         program = replace(program, runs_alone=True)
-        folders = folders_for(program, request.outputs)
-        shipped = self._ship({**program.files, **folders}, digest([program.files_digest, *folders]))
+        files = files_to_ship(program, request.outputs)
+        shipped = self._ship(files, digest([program.files_digest, *files]))
         token, work = ending.new_token(), f"{shipped}.run"
         log = f"{token}.log"
         argv = [*program.starter, f"./{self._ship({'launch': launcher})}/launch"]
         argv += runtime_arguments(token, request)
-        argv += (
-            [log, program.watch.hidden]
-            if program.watch
-            else ["racing" if program.racing else "", program.racing]
-        )
+        if program.watch:
+            argv += [log, program.watch.hidden]
+        elif program.unreadable:
+            argv += ["unreadable", f"{program.unreadable.argument + 1} {program.unreadable.start}"]
+        else:
+            argv += ["racing" if program.racing else "", program.racing]
         argv += [shipped, work, program.home, *(f"./{name}" for name in request.outputs)]
         argv += ["--", PROGRAM, *arguments]
         with watch.logged(program.watch, self.workspace, log, work):

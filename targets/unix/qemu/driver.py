@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from retrobench.harness.errors import BuildFailed, CellError, Crashed, Unreachable, UsageError
-from retrobench.harness.model.job import Request, Sample
+from retrobench.harness.model.job import ArgumentTail, Request, Sample
 from retrobench.harness.model.profile import Profile, Site
 from retrobench.harness.model.settings import Toolchain
 from retrobench.targets.unix.driver import UnixDriver
@@ -79,6 +79,17 @@ class QemuDriver(UnixDriver[QemuSettings]):
             seconds=sample.seconds and sample.seconds * request.repeats,
             notes=[NO_KERNEL, *sample.notes],
         )
+
+    def run_without(self, program: UnixProgram, request: Request, tail: ArgumentTail) -> Sample | None:
+        """Only the model lays out the stack itself."""
+        if not self.settings.modelled:
+            return None
+        with scratch() as folder:
+            command = model.command(
+                self.settings, folder, True, self._qemu.libraries(program), False, 1, tail
+            )
+            sample = self._answer(program, request, command)
+            return None if model.read_report(folder).unserved else sample
 
     def _may_follow_the_clock(self, program: UnixProgram) -> bool:
         return self._clock_uses > 2  # two only time it

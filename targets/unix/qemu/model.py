@@ -10,6 +10,7 @@ from pathlib import Path
 from types import ModuleType, SimpleNamespace
 
 from retrobench.harness.errors import Unreachable
+from retrobench.harness.model.job import ArgumentTail
 from retrobench.targets.compiled import CannotCompile, compiled, host_compiler, python_headers
 from retrobench.targets.unix.qemu.powerpc import constants, core, kinds
 from retrobench.targets.unix.qemu.settings import QemuSettings
@@ -65,7 +66,13 @@ def compiled_core() -> Path:
 
 
 def command(
-    settings: QemuSettings, folder: Path, whole: bool, libraries: str, profiling: bool, pace: int = 1
+    settings: QemuSettings,
+    folder: Path,
+    whole: bool,
+    libraries: str,
+    profiling: bool,
+    pace: int = 1,
+    unreadable: ArgumentTail | None = None,
 ) -> list[str]:
     """The words that go before a program to run it on the model. Its report will be in `folder`.
 
@@ -79,6 +86,7 @@ def command(
         "pace": pace,
         "stack_size": settings.stack_bytes,
         "environment": [each for value in settings.values_of("-E") for each in value.split(",")],
+        "unreadable": tuple(unreadable or ()),
         "root": libraries,
         "whole": whole,
         "profiling": profiling,

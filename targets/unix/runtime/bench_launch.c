@@ -3,7 +3,7 @@
  * The program runs in HOME, inside WORK, which is a copy of SHIPPED. With REPEATS 0, it runs once and
  * writes straight to standard output: it links the runtime, and times itself.
  * LOG and HIDDEN are for bench_watch.c, and may be empty. A LOG of "racing" asks for bench_race.c's clock,
- * and HIDDEN is then for bench_fork_for_racing. */
+ * and HIDDEN is then for bench_fork_for_racing. With one of "unreadable", it is for bench_fork_with_unreadable. */
 #include "bench_report.h"
 
 #ifdef __linux__
@@ -21,6 +21,7 @@ enum { TOKEN = 1, REPEATS, SECONDS, LOG, HIDDEN, SHIPPED, WORK, HOME, OUTPUTS };
 static volatile pid_t child;
 static volatile int left_running;
 static const char *racing; /* HIDDEN, if the clock is to race */
+static const char *unreadable; /* HIDDEN, if part of an argument is to be */
 static char *home, *shipped_home;
 static bench_turns turns; /* the program's, with all of this process's time as queued */
 static int lifeline[2]; /* a pipe that every descendant of the program holds open */
@@ -82,6 +83,13 @@ static int ignored_its_children(void)
     return ignored;
 }
 
+static pid_t fork_as_asked(void)
+{
+    if (unreadable)
+        return bench_fork_with_unreadable(unreadable);
+    return racing ? bench_fork_for_racing(racing) : fork();
+}
+
 /* Takes a command, runs it once on the whole input, and gives its wait status.
  * Its standard output replaces `output`, if there is one. */
 static int run_once(char **command, bench_buffer *output)
@@ -92,7 +100,7 @@ static int run_once(char **command, bench_buffer *output)
     sigemptyset(&ending);
     sigaddset(&ending, SIGCHLD);
     sigprocmask(SIG_BLOCK, &ending, &before); /* until this process has let go of the lifeline */
-    if (pipe(ends) != 0 || pipe(lifeline) != 0 || (child = racing ? bench_fork_for_racing(racing) : fork()) < 0)
+    if (pipe(ends) != 0 || pipe(lifeline) != 0 || (child = fork_as_asked()) < 0)
         bench_fail("The machine would not start another process.");
     close(lifeline[child == 0 ? 0 : 1]);
     if (child != 0)
@@ -227,7 +235,8 @@ int main(int argc, char **argv)
     shipped_home = bench_join(argv[SHIPPED], argv[HOME]);
     bench_restore(argv[SHIPPED], argv[WORK], 0);
     racing = strcmp(argv[LOG], "racing") == 0 ? argv[HIDDEN] : NULL;
-    status = argv[LOG][0] ? bench_watch(racing ? NULL : argv[LOG], argv[HIDDEN]) : -1;
+    unreadable = strcmp(argv[LOG], "unreadable") == 0 ? argv[HIDDEN] : NULL;
+    status = argv[LOG][0] && !unreadable ? bench_watch(racing ? NULL : argv[LOG], argv[HIDDEN]) : -1;
     if (status != -1 && WIFSIGNALED(status))
         die_of(WTERMSIG(status));
     if (status != -1)

@@ -11,7 +11,6 @@
 #define EPOCH 1000000000L
 #define SHORTEST_WAIT 0.01 /* A shorter one is kept, or one that is used again and again would dwindle. */
 enum { IGNORED_FACT = 1, VDSO_FACT = 33 };
-enum { SET_OPTIONS = 0x4200, FOLLOW_ALL = 0x10001E, EXEC_EVENT = 4 }; /* forks, threads, execs; all die with it */
 
 /* Each processor lacks some of these. No call has such a number. */
 #ifndef SYS_clock_gettime
@@ -148,8 +147,8 @@ void bench_answer_racing(const bench_held_call *call, int memory, bench_answer *
         answer->goes_on = place != 0 && pwrite(memory, words, size, (off_t)place) < 0;
 }
 
-/* Takes a stopped process, and gives the address of its argc: the 28th figure of its stat file. */
-static long *start_of_stack(pid_t process)
+/* It is the 28th figure of the process's stat file. */
+long *bench_start_of_stack(pid_t process)
 {
     char text[1000] = "", *rest;
     FILE *file;
@@ -167,7 +166,7 @@ static long *start_of_stack(pid_t process)
 /* The C library reads the clock with no system call, unless the vDSO is struck off the facts on its stack. */
 static void hide_vdso(pid_t process)
 {
-    long *word = start_of_stack(process), fact;
+    long *word = bench_start_of_stack(process), fact;
     int lists;
     errno = 0;
     for (lists = 0; lists < 2 && errno == 0; word++) /* past the arguments and the environment */
@@ -227,8 +226,8 @@ static int follow(pid_t child, const char *holding)
         }
         number = WSTOPSIG(status);
         if (number == SIGSTOP) /* as each starts, or is held */
-            syscall(SYS_ptrace, (long)SET_OPTIONS, (long)process, 0L, (long)FOLLOW_ALL);
-        if (status >> 16 == EXEC_EVENT)
+            syscall(SYS_ptrace, (long)BENCH_SET_OPTIONS, (long)process, 0L, (long)BENCH_FOLLOW_ALL);
+        if (status >> 16 == BENCH_EXEC_EVENT)
             hide_vdso(process);
         ptrace(PTRACE_CONT, process, NULL, (void *)(number == SIGSTOP || number == SIGTRAP ? 0 : number));
     }

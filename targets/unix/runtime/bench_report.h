@@ -106,6 +106,9 @@ int bench_watch(const char *log_name, const char *hidden);
 /* bench_race.c. Like fork, for a child that is to exec a program and see that clock. Call it with SIGCHLD
  * blocked. Takes two numbers: the seconds that the child runs at a time, and how many times as long it is held. */
 pid_t bench_fork_for_racing(const char *holding);
+/* bench_unreadable.c. Like fork, for a child that is to exec a program. Takes two numbers: a place in its argv, and
+ * how many bytes of that argument it may read. The child fails if it reads more, or if that cannot be told. */
+pid_t bench_fork_with_unreadable(const char *tail);
 
 /* bench_folder.c, for the launcher. Takes the folder as it was shipped and the one that programs run in,
  * and makes the second like the first. If `telling`, it reports the files that were new, changed or gone. */

@@ -59,5 +59,10 @@ extern const char *const bench_clock_calls[];
 /* Takes one of those calls and its process's memory, and answers it from a clock that races. */
 void bench_answer_racing(const bench_held_call *call, int memory, bench_answer *answer);
 
+/* For ptrace. The options follow forks, threads and execs, and have them all die with the tracer. */
+enum { BENCH_SET_OPTIONS = 0x4200, BENCH_FOLLOW_ALL = 0x10001E, BENCH_EXEC_EVENT = 4 };
+/* Takes a stopped process, and gives the address of its argc. */
+long *bench_start_of_stack(pid_t process);
+
 #endif
 #endif

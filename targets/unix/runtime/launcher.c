@@ -10,4 +10,5 @@
 #include "bench_files.c"
 #include "bench_asleep.c"
 #include "bench_race.c"
+#include "bench_unreadable.c"
 #include "bench_report.c"

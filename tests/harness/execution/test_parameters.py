@@ -108,6 +108,58 @@ def test_nor_a_count_of_repeats_that_a_reference_passes_on(run, cycles, status):
     assert run(REFERENCE, f"print(42); cycles = {cycles}", "n=400", workload=workload)[0].status == status
 
 
+@pytest.fixture(params=["counted", "measured"])
+def either_timing(request, monkeypatch):
+    """Where it is measured, the cycles become seconds, with no noise."""
+    counted = PythonDriver.run
+
+    def measured(driver, program, asked):
+        sample = counted(driver, program, asked)
+        return replace(sample, cycles=None, seconds=sample.cycles * asked.repeats / 1e9)
+
+    if request.param == "measured":
+        monkeypatch.setattr(PythonDriver, "run", measured)
+        monkeypatch.setattr(PythonDriver, "exact", False)
+        monkeypatch.setattr(PythonDriver, "timing", "measured")
+
+
+@pytest.mark.parametrize(
+    ("n", "done", "answer", "status"),
+    [
+        (70000, "n % 65536", "42", "build-failed"),
+        (8 * 65536 + 60000, "n % 65536", "42", "build-failed"),
+        (70, "n * 1000 % 65536", "42", "build-failed"),
+        (1000, "n % 256", "n * 3 % 256", "build-failed"),
+        (4000, "min(n, 1000)", "min(n, 900)", "build-failed"),
+        (1000, "n", "n * 3 % 256", "ok"),
+        (4000, "n", "min(n, 900)", "ok"),
+        (70000, "n", "42", "ok"),
+    ],
+)
+def test_a_reference_does_not_vouch_for_a_count_that_its_answer_hides(
+    tmp_path, monkeypatch, either_timing, n, done, answer, status
+):
+    reference = f"""import retrobench
+def prepare(params, _): n = params['n']; return retrobench.Workload(b'%d\\n' % ({answer}), ops=n)"""
+    bench = f'reference = "reference.py"\nparams.n = {n}\n' + variant('args = ["{n}"]')
+    source = f"n = int(args[0]); n = {done}; cycles = 50 + 100 * n; print({answer})"
+    lab = python_lab(tmp_path, monkeypatch, bench, source, {"reference.py": reference})
+    assert measure(lab, plan(lab, Selection(targets=["one"])))[0].status == status
+
+
+@pytest.mark.parametrize(("each", "status"), [(3, "ok"), (0, "build-failed")])
+def test_a_tiny_job_is_told_from_one_that_is_left_out(run, either_timing, each, status):
+    bench = f'{EXPECTED}ops = "{{n}}"\n' + variant('args = ["{n}"]')
+    assert run(bench, f"print(42); cycles = 10**6 + {each} * int(args[0])")[0].status == status
+
+
+@pytest.mark.parametrize(("ops", "answer"), [(64 * 1000, "bit-exact"), (500 * 1000, "unchecked")])
+def test_no_machine_does_hundreds_of_ops_in_a_cycle(run, either_timing, ops, answer):
+    source = "print(42); cycles = 1000"
+    assert run(f'expected = "out"\nops = {ops}', source)[0].answer == answer
+    assert run('reference = "reference.py"', source, workload=f"ops={ops}")[0].answer == answer
+
+
 @pytest.mark.parametrize(("keys", "unit"), [("", "run"), ("ops = 9", "op"), ('ops = 9\nunit = "row"', "row")])
 def test_an_op_is_not_called_a_run(run, keys, unit):
     assert run(EXPECTED + keys)[0].unit == unit

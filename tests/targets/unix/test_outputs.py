@@ -30,6 +30,14 @@ def test_an_old_copy_among_the_data_is_not_an_output(either):
         either.run(files, files=["."], outputs=["image.ppm"])
 
 
+def test_nor_is_any_part_of_one(either):
+    body = 'FILE *to = fopen("data/out", "r+"); fputs("12", to ? to : fopen("data/out", "w"));'
+    files = {"main.c": plain(body), "data/out": "12345"}
+    assert either.run(files, files=["data"], outputs=["data/out"]).files == {"data/out": b"12"}
+    in_place = either.run(files, files=["data", "data/out"], outputs=["data/out"])
+    assert in_place.files == {"data/out": b"12345"}
+
+
 def test_data_that_is_rewritten_may_be_an_output(either):
     files = {"main.c": plain('save("table");', SAVE), "table": "12"}
     assert either.run(files, files=["table"], outputs=["table"], repeats=2).files == {"table": b"\0\xff"}

@@ -1,10 +1,13 @@
 """A target that cannot be watched refuses what one that can be would."""
 
+import re
 from dataclasses import replace
 
 import pytest
 
 from retrobench.harness.errors import Crashed
+from retrobench.harness.model.job import ArgumentTail, Request
+from tests.support.labs import write
 from tests.support.unix import benchmark, plain
 
 TOP = """#include <time.h>
@@ -77,3 +80,40 @@ def test_code_that_is_only_for_the_target_may_only_compute(old, there, here, nam
     source = plain(f"seconds();\n#ifdef __OPTIMIZE__\n{here}\n#else\n{there}\n#endif\n", top)
     doubt = old.using(flags=["-O0"]).run(source).unchecked
     assert f"uses {named} in code" in doubt if named else not doubt
+
+
+SWITCH = "#ifdef __OPTIMIZE__\n#define THERE 0\n#else\n#define THERE 1\n#endif\n"
+KEEP = 'if (THERE && access(name, 0)) fopen(name, "w");'
+
+
+@pytest.mark.parametrize(
+    ("body", "is_doubted"),
+    [
+        (f'char *name = "FOLDER/kept"; {KEEP}', True),
+        (f'char name[999]; sprintf(name, "FOLDER/kept.%d", argc); {KEEP}', True),
+        (f'char name[999]; sprintf(name, "%s/kept.%d", "FOLDER", argc); {KEEP}', True),
+        (f'char *name = "../kept"; {KEEP}', True),
+        ('if (!THERE || access("FOLDER/kept", 0)) fopen("FOLDER/kept", "w");', True),
+        ('fopen("FOLDER/log", "a");', False),
+        ('fopen("FOLDER/data", "r");', False),
+        ('char *name = "FOLDER/scratch"; fopen(name, "w+"); remove(name);', False),
+        ('if (argc > 5) printf("%s %s", "FOLDER", "FOLDER/unused");', False),
+    ],
+)
+def test_a_cache_that_only_the_target_switches_on_is_unchecked(old, tmp_path, body, is_doubted):
+    folder = write(tmp_path / "tmp", {"data": ""})
+    folder.chmod(0o1777)
+    doubt = old.using(flags=["-O0"]).run(plain(body.replace("FOLDER", str(folder)), SWITCH)).unchecked
+    assert re.search(r"names \S*kept", doubt) if is_doubted else not doubt
+
+
+def test_an_unread_argument_is_found_here(old):
+    def run_without_it(body):
+        program = old.using(flags=["-O0"]).build(plain(body), args=["word"])
+        old.driver.run(program, Request())
+        return old.driver.run_without(program, Request(), ArgumentTail(0, 0))
+
+    assert run_without_it('puts("42");').output == b"42\n"
+    assert run_without_it('\n#ifndef __OPTIMIZE__\nprintf("%c", *argv[1]);\n#endif\n') is None
+    with pytest.raises(Crashed):
+        run_without_it("puts(argv[1]);")

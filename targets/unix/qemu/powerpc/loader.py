@@ -16,6 +16,7 @@ SEGMENT, SECTION, SYMBOL = struct.Struct(">8I"), struct.Struct(">10I"), struct.S
 POWERPC, SHARED_OBJECT, LOADABLE, INTERPRETER, SYMBOL_TABLE = 20, 3, 1, 3, 2
 PROGRAM_BASE, INTERPRETER_BASE = 0x00400000, 0x40000000  # for those that can be anywhere
 STACK_GAP = 128 << 20  # below the stack, so that an overflow is a crash even with a large frame
+SPARE_AT_TOP = 24  # bytes of the stack that hold only zeros and a copy of the program's name
 HAS_FPU = 0x08000000
 
 
@@ -98,3 +99,11 @@ def build_stack(
     stack_pointer = (random_bytes - 4 * len(words)) // 16 * 16
     memory.pack(stack_pointer, f"{len(words)}I", *words)
     return stack_pointer
+
+
+def make_unreadable(memory: AddressSpace, stack_pointer: int, argument: int, start: int) -> None:
+    """As runtime/bench_unreadable.c does. Argument 0 is the one after the program's name."""
+    slot = stack_pointer + 4 * (argument + 2)
+    head = memory.read(memory.words(slot, 1)[0], min(start, SPARE_AT_TOP))
+    memory.write(STACK_TOP - len(head), head)
+    memory.pack(slot, "I", STACK_TOP - len(head))

@@ -1,6 +1,7 @@
 """Running one program from its start to its end, and reporting what it cost."""
 
 import contextlib
+import errno
 import importlib.util
 import marshal
 import os
@@ -13,7 +14,7 @@ from .constants import ASKED, BAD_ADDRESS, CR, DEADLINE, INTERPRETED_ENOUGH, LR,
 from .core import NAME
 from .files import Files
 from .kernel import Kernel
-from .loader import INTERPRETER_BASE, PROGRAM_BASE, ElfImage, build_stack
+from .loader import INTERPRETER_BASE, PROGRAM_BASE, ElfImage, build_stack, make_unreadable
 from .machine import PowerMachine
 from .mapping import Mappings
 from .paths import Paths
@@ -39,6 +40,7 @@ class Process:
     ) -> None:
         self._machine = machine
         self.kernel_cycles = 0
+        self._has_unreadable = bool(orders["unreadable"])
         memory, stack_size = machine.memory, orders["stack_size"]
         kernel = Kernel(machine, stack_size)
         paths = Paths(memory, argv[0], os.fsencode(orders["root"]), log.note, log.stand_in)
@@ -55,6 +57,8 @@ class Process:
             environment = file.read().split(b"\0")[:-1]
         environment[:0] = map(os.fsencode, orders["environment"])
         machine.r[1] = build_stack(memory, self.program, interpreter, argv, environment, stack_size)
+        if self._has_unreadable:
+            make_unreadable(memory, machine.r[1], *orders["unreadable"])
         machine.r[PC] = (interpreter or self.program).entry
         if orders["whole"]:
             machine.core.start_timing()
@@ -103,6 +107,8 @@ class Process:
             r[3] = (serve(*r[3 : 2 + serve.__code__.co_argcount]) or 0) % 2**32
             r[CR] &= ~1
         except OSError as error:
+            if error.errno == errno.EFAULT and self._has_unreadable:  # the program may overlook the failure
+                raise Killed(int(signal.SIGSEGV)) from None
             r[3] = error.errno or 0
             r[CR] |= 1
         if self._machine.core.is_timing():

@@ -2,7 +2,8 @@
 
 import difflib
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from pathlib import Path
 from shlex import quote
 
 from retrobench.harness.errors import BuildFailed
@@ -46,24 +47,25 @@ def refuse_idle_settings(
         if option in re.findall(r"[\w-]+", typed) and not HABITUAL.fullmatch(option):
             raise BuildFailed(f"configure does not know {option}. Correct it, or remove it.", log=made.log)
 
-    recipes = recipes_read(made)
+    recipes = recipes_among(made.inputs)
     settled = {name for name in settled if name.removeprefix("-D") not in rebuilds.unread_macros}
     _refuse_unknown_options(variant, recipes, rebuilds)
     for setting in {each.name: each for each in settings_of(variant) if each.name not in settled}.values():
         name, value = setting.name.removeprefix("-D"), setting.value
         is_the_shells = variant.build and re.search(rf"\$\{{?{name}\b", typed)
-        if not name.isidentifier() or HABITUAL.fullmatch(name) or is_the_shells:
+        is_habitual = HABITUAL.fullmatch(name) and not (value.isdecimal() and name in rebuilds.unread_macros)
+        if not name.isidentifier() or is_habitual or is_the_shells:
             continue
         if _holds_anyway(setting, recipes):
             continue
-        others = _other_values(name, value, recipes)
+        others = other_values(name, value, recipes)
         if not any(
             rebuilds.differs([with_value(c, setting.name, each) for c in commands]) for each in others
         ):
             tried = f"{setting.name}={quote(others[0] or '')}"
             cause = f"{setting} has no effect: the build is the same with {tried}."
             unread = " or ".join(sorted(rebuilds.unread_macros))
-            macros = f" No source names the macro {unread}, which the build passes." if unread else ""
+            macros = f" No source uses the macro {unread}, which the build passes." if unread else ""
             raise BuildFailed(f"{cause}{macros} {_advice(setting, recipes)}", log=made.log)
 
 
@@ -80,9 +82,9 @@ def _refuse_unknown_options(variant: Variant, recipes: str, rebuilds: Rebuilds) 
             )
 
 
-def recipes_read(made: Made) -> str:
-    """The text of the user's Makefiles and scripts that the build read."""
-    paths = {path for path in made.inputs if RECIPE.fullmatch(path.name) or SCRIPT.fullmatch(path.name)}
+def recipes_among(files: Iterable[Path]) -> str:
+    """The text of the Makefiles and scripts."""
+    paths = {path for path in files if RECIPE.fullmatch(path.name) or SCRIPT.fullmatch(path.name)}
     return COMMENT.sub("", "\n".join(map(text_of, sorted(paths))))
 
 
@@ -108,12 +110,14 @@ def _synonyms(value: str) -> set[str]:
     return next((each for each in (ON, OFF) if value.lower() in each), {value.lower()})
 
 
-def _other_values(name: str, value: str, recipes: str) -> list[str | None]:
+def other_values(name: str, value: str, recipes: str) -> list[str | None]:
     """Values that mean something else. Only a switch is tried empty, for fear of `rm -rf $(OUT)/*`."""
     compared = re.findall(
         rf"""\b{name}[)}}"']*\s*(?:,|[!=]?=|\w*EQUAL|MATCHES|-eq|in\s)[\s"'^(]*([\w.-]+)""", recipes
     )
     compared += re.findall(rf"""([\w.-]+)["']?, ?["']?\$[({{]{name}\b""", recipes)
+    for words in re.findall(rf"filter(?:-out)? ([\w. -]+), ?\$[({{]{name}\b", recipes):
+        compared += words.split()
     for start in re.findall(rf"(\w+)\$[({{]{name}\b", recipes):  # as in $(FLAGS_$(CPU))
         compared += re.findall(rf"\b{start}(\w+)", recipes)
     others: list[str | None]

@@ -14,7 +14,7 @@ from retrobench.targets.builders.settings import OFF
 HABITUAL = re.compile(r"_\w*|NDEBUG")  # these are addressed to the system's headers
 MACRO_OPTION = re.compile(r"(?<![\w-])-D ?(\w+)")
 C_FILE = re.compile(r"\.([chS]|[ch](pp|xx|\+\+)|cc|hh|C)")
-ASSEMBLY_COMMENT = re.compile(r";.*|^[ \t]*\*.*", re.MULTILINE)
+ASSEMBLY_FIELDS = re.compile(r"^(?![ \t]*\*)[^\s;]*(?:[ \t]+[^\s;]+){0,2}", re.MULTILINE)  # a comment follows
 COMMENT_OR_STRING = re.compile(r'/\*.*?\*/|//[^\n]*|"(?:[^"\\\n]|\\.)*"', re.DOTALL)
 
 
@@ -42,7 +42,8 @@ def unread_macros(calls: Iterable[ToolCall], inputs: Collection[Path]) -> set[st
     for path in inputs:
         if names and path.is_file() and not (RECIPE.fullmatch(path.name) or SCRIPT.fullmatch(path.name)):
             text = text_of(path)
-            names = {name for name in names if not re.search(rf"{name}\b", text)}
+            if any(name in text for name in names):  # which is much quicker than finding its words
+                names -= _words_in(path)
     return names
 
 
@@ -74,6 +75,6 @@ def _words_in(path: Path) -> set[str]:
     text = text_of(path) if path.is_file() else ""
     if C_FILE.fullmatch(path.suffix):
         text = code_of(text)
-    elif path.suffix.lower() in (".asm", ".a09"):
-        text = ASSEMBLY_COMMENT.sub("", text)
+    elif path.suffix.lower() in (".asm", ".a09", ".s"):
+        text = " ".join(ASSEMBLY_FIELDS.findall(text))
     return set(re.findall(r"\w+", text))

@@ -3,7 +3,7 @@
 import os
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import pairwise
 
@@ -21,12 +21,13 @@ CMAKES_OWN = re.compile(r"/CMakeFiles/(?![^/]*\.dir/)")
 class Rebuilds:
     """Make this straight after the build, before a check adds a file. Each rebuild clears the folder."""
 
-    def __init__(self, variant: Variant, made: Made, folder: BuildFolder) -> None:
+    def __init__(self, variant: Variant, made: Made, folder: BuildFolder, unused: Iterable[str] = ()) -> None:
+        """`unused` are macros whose value the tools are known not to use."""
         self._variant, self._made, self._folder = variant, made, folder
-        self.unread_macros: set[str] = set()  # that the build passes; giving or dropping one is no difference
+        self.unread_macros = set(unused)  # giving or dropping one of these is in itself no difference
         if not (any(settings_of(variant)) or script_options(variant)):
             return
-        self.unread_macros = unread_macros(made.calls, made.inputs)
+        self.unread_macros |= unread_macros(made.calls, made.inputs)
         self._first = self._outcome()
         self._options = self._options_noted()
 

@@ -114,7 +114,7 @@ def require_names_kept(parts: Sequence[CocoBinary], program: Binary) -> None:
         if name in ROUTINES and name in part.symbols:
             raise BuildFailed(
                 f"The linker loses {name}, so the lab cannot call it. Make it a label in a section, "
-                f"as in `{name} lbra ROUTINE`."
+                f"as in `{name} lbra ROUTINE`, and in an object that is linked rather than in a library."
             )
 
 

@@ -9,6 +9,7 @@ from retrobench.targets.m6809.assembler import AssembledLine, Assembly, assemble
 from retrobench.targets.m6809.assembler.source import split
 
 SYMBOL = re.compile(r"(?<![\w.$])[A-Za-z_.@?][\w.@?$]*")
+C_NUMBER = re.compile(r"\s*([+-]?)(0x[0-9a-f]+|0[0-7]*|[0-9]+)", re.IGNORECASE)
 CONSTANTS = ("equ", "set", "=")
 
 Defines = Mapping[str, int | str]
@@ -23,6 +24,26 @@ def as_numbers(defines: Defines) -> dict[str, int | str]:
     return {name: symbols[name] for name in defines}
 
 
+def as_lwasm_reads(value: int | str) -> int:
+    """As C's strtol does: it stops at the first character that is no digit."""
+    found = C_NUMBER.match(str(value))
+    if not found:
+        return 0
+    sign, digits = found.groups()
+    return int(sign + digits, 16 if "x" in digits.lower() else 8 if digits[0] == "0" else 10)
+
+
+def refuse_misread(defines: Defines) -> None:
+    """For those that a project's own build gives to lwasm, which the lab passes on as they are."""
+    for name, meant in numbers_among(defines).items():
+        read = as_lwasm_reads(defines[name])
+        if read != meant:
+            raise BuildFailed(
+                f"lwasm reads -D{name}={defines[name]} as {read}, where in a source it would be {meant}. "
+                f"Have the build give it a plain number, such as {meant}."
+            )
+
+
 def no_number(name: str, value: int | str) -> BuildFailed:
     return BuildFailed(f"The define {name} is {value!r}, which is no number. Give it one.")
 
@@ -35,13 +56,18 @@ def numbers_among(defines: Defines) -> dict[str, int]:
 
 def require_whole(assembly: Assembly, defines: Iterable[str]) -> None:
     """Refuses a define that is too large for a place where it is stored, unless the rest is stored too."""
-    if not any(line.too_wide for line in assembly.lines):
+    wide = {name for name, value in assembly.symbols.items() if not -0x8000 <= value <= 0xFFFF}
+    if not (wide or any(line.too_wide for line in assembly.lines)):
         return
     statements = list(dict.fromkeys(_fields(line.text) for line in assembly.lines))
+    exported = {
+        name for label, op, rest in statements if op == "export" for name in (label, *rest.split(","))
+    }
     for define in defines:
         names = _drawing_on(define, statements)
         lines = [line for line in assembly.lines if line.data and _names(_fields(line.text)[2], names)]
-        for cause in losses(lines, assembly.symbols):
+        linked = [f"{name} is exported, which keeps 16 bits" for name in sorted(names & wide & exported)]
+        for cause in [*losses(lines, assembly.symbols), *linked]:
             raise BuildFailed(
                 f"The define {define} is too large: {cause}. Give a smaller value or, if only the low part "
                 "is meant, write &$FF or &$FFFF after it."

@@ -2,69 +2,112 @@
 
 import contextlib
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from retrobench.harness.errors import BuildFailed
 from retrobench.harness.model.job import Job
 from retrobench.harness.model.variant import Variant
-from retrobench.targets.builders.commands import run_commands
-from retrobench.targets.builders.folder import local_copy
-from retrobench.targets.builders.idle_settings import HABITUAL
+from retrobench.targets.builders.commands import Made, run_commands
+from retrobench.targets.builders.folder import BuildFolder, local_copy
+from retrobench.targets.builders.idle_settings import HABITUAL, other_values, recipes_among
+from retrobench.targets.builders.project import CODE, gather
 from retrobench.targets.builders.scripts import calls_noted, stand_in
-from retrobench.targets.builders.settings import OFF, ON, SCRIPT_CALL, Setting, settings_of, with_value
+from retrobench.targets.builders.settings import (
+    OFF,
+    ON,
+    SCRIPT_CALL,
+    Setting,
+    commands_of,
+    settings_of,
+    with_value,
+)
 from retrobench.targets.coco.builders.defines import Defines
 from retrobench.targets.coco.builders.options import defines_in, each_define
 
 TOOLS = ("lwasm", "cmoc", "lwlink", "lwar")
 NUMBER = re.compile(r"(?<= )\d+(?!\S)")
 
-Trial = Collection[tuple[str, int | str]]  # the defines that a build gives with one other setting
+
+class Trial(NamedTuple):
+    """The build with another value for one setting."""
+
+    name: str
+    calls: Sequence[Sequence[str]]
 
 
 def try_other_settings(job: Job, flags: Sequence[str]) -> list[Trial]:
-    """Runs the build once for each setting, with another value and with tools that only note their calls."""
-    trials: list[Trial] = []
-    for variant in _with_other_settings(job.variant):
+    """These builds have tools that only note their calls."""
+    trials = []
+    for name, variant in _with_other_settings(job, flags):
         with local_copy(job, flags) as folder:
             with contextlib.suppress(BuildFailed):  # it leaves no binary
                 tools = dict.fromkeys(TOOLS, stand_in(":"))
                 run_commands(replace(job, variant=variant), folder, tools, {"MAKEFLAGS": "--ignore-errors"})
-            trials.append({each for call in calls_noted(folder) for each in defines_in(call.args).items()})
+            trials.append(Trial(name, [call.args for call in calls_noted(folder)]))
     return trials
 
 
 def defines_passed_on(trials: Sequence[Trial], arguments: Sequence[str]) -> Defines:
-    """Those of a call's defines that change with a setting. The others are the project's own business."""
-    given = defines_in(arguments).items()
-    return {name: value for name, value in given if any((name, value) not in trial for trial in trials)}
+    """Those of a call's defines that change with a setting, or have its name. The rest are the project's."""
+    given, passed_on = defines_in(arguments).items(), {}
+    for trial in trials:
+        alike = [defines_in(call) for call in trial.calls if _sources_in(call) == _sources_in(arguments)]
+        for name, value in given:
+            if name == trial.name or (alike and all(each.get(name) != value for each in alike)):
+                passed_on[name] = value
+    return passed_on
 
 
-def _with_other_settings(variant: Variant) -> Iterator[Variant]:
-    """A number that is handed to a script counts as one."""
-    for setting in dict.fromkeys(settings_of(variant)):
-        if HABITUAL.fullmatch(setting.name) or setting.value in TOOLS:
+def _sources_in(arguments: Sequence[str]) -> set[str]:
+    """Without their folders, since each copy of the project has its own."""
+    return {word.rpartition("/")[2] for word in arguments if word[:1] != "-" and CODE.fullmatch(word)}
+
+
+def _with_other_settings(job: Job, flags: Sequence[str]) -> Iterator[tuple[str, Variant]]:
+    """The numbers that are handed to a script count as one."""
+    variant = job.variant
+    settings = list(dict.fromkeys(settings_of(variant)))
+    recipes = recipes_among(gather(job, flags).files) if settings else ""
+    for setting in settings:
+        name, value = setting.name.removeprefix("-D"), setting.value
+        is_a_word = not (value.isdecimal() or value.lower() in ON | OFF)
+        if value in TOOLS or (is_a_word and HABITUAL.fullmatch(name)):
             continue
-        other = _other_value(setting.value)
-        make = variant.make and [
-            str(setting._replace(value=other)) if word == str(setting) else word for word in variant.make
-        ]
-        build = [with_value(command, setting.name, other) for command in variant.build]
-        yield variant.model_copy(update={"make": make, "build": build})
+        for other in other_values(name, value, recipes):
+            new = setting._replace(value=other or "")
+            make = variant.make and [str(new) if word == str(setting) else word for word in variant.make]
+            build = [with_value(command, setting.name, other) for command in variant.build]
+            yield name, variant.model_copy(update={"make": make, "build": build})
     build = [SCRIPT_CALL.sub(_with_other_numbers, command) for command in variant.build]
     if build != list(variant.build):
-        yield variant.model_copy(update={"build": build})
-
-
-def _other_value(value: str) -> str:
-    """A switch that is on is tried empty, for make's `ifdef`."""
-    if value.lower() in ON:
-        return ""
-    return "1" if value.lower() in OFF else "0"
+        yield "", variant.model_copy(update={"build": build})
 
 
 def _with_other_numbers(call: re.Match[str]) -> str:
-    return NUMBER.sub(lambda number: "0" if int(number[0]) else "1", call[0])
+    return NUMBER.sub(lambda number: str(int(number[0]) + 1), call[0])
+
+
+def refuse_cut_short(variant: Variant, trials: Sequence[Trial], made: Made, folder: BuildFolder) -> None:
+    """For a number that comes by another way than -D, as in a generated include. This clears the folder."""
+    for setting in dict.fromkeys(settings_of(variant)):
+        own = [trial for trial in trials if trial.name == setting.name]
+        is_a_define = any(defines_passed_on(own, call.args) for call in made.calls)
+        if is_a_define or not setting.value.isdecimal() or not own:
+            continue
+
+        def gives_the_same(value: int, name: str = setting.name) -> bool:
+            commands = [with_value(command, name, str(value)) for command in commands_of(variant)]
+            return made.again(commands) and folder.read(str(variant.binary)) == made.data
+
+        value = int(setting.value)
+        for low in {value & 0xFFFF, value & 0xFF} - {value, 0}:
+            if gives_the_same(low) and not gives_the_same(value + 1):
+                raise BuildFailed(
+                    f"{setting} is too large: it gives the same binary as {setting.name}={low}. "
+                    "Give a smaller value."
+                )
 
 
 def refuse_undone(settings: Sequence[Setting], calls: Sequence[Sequence[str]]) -> None:

@@ -24,7 +24,12 @@ from retrobench.targets.coco.builders import builtin, cmoc, lwtools, witness
 from retrobench.targets.coco.builders.binary import CocoBinary, require_names_kept, unused_by_all
 from retrobench.targets.coco.builders.defines import numbers_among
 from retrobench.targets.coco.builders.options import define_flags
-from retrobench.targets.coco.builders.passed_on import refuse_undone, try_other_settings
+from retrobench.targets.coco.builders.passed_on import (
+    defines_passed_on,
+    refuse_cut_short,
+    refuse_undone,
+    try_other_settings,
+)
 from retrobench.targets.coco.builders.ready_built import map_beside, with_symbols
 from retrobench.targets.coco.builders.witness import Orders, Product
 from retrobench.targets.m6809 import decb
@@ -43,8 +48,8 @@ def build(job: Job, toolchain: Toolchain) -> Binary:
     orders = Orders(tool, cc, flags, job.defines, try_other_settings(job, flags))
     with local_copy(job, flags) as folder:
         made = _run(job, orders, folder)
-        rebuilds = Rebuilds(job.variant, made, folder)
         products = witness.products_noted(Path(folder.own))
+        rebuilds = Rebuilds(job.variant, made, folder, _passed_on_in_vain(orders, made, products))
         parts = _parts_of(made.data, products)
         if not any(part.tool == tool for part in parts):
             raise BuildFailed(
@@ -64,12 +69,13 @@ def build(job: Job, toolchain: Toolchain) -> Binary:
             _refuse_calls_by_path(read, products, folder, made)
         outside = [file for file in read if not file.is_relative_to(folder.root) and file.is_file()]
         ready_built = "".join(f"; with ready-built {file.name}" for file in _linked_as_they_are(parts[0]))
+        inputs = [*made.inputs, *outside]
+        idle = _idle_defines(job, orders, made, parts, products)
+        refuse_unknown_macros(
+            job.variant, inputs, lambda name: name in idle or _is_idle(name, job, orders, made)
+        )
         refuse_idle_settings(job.variant, made, rebuilds)
-    inputs = [*made.inputs, *outside]
-    unused = unused_by_all(job.defines, [part.binary for part in parts])
-    nowhere = unused_by_all(unused, [product.binary for product in products])
-    idle = [name for name in unused if name in nowhere or _makes_no_difference(name, job, orders, made)]
-    refuse_unknown_macros(job.variant, inputs, lambda name: name in idle or _is_idle(name, job, orders, made))
+        refuse_cut_short(job.variant, orders.trials, made, folder)
     return replace(
         binary,
         compiler_version=_version(toolchain, tool),
@@ -130,10 +136,7 @@ def _objects_in(file: Path, link: Product, products: Sequence[Product]) -> list[
         )
     if is_library:  # the linker may have left a member out, so what that uses proves nothing
         unused = link.binary.unused_defines
-        return [
-            replace(each, binary=replace(each.binary, symbols={}, after_end={}, unused_defines=unused))
-            for each in found
-        ]
+        return [replace(each, binary=replace(each.binary, unused_defines=unused)) for each in found]
     return found
 
 
@@ -166,6 +169,20 @@ def _refuse_calls_by_path(
                     f"The build calls {word}, which the lab cannot watch, and may make {written[0].name} "
                     "with it. Call lwasm by its plain name."
                 )
+
+
+def _passed_on_in_vain(orders: Orders, made: Made, products: Sequence[Product]) -> set[str]:
+    """The defines that come from a setting, and whose value no call used."""
+    names = {name for call in made.calls for name in defines_passed_on(orders.trials, call.args)}
+    return names.difference(*(set(each.passed_on) - set(each.binary.unused_defines) for each in products))
+
+
+def _idle_defines(
+    job: Job, orders: Orders, made: Made, parts: Sequence[Product], products: Sequence[Product]
+) -> list[str]:
+    unused = unused_by_all(job.defines, [part.binary for part in parts])
+    nowhere = unused_by_all(unused, [product.binary for product in products])
+    return [name for name in unused if name in nowhere or _makes_no_difference(name, job, orders, made)]
 
 
 def _makes_no_difference(name: str, job: Job, orders: Orders, made: Made) -> bool:

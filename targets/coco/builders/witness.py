@@ -9,7 +9,7 @@ import re
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -17,7 +17,14 @@ from retrobench.harness.errors import LabError
 from retrobench.targets.coco.builders import as_lwasm, builtin, lwtools, options
 from retrobench.targets.coco.builders.binary import CocoBinary, linker_inputs, run_tool, with_values_joined
 from retrobench.targets.coco.builders.cmoc_call import CmocCall
-from retrobench.targets.coco.builders.defines import Defines, as_numbers, no_number, numbers_among
+from retrobench.targets.coco.builders.defines import (
+    Defines,
+    as_lwasm_reads,
+    as_numbers,
+    no_number,
+    numbers_among,
+    refuse_misread,
+)
 from retrobench.targets.coco.builders.options import define_flags, defines_in
 from retrobench.targets.coco.builders.passed_on import Trial, defines_passed_on
 from retrobench.targets.m6809.symbol_files import parse_symbols, section_starts
@@ -49,6 +56,7 @@ class Product:
     tool: str
     binary: CocoBinary
     linked: Mapping[Path, bytes] = field(default_factory=dict)  # those of a link's files that the build wrote
+    passed_on: Collection[str] = ()  # the call's own defines that come from a setting
 
 
 def products_noted(own: Path) -> list[Product]:
@@ -105,9 +113,11 @@ def _lwasm(orders: Orders, arguments: list[str], _own: Path) -> list[Product]:
         cc, flags, defines = "lwasm", [], numbers_among(orders.c_macros)
     given = options.parse(arguments).defines
     passed_on = {name: given[name] for name in defines_passed_on(orders.trials, arguments)}
-    defines = {**passed_on, **numbers_among(passed_on), **defines}
+    refuse_misread(passed_on)
     arguments = [*_includes(flags, orders.home), *arguments, *flags, *define_flags(defines)]
-    asked = replace(options.parse(arguments), fixed_defines=list(defines))  # the last of two defines wins
+    defines = {**passed_on, **numbers_among(passed_on), **defines}  # the last of two defines wins
+    as_read = {name: as_lwasm_reads(value) for name, value in given.items()} | defines
+    asked = replace(options.parse(arguments), defines=as_read, fixed_defines=list(defines))
     if cc:
         _run([cc, *arguments])
         if not asked.sources or {"--depend", "--dependnoerr", "--preprocess", "-P"} & {*asked.others}:
@@ -119,7 +129,8 @@ def _lwasm(orders: Orders, arguments: list[str], _own: Path) -> list[Product]:
     else:
         binary = builtin.described(as_lwasm.run(asked), asked, Path.cwd())
     not_given = [name for name in orders.defines if name not in defines]
-    return [Product("lwasm", replace(binary, unused_defines=[*binary.unused_defines, *not_given]))]
+    binary = replace(binary, unused_defines=[*binary.unused_defines, *not_given])
+    return [Product("lwasm", binary, passed_on=list(passed_on))]
 
 
 def _includes(flags: Sequence[str], home: str) -> list[str]:
@@ -149,7 +160,7 @@ def _cmoc(orders: Orders, arguments: list[str], own: Path) -> list[Product]:
         call = CmocCall(str(orders.cc), arguments, orders.c_macros, passed_on, Path.cwd(), Path(scratch))
         said = [line for line in _run(call.argv).splitlines() if not line.startswith("<command")]  # ours won
         objects, program = call.objects("\n".join(said)), call.program()
-    products = [Product("cmoc", each) for each in objects]
+    products = [Product("cmoc", each, passed_on=list(passed_on)) for each in objects]
     return [*products, _link("cmoc", program, own)] if program else products
 
 

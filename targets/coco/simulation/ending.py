@@ -104,7 +104,9 @@ def _stops_before_more_work(trial: Rehearsal, usual: Return) -> Iterator[int]:
         ends_elsewhere = calls[-1].stop not in ("timeout", "crash") and cpu.pc not in ran
         if not ends_elsewhere or (calls[-1].cycles or 0) <= enough:
             continue
-        if not way.may_be_unused or trial.finish(calls) != trial.first_piece()[1]:
+        stopped_at = cpu.instructions - (calls[-1].instructions or 0) + (usual.instructions or 0)
+        came_round = usual.stop == "swi" and cpu.last_ran(way.at) > stopped_at + 1  # so it stands in a loop
+        if not way.may_be_unused or came_round or trial.finish(calls) != trial.first_piece()[1]:
             yield way.at
 
 

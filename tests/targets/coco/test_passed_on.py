@@ -72,9 +72,92 @@ def test_nor_may_the_lab_undo_it(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["builtin", "lwasm"])
-def test_it_is_an_expression_and_the_makefiles_own_defines_are_let_be(tmp_path, name):
-    code = assembled(tmp_path, named(name), "-DN=$(N) -DM=7", "M: set 9|fcb N,M", make=["N=2+3"])
-    assert code == "0509"
+def test_the_makefiles_own_defines_are_let_be_and_read_as_lwasm_does(tmp_path, name):
+    options = "-DN=$(N) -DM=7 -DO=0100 -DP=2+3 -DQ=0x1f -DR=word"
+    code = assembled(tmp_path, named(name), options, "M: set 9|fcb N,M,O,P,Q,R", make=["N=5"])
+    assert code == "050940021f00"
+
+
+@pytest.mark.parametrize("name", ["builtin", "lwasm"])
+@pytest.mark.parametrize(("options", "value", "read"), [("'-DN=$(K)*1024'", 8, 8), ("-DN=$(K)", "0100", 64)])
+def test_one_that_lwasm_would_misread_is_refused(tmp_path, name, options, value, read):
+    with pytest.raises(BuildFailed, match=f"lwasm reads -DN=.* as {read},"):
+        assembled(tmp_path, named(name), options, "ldx #N", make=[f"K={value}"])
+
+
+@pytest.mark.parametrize("name", ["builtin", "lwasm"])
+@pytest.mark.parametrize("lines", ["ldx #100", "ifndef N\nN equ 100|endc|ldx #100", "ldx #100 was N"])
+def test_a_setting_that_changes_only_an_unused_define_is_refused(tmp_path, name, lines):
+    with pytest.raises(BuildFailed, match=r"K=5000 has no effect.* No source uses the macro N"):
+        assembled(tmp_path, named(name), "-DN=$(K)", lines, make=["K=5000"])
+
+
+def test_but_not_one_whose_neighbours_happen_to_give_the_same(tmp_path):
+    assert assembled(tmp_path, BUILTIN, "-DN=$(N)", "ifeq N-7|nop|endc|rts", make=["N=2"]) == "39"
+
+
+@pytest.mark.parametrize(
+    ("setting", "options"),
+    [("FASTPATH=0", "-DFAST=$(FASTPATH)"), ("MODE=slow", "-DFAST=$(if $(filter quick,$(MODE)),1,0)")],
+)
+def test_no_name_or_word_excuses_a_0_that_switches_code_on(tmp_path, setting, options):
+    with pytest.raises(BuildFailed, match="FAST=0 would switch it on"):
+        assembled(tmp_path, BUILTIN, options, "ifdef FAST|nop|endc|rts", make=[setting])
+
+
+def test_a_trial_that_stops_early_says_nothing_of_the_projects_own_defines(tmp_path):
+    files = {
+        "a.asm": " org $3000\n ifdef COCO\n fcb N\n endc\n",
+        "Makefile": "ifneq ($(N),4)\n$(error no)\nendif\na.bin:\n\tlwasm -DCOCO=0 -DN=$(N) -bo $@ a.asm\n",
+    }
+    assert code_of(binary_of(tmp_path, BUILTIN, files, make=["N=4"], binary="a.bin")) == "04"
+
+
+@pytest.mark.parametrize(("line", "fits", "low"), [("ldx #COUNT", 65000, 4464), ("fcb COUNT", 200, 112)])
+def test_a_number_in_a_generated_include_may_not_be_cut_short(tmp_path, line, fits, low):
+    files = {
+        "a.asm": f' org $3000\n include "n.inc"\n {line}\n',
+        "Makefile": "a.bin:\n\techo 'COUNT equ $(N)' >n.inc\n\tlwasm -bo $@ a.asm\n",
+    }
+    assert code_of(binary_of(tmp_path, BUILTIN, files, make=[f"N={fits}"], binary="a.bin")).endswith(
+        f"{fits:x}"
+    )
+    with pytest.raises(
+        BuildFailed, match=f"N=70000 is too large: it gives the same binary as N=({low}|4464)"
+    ):
+        binary_of(tmp_path, BUILTIN, files, make=["N=70000"], binary="a.bin")
+
+
+def test_nor_one_that_another_module_imports(tmp_path):
+    files = {
+        "a.asm": " section code\n import COUNT\n ldx #COUNT\n endsection\n",
+        "k.asm": " section _constants\nCOUNT equ N\n export COUNT\n endsection\n",
+    }
+    assert code_of(binary_of(tmp_path, named("lwasm"), files, {"N": 0x1170}, sources=list(files))) == "8e1170"
+    with pytest.raises(BuildFailed, match="COUNT is exported"):
+        binary_of(tmp_path, named("lwasm"), files, {"N": 70000}, sources=list(files))
+
+
+def test_a_routine_in_a_library_member_that_nothing_imports_is_not_lost(tmp_path):
+    files = {
+        "a.asm": " section code\n export bench_run\nbench_run rts\n endsection\n",
+        "s.asm": " section code\n export bench_setup\nbench_setup rts\n endsection\n",
+    }
+    build = [
+        "lwasm --obj -o a.o a.asm",
+        "lwasm --obj -o s.o s.asm",
+        "lwar -c libs.a s.o",
+        "lwlink -b -o a.bin a.o -L. -ls",
+    ]
+    with pytest.raises(BuildFailed, match="The linker loses bench_setup"):
+        binary_of(tmp_path, named("lwasm"), files, build=build, binary="a.bin")
+
+
+@pytest.mark.parametrize(("name", "comment"), [("a.s", "; UNROLL it"), ("a.asm", "  UNROLL IT")])
+def test_a_comment_does_not_make_a_define_known(tmp_path, name, comment):
+    (tmp_path / name).write_text(f" org $3000\n ifdef UNROLLED\n nop\n endc\n ldx #1{comment}\n rts\n")
+    with connect("coco-sim") as coco, pytest.raises(BuildFailed, match="Did you mean UNROLLED"):
+        coco.build(tmp_path / name, flags=["-DUNROLL"])
 
 
 def test_so_it_is_for_cmoc_where_one_file_may_have_its_own_options(tmp_path):

@@ -104,7 +104,7 @@ def test_a_variable_that_nothing_reads_is_refused(anywhere, keys, advice):
 @pytest.mark.parametrize("option", ["-DLAB_SMID", "-DLAB_SMID=$(USE_SIMD)", "-DUSE_SIMD=$(USE_SIMD)"])
 def test_nor_may_it_only_add_a_macro_that_no_source_reads(anywhere, option):
     files = PARTS | {"Makefile": SWITCHED.replace("-DLAB=1", option)}
-    with pytest.raises(BuildFailed, match=r"USE_SIMD=1 has no effect.* No source names the macro \w+_S"):
+    with pytest.raises(BuildFailed, match=r"USE_SIMD=1 has no effect.* No source uses the macro \w+_S"):
         anywhere.build(files, binary="it", make=["USE_SIMD=1"])
 
 

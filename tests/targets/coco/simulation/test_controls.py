@@ -201,6 +201,7 @@ def test_nor_is_a_long_loop_that_looks_for_break(build, monkeypatch):
         ("ldx #5000|swi|again: inc bench_output|leax -1,x|bne again|rts", "swi"),
         (f"spin: bra spin|unused: {WORK}|rts", ""),
         (f"swi|unused: {WORK}|rts", ""),
+        (f"lda #9|pshs a|pass: {WORK}|swi|next: dec ,s|bne pass|puls a,pc", "swi"),
         (f"{WORK}|swi|rts", ""),
         (f"{WORK}|swi|bra start", ""),
         (f"swi|pause: {WORK}|rts|unused: bsr pause|rts", ""),

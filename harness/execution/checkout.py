@@ -37,7 +37,8 @@ class Checkout:
 
     def commit(self, used: Iterable[Path]) -> str:
         """For a cell that has just ended. A folder in `used` stands for all that is in it."""
-        clean = self.committed and all(self._holds(file) for path in used for file in files_behind(path))
+        files = (file for path in used for file in (*files_behind(path), *_links_on_the_way(path)))
+        clean = self.committed and all(map(self._holds, files))
         return self.head if clean or not self.head else f"{self.head}-dirty"
 
     def was_edited(self, used: Iterable[Path]) -> bool:
@@ -65,6 +66,14 @@ def files_behind(path: Path, folders_above: tuple[Path, ...] = ()) -> Iterator[P
     elif real not in folders_above:
         for each in real.iterdir():
             yield from files_behind(each, (*folders_above, real))
+
+
+def _links_on_the_way(path: Path) -> Iterator[Path]:
+    for step in (path, *path.parents):
+        if step.is_symlink() and step.exists():
+            link = step.parent.resolve() / step.name
+            yield link
+            yield from _links_on_the_way(link.parent / link.readlink())
 
 
 def _spared(lab: Lab, top: Path) -> list[str]:

@@ -17,7 +17,6 @@ from retrobench.targets.builders.folder import BuildFolder
 from retrobench.targets.builders.generated import ask_makes
 from retrobench.targets.builders.makes import FIRST_MAKEFILE, MakeRun, without_databases
 from retrobench.targets.builders.originals import Originals
-from retrobench.targets.builders.outside_inputs import outside_inputs, traced
 from retrobench.targets.builders.regeneration import Regeneration
 from retrobench.targets.builders.scripts import (
     DATE,
@@ -92,7 +91,7 @@ def run_commands(
         return not folder.run(prepared(commands)).returncode
 
     while True:  # until a try has had all that it needs, and nothing that an earlier build made
-        result = folder.run(traced(prepared(commands_of(variant)), folder))
+        result = folder.run_traced(prepared(commands_of(variant)))
         if not folder.widen():
             calls = calls_noted(folder)
             found = ask_makes(job, folder, calls, result.stdout, originals.tracked)
@@ -129,7 +128,6 @@ def run_commands(
         name for each in found.makes for name in each.makefiles if not name.startswith(SYSTEMS_MAKEFILES)
     ]
     inputs = [*folder.files_read(), *filter(None, map(folder.original, makefiles))]
-    inputs += outside_inputs(folder, calls, found.makes)
     data = folder.read(binary)
     if not data:
         raise BuildFailed(f"the build ended well but left no {binary}. Check bench.toml.", log=log)
@@ -151,7 +149,6 @@ def _readable(result: CompletedProcess[bytes], folder: BuildFolder) -> Completed
     """Messages name the user's files, since the copies are about to go."""
     copy, original = os.fsencode(f"{folder.root}/"), os.fsencode(folder.top).rstrip(b"/") + b"/"
     result.stdout, result.stderr = (
-        without_databases(result.stdout).replace(copy, original),
-        result.stderr.replace(copy, original),
+        without_databases(printed).replace(copy, original) for printed in (result.stdout, result.stderr)
     )
     return result

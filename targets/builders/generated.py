@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from retrobench.harness.model.job import Job
-from retrobench.targets.builders.folder import BuildFolder, local_copy
+from retrobench.targets.builders.folder import BuildFolder
+from retrobench.targets.builders.local_folder import local_copy
 from retrobench.targets.builders.makes import FIRST_MAKEFILE, Goal, MakeRun, runs_in
 from retrobench.targets.builders.scripts import MAKES, ToolCall
 from retrobench.targets.builders.settings import settings_of

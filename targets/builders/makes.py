@@ -86,4 +86,6 @@ def runs_in(printed: bytes) -> Iterator[MakeRun]:
 
 
 def without_databases(printed: bytes) -> bytes:
-    return DATABASE.sub(b"", printed)
+    """One lists the environment, secrets too, and a filter such as `tail` may have left only a part."""
+    names = b"|".join(map(re.escape, os.environb))
+    return re.sub(rb"\b(?:%b) = .*" % names, b"", DATABASE.sub(b"", printed))

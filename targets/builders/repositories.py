@@ -29,3 +29,5 @@ def copy_repository(original: Path, copy: Path) -> None:
     )  # read, never written
     for config in copy.glob("config*"):
         git.run(Path("/"), "config", "--file", config, "--replace-all", "core.worktree", "..")
+    with (copy / "config").open("a") as file:  # a copy keeps its size and time, so git need not read it
+        file.write("[core]\ncheckStat = minimal\ntrustctime = false\n")

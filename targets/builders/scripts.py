@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from retrobench.targets.builders.folder import BuildFolder
-from retrobench.targets.builders.tracer import UNTRACED
+from retrobench.targets.builders.tracer import IN_THE_TOOLCHAIN
 
 CALL = "retrobench-call"  # in the log, the line that begins each one
 MAKES = ("make", "gmake")
@@ -54,7 +54,7 @@ exec date ${SOURCE_DATE_EPOCH:+-d "@$SOURCE_DATE_EPOCH"} "$@"
 """
 STAND_IN = f"""#!/bin/sh
 PATH=$RETROBENCH_PATH
-export {UNTRACED}=yes
+export {IN_THE_TOOLCHAIN}=yes
 here=`pwd -P` trial=
 case $here/ in "${{RETROBENCH_COPY%/*}}"/*) ;; *)
     echo "${{0##*/}} in $here" >"$RETROBENCH_OWN/{STRAYED}"

@@ -1,22 +1,38 @@
-"""Runs a command, and logs each file that it or a descendant reads or runs: tracer.py LOG PROGRAM ARG...
+"""Runs a command, and logs each file that it or a descendant uses: tracer.py LOG PROGRAM ARG...
 
-A seccomp filter stops only the calls that open files, and ptrace shows them. Where Linux does not allow that,
-the command runs all the same, and no log is written. This is a program of its own, so it imports little.
+A seccomp filter stops only the calls that open a file or ask about one, and ptrace shows them. Where Linux
+does not allow that, the command runs all the same, and no log is written. This is a program of its own, so it
+imports little.
 """
+
+# ruff: noqa: PTH115, PTH123
 
 import contextlib
 import ctypes
-import errno
 import os
 import signal
 import struct
 import sys
 
-UNTRACED = "RETROBENCH_UNTRACED"  # a process that starts with this variable is left out of the log
-OPEN, OPENAT2 = 2, 437
-OPENING_CALLS = {"x86_64": [OPEN, 257, OPENAT2], "aarch64": [56, OPENAT2], "riscv64": [56, OPENAT2]}
-FRESH = os.O_TRUNC | os.O_EXCL
-LONGEST_PATH, CURRENT_FOLDER = 4096, -100
+IN_THE_TOOLCHAIN = "RETROBENCH_IN_THE_TOOLCHAIN"  # a variable that marks such a process
+# Each entry of the log is one of these letters, then a name.
+READ, READ_BY_THE_TOOLCHAIN, LOOKED_AT, SEEN_BY_GIT, LISTED = "RTLGD"
+
+OPEN, OPENAT, OPENAT2, STAT, STATAT, FSTATAT = range(6)  # kinds of call; those that end in AT take a folder
+EVERYWHERE = {437: OPENAT2, 439: STATAT}
+GENERIC = EVERYWHERE | {56: OPENAT, 48: STATAT, 79: FSTATAT, 291: STATAT}
+X86_64 = EVERYWHERE | {
+    2: OPEN,
+    257: OPENAT,
+    4: STAT,
+    6: STAT,
+    21: STAT,
+    262: FSTATAT,
+    269: STATAT,
+    332: STATAT,
+}
+CALLS = {"x86_64": X86_64, "aarch64": GENERIC, "riscv64": GENERIC}.get(os.uname().machine, {})
+LONGEST_PATH, CURRENT_FOLDER, EMPTY_PATH = 4096, -100, 0x1000
 
 # From linux/ptrace.h, wait.h, prctl.h, seccomp.h and filter.h.
 CONTINUE, SEIZE, GET_CALL = 7, 0x4206, 0x420E
@@ -24,76 +40,89 @@ FORKED, VFORKED, CLONED, EXECUTED, FILTERED = 1, 2, 3, 4, 7
 OPTIONS = sum(1 << event for event in (FORKED, VFORKED, CLONED, EXECUTED, FILTERED)) | 1 << 20  # and EXITKILL
 THREADS_TOO = 0x40000000
 NO_NEW_PRIVILEGES, SET_SECCOMP, BY_FILTER = 38, 22, 2
-LOAD_NUMBER, JUMP_IF_EQUAL, GIVE, ALLOW, TRACE = 0x20, 0x15, 0x06, 0x7FFF0000, 0x7FF00000
-CALL = struct.Struct("24x7Q")  # its number and arguments
+LOAD, JUMP_IF_EQUAL, JUMP_IF_SET, GIVE, ALLOW, TRACE = 0x20, 0x15, 0x45, 0x06, 0x7FFF0000, 0x7FF00000
+NUMBER, FOURTH_ARGUMENT = 0, 40  # where a filter finds them
+CALL = struct.Struct("24x4Q")  # its number and first arguments
 
-libc = ctypes.CDLL(None, use_errno=True)
+libc = ctypes.CDLL(None)
 libc.ptrace.argtypes = [ctypes.c_long, ctypes.c_long, ctypes.c_long, ctypes.c_void_p]
 libc.prctl.argtypes = [ctypes.c_int, ctypes.c_long, ctypes.c_void_p, ctypes.c_long, ctypes.c_long]
 
 
 class Log:
     def __init__(self) -> None:
-        self.opened: dict[str, bool] = {}  # could the first opening read what was there?
-        self.is_whole = True
-        self._untraced: dict[int, bool] = {}
+        self.entries: set[str] = set()
+        self.has_calls = False  # not if there is no filter, or Linux is before 5.3
+        self._written: set[str] = set()  # afresh, so that what they held before is no matter
+        self._readers: dict[int, str] = {}  # the letter for each task's reading
 
     def note(self, task: int, event: int) -> None:
-        if event == EXECUTED or task not in self._untraced:
-            self._untraced[task] = f"\0{UNTRACED}=".encode() in b"\0" + _read(f"/proc/{task}/environ")
-        if self._untraced[task]:
-            return
-        if event == EXECUTED:
-            self.opened.setdefault(os.readlink(f"/proc/{task}/exe"), True)  # noqa: PTH115
-        else:
-            self._note_opening(task)
+        if event == EXECUTED or task not in self._readers:
+            program = os.readlink(f"/proc/{task}/exe")
+            is_marked = f"\0{IN_THE_TOOLCHAIN}=".encode() in b"\0" + _read(f"/proc/{task}/environ")
+            own = SEEN_BY_GIT if program.endswith("/git") else READ
+            self._readers[task] = READ_BY_THE_TOOLCHAIN if is_marked else own
+            self.entries.add(self._readers[task] + program)
+        if event == FILTERED:
+            self._note_call(task, self._readers[task])
 
     def forget(self, task: int) -> None:
-        self._untraced.pop(task, None)
+        self._readers.pop(task, None)
 
-    def _note_opening(self, task: int) -> None:
+    def _note_call(self, task: int, reading: str) -> None:
         call = ctypes.create_string_buffer(CALL.size)
         if libc.ptrace(GET_CALL, task, CALL.size, call) < 0:
-            self.is_whole &= ctypes.get_errno() == errno.ESRCH  # it was killed; else Linux is before 5.3
             return
+        self.has_calls = True
         number, *arguments = CALL.unpack(call.raw)
-        folder, address, flags = [CURRENT_FOLDER, *arguments][:3] if number == OPEN else arguments[:3]
-        name = os.fsdecode(_read(f"/proc/{task}/mem", address, LONGEST_PATH).partition(b"\0")[0])
-        name = name.removeprefix("/proc/self/cwd/")  # which is a build's $PWD
-        if not name.startswith("/"):
-            start = "cwd" if ctypes.c_int(folder).value == CURRENT_FOLDER else f"fd/{folder}"
-            name = f"{os.readlink(f'/proc/{task}/{start}')}/{name}"  # noqa: PTH115
-        only_writes = number != OPENAT2 and (flags & os.O_ACCMODE == os.O_WRONLY or flags & FRESH)
-        self.opened.setdefault(name, not only_writes)
+        kind = CALLS[number]
+        if kind >= STAT and reading == READ_BY_THE_TOOLCHAIN:
+            return
+        folder, address, flags = [CURRENT_FOLDER, *arguments[:2]] if kind in (OPEN, STAT) else arguments
+        name, flags = _name_at(task, folder, address), 0 if kind == OPENAT2 else flags
+        if kind >= STAT:
+            self.entries.add((LOOKED_AT if reading == READ else reading) + name)
+        elif flags & os.O_DIRECTORY:
+            self.entries.add(LISTED + name)
+        elif flags & (os.O_TRUNC | os.O_EXCL):
+            self._written.add(name)
+        elif flags & os.O_ACCMODE != os.O_WRONLY and name not in self._written:
+            self.entries.add(reading + name)
 
 
 def main(log_name: str, command: list[str]) -> int:
-    calls = OPENING_CALLS.get(os.uname().machine) if sys.maxsize > 2**32 else None
     is_seized, seized = os.pipe()
     child = os.fork()
     if child == 0:
         os.close(seized)
-        if calls and os.read(is_seized, 1):
-            _stop_at(calls)
+        if os.read(is_seized, 1):
+            _stop_at_calls()
         for number in (signal.SIGPIPE, signal.SIGXFSZ):  # which Python ignores
             signal.signal(number, signal.SIG_DFL)
         os.execv(command[0], command)
-    if calls and libc.ptrace(SEIZE, child, 0, OPTIONS) == 0:
+    if CALLS and sys.maxsize > 2**32 and libc.ptrace(SEIZE, child, 0, OPTIONS) == 0:
         os.write(seized, b"y")
     os.close(seized)
     log = Log()
     status = _follow(child, log)
-    if log.is_whole and len(log.opened) > 1:  # one is the command itself, which is seen with no filter
-        names = [name for name, was_read in log.opened.items() if was_read]
-        with open(log_name, "wb") as file:  # noqa: PTH123
-            file.write(os.fsencode("\0".join(names)))
+    if log.has_calls:
+        with open(log_name, "wb") as file:
+            file.write(os.fsencode("\0".join(log.entries)))
     return os.WEXITSTATUS(status) if os.WIFEXITED(status) else 128 + os.WTERMSIG(status)
 
 
-def _stop_at(calls: list[int]) -> None:
-    steps = [(LOAD_NUMBER, 0, 0, 0)]
-    for number in calls:
-        steps += [(JUMP_IF_EQUAL, 0, 1, number), (GIVE, 0, 0, TRACE)]
+def _stop_at_calls() -> None:
+    steps = [(LOAD, 0, 0, NUMBER)]
+    for number, kind in CALLS.items():
+        body = [(GIVE, 0, 0, TRACE)]
+        if kind == FSTATAT:  # which is also how a program asks about a file that it has open
+            body = [
+                (LOAD, 0, 0, FOURTH_ARGUMENT),
+                (JUMP_IF_SET, 1, 0, EMPTY_PATH),
+                *body,
+                (GIVE, 0, 0, ALLOW),
+            ]
+        steps += [(JUMP_IF_EQUAL, 0, len(body), number), *body]
     steps.append((GIVE, 0, 0, ALLOW))
     code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
     libc.prctl(NO_NEW_PRIVILEGES, 1, None, 0, 0)
@@ -114,6 +143,16 @@ def _follow(child: int, log: Log) -> int:
             with contextlib.suppress(OSError, OverflowError):  # a bad call, or it was killed meanwhile
                 log.note(task, event)
         libc.ptrace(CONTINUE, task, 0, None if event else os.WSTOPSIG(status))
+
+
+def _name_at(task: int, folder: int, address: int) -> str:
+    """In full."""
+    name = os.fsdecode(_read(f"/proc/{task}/mem", address, LONGEST_PATH).partition(b"\0")[0])
+    name = name.removeprefix("/proc/self/cwd/")  # which is a build's $PWD
+    if name.startswith("/"):
+        return name
+    start = "cwd" if ctypes.c_int(folder).value == CURRENT_FOLDER else f"fd/{folder}"
+    return f"{os.readlink(f'/proc/{task}/{start}')}/{name}"
 
 
 def _read(name: str, start: int = 0, size: int = 1 << 18) -> bytes:

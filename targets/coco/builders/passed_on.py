@@ -10,8 +10,9 @@ from retrobench.harness.errors import BuildFailed
 from retrobench.harness.model.job import Job
 from retrobench.harness.model.variant import Variant
 from retrobench.targets.builders.commands import Made, run_commands
-from retrobench.targets.builders.folder import BuildFolder, local_copy
+from retrobench.targets.builders.folder import BuildFolder
 from retrobench.targets.builders.idle_settings import HABITUAL, other_values, recipes_among
+from retrobench.targets.builders.local_folder import local_copy
 from retrobench.targets.builders.project import CODE, gather
 from retrobench.targets.builders.scripts import calls_noted, stand_in
 from retrobench.targets.builders.settings import (

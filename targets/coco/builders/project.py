@@ -14,8 +14,9 @@ from retrobench.harness.model.builder import Binary
 from retrobench.harness.model.job import Job
 from retrobench.harness.model.settings import Toolchain
 from retrobench.targets.builders.commands import Made, run_commands
-from retrobench.targets.builders.folder import BuildFolder, local_copy
+from retrobench.targets.builders.folder import BuildFolder
 from retrobench.targets.builders.idle_settings import refuse_idle_settings
+from retrobench.targets.builders.local_folder import local_copy
 from retrobench.targets.builders.macros import refuse_unknown_macros
 from retrobench.targets.builders.rebuilds import Rebuilds
 from retrobench.targets.builders.scripts import stand_in

@@ -1,6 +1,7 @@
 """Building a variant's `sources`: C, C++ and assembly files."""
 
 import os
+import re
 import shlex
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -17,8 +18,10 @@ from retrobench.targets.builders.macros import refuse_unknown_macros
 from retrobench.targets.unix.builders import words
 from retrobench.targets.unix.builders.compilers import Compiler
 from retrobench.targets.unix.builders.defines import is_idle, unused_defines
+from retrobench.targets.unix.builders.hidden_libraries import refuse_hidden_libraries
 from retrobench.targets.unix.builders.libraries import LinkedBinary, linked_inputs, shared_libraries
 from retrobench.targets.unix.builders.objects import ObjectCompiler
+from retrobench.targets.unix.builders.stand_ins import MAPS
 from retrobench.targets.unix.builders.toolchain import CToolchain, settings_in_force
 from retrobench.targets.unix.builders.units import Preprocessed, Unit, preprocessed
 
@@ -31,6 +34,7 @@ FOR_A_BENCHMARK, FOR_A_MEASURED_ONE = "for_a_benchmark.c", "for_a_measured_bench
 FROM_BENCH_H = b"bench_input_left"
 # A .gch or .pch, however old, stands in for its header, but only for the first that a source includes.
 NO_PRECOMPILED = ["-include", os.devnull]
+MAY_READ_MORE = re.compile(r"@|-Wl,|-Xlinker|-T|-B|--?specs")  # than the files that a link names
 HEADERS = {".h", ".hh", ".hpp", ".hxx"}
 
 
@@ -87,12 +91,18 @@ class SourceBuilder:
         linked = [name for name in names if PurePath(name).suffix not in HEADERS]
         link = [objects.get(word, word) for word in words.for_linking([*flags, *linked, *libs])]
         program = _link(folder, linker, link)
+        _refuse_hidden_libraries(job, linker, link, folder)
+        inputs |= {*linked_inputs(("", link), folder), *(folder.files_read() if tools.is_here else ())}
+        ready_built = [
+            PurePath(name).name for name in job.variant.sources if words.LINKED_FILE.fullmatch(name)
+        ]
+        linking = f" (with ready-built {' '.join(ready_built)})" if ready_built else ""
         return LinkedBinary(
             program,
             ", ".join(dict.fromkeys(each.version for each in compilers)),
-            shlex.join([*settings_in_force(folder), PurePath(linker).name, *flags, *libs]),
+            shlex.join([*settings_in_force(folder), PurePath(linker).name, *flags, *libs]) + linking,
             uses_runtime=uses_runtime,
-            inputs=sorted({*inputs, *linked_inputs(("", link), folder)}),
+            inputs=sorted(inputs),
             unused_defines=unused,
             own_texts=[each.own_text for each in units],
             libraries=shared_libraries(program, job, [("", link)], folder),
@@ -123,11 +133,22 @@ def _refuse_unread_profile(flags: Sequence[str], compilers: Sequence[Compiler]) 
 def _link(folder: BuildFolder, linker: str, link: Sequence[str]) -> bytes:
     quiet = ["-Qunused-arguments"] if "clang" in PurePath(linker).name else []  # or -Werror fails on -std=
     argv = [linker, *quiet, "-o", f"{OWN}/program", *link]
-    log = require_success(folder.run(argv), shlex.join(argv))
+    run = folder.run_traced if any(map(MAY_READ_MORE.match, link)) else folder.run
+    log = require_success(run(argv), shlex.join(argv))
     program = folder.read(f"{OWN}/program")
     if not program:
         raise BuildFailed("the compiler ended well but made no program. Check the flags.", log=log)
     return program
+
+
+def _refuse_hidden_libraries(job: Job, linker: str, link: Sequence[str], folder: BuildFolder) -> None:
+    libs = words.libraries_in(job.variant.libs)
+    if set(libs) - {"-lm"}:
+        folder.put({f"{folder.own}/{MAPS}mapped": b""})
+        mapping = [linker, "-o", f"{OWN}/mapped", *link, "-Wl,--cref", "-Xlinker"]
+        folder.run([*mapping, f"-Map={folder.own}/{MAPS}mapped"])
+        own = [word for word in link if word not in libs]
+        refuse_hidden_libraries(libs, f"{OWN}/program", ("", ["-o", "mapped", *own, *libs]), linker, folder)
 
 
 def _name_for_compiler(name: str, job: Job) -> str:

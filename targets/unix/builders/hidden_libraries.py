@@ -39,7 +39,7 @@ def refuse_hidden_libraries(
         elif used and used <= earlier.keys() and not (name == "-lm" and earlier[min(used)] == "its own code"):
             raise BuildFailed(
                 f"the project links {earlier[min(used)]} first, so nothing would come from {wanted[path]}, "
-                f"not even {min(used)}(). Remove it, or have the project's own build link it instead."
+                f"not even {min(used)}(). Remove it, or link it in place of that."
             )
 
 

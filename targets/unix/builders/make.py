@@ -12,7 +12,7 @@ from retrobench.harness.model.job import Job
 from retrobench.harness.model.variant import Variant
 from retrobench.targets.builders.commands import Made, has_commands, run_commands
 from retrobench.targets.builders.folder import BuildFolder
-from retrobench.targets.builders.idle_settings import refuse_idle_settings
+from retrobench.targets.builders.idle_settings import recipes_among, refuse_idle_settings
 from retrobench.targets.builders.macros import refuse_unknown_macros
 from retrobench.targets.builders.project import content_of
 from retrobench.targets.builders.rebuilds import Rebuilds
@@ -148,7 +148,7 @@ class MakeBuilder:
         own = [PurePath(tools.cc).name, *tools.flags_for(job, folder), *tools.libs_for(job)]
         in_place = f"; in place of its {' '.join(lost)}" if lost else ""
         linking = f"; with ready-built {' '.join(kept)}" if kept else ""
-        environment = settings_in_force(folder, _words_heard(made))
+        environment = settings_in_force(folder, _words_heard(made), recipes_among(made.inputs))
         return f"{shlex.join([*environment, *own])} ({made.shown}{in_place}{linking})"
 
 

@@ -4,8 +4,9 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from subprocess import CompletedProcess
 
 from retrobench.harness.errors import BuildFailed
 from retrobench.harness.system.cache import cached, digest
@@ -31,13 +32,13 @@ class ObjectCompiler:
 
     def compile(self, each: Preprocessed, product: str) -> None:
         plan = self._plan_for(each.unit) if self._caching and _is_all_in_the_text(each) else None
-        if plan is None:
-            self._compile(each.unit, product)
+        if plan is None:  # it may read more than the preprocessor did
+            self._compile(each.unit, product, self._folder.run_traced)
             return
         sources = self._content_of(each)  # the text lacks their columns, which -g records
 
         def fill(entry: Path) -> None:
-            self._compile(each.unit, product)
+            self._compile(each.unit, product, self._folder.run)
             if self._content_of(each) != sources:
                 raise BuildFailed(f"{each.unit.source} or a header changed during the build. Run it again.")
             shutil.copyfile(self._folder.absolute(product), entry / "object")
@@ -45,7 +46,7 @@ class ObjectCompiler:
         entry = cached([plan, each.unit.source, each.text, sources], fill)
         shutil.copyfile(entry / "object", self._folder.absolute(product))
 
-    def _compile(self, unit: Unit, product: str) -> None:
+    def _compile(self, unit: Unit, product: str, run: Callable[[list[str]], CompletedProcess[bytes]]) -> None:
         argv = [
             unit.compiler,
             *words.for_compiling(unit.flags, unit.source),
@@ -54,7 +55,7 @@ class ObjectCompiler:
             product,
             unit.source,
         ]
-        require_success(self._folder.run(argv), shlex.join(argv))
+        require_success(run(argv), shlex.join(argv))
 
     def _content_of(self, each: Preprocessed) -> str:
         return digest(self._folder.read(name) or b"" for name in each.files)

@@ -6,11 +6,13 @@ import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from subprocess import CompletedProcess
 
 from retrobench.targets.builders.failures import require_success
 from retrobench.targets.builders.folder import BuildFolder
+from retrobench.targets.builders.trace import is_an_installation
 from retrobench.targets.unix.builders import words
 
 # # 12 "name" 1 3, where the 3 marks a system header. XL C writes #line 12 "name".
@@ -63,9 +65,18 @@ def preprocessed(unit: Unit, folder: BuildFolder) -> Preprocessed:
     for mark in set(LINE_MARK.findall(text)):
         quoted, _, kinds = mark[1:].rpartition(b'"')
         name = os.fsdecode(codecs.escape_decode(quoted)[0])
-        is_systems = name.startswith("/usr/") and (b"3" in kinds or name.startswith("/usr/include/"))
+        is_systems = (b"3" in kinds and name.startswith(_headers_of(unit.compiler))) or name.startswith(
+            "/usr/include/"
+        )
         if not (is_systems or name.startswith("<") or name.endswith("/")):
             names.add(name)
     files = sorted(names)
-    inputs = [folder.original(name, unit.cwd) for name in files]
-    return Preprocessed(unit, text, files, [path for path in inputs if path])
+    inputs = {find(name, unit.cwd) for name in files for find in (folder.original, folder.as_named)}
+    return Preprocessed(unit, text, files, sorted(filter(None, inputs)))
+
+
+@cache
+def _headers_of(compiler: str) -> tuple[str, ...]:
+    """How the names of the headers that come with it begin, as in /opt/gcc/bin/../lib."""
+    places = {Path(compiler).parent.parent, Path(compiler).resolve().parent.parent}
+    return ("/usr/", *(f"{place}/" for place in places if place.is_absolute() and is_an_installation(place)))

@@ -5,7 +5,7 @@ import pytest
 from retrobench.harness.errors import BuildFailed
 from retrobench.harness.model.job import Job, Request
 from retrobench.harness.model.variant import Variant
-from retrobench.targets.builders.folder import local_view
+from retrobench.targets.builders.local_folder import local_view
 from retrobench.targets.unix.builders.libraries import shared_libraries
 from tests.support.labs import write
 from tests.support.unix import MAKE, PARTS, by_hand, plain

@@ -1,6 +1,5 @@
 """Projects that build themselves: with a Makefile, configure or CMake."""
 
-
 import pytest
 
 from retrobench.harness.errors import BuildFailed
@@ -114,7 +113,7 @@ def test_settings_by_a_computed_path_are_read(anywhere):
 @pytest.mark.parametrize("access_times", [True, False])
 def test_a_folder_by_a_computed_path_is_built_in_the_copy(host, monkeypatch, access_times):
     if not access_times:
-        monkeypatch.setattr("retrobench.targets.builders.folder._keeps_access_times", lambda _: False)
+        monkeypatch.setattr("retrobench.targets.builders.local_folder._keeps_access_times", lambda _: False)
     recipe = "echo >$(LIB)/stamp; $(MAKE) -C $(LIB) work.o && $(CC) -o it main.c $(LIB)/work.o"
     host.folder = host.folder.with_name("it")
     files = {"main.c": PARTS["main.c"], "../lib/work.c": PARTS["work.c"], "../lab.toml": ""}

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from retrobench.harness.config.bench_file import BenchFile
 from retrobench.harness.config.lab import Lab
@@ -25,6 +25,13 @@ INPUT_UNUSED = (
 )
 
 
+class _Answer(NamedTuple):
+    sample: Sample
+    asides: Asides
+    doubt: str
+    program: Program
+
+
 def fetch_expected(lab: Lab, cells: Sequence[Waiting], spool: Spool) -> None:
     """Give each cell that must agree with a target its right answer, or the reason that it has none."""
     followers: dict[Cell, list[Waiting]] = {}
@@ -36,13 +43,14 @@ def fetch_expected(lab: Lab, cells: Sequence[Waiting], spool: Spool) -> None:
             followers.setdefault(reference, []).append(each)
     for reference, own in followers.items():
         try:
-            program, sample, asides, doubt = _run(lab, reference, own[0].workload.rest.timeout)
+            answer = _run(lab, reference, own[0].workload.rest.timeout)
         except CellError as error:
             _share_failure(error, reference, own)
             continue
+        program, sample = answer.program, answer.sample
         for each in own:
-            each.asides, each.reference = asides, (reference, [*program.inputs, *sample.outside_data])
-            each.doubt = doubt
+            each.asides, each.doubt = answer.asides, answer.doubt
+            each.reference = reference, [*program.inputs, *sample.outside_data]
             each.twin_binary = program.sha256 if _setting_of(each.cell) == _setting_of(reference) else ""
             each.workload = spool.put(
                 replace(each.workload.load(), expected=sample.output, files=sample.files)
@@ -70,7 +78,7 @@ def _setting_of(cell: Cell) -> tuple[object, ...]:
     return cell.target, cell.recipe.args, cell.recipe.env, cell.recipe.files, cell.recipe.peek
 
 
-def _run(lab: Lab, reference: Cell, timeout: float | None) -> tuple[Program, Sample, Asides, str]:
+def _run(lab: Lab, reference: Cell, timeout: float | None) -> _Answer:
     elsewhere = attached_elsewhere(lab.driver(reference.target))
     if elsewhere:
         raise Unreachable(elsewhere)
@@ -87,7 +95,7 @@ def _run(lab: Lab, reference: Cell, timeout: float | None) -> tuple[Program, Sam
         overlooks_it = request.input and _is_same_without_input(
             driver, program, request, sample, benchmark.config
         )
-        return program, sample, asides, INPUT_UNUSED if overlooks_it else ""
+        return _Answer(sample, asides, INPUT_UNUSED if overlooks_it else "", program)
 
 
 def _is_same_without_input(

@@ -55,15 +55,11 @@ class LocalFolder(BuildFolder):
     def widen(self) -> bool:
         seen = self._in_the_copy(tracer.LOOKED_AT + tracer.SEEN_BY_GIT)
         listed, top = self._in_the_copy(tracer.LISTED), top_of(self.project.home)
-        reached = [
-            path
-            for path in self._tripwires
-            if _was_read(Path(self.copy_of(path)))
-            or (
-                path.is_relative_to(top)
-                and (path in seen or path.parent in listed or not self._trace.is_whole)
-            )
-        ]
+        reached = []
+        for path in self._tripwires:
+            was_seen = path in seen or path.parent in listed or not self._trace.is_whole
+            if _was_read(Path(self.copy_of(path))) or (was_seen and path.is_relative_to(top)):
+                reached.append(path)
         for path in reached:
             add_reached(self.project, path)
         self._linked.update(path for path in reached if path not in self.project)
@@ -138,12 +134,11 @@ class LocalFolder(BuildFolder):
         generated = {
             Path(os.path.normpath(project.home / name)): data for name, data in self._job.generated.items()
         }
-        self.copied = [path for path in project.files if path not in left_out and path not in generated]
+        wanted = [path for path in project.files if path not in left_out and path not in generated]
         self._tripwires, self._trace = [], Trace()
         try:
             self._lay_out({*generated, *left_out})
-            for path in self.copied:
-                self._copy(path)
+            self.copied = [path for path in wanted if self._copy(path)]
             self.put({self.copy_of(path): data for path, data in generated.items()})
         except OSError as error:
             raise Unreachable(
@@ -186,11 +181,19 @@ class LocalFolder(BuildFolder):
         _unread_link(link, NOWHERE)
         self._tripwires.append(path)
 
-    def _copy(self, path: Path) -> None:
+    def _copy(self, path: Path) -> bool:
+        """False if it has gone meanwhile, as a lock or an editor's file may."""
+        try:
+            status, content = path.stat(), content_of(path)
+        except (OSError, BuildFailed):
+            if path.exists():
+                raise
+            return False
         copy = Path(self.copy_of(path))
-        copy.write_bytes(content_of(path))
-        copy.chmod(path.stat().st_mode & 0o777 | 0o600)
-        os.utime(copy, ns=(0, path.stat().st_mtime_ns))  # reading it will move its access time
+        copy.write_bytes(content)
+        copy.chmod(status.st_mode & 0o777 | 0o600)
+        os.utime(copy, ns=(0, status.st_mtime_ns))  # reading it will move its access time
+        return True
 
 
 def _unread_link(link: Path, to: str) -> None:

@@ -1,11 +1,12 @@
 """Building a C or C++ project with its own Makefile, configure or CMake. Such a build is never cached."""
 
 import os
-import posixpath
 import re
 import shlex
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import PurePath
+from typing import NamedTuple
 
 from retrobench.harness.errors import BuildFailed
 from retrobench.harness.model.job import Job
@@ -16,7 +17,7 @@ from retrobench.targets.builders.idle_settings import recipes_among, refuse_idle
 from retrobench.targets.builders.macros import refuse_unknown_macros
 from retrobench.targets.builders.project import content_of
 from retrobench.targets.builders.rebuilds import Rebuilds
-from retrobench.targets.unix.builders import stand_ins, words
+from retrobench.targets.unix.builders import stand_ins
 from retrobench.targets.unix.builders.defines import is_idle, unused_defines
 from retrobench.targets.unix.builders.earlier_products import (
     ready_built,
@@ -28,7 +29,6 @@ from retrobench.targets.unix.builders.hidden_libraries import refuse_hidden_libr
 from retrobench.targets.unix.builders.lab_words import lab_words
 from retrobench.targets.unix.builders.libraries import (
     LinkedBinary,
-    files_linked,
     linked_inputs,
     shared_libraries,
 )
@@ -43,12 +43,17 @@ from retrobench.targets.unix.builders.lost_settings import (
 from retrobench.targets.unix.builders.other_compilers import refuse_other_compilers
 from retrobench.targets.unix.builders.overrides import Overrides
 from retrobench.targets.unix.builders.relocation import relocated, relocated_libraries
-from retrobench.targets.unix.builders.steps import leading_to, product_of, units_in, units_of
+from retrobench.targets.unix.builders.steps import Steps, steps_to, units_in
 from retrobench.targets.unix.builders.stray_options import refuse_stray_options
 from retrobench.targets.unix.builders.toolchain import CToolchain, settings_in_force
 from retrobench.targets.unix.builders.units import Unit
 
 CANNOT_RUN_HERE = re.compile(r"Exec format error|cannot execute binary|Syntax error: .* unexpected")
+
+
+class Built(NamedTuple):
+    program: LinkedBinary
+    units: Sequence[Unit]  # its own, and no generator's
 
 
 class MakeBuilder:
@@ -61,10 +66,10 @@ class MakeBuilder:
     def build(self, job: Job) -> LinkedBinary:
         refuse_two_values(job)
         program, units = self._build_either_way(job)
-        refuse_stray_options(job, program, units, lambda other: self._build_either_way(other)[0])
+        refuse_stray_options(job, program, units, lambda other: self._build_either_way(other).program)
         return program
 
-    def _build_either_way(self, job: Job) -> tuple[LinkedBinary, list[Unit]]:
+    def _build_either_way(self, job: Job) -> Built:
         try:
             return self._build(job, literal=True)
         except BuildFailed as error:
@@ -79,7 +84,7 @@ class MakeBuilder:
             advice = "It runs a program that it cross-compiled. Have it build that one with cc, not $(CC)."
             raise BuildFailed(f"{error}\n{advice}", log=error.log) from None
 
-    def _build(self, job: Job, literal: bool) -> tuple[LinkedBinary, list[Unit]]:
+    def _build(self, job: Job, literal: bool) -> Built:
         tools = self.toolchain
         with tools.folder_for(job) as folder:
             added = lab_words(job, tools, folder)
@@ -92,53 +97,48 @@ class MakeBuilder:
             data_files = _data_made(job, folder)
 
             others = stand_ins.BINARY_TOOLS + ([] if literal else stand_ins.C_NAMES + stand_ins.CXX_NAMES)
-            refuse_other_compilers(
-                job, made, [call for call in made.calls if call.tool not in others], folder
-            )
-            binary = posixpath.normpath(folder.absolute(str(job.variant.binary)))
-            calls = [call for call in leading_to(binary, made.calls, made.makes) if call.tool not in others]
-            calls.sort(key=lambda call: product_of(call) != binary)  # its own link says most of its libraries
-            units = list(units_of(calls, added, tools, folder))
-            links = [
-                (call.cwd, [*added.first_places, *call.args, *added.usual])
-                for call in calls
-                if not words.only_compiles(call.args)
-            ]
-            linked = [name for link in links for name in files_linked(link, folder)]
-            refuse_earlier_products(made, units, linked, folder)
-            refuse_earlier_headers(made, units, folder)
+            compiling = [call for call in made.calls if call.tool not in others]
+            refuse_other_compilers(job, made, compiling, folder)
+            steps = steps_to(job, made, others, added, tools, folder)
+            refuse_earlier_products(made, steps.units, steps.linked, folder)
+            refuse_earlier_headers(made, steps.units, folder)
             if cross or not tools.is_here:
                 refuse_earlier_configure(made, cross, folder)
-            compiler = tools.identify(tools.cc, folder)
-            own_calls = leading_to(binary, calls, makes=None)
-            lost = overridden(own_calls, overrides.replaced, added.usual, compiler)
-            refuse_asking_for(lost, job)
-            settled = settings_heard(job, calls, added.usual, tools.cc)
-            refuse_missed_profile(calls, added.usual, made.log)
-            overrides.refuse_disagreement(calls)
-            if links:
-                refuse_hidden_libraries(added.variants, binary, links[0], tools.cc, folder)
 
-            inputs = {*made.inputs, *(path for each in units for path in each.inputs)}
-            inputs |= {
-                path for link in links for path in linked_inputs(link, folder) if path not in folder.project
-            }
-            unused = unused_defines(job, units, folder, tools.macros(), macros_in_commands(job, made, calls))
-            refuse_unknown_macros(job.variant, inputs, lambda name: is_idle(name, units, folder))
-            programs = dict.fromkeys(each.unit.compiler for each in units) or [tools.cc]
-            versions = dict.fromkeys(tools.identify(program, folder).version for program in programs)
-            program = LinkedBinary(
-                relocated(made.data, folder),
-                ", ".join(sorted(versions)),
-                self._described(job, folder, made, lost, ready_built(linked, folder)),
-                inputs=sorted(inputs),
-                unused_defines=unused,
-                data_files=data_files,
-                own_texts=[each.own_text for each in units],
-                libraries=relocated_libraries(shared_libraries(made.data, job, links, folder), folder),
-            )
+            compiler = tools.identify(tools.cc, folder)
+            lost = overridden(steps.own_calls, overrides.replaced, added.usual, compiler)
+            refuse_asking_for(lost, job)
+            settled = settings_heard(job, steps.calls, added.usual, tools.cc)
+            refuse_missed_profile(steps.calls, added.usual, made.log)
+            overrides.refuse_disagreement(steps.calls)
+            if steps.links:
+                refuse_hidden_libraries(added.variants, steps.binary, steps.links[0], tools.cc, folder)
+
+            program = replace(self._program(job, made, steps, lost, folder), data_files=data_files)
             refuse_idle_settings(job.variant, made, rebuilds, settled)
-            return program, units_in(own_calls, added, tools)
+            return Built(program, units_in(steps.own_calls, added, tools))
+
+    def _program(
+        self, job: Job, made: Made, steps: Steps, lost: Sequence[str], folder: BuildFolder
+    ) -> LinkedBinary:
+        tools, units, links = self.toolchain, steps.units, steps.links
+        inputs = {*made.inputs, *(path for each in units for path in each.inputs)}
+        inputs |= {
+            path for link in links for path in linked_inputs(link, folder) if path not in folder.project
+        }
+        passed_on = macros_in_commands(job, made, steps.calls)
+        unused = unused_defines(job, units, folder, tools.macros(), passed_on)
+        refuse_unknown_macros(job.variant, inputs, lambda name: is_idle(name, units, folder))
+        compilers = dict.fromkeys(each.unit.compiler for each in units) or [tools.cc]
+        return LinkedBinary(
+            relocated(made.data, folder),
+            ", ".join(sorted({tools.identify(each, folder).version for each in compilers})),
+            self._described(job, folder, made, lost, ready_built(steps.linked, folder)),
+            inputs=sorted(inputs),
+            unused_defines=unused,
+            own_texts=[each.own_text for each in units],
+            libraries=relocated_libraries(shared_libraries(made.data, job, links, folder), folder),
+        )
 
     def _described(
         self, job: Job, folder: BuildFolder, made: Made, lost: Sequence[str], kept: Sequence[str]

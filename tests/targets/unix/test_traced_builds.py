@@ -172,6 +172,12 @@ def test_git_finds_a_clean_checkout_clean_and_reads_no_input(host):
     assert {path.name for path in host.build({}, **MAKE).inputs} == {"Makefile", "main.c"}
 
 
+def test_a_file_that_goes_between_two_tries_is_done_without(host):
+    makefile = f"it:\n\trm -f {host.folder}/lock; ls $(dir $(CURDIR))\n\t$(CC) -o it main.c"
+    in_a_checkout(host, {"Makefile": makefile, "main.c": plain('puts("a");'), "lock": ""})
+    assert host.run({}, **MAKE).output == b"a\n"
+
+
 @pytest.mark.parametrize("ending", [">&2", "| grep TOKEN"])
 def test_a_make_past_the_stand_in_leaks_no_variable(host, monkeypatch, ending):
     monkeypatch.setenv("A_TOKEN", "hush-hush")

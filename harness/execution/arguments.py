@@ -1,6 +1,7 @@
-"""Refusing a parameter in `args` that the program never reads, or a number that it reads and drops."""
+"""Refusing a parameter in `args` that the program never reads, or that it reads and drops."""
 
 import os
+import re
 from dataclasses import replace
 
 from retrobench.harness.config.params import spell
@@ -11,9 +12,14 @@ from retrobench.harness.execution.judge import Judge
 from retrobench.harness.execution.other_runs import OtherRuns, little_longer_than
 from retrobench.harness.execution.parameters import filled_in, names_in, placeholders
 from retrobench.harness.execution.plan import Cell
+from retrobench.harness.execution.scaling import FAR, is_about_as_long
 from retrobench.harness.model.job import ArgumentTail, Sample
+from retrobench.harness.model.workload import Value
 
 REMEDY = "Check how the program reads it. Each item of args is one word."
+METHOD_NUMBERS = range(5)  # and so booleans too
+TO_READ_A_WORD, CYCLES_TO_READ_A_WORD = 300, 1500  # as strtol or a few calls of strcmp do, with cold caches
+KNOWS_BOOLEANS = re.compile(rb"""["=|](true|false)["|]|'[tf]'""", re.IGNORECASE)
 
 
 def account_for_arguments(runs: OtherRuns, own: Sample, judge: Judge, effects: Effects) -> list[str]:
@@ -27,16 +33,25 @@ def account_for_arguments(runs: OtherRuns, own: Sample, judge: Judge, effects: E
         and all(_runs_without(runs, tail, own, judge) for tail in _tails(cell, key))
         and effects.is_only_in_arguments(cell, key, runs.own_workload)
     ]
-    has_a_method = any(isinstance(values[key], str | bool) for key in given if key not in unread)
+    has_a_method = any(_may_be_a_method(values[key]) for key in given if key not in unread)
     for key in unread:
         if not has_a_method or values[key] != cell.benchmark.default(key):
             raise BuildFailed(
                 f"the program never reads the parameter {key} in its args, so it has no effect. {REMEDY} "
                 "If this variant does not need it, take it out of its args."
             )
-    for key in sorted(names_in([*cell.recipe.args, *cell.recipe.env.values()]) & values.keys()):
-        _refuse_dropped_number(runs, key, own)
+    for key in sorted(names_in([*cell.recipe.args, *cell.recipe.env.values()]) & values.keys() - {*unread}):
+        has_another_way = cell.benchmark.config.reference and not effects.is_only_in_arguments(
+            cell, key, runs.own_workload
+        )
+        if isinstance(values[key], int | float | str) and not has_another_way:
+            _refuse_unknown_boolean(runs, key, own)
+            _refuse_dropped_value(runs, key, own)
     return [f"with these parameters the program does not read {key}." for key in unread]
+
+
+def _may_be_a_method(value: Value) -> bool:
+    return isinstance(value, str) or value in METHOD_NUMBERS
 
 
 def _tails(cell: Cell, key: str) -> list[ArgumentTail]:
@@ -59,26 +74,53 @@ def _runs_without(runs: OtherRuns, tail: ArgumentTail, own: Sample, judge: Judge
     return other is not None and not judge.fault(judge.produced(other.output, other.files))
 
 
-def _refuse_dropped_number(runs: OtherRuns, key: str, own: Sample) -> None:
-    """Only exact counts show that. The words in its place are as long, since where words lie changes them."""
-    cell, value = runs.cell, runs.cell.params.values[key]
-    if cell.benchmark.config.reference or not (runs.driver.exact and own.instructions):
+def _refuse_dropped_value(runs: OtherRuns, key: str, own: Sample) -> None:
+    """Only exact counts show that. A default must give the very same ones; another value, nearly."""
+    cell, value, default = runs.cell, runs.cell.params.values[key], runs.cell.benchmark.default(key)
+    if not (runs.driver.exact and own.instructions):
         return
     is_built_in = key in placeholders(cell.recipe.model_copy(update={"args": [], "env": {}}))
-    is_spared = (
-        is_built_in and value == cell.benchmark.default(key) and not cell.recipe.sources
-    )  # whole builds
-    if type(value) not in (int, float) or is_spared:
+    is_number, text = type(value) in (int, float), spell(value)
+    if value == default and (not is_number or (is_built_in and not cell.recipe.sources)):  # whole builds
         return
-    workload, text = replace(runs.own_workload, timeout=little_longer_than(own)), spell(value)
-    words = ["x" * len(text), ("2" if text[0] == "1" else "1") + text[1:]]
-    if all(_is_alike(runs.sample(key, word, workload), own) for word in words):
+    # These are as long as its own, since where the words lie changes the counts.
+    others: list[Value] = ["x" * len(text)]
+    if is_number:
+        others = [("2" if text[0] == "1" else "1") + text[1:], "0" * len(text), *others]
+    is_nearly = value != default and bool(own.cycles)
+    if is_nearly:
+        others = [
+            default,
+            *others,
+            *([FAR * value + 100] if isinstance(value, int | float) and is_number else []),
+        ]
+    workload = replace(runs.own_workload, timeout=little_longer_than(own))
+    if all(_is_alike(runs.sample(key, other, workload), own, is_nearly) for other in others):
         raise BuildFailed(
-            f"it gives the very same counts and answer with {key}={words[1]}, "
+            f"it gives the same counts and answer with {key}={spell(others[0])}, "
             f"so {key} has no effect. {REMEDY}"
         )
 
 
-def _is_alike(other: Sample | None, own: Sample) -> bool:
-    facts = [each and (each.instructions, each.cycles, each.output, each.files) for each in (other, own)]
-    return facts[0] == facts[1]
+def _is_alike(other: Sample | None, own: Sample, nearly: bool) -> bool:
+    if not other or (other.output, other.files) != (own.output, own.files):
+        return False
+    instructions = abs((other.instructions or 0) - (own.instructions or 0))
+    cycles = abs((other.cycles or 0) - (own.cycles or 0))
+    if nearly:
+        return instructions <= TO_READ_A_WORD and cycles <= CYCLES_TO_READ_A_WORD
+    return not (instructions or cycles)
+
+
+def _refuse_unknown_boolean(runs: OtherRuns, key: str, own: Sample) -> None:
+    """To atoi both words are 0. This needs no exact counts, since the sources give a second sign."""
+    value = runs.cell.params.values[key]
+    sources = [file for file in runs.program.inputs if file.is_file()]
+    if not isinstance(value, bool) or any(KNOWS_BOOLEANS.search(file.read_bytes()) for file in sources):
+        return
+    other = runs.sample(key, not value, runs.own_workload)
+    if other and (other.output, other.files) == (own.output, own.files) and is_about_as_long(other, own):
+        raise BuildFailed(
+            f"it gets {key} as the word true or false, which its sources lack, and does the same with both. "
+            f"Give {key} the values 1 and 0."
+        )

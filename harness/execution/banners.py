@@ -10,6 +10,11 @@ from retrobench.harness.model.job import Program, Sample
 
 LONG_NUMBER = re.compile(r"\b\d{3,}")  # a shorter one would stand in most sources by chance
 USAGE = re.compile(r"^[ \t]*usage ?:.*", re.IGNORECASE | re.MULTILINE)
+COMPLAINT = re.compile(
+    r"\b(can ?not|can't|could ?n[o']t|unable to|must be|no such|not found)\b", re.IGNORECASE
+)
+VERDICT = re.compile(r"(?<![a-z])(ok|pass|valid|correct|success|verif|sorted|match|yes|good)", re.IGNORECASE)
+NAN = re.compile(r"\bnan\b", re.IGNORECASE)
 WORD = re.compile(r"\w+")
 
 
@@ -29,12 +34,14 @@ class Banners:
                 "it printed how it is to be used, so its answer is unchecked. Give it args or, if that "
                 "text is the answer, an expected file."
             )
-        sign = self._sign_of_more(sample)
+        if self._config.agree_with and NAN.search(text) and not figures.FIGURE.search(text):
+            return "its only figure is nan, which many a fault gives, so its answer is unchecked."
+        sign = self._sign_of_more(text, sample)
         if sign and text.strip() and self._is_fixed_text(text, program):
             return f"only text that stands in its source was compared, so its answer is unchecked. {sign}"
         return ""
 
-    def _sign_of_more(self, sample: Sample) -> str:
+    def _sign_of_more(self, text: str, sample: Sample) -> str:
         if self._drops_a_figure:
             return (
                 "More than timings are dropped. Name just those in ignore_text, as in: ignore_text = "
@@ -42,6 +49,10 @@ class Banners:
             )
         if not self._config.agree_with:
             return ""
+        if any(figures.tells_of_failure(line) or COMPLAINT.search(line) for line in text.splitlines()):
+            return "It reads like a failure. If it is the answer, put it in an expected file."
+        if self._config.ops and not VERDICT.search(text):
+            return "A compiler may drop work whose result is not used. Have it print a sum of its results."
         if sample.files:
             return f"It left {', '.join(sample.files)} empty. If that is right, give it an expected file."
         if sample.outside_results:

@@ -1,5 +1,6 @@
 """Refusing ops that follow a parameter which the program overlooks. Only running can show that."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,17 +12,19 @@ from retrobench.harness.execution.expected import workload_for
 from retrobench.harness.execution.judge import Judge, Produced
 from retrobench.harness.execution.other_runs import OtherRuns, little_longer_than
 from retrobench.harness.execution.parameters import names_in
-from retrobench.harness.execution.speed_limit import MOST_PER_INSTRUCTION
+from retrobench.harness.execution.speed_limit import MOST_PER_INSTRUCTION, steps_of
 from retrobench.harness.model.job import Sample
 from retrobench.harness.model.workload import Value, Workload
 
 FAR = 16  # times the value. Work that is a twentieth of the run then shows, beyond `ALIKE`.
 MANY_OPS = 10**8  # no machine does so many in the time that a program takes to start
+SMALL_OP = 16  # instructions or cycles. Lifting work out of a loop leaves less for each op.
 ALIKE = 1.5  # as a ratio of two costs: wide enough for one sample on a busy machine
 TOO_FAR_OFF = 1.25  # as a ratio of two speeds
 TRIES = 3  # on a measured target, of a run whose time may be noise
 WITHIN_A_BYTE = (64, 128)  # counts that no counter loses, and that fill an unrolled loop
 FAR_TOO_LOW = 2  # as TOO_FAR_OFF, but from jobs so small that they say less about a large one
+FIGURES = re.compile(rb"[-+.\s]|\b(0x)?[0-9a-f]+\b|\d", re.IGNORECASE)
 
 
 class _Change(NamedTuple):
@@ -30,6 +33,7 @@ class _Change(NamedTuple):
     is_same_answer: bool = False
     cost: float = 0  # 0 if it was not run, or failed
     ops: float = 1
+    answer: bytes = b""
 
     @property
     def is_as_long(self) -> bool:
@@ -48,6 +52,9 @@ class Scaling:
         self._cell, self._workload, self._sampler = runs.cell, runs.own_workload, runs.sampler
         self._ops = self._ops_of(self._sampler.kept[0], self._workload)
         self._cost = min(map(_cost, self._sampler.kept))
+        # A reference's answer shows that the program follows a value, but not that it does each op.
+        steps = steps_of(self._sampler.kept[0], runs.driver.settings.clock_mhz)[0]
+        self._has_small_ops = steps < SMALL_OP * self._ops * self._sampler.repeats
 
     def refuse_overlooked_parameters(self, answer: Produced) -> None:
         cell, recipe = self._cell, self._cell.recipe
@@ -72,7 +79,10 @@ class Scaling:
         """A smaller job is tried first, so a program that does follow the parameter costs little more."""
         tried: dict[float, _Change] = {}
         for near in dict.fromkeys([_part(value, 8), _part(value, 2)]):
-            change = tried[near] = self._try(key, near, answer)
+            change = self._try(key, near, answer)
+            if near == 1 and change.cost > ALIKE:  # some programs put a default in its place
+                continue
+            tried[near] = change
             if change.ops == 1 or change.is_only_of_ops or 0 < change.cost <= change.ops * TOO_FAR_OFF:
                 break
         if any(each.is_same_answer for each in tried.values()):
@@ -97,24 +107,27 @@ class Scaling:
         Starting the program may hide the work of a small job, but not of a large one.
         """
         default = self._cell.benchmark.config.params.get(key)
-        far = max(value, default if isinstance(default, int | float) else value)
+        least = default if isinstance(default, int | float) else 0
+        before, far, earlier, last = near, value, change, _Change(True, 1, 1, answer.joined)
         while change.is_as_long:
-            far = FAR * far + ((value - FAR * far) % step if step else 0)
-            further = self._try_larger(key, far, answer)
-            if not further.is_as_long:
+            before, far = far, _larger(before, far, last.ops / earlier.ops, least)
+            far += (value - far) % step if step else 0
+            earlier, last = last, self._try_larger(key, far, answer)
+            is_unchanging = change.is_same_answer and last.is_same_answer
+            goes_on = near < value and _goes_on_from(earlier.answer, last.answer)
+            if not last.cost or not (is_unchanging or goes_on):
+                break  # past a limit of the program's, which says nothing of the cell
+            more_ops, more_cost = (last.ops - change.ops) * self._ops, (last.cost - change.cost) * self._cost
+            same = "gives the same answer in" if is_unchanging else "takes"
+            sign = f"{same} about the same time with {key}={spell(near)} and {key}={spell(far)}"
+            if self._runs.driver.exact and 0 < more_ops > more_cost * MOST_PER_INSTRUCTION:
+                return sign if last.is_as_long else f"does over {MOST_PER_INSTRUCTION} further ops a cycle"
+            if not last.is_as_long:
                 break
-            more_ops = (further.ops - change.ops) * self._ops
-            more_cost = (further.cost - change.cost) * self._cost
-            is_free = self._runs.driver.exact and more_cost * MOST_PER_INSTRUCTION < more_ops
-            is_large = more_ops > 0 and further.ops * self._ops >= MANY_OPS
-            sign = f"about the same time with {key}={spell(near)} and {key}={spell(far)}"
-            if change.is_same_answer and further.is_same_answer and (is_large or is_free or more_ops <= 0):
-                return f"gives the same answer in {sign}"
-            if is_large:
-                return f"takes {sign}"
-            if more_ops <= 0:
-                break
-            change = further
+            if last.ops <= earlier.ops:
+                return sign if is_unchanging else ""
+            if last.ops * self._ops >= MANY_OPS:
+                return sign
         return ""
 
     def _sign_of_taking_longer(
@@ -166,7 +179,7 @@ class Scaling:
         if not self._cost or (workload.ops and workload.ops == self._workload.ops):
             return _Change()
         due = {_without(each.expected, echoes) for each in (workload, self._workload)}
-        if cell.benchmark.config.reference and len(due) > 1:  # this value would give a wrong answer
+        if cell.benchmark.config.reference and len(due) > 1 and not self._has_small_ops:
             return _Change(ops=workload.ops / self._ops if workload.ops else 0)
         sample = self._runs.sample(key, value, replace(workload, timeout=timeout or self._workload.timeout))
         if not sample or self._ops_of(sample, workload) == self._ops:
@@ -176,6 +189,7 @@ class Scaling:
             is_same_answer=_without(got.joined, echoes) == _without(answer.joined, echoes),
             cost=_cost(sample) / self._cost,
             ops=self._ops_of(sample, workload) / self._ops,
+            answer=got.joined,
         )
 
     def _ops_of(self, sample: Sample, workload: Workload) -> float:
@@ -191,6 +205,24 @@ def _implied_cost(less: _Change, more: _Change) -> float:
     return more.cost + cost_per_op * (1 - more.ops)
 
 
+def _larger(before: float, value: float, growth: float, least: float) -> float:
+    """A value with up to `FAR` times the ops. They grew by `growth` from the value before.
+
+    If that is faster than the value did, it may be an exponent, such as the depth of a tree.
+    """
+    if before >= value or growth <= ALIKE * value / before:
+        return FAR * max(value, least)
+    more = (value - before) * math.log(FAR) / math.log(growth)
+    return value + (math.ceil(more) if isinstance(value, int) else more)
+
+
+def _goes_on_from(earlier: bytes, later: bytes) -> bool:
+    """Is it another answer of the same form, and not a complaint or a cap?"""
+    is_text = later.isascii() and b"\0" not in later
+    same_form = FIGURES.sub(b"", earlier) == FIGURES.sub(b"", later) if is_text else True
+    return later != earlier and same_form
+
+
 def _part(value: float, share: int) -> float:
     return value / share if isinstance(value, float) else value // share or value // 2 or 2
 
@@ -199,6 +231,10 @@ def _without(answer: bytes, numbers: Sequence[Value]) -> bytes:
     """A program may print an argument that it then overlooks."""
     spelt = "|".join(re.escape(spell(number)) for number in numbers)
     return re.sub(rf"\b({spelt})\b".encode(), b"", answer)
+
+
+def is_about_as_long(one: Sample, other: Sample) -> bool:
+    return _cost(other) / ALIKE < _cost(one) < _cost(other) * ALIKE
 
 
 def _cost(sample: Sample) -> float:

@@ -3,24 +3,30 @@
 The compiler may have dropped the work, or a better method may not need it. The lab cannot tell which.
 """
 
+import math
+
 from retrobench.harness.model.job import Sample
 
 MOST_PER_INSTRUCTION = 64  # ops, if each is one bit of a register; as many for a cycle of vector code
 FASTEST_MHZ = 6000  # for a target with no `clock_mhz`
 
 
+def steps_of(sample: Sample, clock_mhz: float | None) -> tuple[float, str]:
+    """Its instructions or cycles, and what one is called. Infinite if it has neither."""
+    if sample.instructions:
+        return sample.instructions, "an instruction"
+    if sample.cycles:
+        return sample.cycles + (sample.cycles_error or 0), "a cycle"
+    if not sample.seconds:
+        return math.inf, ""
+    mhz = clock_mhz or FASTEST_MHZ
+    seconds = max(sample.seconds, sample.cpu_seconds) + 2 * sample.tick
+    return seconds * mhz * 1e6, f"a cycle at {mhz:g} MHz"
+
+
 def doubt(sample: Sample, ops: int, clock_mhz: float | None) -> str:
     """`ops` are those of the whole sample."""
-    if sample.instructions:
-        steps, each = float(sample.instructions), "an instruction"
-    elif sample.cycles:
-        steps, each = sample.cycles + (sample.cycles_error or 0), "a cycle"
-    elif sample.seconds:
-        mhz = clock_mhz or FASTEST_MHZ
-        seconds = max(sample.seconds, sample.cpu_seconds) + 2 * sample.tick
-        steps, each = seconds * mhz * 1e6, f"a cycle at {mhz:g} MHz"
-    else:
-        return ""
+    steps, each = steps_of(sample, clock_mhz)
     if ops <= MOST_PER_INSTRUCTION * steps:
         return ""
     return (

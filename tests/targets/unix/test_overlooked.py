@@ -47,13 +47,12 @@ def test_what_it_leaves_of_one_is_unchecked(tmp_path, target):
     assert (status, "one by one, and is unchecked" in detail) == ("ok", True)
 
 
-@pytest.mark.parametrize("options", [[], ["--set", "seed=500"]], ids=["default", "set"])
-def test_a_number_must_be_read_though_it_may_change_nothing(tmp_path, options):
+def test_a_default_must_be_read_though_it_may_change_nothing(tmp_path):
     body = 'volatile int seed = argc > 2 && !strcmp(argv[1], "--seed") ? atoi(argv[2]) : 1; puts("42");'
     bench = """params.seed = 300
     variants.two = { sources = ["main.c"], args = ["--seed", "{seed}"] }
     variants.one = { sources = ["main.c"], args = ["--seed {seed}"] }"""
-    found = outcomes(tmp_path, bench, plain(body, "#include <string.h>"), *options)
+    found = outcomes(tmp_path, bench, plain(body, "#include <string.h>"))
     assert (found["two"][0], found["one"][0]) == ("ok", "build-failed")
     assert "never reads the parameter seed" in found["one"][1]
 
@@ -107,3 +106,84 @@ def test_a_reference_may_pass_it_on_in_another_way(tmp_path, defines, status):
     }
     lab("run", "-t", "host", "-c", "gcc", cwd=make_lab(tmp_path, files))
     assert rows_of(tmp_path)[0]["status"] == status
+
+
+LIFTED = """__attribute__((noinline)) unsigned hash(const unsigned char *p, int n) {
+    unsigned h = 0; while (n--) h = h * 31 + *p++; return h; }
+"""
+HASHING = """int reps = atoi(argv[1]), i; unsigned t = 0; unsigned char *p = malloc(4000);
+for (i = 0; i < 4000; i++) p[i] = 1;
+for (i = 0; i < reps; i++) { t += hash(p, 4000); KEEP } printf("%u", t);"""
+
+
+@pytest.mark.parametrize("key", ['agree_with = "qemu-604e"', 'reference = "reference.py"'])
+def test_a_right_answer_does_not_vouch_for_work_that_was_lifted_out_of_its_loop(tmp_path, key):
+    need("powerpc-linux-gnu-gcc")
+    files = {
+        "bench.toml": f"""{key}
+        ops = "4000 * {{reps}}"
+        params.reps = 20
+        variants.kept = {{ sources = ["main.c"], args = ["{{reps}}"], defines.KEEP = 'asm("":::"memory");' }}
+        variants.lifted = {{ sources = ["main.c"], args = ["{{reps}}"], defines.KEEP = ";" }}""",
+        "main.c": plain(HASHING, LIFTED),
+        "reference.py": "from retrobench import Workload\n"
+        "def prepare(params, _): return Workload(b'%d' % ((31**4000 - 1) // 30 * params['reps'] % 2**32))",
+    }
+    lab("run", "-t", "qemu-604e", "-c", "ppc-gcc", cwd=make_lab(tmp_path, files))
+    assert {row["variant"]: row["status"] for row in rows_of(tmp_path)} == {
+        "kept": "ok",
+        "lifted": "build-failed",
+    }
+
+
+COUNTING = 'volatile long t = 0; long i; for (i = 0; i < N; i++) t += 3; printf("%ld", t);'
+
+
+@pytest.mark.parametrize("target", ["host", "qemu-604e"])
+@pytest.mark.parametrize(
+    ("ops", "start"),
+    [
+        ("{n}", "long N = atoi(argv[1]) > 20 ? 20 : atoi(argv[1]);"),
+        ("{n}", 'long N = atoi(argv[1]); if (N > 20) return !puts("too many");'),
+        ("2 ** {n}", "long N = 1 << atoi(argv[1]); if (atoi(argv[1]) > 30) for (;;) puts(argv[1]);"),
+        ("{n} * 5000", "long N = 5000 * (atoi(argv[1]) < 2 ? 99 : atoi(argv[1]));"),
+    ],
+)
+def test_what_a_program_does_past_its_limits_says_nothing_of_the_cell(tmp_path, target, ops, start):
+    bench = f'ops = "{ops}"\nparams.n = 8\nvariants.v = {{ sources = ["main.c"], args = ["{{n}}"] }}'
+    assert outcomes(tmp_path, bench, plain(start + COUNTING), target=target)["v"][0] == "ok"
+
+
+@pytest.mark.parametrize(
+    ("default", "value", "reading", "status"),
+    [
+        ("1", "4", "long N = 5000 + 0 * strtol(argv[1], 0, 10);", "build-failed"),
+        ("1", "4", "long N = strtol(argv[1], 0, 10);", "ok"),
+        ("0", "1", "long N = *argv[1] == '0' ? 9000 : 10;", "ok"),
+        ('"slow"', "qsort", 'long N = strcmp(argv[1], "quick") ? 9000 : 10;', "build-failed"),
+        ('"slow"', "quick", 'long N = strcmp(argv[1], "quick") ? 9000 : 10;', "ok"),
+        ('"quick"', "slow", 'long N = strcmp(argv[1], "quick") ? 9000 : 10;', "ok"),
+        ("false", "false", "long N = atoi(argv[1]) ? 9000 : 10;", "build-failed"),
+        ("false", "true", 'long N = strcmp(argv[1], "true") ? 9000 : 10;', "ok"),
+    ],
+)
+def test_a_value_that_is_read_must_change_the_work(tmp_path, default, value, reading, status):
+    bench = f'params.p = {default}\nvariants.v = {{ sources = ["main.c"], args = ["{{p}}"] }}'
+    source = plain(reading + COUNTING.replace('printf("%ld", t)', 'puts("42")'), "#include <string.h>")
+    assert outcomes(tmp_path, bench, source, "--set", f"p={value}")["v"][0] == status
+
+
+@pytest.mark.parametrize(
+    ("ops", "text", "doubt"),
+    [
+        ("", "cannot open words.txt", "reads like a failure"),
+        ("", "Error: n must be even", "reads like a failure"),
+        ("", "energy -nan", "only figure is nan"),
+        ("ops = 100", "Matrix product", "print a sum"),
+        ("ops = 100", "Solution validates", ""),
+        ("", "hello, world", ""),
+    ],
+)
+def test_text_that_every_target_would_agree_on_is_no_answer(tmp_path, ops, text, doubt):
+    detail = outcomes(tmp_path, f'{ops}\nvariants.v.sources = ["main.c"]', plain(f'puts("{text}");'))["v"][1]
+    assert (doubt in detail, "unchecked" in detail) == (True, bool(doubt))

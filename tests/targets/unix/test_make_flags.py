@@ -110,7 +110,7 @@ def test_names_in_the_flags_start_at_the_benchmarks_folder(anywhere):
 def test_a_makefiles_own_variable_follows_the_macro(host, text, keys):
     recipe = f'echo "#define TABLE $(SIZE)" >t.h; $(CC) -DN={text} -DBLOCK=$(BLOCK_SIZE) -o it main.c'
     makefile = f"SIZE = 4\nBLOCK_SIZE = 2\nit:\n\t{recipe}"
-    files = {"Makefile": makefile, "main.c": plain('printf("%d %d", N, TABLE);', '#include "t.h"')}
+    files = {"Makefile": makefile, "main.c": plain('printf("%d %d", N * BLOCK, TABLE);', '#include "t.h"')}
     assert host.run(files, make=["BLOCK_SIZE=1"], binary="it", **keys).output == b"8 8"
     with pytest.raises(BuildFailed, match="from SIZE, which its other rules use"):
         host.build({}, build=["make"], binary="it", **keys)

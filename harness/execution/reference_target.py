@@ -18,6 +18,7 @@ from retrobench.harness.execution.trial import Waiting
 from retrobench.harness.model.driver import Driver
 from retrobench.harness.model.job import Program, Request, Sample
 
+MOST_KEPT = 4  # programs that wait in memory for their cells
 FURTHER_RUNS = 2  # to see which figures vary. With one, a timing would too often come out the same.
 INPUT_UNUSED = (
     "it gives the same answer with no input, so its answer is unchecked. If it takes its data from a file, "
@@ -41,14 +42,16 @@ def fetch_expected(lab: Lab, cells: Sequence[Waiting], spool: Spool) -> None:
             reference = reference_cell(lab, each.cell, target)
             each.is_reference = each.cell == reference
             followers.setdefault(reference, []).append(each)
-    for reference, own in followers.items():
+    for number, (reference, own) in enumerate(followers.items()):
         try:
             answer = _run(lab, reference, own[0].workload.rest.timeout)
         except CellError as error:
             _share_failure(error, reference, own)
             continue
         program, sample = answer.program, answer.sample
+        is_worth_keeping = number < MOST_KEPT and not reference.recipe.sources
         for each in own:
+            each.built = program if each.is_reference and is_worth_keeping else None
             each.asides, each.doubt = answer.asides, answer.doubt
             each.reference = reference, [*program.inputs, *sample.outside_data]
             each.twin_binary = program.sha256 if _setting_of(each.cell) == _setting_of(reference) else ""

@@ -38,6 +38,7 @@ class Waiting:
     asides: Asides | None = None  # the reference cell's
     reference: tuple[Cell, Collection[Path]] | None = None  # the reference cell, and all that it read
     doubt: str = ""  # why agreeing with the reference cell would prove nothing
+    built: Program | None = None  # the reference cell's own, if a second build would be slow
 
 
 class Trial:
@@ -48,6 +49,7 @@ class Trial:
         self.asides, self.reference = waiting.asides, waiting.reference
         self.sampler, self._twin_binary = sampler, waiting.twin_binary
         self.started = datetime.now(UTC)
+        self._built, waiting.built = waiting.built, None
         self.program: Program | None = None
         self.last: Sample | None = None
         self.produced: Produced | None = None  # the wrong answer, else the least surely right
@@ -69,7 +71,8 @@ class Trial:
         cell = self.cell
         with self._keeping_failure():
             job = job_for(cell.benchmark, cell.variant, self.workload, cell.params.values)
-            program = self.program = driver.build(job, cell.tools)
+            kept = self._built and driver.with_arguments(self._built, job.variant.args, job.variant.env)
+            program = self.program = kept or driver.build(job, cell.tools)
             self.judge.is_reference |= program.sha256 == self._twin_binary  # it would agree with itself
         if not cell.benchmark.config.check:  # which may read a parameter, and has yet to run
             self.account_for_parameters(driver, effects)

@@ -87,7 +87,10 @@ class Driver(ABC, Generic[S, P]):
         return {}
 
     def with_arguments(self, program: P, args: Sequence[str], env: Mapping[str, str]) -> P | None:
-        """The same program with other `args` and `env`, if that takes no new build."""
+        """The same program with other `args` and `env`, if that takes no new build.
+
+        An earlier driver of this target may have built it.
+        """
         return None
 
     def run_without(self, program: P, request: Request, tail: ArgumentTail) -> Sample | None:

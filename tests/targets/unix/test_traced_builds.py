@@ -9,8 +9,8 @@ import pytest
 
 from retrobench.harness.errors import BuildFailed
 from retrobench.targets.builders import trace, tracer
-from tests.support.labs import write
-from tests.support.tools import need
+from tests.support.labs import make_lab, rows_of, write
+from tests.support.tools import lab, need
 from tests.support.unix import MAKE, plain
 
 pytestmark = pytest.mark.slow
@@ -232,3 +232,18 @@ def test_a_command_that_another_tracer_holds_runs_with_no_log(tmp_path):
     outer = [sys.executable, tracer.__file__, tmp_path / "outer"]
     assert traced(tmp_path / "log", "echo a", *outer).stdout == b"a\n"
     assert not (tmp_path / "log").exists()
+
+
+def test_the_reference_cell_of_a_project_is_built_once(tmp_path):
+    need("gcc")
+    bench = f"""agree_with = "host"
+    variants.v = {{ build = ["echo >>{tmp_path}/builds", "$CC -o it main.c"], binary = "it" }}"""
+    lab(
+        "run",
+        "-t",
+        "host",
+        "-c",
+        "gcc",
+        cwd=make_lab(tmp_path, {"bench.toml": bench, "main.c": plain('puts("4");')}),
+    )
+    assert (rows_of(tmp_path)[0]["answer"], (tmp_path / "builds").read_text()) == ("reference", "\n")

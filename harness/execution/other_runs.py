@@ -44,7 +44,7 @@ class OtherRuns:
         return self.driver.with_arguments(self.program, args, env)
 
 
-def little_longer_than(sample: Sample) -> float | None:
+def little_longer_than(sample: Sample, times: int = 4) -> float | None:
     """The time-out for a run that may never end, and is of interest only if it is like this one."""
     took = max(sample.seconds or 0, sample.wall_seconds or 0)
-    return 3 + 4 * took if took else None
+    return 3 + times * took if took else None

@@ -178,11 +178,15 @@ class Scaling:
             return _Change()
         if not self._cost or (workload.ops and workload.ops == self._workload.ops):
             return _Change()
+        not_run = _Change(ops=workload.ops / self._ops if workload.ops else 0)
         due = {_without(each.expected, echoes) for each in (workload, self._workload)}
         if cell.benchmark.config.reference and len(due) > 1 and not self._has_small_ops:
-            return _Change(ops=workload.ops / self._ops if workload.ops else 0)
-        sample = self._runs.sample(key, value, replace(workload, timeout=timeout or self._workload.timeout))
-        if not sample or self._ops_of(sample, workload) == self._ops:
+            return not_run
+        timeout = timeout or little_longer_than(self._sampler.kept[0], 2 * FAR) or self._workload.timeout
+        sample = self._runs.sample(key, value, replace(workload, timeout=timeout))
+        if not sample:
+            return not_run
+        if self._ops_of(sample, workload) == self._ops:
             return _Change()
         got = self._judge.produced(sample.output, sample.files)
         return _Change(

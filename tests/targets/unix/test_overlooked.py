@@ -187,3 +187,9 @@ def test_a_value_that_is_read_must_change_the_work(tmp_path, default, value, rea
 def test_text_that_every_target_would_agree_on_is_no_answer(tmp_path, ops, text, doubt):
     detail = outcomes(tmp_path, f'{ops}\nvariants.v.sources = ["main.c"]', plain(f'puts("{text}");'))["v"][1]
     assert (doubt in detail, "unchecked" in detail) == (True, bool(doubt))
+
+
+def test_a_smaller_job_that_fails_does_not_hide_a_count_that_wraps(tmp_path):
+    bench = 'ops = "{n}"\nparams.n = 67536\nvariants.v = { sources = ["main.c"], args = ["{n}"] }'
+    start = "short N = atoi(argv[1]); if (N < 0) abort();"
+    assert "about the same time with n=2000" in outcomes(tmp_path, bench, plain(start + COUNTING))["v"][1]

@@ -6,6 +6,7 @@ import shlex
 import threading
 import time
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import pytest
 
@@ -14,6 +15,7 @@ from retrobench.harness.config.lab import load_lab
 from retrobench.harness.errors import Crashed, TimedOut, Unreachable
 from retrobench.targets.coco.agent import protocol
 from retrobench.targets.coco.drivers.hardware import BAUDS, HardwareDriver
+from retrobench.targets.coco.drivers.mame import drift
 from retrobench.targets.testing.test_driver import TestDriver  # noqa: F401
 from tests.support.coco_cable import MODELS, mame_on_a_pty, noise
 from tests.support.coco_jobs import loader_rom, make, opened, run
@@ -50,8 +52,14 @@ def run_a_job(driver, rng, most=600):
 
 @pytest.fixture(scope="class")
 def target(tmp_path_factory):
-    file = tmp_path_factory.mktemp("lab") / "lab.toml"
-    with mame_on_a_pty() as cable:
+    """The driver takes MAME for a real CoCo, so it is told that MAME's fields may slip by a cycle."""
+    file, adopt = tmp_path_factory.mktemp("lab") / "lab.toml", HardwareDriver._adopt
+
+    def adopt_with_drift(driver, agent):
+        agent.drift = drift
+        adopt(driver, agent)
+
+    with mame_on_a_pty() as cable, patch.object(HardwareDriver, "_adopt", adopt_with_drift):
         file.write_text(table(cable))
         with connect("coco", lab=load_lab(file)) as connected:
             yield connected

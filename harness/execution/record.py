@@ -21,7 +21,8 @@ from retrobench.harness.model.driver import Driver
 from retrobench.harness.model.job import Program
 from retrobench.harness.results.row import Row
 from retrobench.harness.system.cache import digest
-from retrobench.harness.system.opened_files import full_paths_in, is_the_users
+from retrobench.harness.system.opened_files import full_paths_in
+from retrobench.harness.system.ownership import is_the_users
 
 KEPT = ".kept"  # in a cell's folder of artifacts: the files that the lab wrote there, and so may prune
 NOTHING_COMPARED = (

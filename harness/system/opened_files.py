@@ -11,11 +11,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from retrobench.harness.system import cache as lab_cache
+from retrobench.harness.system.ownership import is_the_users
 
 FULL_PATH = re.compile(r"(?:^|[\s=:,'\"@]|-[A-Za-z])(~?/[^\s:,;'\"]+)")
-SYSTEM = ("/usr", "/bin", "/sbin", "/etc", "/proc", "/sys", "/dev", sys.prefix, sys.base_prefix)
-OURS = [Path(__file__).resolve().parents[2] / name for name in ("harness", "targets", "src")]
 
 STARTS_A_PROGRAM = ("subprocess.Popen", "os.system", "os.posix_spawn", "os.spawn", "os.fork")
 OPENS_IN_C = ("sqlite3.connect", "ctypes.dlopen")
@@ -64,13 +62,6 @@ def full_paths_in(words: Iterable[str]) -> set[Path]:
     names = [name for word in words for name in (word, *FULL_PATH.findall(word))]
     paths = (Path(name).expanduser() for name in names if name.startswith(("/", "~/")))
     return {path.resolve() for path in paths if os.access(path, os.F_OK)}
-
-
-def is_the_users(path: Path) -> bool:
-    installed = [*map(Path, SYSTEM), *OURS, lab_cache.root()]
-    if any(path.is_relative_to(folder) for folder in installed) or "site-packages" in path.parts:
-        return False
-    return path.is_file()
 
 
 @cache

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from retrobench.harness.system.opened_files import is_the_users, source_of
+from retrobench.harness.system.opened_files import source_of
+from retrobench.harness.system.ownership import is_part_of, is_the_users
 from retrobench.targets.builders import tracer
 from retrobench.targets.builders.project import RECIPE, top_of
 
 UNSEEN = Path(os.devnull)  # stands for whatever a build read untraced: no commit holds it
-SYSTEMS = ("/lib", "/lib32", "/lib64", "/run", "/var/lib", "/var/cache", "/snap", "/nix", "/gnu")
+TOOLS_STATE = frozenset(map(Path, ["/run", "/var/lib", "/var/cache"]))
 TOOLS_OWN = {".git", "node_modules"}
 
 
@@ -45,7 +46,7 @@ class Trace:
 
 def _is_a_tools(path: Path, lab: Path) -> bool:
     """Is it installed software, or a tool's own settings, cache or repository?"""
-    if not TOOLS_OWN.isdisjoint(path.parts) or any(map(path.is_relative_to, SYSTEMS)):
+    if not TOOLS_OWN.isdisjoint(path.parts) or is_part_of(TOOLS_STATE, path):
         return True
     for folder in path.parents:
         if os.access(folder / "pyvenv.cfg", os.F_OK):

@@ -6,6 +6,7 @@ import re
 import shlex
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from subprocess import CompletedProcess
 
@@ -17,6 +18,7 @@ from retrobench.targets.builders.folder import BuildFolder
 from retrobench.targets.builders.generated import ask_makes
 from retrobench.targets.builders.makes import FIRST_MAKEFILE, MakeRun, without_databases
 from retrobench.targets.builders.originals import Originals
+from retrobench.targets.builders.project import recipes_among
 from retrobench.targets.builders.regeneration import Regeneration
 from retrobench.targets.builders.scripts import (
     DATE,
@@ -44,6 +46,10 @@ class Made:
     untraced: Collection[Path]  # files that looked generated, but that this build does not make
     makes: Sequence[MakeRun]
     again: Callable[[Sequence[str]], bool]  # builds a new copy with other commands; did that succeed?
+
+    @cached_property
+    def recipes(self) -> str:
+        return recipes_among(self.inputs)
 
 
 def has_commands(variant: Variant) -> bool:

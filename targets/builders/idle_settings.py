@@ -2,14 +2,13 @@
 
 import difflib
 import re
-from collections.abc import Collection, Iterable
-from pathlib import Path
+from collections.abc import Collection
 from shlex import quote
 
 from retrobench.harness.errors import BuildFailed
 from retrobench.harness.model.variant import Variant
 from retrobench.targets.builders.commands import Made
-from retrobench.targets.builders.project import RECIPE, SCRIPT, text_of
+from retrobench.targets.builders.project import recipes_among  # noqa: F401
 from retrobench.targets.builders.rebuilds import Rebuilds
 from retrobench.targets.builders.settings import (
     OFF,
@@ -33,7 +32,6 @@ HABITUAL = re.compile(
 )
 BUILD_TYPES = {"debug", "release", "relwithdebinfo", "minsizerel"}
 MOST_VALUES = 6
-COMMENT = re.compile(r"(?m)^[ \t]*#.*")
 CONFIGURE_WARNS = re.compile(r"WARNING: unrecognized options: (.*)")
 
 
@@ -47,7 +45,7 @@ def refuse_idle_settings(
         if option in re.findall(r"[\w-]+", typed) and not HABITUAL.fullmatch(option):
             raise BuildFailed(f"configure does not know {option}. Correct it, or remove it.", log=made.log)
 
-    recipes = recipes_among(made.inputs)
+    recipes = made.recipes
     settled = {name for name in settled if name.removeprefix("-D") not in rebuilds.unread_macros}
     _refuse_unknown_options(variant, recipes, rebuilds)
     for setting in {each.name: each for each in settings_of(variant) if each.name not in settled}.values():
@@ -80,12 +78,6 @@ def _refuse_unknown_options(variant: Variant, recipes: str, rebuilds: Rebuilds) 
             raise BuildFailed(
                 f"{option} has no effect: the build is the same with --another. Correct it, or remove it."
             )
-
-
-def recipes_among(files: Iterable[Path]) -> str:
-    """The text of the Makefiles and scripts."""
-    paths = {path for path in files if RECIPE.fullmatch(path.name) or SCRIPT.fullmatch(path.name)}
-    return COMMENT.sub("", "\n".join(map(text_of, sorted(paths))))
 
 
 def _holds_anyway(setting: Setting, recipes: str) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 from retrobench.harness.errors import BuildFailed
 from retrobench.harness.model.spelling import nearest
 from retrobench.harness.model.variant import Variant
-from retrobench.targets.builders.project import RECIPE, SCRIPT, text_of
+from retrobench.targets.builders.project import is_recipe_or_script, text_of
 from retrobench.targets.builders.scripts import ToolCall
 from retrobench.targets.builders.settings import OFF
 
@@ -40,7 +40,7 @@ def unread_macros(calls: Iterable[ToolCall], inputs: Collection[Path]) -> set[st
     names = {name for call in calls for word in call.args for name in MACRO_OPTION.findall(word)}
     names = {name for name in names if not HABITUAL.fullmatch(name)}
     for path in inputs:
-        if names and path.is_file() and not (RECIPE.fullmatch(path.name) or SCRIPT.fullmatch(path.name)):
+        if names and path.is_file() and not is_recipe_or_script(path):
             text = text_of(path)
             if any(name in text for name in names):  # which is much quicker than finding its words
                 names -= _words_in(path)

@@ -8,7 +8,7 @@ import codecs
 import contextlib
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -21,6 +21,7 @@ NEVER_COPIED = {".git", ".hg", ".svn", "__pycache__", "node_modules"}
 RECIPE = re.compile(r"(GNU)?makefile(\..*)?|.*\.(mk|mak|make|cmake)|CMakeLists\.txt|meson\.build", re.I)
 CODE = re.compile(r".*\.([chs]|[ch](pp|xx|\+\+)|cc|hh|inc|inl|def|i|asm|a09|ld|sh|py)|configure", re.I)
 SCRIPT = re.compile(r".*\.(sh|py|pl)|configure")
+COMMENT = re.compile(r"(?m)^[ \t]*#.*")
 WAY_OUT = re.compile(r"(?<![.])\.\.(?:/[\w.+-]+)*(?![\w.])")  # .. or ../some/path
 
 
@@ -97,8 +98,18 @@ def names_in_recipes(project: Project, job: Job) -> set[str]:
     """The words of the variant's own build commands, and of the Makefiles and scripts that they could run."""
     if job.variant.sources:
         return set()
-    scripts = [path for path in project.files if RECIPE.fullmatch(path.name) or SCRIPT.fullmatch(path.name)]
+    scripts = filter(is_recipe_or_script, project.files)
     return set(re.findall(r"[\w.+-]+", " ".join([*words_of_recipe(job), *map(text_of, scripts)])))
+
+
+def recipes_among(files: Iterable[Path]) -> str:
+    """The text of the Makefiles and scripts."""
+    paths = {path for path in files if is_recipe_or_script(path)}
+    return COMMENT.sub("", "\n".join(map(text_of, sorted(paths))))
+
+
+def is_recipe_or_script(path: Path) -> bool:
+    return bool(RECIPE.fullmatch(path.name) or SCRIPT.fullmatch(path.name))
 
 
 def is_never_copied(path: Path) -> bool:

@@ -18,11 +18,12 @@ from retrobench.targets.builders.macros import refuse_unknown_macros
 from retrobench.targets.unix.builders import words
 from retrobench.targets.unix.builders.compilers import Compiler
 from retrobench.targets.unix.builders.defines import is_idle, unused_defines
+from retrobench.targets.unix.builders.environment import settings_in_force
 from retrobench.targets.unix.builders.hidden_libraries import refuse_hidden_libraries
 from retrobench.targets.unix.builders.libraries import LinkedBinary, linked_inputs, shared_libraries
 from retrobench.targets.unix.builders.objects import ObjectCompiler
-from retrobench.targets.unix.builders.stand_ins import MAPS
-from retrobench.targets.unix.builders.toolchain import CToolchain, settings_in_force
+from retrobench.targets.unix.builders.stand_ins import MAP_OPTIONS, MAPS
+from retrobench.targets.unix.builders.toolchain import CToolchain
 from retrobench.targets.unix.builders.units import Preprocessed, Unit, preprocessed
 
 A = TypeVar("A")
@@ -93,10 +94,8 @@ class SourceBuilder:
         program = _link(folder, linker, link)
         _refuse_hidden_libraries(job, linker, link, folder)
         inputs |= {*linked_inputs(("", link), folder), *(folder.files_read() if tools.is_here else ())}
-        ready_built = [
-            PurePath(name).name for name in job.variant.sources if words.LINKED_FILE.fullmatch(name)
-        ]
-        linking = f" (with ready-built {' '.join(ready_built)})" if ready_built else ""
+        kept = [PurePath(name).name for name in job.variant.sources if words.LINKED_FILE.fullmatch(name)]
+        linking = f" (with ready-built {' '.join(kept)})" if kept else ""
         return LinkedBinary(
             program,
             ", ".join(dict.fromkeys(each.version for each in compilers)),
@@ -145,8 +144,7 @@ def _refuse_hidden_libraries(job: Job, linker: str, link: Sequence[str], folder:
     libs = words.libraries_in(job.variant.libs)
     if set(libs) - {"-lm"}:
         folder.put({f"{folder.own}/{MAPS}mapped": b""})
-        mapping = [linker, "-o", f"{OWN}/mapped", *link, "-Wl,--cref", "-Xlinker"]
-        folder.run([*mapping, f"-Map={folder.own}/{MAPS}mapped"])
+        folder.run([linker, "-o", f"{OWN}/mapped", *link, *MAP_OPTIONS, f"-Map={folder.own}/{MAPS}mapped"])
         own = [word for word in link if word not in libs]
         refuse_hidden_libraries(libs, f"{OWN}/program", ("", ["-o", "mapped", *own, *libs]), linker, folder)
 

@@ -7,7 +7,6 @@ from collections.abc import Collection, Sequence
 from retrobench.harness.errors import BuildFailed
 from retrobench.harness.model.job import Job
 from retrobench.targets.builders.commands import Made
-from retrobench.targets.builders.idle_settings import recipes_among
 from retrobench.targets.builders.scripts import ToolCall
 from retrobench.targets.builders.settings import settings_of
 from retrobench.targets.unix.builders.compilers import Compiler
@@ -125,7 +124,7 @@ def refuse_missed_profile(calls: Sequence[ToolCall], flags: Sequence[str], log: 
 def macros_in_commands(job: Job, made: Made, calls: Sequence[ToolCall]) -> dict[str, str]:
     """The macros that the variant sets through the project's own build, as with N=8 or CFLAGS=-DN=8."""
     named = set(re.findall(r"(?:-D|\b)(\w+)", _commands_of(job)))
-    passed_on = re.findall(r"(?:-D|\b)(\w+)=\$[({](\w+)", recipes_among(made.inputs))  # as in -DSIZE=$(N)
+    passed_on = re.findall(r"(?:-D|\b)(\w+)=\$[({](\w+)", made.recipes)  # as in -DSIZE=$(N)
     named |= {macro for macro, variable in passed_on if variable in named}
     given = (each.partition("=") for call in calls for each in values_of("-D", call.args))
     return {name: value for name, _, value in given if name in named}

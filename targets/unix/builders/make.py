@@ -13,7 +13,7 @@ from retrobench.harness.model.job import Job
 from retrobench.harness.model.variant import Variant
 from retrobench.targets.builders.commands import Made, has_commands, run_commands
 from retrobench.targets.builders.folder import BuildFolder
-from retrobench.targets.builders.idle_settings import recipes_among, refuse_idle_settings
+from retrobench.targets.builders.idle_settings import refuse_idle_settings
 from retrobench.targets.builders.macros import refuse_unknown_macros
 from retrobench.targets.builders.project import content_of
 from retrobench.targets.builders.rebuilds import Rebuilds
@@ -25,6 +25,7 @@ from retrobench.targets.unix.builders.earlier_products import (
     refuse_earlier_headers,
     refuse_earlier_products,
 )
+from retrobench.targets.unix.builders.environment import settings_in_force
 from retrobench.targets.unix.builders.hidden_libraries import refuse_hidden_libraries
 from retrobench.targets.unix.builders.lab_words import lab_words
 from retrobench.targets.unix.builders.libraries import (
@@ -45,7 +46,7 @@ from retrobench.targets.unix.builders.overrides import Overrides
 from retrobench.targets.unix.builders.relocation import relocated, relocated_libraries
 from retrobench.targets.unix.builders.steps import Steps, steps_to, units_in
 from retrobench.targets.unix.builders.stray_options import refuse_stray_options
-from retrobench.targets.unix.builders.toolchain import CToolchain, settings_in_force
+from retrobench.targets.unix.builders.toolchain import CToolchain
 from retrobench.targets.unix.builders.units import Unit
 
 CANNOT_RUN_HERE = re.compile(r"Exec format error|cannot execute binary|Syntax error: .* unexpected")
@@ -148,7 +149,7 @@ class MakeBuilder:
         own = [PurePath(tools.cc).name, *tools.flags_for(job, folder), *tools.libs_for(job)]
         in_place = f"; in place of its {' '.join(lost)}" if lost else ""
         linking = f"; with ready-built {' '.join(kept)}" if kept else ""
-        environment = settings_in_force(folder, _words_heard(made), recipes_among(made.inputs))
+        environment = settings_in_force(folder, _words_heard(made), made.recipes)
         return f"{shlex.join([*environment, *own])} ({made.shown}{in_place}{linking})"
 
 

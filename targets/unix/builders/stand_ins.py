@@ -27,9 +27,10 @@ MAPS = "notes/map-of-"  # the linker's map of each, by name, if the variant has 
 OTHERS = "notes/others"  # and each command of a GCC or clang that was called past the stand-ins
 
 UNWATCHED = "unset COMPILER_PATH CC_PRINT_OPTIONS\n"
+MAP_OPTIONS = ["-Wl,--cref", "-Xlinker"]  # -Map=FILE follows
 # In a link of its own, since the project may want a map too, and not every linker takes these.
 ASK_FOR_A_MAP = (
-    f'-Wl,--cref -Xlinker -Map="$RETROBENCH_OWN/{MAPS}${{product##*/}}" </dev/null >/dev/null 2>&1'
+    f'{" ".join(MAP_OPTIONS)} -Map="$RETROBENCH_OWN/{MAPS}${{product##*/}}" </dev/null >/dev/null 2>&1'
 )
 
 # The lab's flags come last, so that they win over the Makefile's, whose -I and -D still apply.

@@ -5,7 +5,7 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path, PurePath
 
@@ -17,9 +17,7 @@ from retrobench.harness.system.files import expand_home
 from retrobench.targets.builders.commands import has_commands
 from retrobench.targets.builders.failures import require_success
 from retrobench.targets.builders.folder import BuildFolder
-from retrobench.targets.builders.idle_settings import HABITUAL
 from retrobench.targets.builders.local_folder import local_copy, local_view
-from retrobench.targets.builders.settings import OFF, ON
 from retrobench.targets.scratch import scratch_folder
 from retrobench.targets.unix.builders import compilers, words
 from retrobench.targets.unix.builders.remote import target_copy
@@ -119,29 +117,3 @@ class CToolchain:
     def _located(self, name: str) -> str:
         found = shutil.which(expand_home(name), path=os.environ.get("PATH")) if self.is_here else None
         return str(Path(found).absolute()) if found else name
-
-
-# Settings in the environment that change what a compiler, or a Makefile, builds.
-FOR_COMPILERS = ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "OBJECT_MODE"]
-FOR_MAKEFILES = ["CFLAGS", "CXXFLAGS", "CPPFLAGS", "ASFLAGS", "LDFLAGS", "LDLIBS", "LIBS", "TARGET_ARCH"]
-SWITCH = re.compile(r"(?m)^\s*(?:(\w+)\s*\?=|ifn?def\s+(\w+)|ifn?eq\s*\(\$[({](\w+))")  # in a Makefile
-
-
-def settings_in_force(folder: BuildFolder, heard: Collection[str] = (), recipes: str = "") -> list[str]:
-    """As NAME=VALUE, to go before the flags in a row. `heard` are the words that a Makefile passed on."""
-    switches = {"".join(found) for found in SWITCH.findall(recipes)}
-    settings = []
-    for line in text(folder.run(["env"]).stdout).splitlines():
-        name, _, value = line.partition("=")
-        if name in FOR_MAKEFILES:
-            value = " ".join(word for word in value.split() if not {word, _unquoted(word)}.isdisjoint(heard))
-        if value and name in FOR_COMPILERS + FOR_MAKEFILES:
-            settings.append(f"{name}={value}")
-        elif value and name in switches and name not in FOR_MAKEFILES and not HABITUAL.fullmatch(name):
-            is_no_secret = (value.isdecimal() and len(value) < 10) or value.lower() in ON | OFF
-            settings.append(f"{name}={value if is_no_secret else '...'}")
-    return sorted(settings)
-
-
-def _unquoted(word: str) -> str:
-    return re.sub(r"""\\(.)|["']""", r"\1", word)

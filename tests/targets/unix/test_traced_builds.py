@@ -189,10 +189,11 @@ def test_a_make_past_the_stand_in_leaks_no_variable(host, monkeypatch, ending):
 
 
 def test_the_row_names_a_makefiles_switch_that_the_environment_sets(host, monkeypatch):
-    for name, value in {"M": "900", "KEY": "hush-hush", "OTHER": "1"}.items():
+    for name, value in {"M": "900", "KEY": "hush-hush", "PIN": "4711", "OTHER": "1"}.items():
         monkeypatch.setenv(name, value)
-    files = {"Makefile": "M ?= 1\nifdef KEY\nendif\nit:\n\t$(CC) -DM=$(M) -o it main.c", "main.c": plain("")}
-    assert host.build(files, **MAKE).flags == "KEY=... M=900 gcc -O2 (make)"
+    makefile = "M ?= 1\nPIN ?=\nifdef KEY\nendif\nit:\n\t$(CC) -DM=$(M) -o it main.c"
+    files = {"Makefile": makefile, "main.c": plain("")}
+    assert host.build(files, **MAKE).flags == "KEY=... M=900 PIN=... gcc -O2 (make)"
 
 
 def test_a_library_or_object_beside_sources_is_what_the_row_says(host):

@@ -1,12 +1,13 @@
 """Control runs, which show whether a program ended where its author meant it to."""
 
 from collections.abc import Collection, Iterator, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from retrobench.targets.coco.machine import Return, Script
 from retrobench.targets.coco.program import CocoProgram, describe
 from retrobench.targets.coco.simulation.coverage import CONDITIONAL
 from retrobench.targets.coco.simulation.rehearsal import Rehearsal
+from retrobench.targets.coco.simulation.stand_ins import is_rom
 from retrobench.targets.m6809.disassembler import LONGEST, disassemble, size_of
 
 NOP, BRA, LBRA = b"\x12", b"\x20", b"\x16"
@@ -30,7 +31,7 @@ class WayOn(NamedTuple):
     at: int
     leads_to: int
     patch: bytes  # which makes the instruction go there
-    may_be_unused: bool = False  # a spare routine after the end: it is missed only if it changes the answer
+    to: Literal["the rest", "a spare routine", "another part"] = "the rest"
 
 
 def why_cut_short(trial: Rehearsal, first: Return, calls: Sequence[Return]) -> str:
@@ -101,13 +102,22 @@ def _stops_before_more_work(trial: Rehearsal, usual: Return) -> Iterator[int]:
         if way.leads_to in ran:
             continue
         calls = _going_on(trial, way, ran, enough)
-        ends_elsewhere = calls[-1].stop not in ("timeout", "crash") and cpu.pc not in ran
-        if not ends_elsewhere or (calls[-1].cycles or 0) <= enough:
+        ends = calls[-1].stop not in ("timeout", "crash") or is_rom(trial.machine, cpu.pc)  # as for a reset
+        if not ends or cpu.pc in ran or (calls[-1].cycles or 0) <= enough:
             continue
         stopped_at = cpu.instructions - (calls[-1].instructions or 0) + (usual.instructions or 0)
         came_round = usual.stop == "swi" and cpu.last_ran(way.at) > stopped_at + 1  # so it stands in a loop
-        if not way.may_be_unused or came_round or trial.finish(calls) != trial.first_piece()[1]:
+        if _is_missed(trial, way, calls, came_round):
             yield way.at
+
+
+def _is_missed(trial: Rehearsal, way: WayOn, calls: Sequence[Return], came_round: bool) -> bool:
+    if way.to == "the rest":
+        return True
+    is_the_same_answer = trial.finish(calls) == trial.first_piece()[1]
+    if way.to == "a spare routine":
+        return came_round or not is_the_same_answer
+    return came_round and is_the_same_answer  # a search that stops at its first find would give another
 
 
 def _going_on(trial: Rehearsal, first: WayOn, ran: Collection[int], enough: float) -> list[Return]:
@@ -119,7 +129,9 @@ def _going_on(trial: Rehearsal, first: WayOn, ran: Collection[int], enough: floa
             trial.machine.write(way.at, way.patch)
         timed = trial.timed()
         stops = [trial.machine.cpu.pc] if timed.stop == "swi" and (timed.cycles or 0) <= enough else []
-        more = [way for way in _ways_on(trial.program, stops, ran) if not (way.may_be_unused or way in ways)]
+        more = [
+            way for way in _ways_on(trial.program, stops, ran) if way.to == "the rest" and way not in ways
+        ]
         if not more:
             return [*calls, timed]
         ways += more
@@ -133,12 +145,24 @@ def _ways_on(program: CocoProgram, stops: Sequence[int], ran: Collection[int]) -
         branches = is_a_wait and code[1 if is_long else 0] in CONDITIONAL
         if branches or code[0] in AWAIT_INTERRUPT:
             yield WayOn(at, after, NOP * len(code))
-        elif after not in ran and _is_the_only_way_to(program, at, after, ran):
-            may_be_unused = after in program.labels or not (program.labels or program.instructions)
-            yield WayOn(at, after, NOP * len(code), may_be_unused)
+        elif after not in ran:
+            yield from _ways_past(program, at, after, ran)
         if branches:
             jump, offset = (NOP + LBRA, code[2:]) if is_long else (BRA, code[1:])
             yield WayOn(at, (after + int.from_bytes(offset, signed=True)) & 0xFFFF, jump + offset)
+
+
+def _ways_past(program: CocoProgram, at: int, after: int, ran: Collection[int]) -> Iterator[WayOn]:
+    """For a SWI or a jump. A monitor's SWI is followed by a byte that names the service."""
+    places, is_swi = program.instructions, _instruction(program.memory(), at).startswith("swi")
+    may_have_a_byte = is_swi and after not in places and after not in program.labels
+    for onward in [after, after + 1] if may_have_a_byte else [after]:
+        patch = NOP * (onward - at)
+        if (places or onward == after) and _is_the_only_way_to(program, at, onward, ran):
+            may_be_spare = onward in program.labels or not (program.labels or places)
+            yield WayOn(at, onward, patch, "a spare routine" if may_be_spare else "the rest")
+        elif is_swi and (onward in places or not places):
+            yield WayOn(at, onward, patch, "another part")
 
 
 def _is_the_only_way_to(program: CocoProgram, at: int, after: int, ran: Collection[int]) -> bool:

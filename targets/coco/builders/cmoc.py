@@ -12,7 +12,7 @@ from retrobench.harness.model.settings import Toolchain
 from retrobench.harness.model.variant import Variant
 from retrobench.targets.coco.builders import binary
 from retrobench.targets.coco.builders.binary import run_tool
-from retrobench.targets.coco.builders.options import defines_in
+from retrobench.targets.coco.builders.options import c_macros
 
 SUFFIXES = (".c", ".asm", ".s")
 
@@ -42,7 +42,7 @@ class Cmoc:
             binary.write_generated(job.generated, scratch)
             places = [f"-I{scratch}", "-I.", f"--intdir={scratch}", "-o", str(scratch / "cmoc-output.bin")]
             arguments = [*flags, *places, *sources, *libs]
-            macros = {**defines_in(flags), **job.defines}
+            macros = c_macros(flags, job.defines)
             call = CmocCall(cc, arguments, macros, {}, folder, scratch)
             said = "".join(run_tool(call.argv, folder))
             objects, program = call.objects(said), call.program()

@@ -56,6 +56,11 @@ def defines_in(arguments: Sequence[str]) -> dict[str, int | str]:
     return dict(each_define(arguments))
 
 
+def c_macros(flags: Sequence[str], defines: Mapping[str, int | str]) -> dict[str, int | str]:
+    """All that the lab gives to CMOC. A job's define wins over a flag's."""
+    return {**defines_in(flags), **defines}
+
+
 def define_flags(defines: Mapping[str, int | str]) -> list[str]:
     return [f"-D{name}={value}" for name, value in defines.items()]
 

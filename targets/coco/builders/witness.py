@@ -25,7 +25,7 @@ from retrobench.targets.coco.builders.defines import (
     numbers_among,
     refuse_misread,
 )
-from retrobench.targets.coco.builders.options import define_flags, defines_in
+from retrobench.targets.coco.builders.options import c_macros, define_flags
 from retrobench.targets.coco.builders.passed_on import Trial, defines_passed_on
 from retrobench.targets.m6809.symbol_files import parse_symbols, section_starts
 
@@ -43,10 +43,6 @@ class Orders:
     defines: Defines
     trials: Sequence[Trial]
     home: str = ""  # the benchmark's folder, in the copy
-
-    @property
-    def c_macros(self) -> Defines:
-        return {**defines_in(self.flags), **self.defines}
 
 
 @dataclass(frozen=True)
@@ -110,7 +106,7 @@ def _lwasm(orders: Orders, arguments: list[str], _own: Path) -> list[Product]:
         cc, flags = orders.cc, with_values_joined(orders.flags)  # after a source, lwasm misreads `-I dir`
         defines: Defines = as_numbers({**options.parse(flags).defines, **orders.defines})
     else:  # for the assembly beside CMOC's C
-        cc, flags, defines = "lwasm", [], numbers_among(orders.c_macros)
+        cc, flags, defines = "lwasm", [], numbers_among(c_macros(orders.flags, orders.defines))
     given = options.parse(arguments).defines
     passed_on = {name: given[name] for name in defines_passed_on(orders.trials, arguments)}
     refuse_misread(passed_on)
@@ -156,8 +152,9 @@ def _lwlink(orders: Orders, arguments: list[str], own: Path) -> list[Product]:
 def _cmoc(orders: Orders, arguments: list[str], own: Path) -> list[Product]:
     passed_on = defines_passed_on(orders.trials, arguments)
     arguments = [*_includes(orders.flags, orders.home), *arguments, *orders.flags]
+    macros = c_macros(orders.flags, orders.defines)
     with tempfile.TemporaryDirectory() as scratch:
-        call = CmocCall(str(orders.cc), arguments, orders.c_macros, passed_on, Path.cwd(), Path(scratch))
+        call = CmocCall(str(orders.cc), arguments, macros, passed_on, Path.cwd(), Path(scratch))
         said = [line for line in _run(call.argv).splitlines() if not line.startswith("<command")]  # ours won
         objects, program = call.objects("\n".join(said)), call.program()
     products = [Product("cmoc", each, passed_on=list(passed_on)) for each in objects]

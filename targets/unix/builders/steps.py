@@ -41,7 +41,19 @@ def steps_to(
         if not words.only_compiles(call.args)
     ]
     linked = [name for link in links for name in files_linked(link, folder)]
-    return Steps(binary, calls, _leading_to(binary, calls, makes=None), units, links, linked)
+    own_calls = _leading_to(binary, calls, makes=None)
+    taken = _files_given([*own_calls, *(call for call in made.calls if call.tool in others)])
+    own_calls = [call for call in own_calls if _product_of(call) in taken or not _is_a_trial(call, folder)]
+    return Steps(binary, calls, own_calls, units, links, linked)
+
+
+def _is_a_trial(call: ToolCall, folder: BuildFolder) -> bool:
+    """As a configure script makes: it compiles a source that the build wrote, and removes the object."""
+    if not words.only_compiles(call.args):
+        return False
+    sources = filter(words.is_source, words.files_in(call.args))
+    is_gone = not _product_of(call) or folder.read(_product_of(call)) is None
+    return is_gone and not any(folder.original(name, call.cwd) for name in sources)
 
 
 def _leading_to(binary: str, calls: Sequence[ToolCall], makes: Sequence[MakeRun] | None) -> list[ToolCall]:

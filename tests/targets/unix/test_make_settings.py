@@ -270,3 +270,11 @@ def test_a_macro_that_a_makefile_passes_on_must_have_its_effect(host, word, star
     files = PARTS | {"Makefile": f"{LINK} -DLAB=$(N)", "work.c": start + "int work(void) { return 1; }"}
     with pytest.raises(BuildFailed, match=cause):
         host.build(files, make=[word], binary="it")
+
+
+def test_a_configure_scripts_trial_costs_no_further_build(host, tmp_path_factory):
+    builds = tmp_path_factory.mktemp("elsewhere") / "builds"
+    configure = f"echo >>{builds}; echo 'int i;' >trial.c; $CC -c trial.c && rm trial.c trial.o"
+    files = PARTS | {"Makefile": ALWAYS, "configure.sh": configure}
+    host.build(files, build=["sh configure.sh", "make CFLAGS=-DLAB=2"], binary="it")
+    assert builds.read_text() == "\n"

@@ -8,11 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from retrobench.harness.errors import BuildFailed
-from retrobench.targets.coco.builders import dropping, lwtools, narrowing, options, preprocessor
+from retrobench.targets.coco.builders import dropping, lwtools, narrowing, options, preprocessor, written
 from retrobench.targets.coco.builders.binary import CocoBinary, linker_inputs, with_values_joined
 from retrobench.targets.coco.builders.defines import Defines, numbers_among
 from retrobench.targets.coco.builders.options import define_flags, defines_in
 from retrobench.targets.coco.builders.ready_built import with_map
+from retrobench.targets.coco.builders.written import Written
 
 NOT_C = (".asm", ".s", ".o", ".a")
 NOT_SETTINGS = ("-o", "-l", "-c", "-S", "--compile", "--deps", "--intdir")  # they say what to make
@@ -56,15 +57,15 @@ class CmocCall:
         added = ["--intermediate", *noting, *define_flags(defines)]  # the first leaves a map
         self.argv = [cc, *given, *added, *self._files, *libraries]  # the only order that CMOC takes
 
-    def objects(self, said: str) -> list[CocoBinary]:
+    def objects(self, said: str, trials: Sequence[Written] = ()) -> list[CocoBinary]:
         """One for each source. `said` is all that the call printed."""
         objects, from_c = [], None
         for call in self._calls("lwasm"):
             asked = options.parse(call)
             if asked.sources[0] in self._files:
-                part = self._from_assembly(asked)
+                part = self._from_assembly(asked, trials)
             else:
-                part = from_c = from_c or self._from_c(said)
+                part = from_c = from_c or self._from_c(said, trials)
             objects.append(replace(part, data=(self._folder / str(asked.output)).read_bytes()))
         return objects
 
@@ -78,9 +79,10 @@ class CmocCall:
             return with_map(linked, link_map) if named["--format"] == "decb" else linked
         return None
 
-    def _from_assembly(self, asked: options.LwasmOptions) -> CocoBinary:
+    def _from_assembly(self, asked: options.LwasmOptions, trials: Sequence[Written]) -> CocoBinary:
         asked = replace(asked, defines={**asked.defines, **self._numbers}, fixed_defines=list(self._numbers))
         part = lwtools.assemble_one(self._lwasm, asked, self._folder)
+        written.check_assembly(asked, part, trials)
         only_for_c = [name for name in self._defines if name not in self._numbers]
         for name in only_for_c:
             if name in part.symbols:
@@ -90,7 +92,7 @@ class CmocCall:
                 )
         return replace(part, unused_defines=[*part.unused_defines, *only_for_c])
 
-    def _from_c(self, said: str) -> CocoBinary:
+    def _from_c(self, said: str, trials: Sequence[Written]) -> CocoBinary:
         """What holds for its C sources together."""
         cc, settings, folder, defines = self._cc, self._settings, self._folder, self._macros
         sources = [name for name in self._files if not name.endswith(NOT_C)]
@@ -98,6 +100,7 @@ class CmocCall:
         read = preprocessor.files_read(cc, flags, sources, folder)
         preprocessor.refuse_overrides(read, flags, said)
         narrowing.require_whole(cc, settings, sources, folder, defines)
+        written.check_c(cc, flags, sources, read, trials)
         unused = preprocessor.unused_defines(cc, settings, sources, folder, defines)
         dropped = dropping.defines_dropped(cc, settings, sources, folder, defines, said)
         return CocoBinary(b"", "", "", inputs=read, unused_defines=list(dict.fromkeys(unused + dropped)))

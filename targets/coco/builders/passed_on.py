@@ -4,6 +4,7 @@ import contextlib
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 from retrobench.harness.errors import BuildFailed
@@ -11,9 +12,9 @@ from retrobench.harness.model.job import Job
 from retrobench.harness.model.variant import Variant
 from retrobench.targets.builders.commands import Made, run_commands
 from retrobench.targets.builders.folder import BuildFolder
-from retrobench.targets.builders.idle_settings import HABITUAL, other_values, recipes_among
+from retrobench.targets.builders.idle_settings import HABITUAL, other_values
 from retrobench.targets.builders.local_folder import local_copy
-from retrobench.targets.builders.project import CODE, gather
+from retrobench.targets.builders.project import CODE, gather, recipes_among
 from retrobench.targets.builders.scripts import calls_noted, stand_in
 from retrobench.targets.builders.settings import (
     OFF,
@@ -26,6 +27,7 @@ from retrobench.targets.builders.settings import (
 )
 from retrobench.targets.coco.builders.defines import Defines
 from retrobench.targets.coco.builders.options import defines_in, each_define
+from retrobench.targets.coco.builders.written import Written, defines_written
 
 TOOLS = ("lwasm", "cmoc", "lwlink", "lwar")
 NUMBER = re.compile(r"(?<= )\d+(?!\S)")
@@ -35,7 +37,8 @@ class Trial(NamedTuple):
     """The build with another value for one setting."""
 
     name: str
-    calls: Sequence[Sequence[str]]
+    calls: Sequence[Sequence[str]] = ()
+    written: Written = {}
 
 
 def try_other_settings(job: Job, flags: Sequence[str]) -> list[Trial]:
@@ -43,10 +46,12 @@ def try_other_settings(job: Job, flags: Sequence[str]) -> list[Trial]:
     trials = []
     for name, variant in _with_other_settings(job, flags):
         with local_copy(job, flags) as folder:
+            start = Path(folder.own).stat().st_mtime_ns
             with contextlib.suppress(BuildFailed):  # it leaves no binary
                 tools = dict.fromkeys(TOOLS, stand_in(":"))
                 run_commands(replace(job, variant=variant), folder, tools, {"MAKEFLAGS": "--ignore-errors"})
-            trials.append(Trial(name, [call.args for call in calls_noted(folder)]))
+            calls = [call.args for call in calls_noted(folder)]
+            trials.append(Trial(name, calls, defines_written(folder.root, start)))
     return trials
 
 
@@ -91,7 +96,7 @@ def _with_other_numbers(call: re.Match[str]) -> str:
 
 
 def refuse_cut_short(variant: Variant, trials: Sequence[Trial], made: Made, folder: BuildFolder) -> None:
-    """For a number that comes by another way than -D, as in a generated include. This clears the folder."""
+    """For a number that comes by another way than a define, as through sed. This clears the folder."""
     for setting in dict.fromkeys(settings_of(variant)):
         own = [trial for trial in trials if trial.name == setting.name]
         is_a_define = any(defines_passed_on(own, call.args) for call in made.calls)

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from retrobench.harness.errors import LabError
-from retrobench.targets.coco.builders import as_lwasm, builtin, lwtools, options
+from retrobench.targets.coco.builders import as_lwasm, builtin, lwtools, options, written
 from retrobench.targets.coco.builders.binary import CocoBinary, linker_inputs, run_tool, with_values_joined
 from retrobench.targets.coco.builders.cmoc_call import CmocCall
 from retrobench.targets.coco.builders.defines import (
@@ -27,6 +27,7 @@ from retrobench.targets.coco.builders.defines import (
 )
 from retrobench.targets.coco.builders.options import c_macros, define_flags
 from retrobench.targets.coco.builders.passed_on import Trial, defines_passed_on
+from retrobench.targets.coco.builders.written import Written
 from retrobench.targets.m6809.symbol_files import parse_symbols, section_starts
 
 COMMAND = [sys.executable, "-P", "-c", f"from {__name__} import main; main()"]
@@ -43,6 +44,10 @@ class Orders:
     defines: Defines
     trials: Sequence[Trial]
     home: str = ""  # the benchmark's folder, in the copy
+
+    @property
+    def written(self) -> list[Written]:
+        return [trial.written for trial in self.trials]
 
 
 @dataclass(frozen=True)
@@ -124,6 +129,7 @@ def _lwasm(orders: Orders, arguments: list[str], _own: Path) -> list[Product]:
                 raise no_number(name, value)  # lwasm has taken it for 0, even if it is a label
     else:
         binary = builtin.described(as_lwasm.run(asked), asked, Path.cwd())
+    written.check_assembly(asked, binary, orders.written)
     not_given = [name for name in orders.defines if name not in defines]
     binary = replace(binary, unused_defines=[*binary.unused_defines, *not_given])
     return [Product("lwasm", binary, passed_on=list(passed_on))]
@@ -156,7 +162,7 @@ def _cmoc(orders: Orders, arguments: list[str], own: Path) -> list[Product]:
     with tempfile.TemporaryDirectory() as scratch:
         call = CmocCall(str(orders.cc), arguments, macros, passed_on, Path.cwd(), Path(scratch))
         said = [line for line in _run(call.argv).splitlines() if not line.startswith("<command")]  # ours won
-        objects, program = call.objects("\n".join(said)), call.program()
+        objects, program = call.objects("\n".join(said), orders.written), call.program()
     products = [Product("cmoc", each, passed_on=list(passed_on)) for each in objects]
     return [*products, _link("cmoc", program, own)] if program else products
 
@@ -167,22 +173,11 @@ def _link(tool: str, binary: CocoBinary, own: Path) -> Product:
 
 def _other(orders: Orders, arguments: list[str], _own: Path) -> list[Product]:
     """Its command line is unknown, so its products are the files that changed while it ran."""
-    before = _files_in_copy()
+    root = os.environ["RETROBENCH_COPY"]
+    before = written.files_in(root)
     _run([str(orders.cc), *arguments, *orders.flags])
-    written = [file for file, _ in _files_in_copy() - before]
+    new = [file for file, _ in written.files_in(root) - before]
     unused = list(orders.defines)
     return [
-        Product(orders.tool, CocoBinary(file.read_bytes(), "", "", unused_defines=unused)) for file in written
+        Product(orders.tool, CocoBinary(file.read_bytes(), "", "", unused_defines=unused)) for file in new
     ]
-
-
-def _files_in_copy() -> set[tuple[Path, int]]:
-    """With their times. No link is followed: that would pass for the build's reaching out of its copy."""
-    found, folders = set(), [os.environ["RETROBENCH_COPY"]]
-    while folders:
-        for entry in os.scandir(folders.pop()):
-            if entry.is_dir(follow_symlinks=False):
-                folders.append(entry.path)
-            elif entry.is_file(follow_symlinks=False):
-                found.add((Path(entry.path), entry.stat().st_mtime_ns))
-    return found

@@ -114,10 +114,10 @@ def test_a_trial_that_stops_early_says_nothing_of_the_projects_own_defines(tmp_p
 
 
 @pytest.mark.parametrize(("line", "fits", "low"), [("ldx #COUNT", 65000, 4464), ("fcb COUNT", 200, 112)])
-def test_a_number_in_a_generated_include_may_not_be_cut_short(tmp_path, line, fits, low):
+def test_a_number_in_a_generated_source_may_not_be_cut_short(tmp_path, line, fits, low):
     files = {
-        "a.asm": f' org $3000\n include "n.inc"\n {line}\n',
-        "Makefile": "a.bin:\n\techo 'COUNT equ $(N)' >n.inc\n\tlwasm -bo $@ a.asm\n",
+        "a.in": f" org $3000\n {line}\n",
+        "Makefile": "a.bin:\n\tsed s/COUNT/$(N)/ a.in >a.asm\n\tlwasm -bo $@ a.asm\n",
     }
     assert code_of(binary_of(tmp_path, BUILTIN, files, make=[f"N={fits}"], binary="a.bin")).endswith(
         f"{fits:x}"
@@ -128,7 +128,55 @@ def test_a_number_in_a_generated_include_may_not_be_cut_short(tmp_path, line, fi
         binary_of(tmp_path, BUILTIN, files, make=["N=70000"], binary="a.bin")
 
 
-def test_nor_one_that_another_module_imports(tmp_path):
+@pytest.mark.parametrize("name", ["builtin", "lwasm"])
+@pytest.mark.parametrize(
+    ("value", "honest", "code", "wrong", "cause"),
+    [
+        (700, "ldx #M*10", "8e1b58", "ldx #M*100", "M is too large"),
+        (0, "ifne M|nop|endc|rts", "39", "ifdef M|nop|endc|rts", "M=0 would switch it on"),
+    ],
+)
+def test_an_equ_that_the_build_writes_must_hold(tmp_path, name, value, honest, code, wrong, cause):
+    def built(lines):
+        files = {
+            "a.asm": f' org $3000|include "n.inc"|ifdef OWN|fcb SEED|endc|{lines}\n'.replace("|", "\n "),
+            "Makefile": "a.bin:\n\tprintf 'OWN equ 0\\nSEED equ 0x1234\\nM equ $(N) ; set\\n' >n.inc\n"
+            "\tlwasm -bo $@ a.asm\n",
+        }
+        return code_of(binary_of(tmp_path, named(name), files, make=[f"N={value}"], binary="a.bin"))
+
+    assert built(honest) == f"34{code}"
+    with pytest.raises(BuildFailed, match=cause):
+        built(wrong)
+
+
+@pytest.mark.parametrize(
+    ("value", "honest", "wrong", "cause"),
+    [
+        (70000, "long n = M;", "unsigned n = M;", "define M is too large"),
+        (40000, "unsigned n = M;", "int n = M;", "M is too large: .* signed int"),
+        (66, "long f() { return (long) M * 1000; }", "long f() { return M * 1000; }", "in 16 bits"),
+        (0, "#if M|int n;|#endif", "#ifdef M|int n;|#endif", " M=0 would switch it on"),
+        ("yes", "#ifdef M|int n;|#endif", "#if M|int n;|#endif", "takes yes for 0"),
+    ],
+)
+def test_so_must_a_macro_in_a_header_that_it_writes(tmp_path, value, honest, wrong, cause):
+    def built(lines):
+        files = {
+            "src/a.c": f'#include "config.h"|#ifdef OWN|int own = SEED;|#endif|{lines}|'.replace("|", "\n"),
+            "src/b.c": "int M; int main() { return M; }\n",
+            "config.in": '#define OWN 0\n#define SEED 40000\n#define URL "x://@N@"\n#define M @N@ // set\n',
+            "Makefile": "a.bin:\n\tmkdir -p out\n\tsed s/@N@/$(N)/ config.in >out/config.h\n"
+            "\tcmoc -I$(CURDIR)/out -o $@ src/a.c src/b.c\n",
+        }
+        return binary_of(tmp_path, named("cmoc"), files, make=[f"N={value}"], binary="a.bin")
+
+    built(honest)
+    with pytest.raises(BuildFailed, match=cause):
+        built(wrong)
+
+
+def test_a_constant_that_another_module_imports_may_not_be_cut_short(tmp_path):
     files = {
         "a.asm": " section code\n import COUNT\n ldx #COUNT\n endsection\n",
         "k.asm": " section _constants\nCOUNT equ N\n export COUNT\n endsection\n",

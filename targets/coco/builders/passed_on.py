@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -31,10 +32,13 @@ from retrobench.targets.coco.builders.written import Written, defines_written
 
 TOOLS = ("lwasm", "cmoc", "lwlink", "lwar")
 NUMBER = re.compile(r"(?<= )\d+(?!\S)")
+WORD = re.compile(r"(?<= )-*[A-Za-z][\w-]*(?!\S)")
+ASSIGNMENT = re.compile(r"""(?:-D|\b)([A-Za-z_]\w*)=(?=["']?([^\s;"']*))""")  # its value may hold another
+VARIABLE = re.compile(r"\$[({]*(\w+|[@*])")
 
 
 class Trial(NamedTuple):
-    """The build with another value for one setting."""
+    """The build with another value for one setting. Of a name that a script's word may set, only the name."""
 
     name: str
     calls: Sequence[Sequence[str]] = ()
@@ -43,13 +47,16 @@ class Trial(NamedTuple):
 
 def try_other_settings(job: Job, flags: Sequence[str]) -> list[Trial]:
     """These builds have tools that only note their calls."""
-    trials = []
-    for name, variant in _with_other_settings(job, flags):
+    variant = job.variant
+    has_words = any(WORD.search(words) for each in variant.build for words in SCRIPT_CALL.findall(each))
+    recipes = recipes_among(gather(job, flags).files) if has_words or any(settings_of(variant)) else ""
+    trials = [Trial(name) for name in _chosen_in(recipes)] if has_words else []
+    for name, other in _with_other_settings(variant, recipes):
         with local_copy(job, flags) as folder:
             start = Path(folder.own).stat().st_mtime_ns
             with contextlib.suppress(BuildFailed):  # it leaves no binary
                 tools = dict.fromkeys(TOOLS, stand_in(":"))
-                run_commands(replace(job, variant=variant), folder, tools, {"MAKEFLAGS": "--ignore-errors"})
+                run_commands(replace(job, variant=other), folder, tools, {"MAKEFLAGS": "--ignore-errors"})
             calls = [call.args for call in calls_noted(folder)]
             trials.append(Trial(name, calls, defines_written(folder.root, start)))
     return trials
@@ -71,12 +78,26 @@ def _sources_in(arguments: Sequence[str]) -> set[str]:
     return {word.rpartition("/")[2] for word in arguments if word[:1] != "-" and CODE.fullmatch(word)}
 
 
-def _with_other_settings(job: Job, flags: Sequence[str]) -> Iterator[tuple[str, Variant]]:
+def _chosen_in(recipes: str) -> set[str]:
+    """The names that have several values there, or take one from a script's arguments.
+
+    A script is read, not tried with its other words: one of those may be `upload`.
+    """
+    values = defaultdict(set)
+    for name, value in ASSIGNMENT.findall(recipes):
+        if VARIABLE.findall(value) != [name]:
+            values[name].add(value)
+    arguments = set("123456789@*")
+    chosen, new = set[str](), arguments | {name for name in values if len(values[name]) > 1}
+    while new:
+        chosen |= new
+        new = {name for name in values if new & {*VARIABLE.findall(" ".join(values[name]))}} - chosen
+    return chosen - arguments
+
+
+def _with_other_settings(variant: Variant, recipes: str) -> Iterator[tuple[str, Variant]]:
     """The numbers that are handed to a script count as one."""
-    variant = job.variant
-    settings = list(dict.fromkeys(settings_of(variant)))
-    recipes = recipes_among(gather(job, flags).files) if settings else ""
-    for setting in settings:
+    for setting in dict.fromkeys(settings_of(variant)):
         name, value = setting.name.removeprefix("-D"), setting.value
         is_a_word = not (value.isdecimal() or value.lower() in ON | OFF)
         if value in TOOLS or (is_a_word and HABITUAL.fullmatch(name)):

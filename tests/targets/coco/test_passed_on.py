@@ -56,6 +56,28 @@ def test_or_that_a_script_works_out_from_its_argument(tmp_path):
         assembled(tmp_path, BUILTIN, "", "ldx #M", build=["sh build.sh 700"])
 
 
+@pytest.mark.parametrize(
+    ("choice", "word"),
+    [
+        ("case $1 in fast) F=1;; *) F=0;; esac; D=-DFAST=$F", "slow"),
+        ('if [ "$1" = --slow ]; then D="-DFAST=0"; else D="-DFAST=1"; fi', "--slow"),
+        ('FAST=${1:-yes}; D="-DFAST=$FAST"', "no"),
+    ],
+)
+def test_or_chooses_by_a_word(tmp_path, choice, word):
+    def built(lines):
+        return assembled(tmp_path, BUILTIN, "", lines, build=[f"sh build.sh {word}"])
+
+    (tmp_path / "build.sh").write_text(
+        f'{choice}\n[ "$1" != upload ] || touch {tmp_path}/uploaded\n'
+        "OWN=0; lwasm $D -DOWN=$OWN -DSEED=0x1234 -bo a.bin a.asm\n"
+    )
+    assert built("ifdef OWN|fcb SEED|endc" + "|ifne FAST|nop|endc" * (word != "no")) == "34"
+    with pytest.raises(BuildFailed, match="would switch it on"):
+        built("ifdef FAST|nop|endc|rts")
+    assert not (tmp_path / "uploaded").exists()
+
+
 def test_the_makefiles_own_define_may_be_cut_even_after_a_step_that_needs_a_product(tmp_path):
     recipe = "$(AS) -ro b.raw b.asm|cp b.raw c.raw|$(AS) -DN=$(N) -DSEED=0x1234 -bo $@ a.asm"
     files = {

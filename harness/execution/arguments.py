@@ -1,8 +1,8 @@
 """Refusing a parameter in `args` that the program never reads, or that it reads and drops."""
 
 import os
-import re
 from dataclasses import replace
+from functools import cache
 
 from retrobench.harness.config.params import spell
 from retrobench.harness.errors import BuildFailed, Crashed, TimedOut
@@ -12,26 +12,29 @@ from retrobench.harness.execution.judge import Judge
 from retrobench.harness.execution.other_runs import OtherRuns, little_longer_than
 from retrobench.harness.execution.parameters import filled_in, names_in, placeholders
 from retrobench.harness.execution.plan import Cell
-from retrobench.harness.execution.scaling import FAR, is_about_as_long
+from retrobench.harness.execution.scaling import FAR
+from retrobench.harness.execution.unheeded import refuse_unheeded
 from retrobench.harness.model.job import ArgumentTail, Sample
 from retrobench.harness.model.workload import Value
 
 REMEDY = "Check how the program reads it. Each item of args is one word."
 METHOD_NUMBERS = range(5)  # and so booleans too
 TO_READ_A_WORD, CYCLES_TO_READ_A_WORD = 300, 1500  # as strtol or a few calls of strcmp do, with cold caches
-KNOWS_BOOLEANS = re.compile(rb"""["=|](true|false)["|]|'[tf]'""", re.IGNORECASE)
 
 
 def account_for_arguments(runs: OtherRuns, own: Sample, judge: Judge, effects: Effects) -> list[str]:
     """An unread default gets only a note if it may be waiting, as a block size does for its method."""
     cell, values = runs.cell, runs.cell.params.values
     given = sorted(names_in(cell.recipe.args) & values.keys())
+    # A file must be opened, which the driver sees to.
+    plain = {key for key, value in values.items() if isinstance(value, int | float | str)}
+    is_only_in_arguments = cache(lambda key: effects.is_only_in_arguments(cell, key, runs.own_workload))
     unread = [
         key
         for key in given
-        if isinstance(values[key], int | float | str)  # a file must be opened, which the driver sees to
+        if key in plain
         and all(_runs_without(runs, tail, own, judge) for tail in _tails(cell, key))
-        and effects.is_only_in_arguments(cell, key, runs.own_workload)
+        and is_only_in_arguments(key)
     ]
     has_a_method = any(_may_be_a_method(values[key]) for key in given if key not in unread)
     for key in unread:
@@ -40,12 +43,9 @@ def account_for_arguments(runs: OtherRuns, own: Sample, judge: Judge, effects: E
                 f"the program never reads the parameter {key} in its args, so it has no effect. {REMEDY} "
                 "If this variant does not need it, take it out of its args."
             )
-    for key in sorted(names_in([*cell.recipe.args, *cell.recipe.env.values()]) & values.keys() - {*unread}):
-        has_another_way = cell.benchmark.config.reference and not effects.is_only_in_arguments(
-            cell, key, runs.own_workload
-        )
-        if isinstance(values[key], int | float | str) and not has_another_way:
-            _refuse_unknown_boolean(runs, key, own)
+    for key in sorted(names_in([*cell.recipe.args, *cell.recipe.env.values()]) & plain - {*unread}):
+        if not cell.benchmark.config.reference or is_only_in_arguments(key):
+            refuse_unheeded(runs, key, own, judge)
             _refuse_dropped_value(runs, key, own)
     return [f"with these parameters the program does not read {key}." for key in unread]
 
@@ -110,17 +110,3 @@ def _is_alike(other: Sample | None, own: Sample, nearly: bool) -> bool:
     if nearly:
         return instructions <= TO_READ_A_WORD and cycles <= CYCLES_TO_READ_A_WORD
     return not (instructions or cycles)
-
-
-def _refuse_unknown_boolean(runs: OtherRuns, key: str, own: Sample) -> None:
-    """To atoi both words are 0. This needs no exact counts, since the sources give a second sign."""
-    value = runs.cell.params.values[key]
-    sources = [file for file in runs.program.inputs if file.is_file()]
-    if not isinstance(value, bool) or any(KNOWS_BOOLEANS.search(file.read_bytes()) for file in sources):
-        return
-    other = runs.sample(key, not value, runs.own_workload)
-    if other and (other.output, other.files) == (own.output, own.files) and is_about_as_long(other, own):
-        raise BuildFailed(
-            f"it gets {key} as the word true or false, which its sources lack, and does the same with both. "
-            f"Give {key} the values 1 and 0."
-        )

@@ -37,7 +37,7 @@ class _Change(NamedTuple):
 
     @property
     def is_as_long(self) -> bool:
-        return 1 / ALIKE < self.cost < ALIKE
+        return _are_alike(self.cost, 1)
 
     @property
     def is_only_of_ops(self) -> bool:
@@ -238,7 +238,11 @@ def _without(answer: bytes, numbers: Sequence[Value]) -> bytes:
 
 
 def is_about_as_long(one: Sample, other: Sample) -> bool:
-    return _cost(other) / ALIKE < _cost(one) < _cost(other) * ALIKE
+    return _are_alike(_cost(one), _cost(other))
+
+
+def _are_alike(cost: float, other: float) -> bool:
+    return other / ALIKE < cost < other * ALIKE
 
 
 def _cost(sample: Sample) -> float:

@@ -193,3 +193,46 @@ def test_a_smaller_job_that_fails_does_not_hide_a_count_that_wraps(tmp_path):
     bench = 'ops = "{n}"\nparams.n = 67536\nvariants.v = { sources = ["main.c"], args = ["{n}"] }'
     start = "short N = atoi(argv[1]); if (N < 0) abort();"
     assert "about the same time with n=2000" in outcomes(tmp_path, bench, plain(start + COUNTING))["v"][1]
+
+
+WITH_AN_OPTION = """#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+int main(int argc, char **argv) {
+    int block = 8, i; unsigned sum = 0;
+    for (i = 1; i < argc; i++) if (!strcmp(argv[i], "--block")) block = atoi(argv[++i]);
+    for (i = 1; i < 2000000; i++) sum += 1000000007u % i;
+    return printf("%u", sum) < 0 || block < 0;
+}"""
+WITH_OPENMP = """#include <stdio.h>
+#include <stdlib.h>
+int main(int argc, char **argv) {
+    int threads = atoi(argv[1]), i; unsigned sum = 0;
+#pragma omp parallel for num_threads(threads) reduction(+:sum)
+    for (i = 1; i < 2000000; i++) sum += 1000000007u % i;
+    return printf("%u", sum) < 0;
+}"""
+
+
+def test_a_measured_program_must_know_the_option_before_a_parameter(tmp_path):
+    bench = """params.block = 16
+    variants.known = { sources = ["main.c"], args = ["--block", "{block}"] }
+    variants.misspelt = { sources = ["main.c"], args = ["--blok", "{block}"] }"""
+    found = outcomes(tmp_path, bench, WITH_AN_OPTION, target="host")
+    assert (found["known"][0], found["misspelt"][0]) == ("ok", "build-failed")
+    assert "lack the option --blok" in found["misspelt"][1]
+
+
+def test_an_unknown_word_before_a_parameter_that_applies_is_let_be(tmp_path):
+    source = WITH_AN_OPTION.replace("i < 2000000", "i < atoi(argv[2])")
+    bench = 'params.n = 5000\nvariants.v = { sources = ["main.c"], args = ["--plain", "{n}"] }'
+    assert outcomes(tmp_path, bench, source, target="host")["v"][0] == "ok"
+
+
+def test_threads_need_openmp_switched_on(tmp_path):
+    bench = """params.threads = 2
+    variants.on = { sources = ["main.c"], args = ["{threads}"], flags = ["-fopenmp"] }
+    variants.off = { sources = ["main.c"], args = ["{threads}"] }"""
+    found = outcomes(tmp_path, bench, WITH_OPENMP, target="host")
+    assert (found["on"][0], found["off"][0]) == ("ok", "build-failed")
+    assert "Add -fopenmp" in found["off"][1]

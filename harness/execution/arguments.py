@@ -9,10 +9,9 @@ from retrobench.harness.errors import BuildFailed, Crashed, TimedOut
 from retrobench.harness.execution.effects import Effects
 from retrobench.harness.execution.expected import request_for
 from retrobench.harness.execution.judge import Judge
-from retrobench.harness.execution.other_runs import OtherRuns, little_longer_than
+from retrobench.harness.execution.other_runs import FAR, OtherRuns, little_longer_than
 from retrobench.harness.execution.parameters import filled_in, names_in, placeholders
 from retrobench.harness.execution.plan import Cell
-from retrobench.harness.execution.scaling import FAR
 from retrobench.harness.execution.unheeded import refuse_unheeded
 from retrobench.harness.model.job import ArgumentTail, Sample
 from retrobench.harness.model.workload import Value

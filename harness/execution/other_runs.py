@@ -11,6 +11,10 @@ from retrobench.harness.model.driver import Driver
 from retrobench.harness.model.job import Job, Program, Sample
 from retrobench.harness.model.workload import Value, Workload
 
+FAR = 16  # times the value. Work that is a twentieth of the run then shows, beyond `ALIKE`.
+ALIKE = 1.5  # as a ratio of two costs: wide enough for one sample on a busy machine
+TRIES = 3  # on a measured target, of a run whose time may be noise
+
 
 @dataclass(frozen=True)
 class OtherRuns:
@@ -48,3 +52,11 @@ def little_longer_than(sample: Sample, times: int = 4) -> float | None:
     """The time-out for a run that may never end, and is of interest only if it is like this one."""
     took = max(sample.seconds or 0, sample.wall_seconds or 0)
     return 3 + times * took if took else None
+
+
+def cost_of(sample: Sample) -> float:
+    return sample.cycles or sample.seconds or sample.instructions or 0
+
+
+def are_alike(cost: float, other: float) -> bool:
+    return other / ALIKE < cost < other * ALIKE

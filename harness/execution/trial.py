@@ -14,10 +14,11 @@ from retrobench.harness.execution.asides import Asides
 from retrobench.harness.execution.effects import Effects
 from retrobench.harness.execution.expected import job_for, request_for
 from retrobench.harness.execution.judge import Judge, Produced
+from retrobench.harness.execution.other_jobs import OtherJobs
 from retrobench.harness.execution.other_runs import OtherRuns
 from retrobench.harness.execution.plan import Cell
 from retrobench.harness.execution.sampling import Sampler
-from retrobench.harness.execution.scaling import Scaling
+from retrobench.harness.execution.scaling import refuse_overlooked_parameters
 from retrobench.harness.execution.spool import SpooledWorkload
 from retrobench.harness.model.driver import Driver
 from retrobench.harness.model.job import Program, Sample
@@ -93,7 +94,7 @@ class Trial:
                 effects.vouch_for_ops(self.cell, self.workload, self.program, driver)
             if self.last and self.produced and self.sampler.done:
                 runs = OtherRuns(self.cell, self.workload, self.program, driver, self.sampler)
-                Scaling(runs, self.judge).refuse_overlooked_parameters(self.produced)
+                refuse_overlooked_parameters(OtherJobs(runs, self.judge, self.produced))
                 self.notes += account_for_arguments(runs, self.last, self.judge, effects)
 
     def sample(self, driver: Driver[Any, Any]) -> None:

@@ -11,8 +11,14 @@ from pathlib import Path
 
 from retrobench.harness.errors import BuildFailed
 from retrobench.harness.execution.judge import Judge
-from retrobench.harness.execution.other_runs import OtherRuns, little_longer_than
-from retrobench.harness.execution.scaling import FAR, TRIES, is_about_as_long
+from retrobench.harness.execution.other_runs import (
+    FAR,
+    TRIES,
+    OtherRuns,
+    are_alike,
+    cost_of,
+    little_longer_than,
+)
 from retrobench.harness.model.job import Sample
 from retrobench.harness.model.workload import Value
 
@@ -34,7 +40,7 @@ def _does_the_same(runs: OtherRuns, key: str, value: Value, own: Sample, judge: 
         other = runs.sample(key, value, workload)
         if not other or judge.produced(other.output, other.files) != judge.produced(own.output, own.files):
             return False
-        if any(is_about_as_long(other, each) for each in runs.sampler.kept):
+        if any(are_alike(cost_of(other), cost_of(each)) for each in runs.sampler.kept):
             return True
     return False
 

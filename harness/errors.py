@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import ClassVar, Literal
 
+from retrobench.harness.masking import masked
+
 Status = Literal["ok", "mismatch", "build-failed", "crashed", "timeout", "unreachable", "skipped"]
 
 # A message may quote a program or a compiler, whose control characters a terminal would obey.
@@ -13,6 +15,9 @@ class LabError(Exception):
     """Shown to the user as it is, with no traceback."""
 
     exit_code: ClassVar[int] = 1
+
+    def __init__(self, message: str) -> None:
+        super().__init__(masked(message))
 
 
 class UsageError(LabError):

@@ -18,7 +18,7 @@ from retrobench.harness.system.files import read_text
 T = TypeVar("T", bound=Table)
 
 # Text with one of these nightly commands may hold a token, so an error never quotes from it.
-OWNERS_COMMAND = re.compile(r"""\b(update|notify)["']?\s*[=:[{]""")
+OWNERS_COMMAND = re.compile(r"""(?im)\b(update|notify)["']?\s*[=:[{]|^\W*(nightly\W+)?(update|notify)\b""")
 REMEDIES = {"string_type": ": put it in quotes", "list_type": ": put it in [ ]"}
 
 

@@ -2,8 +2,9 @@
 
 import math
 import re
+import shutil
 import statistics
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,10 +18,12 @@ from retrobench.harness.execution.run import Run
 from retrobench.harness.execution.sampling import median_interval
 from retrobench.harness.execution.trial import Trial
 from retrobench.harness.execution.workloads import hash_of_data
+from retrobench.harness.masking import masked
 from retrobench.harness.model.driver import Driver
 from retrobench.harness.model.job import Program
 from retrobench.harness.results.row import Row
 from retrobench.harness.system.cache import digest
+from retrobench.harness.system.files import expand_home
 from retrobench.harness.system.opened_files import full_paths_in
 from retrobench.harness.system.ownership import is_the_users
 
@@ -47,7 +50,7 @@ def row_for(lab: Lab, run: Run, trial: Trial, driver: Driver[Any, Any]) -> Row:
         row = replace(
             row,
             compiler_version=program.compiler_version,
-            flags=program.flags,
+            flags=masked(program.flags),
             binary_sha256=program.sha256,
             sources_sha256=_sources_sha256(trial.cell, program, run),
             code_bytes=program.code_bytes,
@@ -65,7 +68,10 @@ def keep_files(row: Row, trial: Trial, results: Path) -> Row:
     files = {**trial.last.artifacts, **trial.last.files} if trial.last else {}
     evidence = {}
     if trial.error:
-        evidence = {"log.txt": trial.error.log.encode(errors="replace"), "output.bin": trial.error.output}
+        evidence = {
+            "log.txt": masked(trial.error.log).encode(errors="replace"),
+            "output.bin": trial.error.output,
+        }
         evidence = {name: data for name, data in (evidence | dict(trial.error.files)).items() if data}
     if isinstance(trial.error, Mismatch) and not trial.cell.benchmark.config.check:
         expected = trial.judge.expected
@@ -100,7 +106,21 @@ def files_used(lab: Lab, trial: Trial) -> list[Path]:
         words = [*recipe.args, *recipe.env.values(), *map(str, recipe.defines.values())]
         words += [flag for flag in recipe.flags if flag.startswith("-D")]
         used += filter(is_the_users, full_paths_in(words))
+    used += _wrappers(lab, trial.cell)
     return [*used, *(trial.last.outside_data if trial.last else ())]
+
+
+def _wrappers(lab: Lab, cell: Cell) -> Iterator[Path]:
+    """A script in the lab that stands for a compiler may add any flag."""
+    for name in filter(None, [cell.tools.cc, cell.tools.cxx]):
+        file = Path(shutil.which(expand_home(name)) or "/").resolve()
+        if file.is_relative_to(lab.folder.resolve()) and file.is_file() and _is_a_script(file):
+            yield file
+
+
+def _is_a_script(file: Path) -> bool:
+    with file.open("rb") as opened:
+        return opened.read(2) == b"#!"
 
 
 def _sources(cell: Cell, inputs: Iterable[Path]) -> set[Path]:

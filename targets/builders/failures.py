@@ -4,6 +4,7 @@ import re
 from subprocess import CompletedProcess
 
 from retrobench.harness.errors import BuildFailed, Unreachable
+from retrobench.harness.masking import masked
 
 DISK_FULL = re.compile("No space left|not enough space|quota exceeded", re.IGNORECASE)
 ERROR = re.compile(r"\berror\b|\([SEU]\)|undefined|\*\*\*", re.IGNORECASE)  # XL C marks one (S), (E) or (U)
@@ -23,7 +24,7 @@ def require_success(result: CompletedProcess[bytes], shown: str) -> str:
 
 def _gist(words: str) -> str:
     """A screenful from the first error, which warnings and make's commands may precede by pages."""
-    lines = words.splitlines()
+    lines = masked(words).splitlines()  # before a line is cut through a secret
     errors = [number for number, line in enumerate(lines) if ERROR.search(line.replace("-Wno-error", ""))]
     last_screen = max(0, len(lines) - SCREENFUL)
     first = min(max(0, errors[0] - 1), last_screen) if errors else last_screen

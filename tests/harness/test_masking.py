@@ -1,0 +1,89 @@
+"""A secret that a build or a benchmark's Python lets slip is neither stored nor mailed."""
+
+import random
+import string
+
+import pytest
+
+from retrobench import UsageError, load_lab
+from retrobench.harness.masking import masked
+from retrobench.targets.builders.failures import _gist
+from tests.support.labs import GREETING, make_lab, write
+from tests.support.tools import lab, need
+
+SECRET = "hush4hush"
+
+
+@pytest.mark.parametrize("name", ["GITHUB_TOKEN", "AWS_SECRET_ACCESS_KEY", "PGPASSWORD", "db_pass", "KEY"])
+def test_a_variables_name_stands_for_its_secret(monkeypatch, name):
+    monkeypatch.setenv(name, SECRET)
+    assert masked(f"curl -H 'Bearer {SECRET}'") == f"curl -H 'Bearer ${name}'"
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("GIT_AUTHOR_NAME", "Builder"),
+        ("KEYBOARD", "english"),
+        ("KEY_BITS", "2048"),
+        ("SSH_AUTH_SOCK", "/usr/bin"),
+    ],
+)
+def test_other_variables_are_let_be(monkeypatch, name, value):
+    monkeypatch.setenv(name, value)
+    assert masked(f"it has {value}") == f"it has {value}"
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        (f"git clone https://me:{SECRET}@127.0.0.1/a.git", "git clone https://...@127.0.0.1/a.git"),
+        (f'gcc -DAPI_KEY=\\"{SECRET}\\" -O2', 'gcc -DAPI_KEY=\\"...\\" -O2'),
+        ("gcc -DMAX_TOKEN=100000000 -DKEY=0x0123456789", "gcc -DMAX_TOKEN=100000000 -DKEY=0x0123456789"),
+    ],
+)
+def test_so_is_text_that_holds_no_login_or_key(text, shown):
+    assert masked(text) == shown
+
+
+def test_no_part_of_a_secret_is_left_where_a_long_line_is_cut(monkeypatch):
+    chance = random.Random(1)
+    for _ in range(100):
+        secret = "".join(chance.choices(string.ascii_lowercase, k=40))
+        monkeypatch.setenv("A_TOKEN", secret)
+        assert secret[:4] not in _gist("." * chance.randrange(250, 310) + secret)
+
+
+@pytest.mark.parametrize("line", ['notify "curl {}"', 'notify += "curl {}"', "Update = curl {}"])
+def test_a_mistyped_nightly_command_is_not_quoted(tmp_path, line):
+    write(tmp_path, {"lab.toml": f"[nightly]\n{line.format(SECRET)}"})
+    with pytest.raises(UsageError, match="line 2") as caught:
+        load_lab(tmp_path / "lab.toml")
+    assert SECRET not in str(caught.value)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "files",
+    [
+        {
+            "bench.toml": 'agree_with = "host"\nvariants.v = { make = [], binary = "it" }',
+            "Makefile": "it:\n\ttrue $(A_TOKEN)\n\t$(CC) -o it missing.c",
+        },
+        {
+            "bench.toml": 'reference = "reference.py"\nvariants.v.sources = ["main.c"]',
+            "reference.py": "import os\ndef prepare(*_): raise OSError(os.environ['A_TOKEN'])",
+        },
+    ],
+)
+def test_a_failed_night_leaves_it_nowhere(tmp_path, monkeypatch, files):
+    need("make")
+    monkeypatch.setenv("A_TOKEN", SECRET)
+    settings = (
+        'targets.host.toolchains = ["gcc"]\n[nightly]\ntargets = ["host"]\nnotify = "cat >results/mail"'
+    )
+    make_lab(tmp_path, {"main.c": GREETING, **files}, settings)
+    lab("nightly", cwd=tmp_path)
+    assert "$A_TOKEN" in (tmp_path / "results/mail").read_text()
+    kept = [file for file in (tmp_path / "results").rglob("*") if file.is_file()]
+    assert [file for file in kept if SECRET.encode() in file.read_bytes()] == []

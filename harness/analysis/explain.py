@@ -11,10 +11,9 @@ from retrobench.harness.errors import TimedOut
 from retrobench.harness.execution import verify
 from retrobench.harness.execution.judge import Judge, Produced
 from retrobench.harness.execution.plan import Cell
-from retrobench.harness.execution.rebuilds import answered_workload
+from retrobench.harness.execution.rebuilds import RightAnswer, right_answer
 from retrobench.harness.execution.reference_target import reference_cell
 from retrobench.harness.model.dialect import Change
-from retrobench.harness.model.workload import Workload
 
 # Of a change: which side it had to be made on for the two to agree, or else what it did.
 Effect = Literal["this side", "reference side", "both sides", "still differs", "no effect", "failed"]
@@ -58,8 +57,8 @@ Fact = Judged | Experiment | Explanation
 
 def explain(lab: Lab, cell: Cell) -> Iterator[Fact]:
     """A cell with the very bits of the right answer gives `Judged` alone."""
-    workload = answered_workload(lab, cell)
-    subject = Contestant(lab, cell, workload)
+    due = right_answer(lab, cell)
+    subject = Contestant(lab, cell, due)
     trial, result = subject.trial, subject.result
     if isinstance(result, TimedOut):  # each of a dozen more builds might take as long
         raise result
@@ -74,17 +73,17 @@ def explain(lab: Lab, cell: Cell) -> Iterator[Fact]:
         if answer == "bit-exact" and agree_with and cell == reference_cell(lab, cell, agree_with):
             answer = "reference"
         if answer == "in tolerance":
-            difference = verify.difference(result.joined, trial.judge.expected.joined, workload.layout)
+            difference = verify.difference(result.joined, trial.judge.expected.joined, due.workload.layout)
     yield Judged(cell, answer, difference)
     if difference:
-        yield from _Inquiry(lab, subject, workload, to_the_bit=answer is not None).facts()
+        yield from _Inquiry(lab, subject, due, to_the_bit=answer is not None).facts()
 
 
 class _Inquiry:
-    def __init__(self, lab: Lab, subject: Contestant, workload: Workload, to_the_bit: bool) -> None:
-        self._lab, self._subject, self._workload, self._to_the_bit = lab, subject, workload, to_the_bit
+    def __init__(self, lab: Lab, subject: Contestant, due: RightAnswer, to_the_bit: bool) -> None:
+        self._lab, self._subject, self._due, self._to_the_bit = lab, subject, due, to_the_bit
         self._right = subject.trial.judge.expected
-        self._witnesses = witnesses(lab, subject.cell, workload)
+        self._witnesses = witnesses(lab, subject.cell, due)
         self._reference = self._reference_side()
 
     def facts(self) -> Iterator[Fact]:
@@ -118,7 +117,7 @@ class _Inquiry:
         if config.agree_with:
             reference = reference_cell(self._lab, cell, config.agree_with)
             known = [each for each in (self._subject, *self._witnesses) if each.cell == reference]
-            return known[0] if known else Contestant(self._lab, reference, self._workload)
+            return known[0] if known else Contestant(self._lab, reference, self._due)
         right = [each for each in self._witnesses if self._agree(each.result, self._right)]
         return right[0] if right and not config.check else None
 
@@ -232,5 +231,5 @@ class _Inquiry:
             return False
         if self._to_the_bit:
             return got.joined == right.joined
-        workload = replace(self._workload, expected=right.output, files=right.files)
+        workload = replace(self._due.workload, expected=right.output, files=right.files)
         return Judge(self._subject.cell, workload, is_reference=False).fault(got) is None

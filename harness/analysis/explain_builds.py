@@ -10,12 +10,11 @@ from retrobench.harness.config.lab import Lab
 from retrobench.harness.errors import BuildFailed, CellError, Mismatch
 from retrobench.harness.execution.judge import Produced
 from retrobench.harness.execution.plan import Cell, attached_elsewhere, fits
-from retrobench.harness.execution.rebuilds import Rebuilder, rebuilding
+from retrobench.harness.execution.rebuilds import Rebuilder, RightAnswer, rebuilding
 from retrobench.harness.execution.sampling import Sampler
 from retrobench.harness.execution.trial import Trial
 from retrobench.harness.model.dialect import Change
 from retrobench.harness.model.job import Job, Program, Request
-from retrobench.harness.model.workload import Workload
 
 Result = Produced | CellError  # an answer, right or wrong, or why there was none
 
@@ -23,9 +22,9 @@ Result = Produced | CellError  # an answer, right or wrong, or why there was non
 class Contestant:
     """It is built and run as it stands when it is made. Its target is open only while it is at work."""
 
-    def __init__(self, lab: Lab, cell: Cell, workload: Workload) -> None:
-        self._lab, self.cell, self._workload = lab, cell, workload
-        with rebuilding(lab, cell, workload) as rebuilder:
+    def __init__(self, lab: Lab, cell: Cell, right: RightAnswer) -> None:
+        self._lab, self.cell, self._right = lab, cell, right
+        with rebuilding(lab, cell, right) as rebuilder:
             (program,) = rebuilder.build([rebuilder.job])
             if isinstance(program, BuildFailed):
                 raise program
@@ -37,7 +36,7 @@ class Contestant:
 
     def is_steady(self) -> bool:
         """Does the same build give the same answer again?"""
-        with rebuilding(self._lab, self.cell, self._workload) as rebuilder:
+        with rebuilding(self._lab, self.cell, self._right) as rebuilder:
             (trial,) = _run(rebuilder, [self._program])
         again = _result(trial)
         if isinstance(again, Produced):
@@ -50,7 +49,7 @@ class Contestant:
 
     def results_with(self, sets: Sequence[Sequence[Change]]) -> list[Result]:
         """One for each set of changes. A build that comes out as an earlier one did is not run again."""
-        with rebuilding(self._lab, self.cell, self._workload) as rebuilder:
+        with rebuilding(self._lab, self.cell, self._right) as rebuilder:
             built = rebuilder.build([self._changed(rebuilder.job, changes) for changes in sets])
             programs = {each.sha256: each for each in built if isinstance(each, Program)}
             new = {key: program for key, program in programs.items() if key not in self._results}
@@ -62,7 +61,7 @@ class Contestant:
         sanitizer = self.dialect and self.dialect.sanitizer
         if not sanitizer:
             return None
-        with rebuilding(self._lab, self.cell, self._workload) as rebuilder:
+        with rebuilding(self._lab, self.cell, self._right) as rebuilder:
             (program,) = rebuilder.build([rebuilder.job.with_flags(after=sanitizer.flags)])
             if isinstance(program, BuildFailed):
                 return None
@@ -76,7 +75,7 @@ class Contestant:
         """Its machine's byte order and the like, as far as they can be learnt."""
         if not self.dialect:
             return {}
-        with rebuilding(self._lab, self.cell, self._workload) as rebuilder:
+        with rebuilding(self._lab, self.cell, self._right) as rebuilder:
             try:
                 program = rebuilder.driver.build(self.dialect.traits, self.cell.tools)
                 printed = rebuilder.driver.run(program, Request()).output
@@ -90,7 +89,7 @@ class Contestant:
         return job
 
 
-def witnesses(lab: Lab, cell: Cell, workload: Workload) -> list[Contestant]:
+def witnesses(lab: Lab, cell: Cell, right: RightAnswer) -> list[Contestant]:
     """The same variant with every other toolchain: on its own target, and on the others on this machine."""
     found = []
     for name in lab.names("target"):
@@ -102,7 +101,7 @@ def witnesses(lab: Lab, cell: Cell, workload: Workload) -> list[Contestant]:
             other = replace(cell, target=name, machine=driver.machine, toolchain=tools.name, tools=tools)
             if other != cell and fits(cell.recipe, driver, [tools]):
                 with contextlib.suppress(CellError):  # it is not installed, or does not build this
-                    found.append(Contestant(lab, other, workload))
+                    found.append(Contestant(lab, other, right))
     return found
 
 

@@ -9,7 +9,7 @@ from retrobench.harness.analysis.tune_search import Chosen, FlagSearch, flags_of
 from retrobench.harness.config.lab import Lab
 from retrobench.harness.errors import BuildFailed, CellError, Mismatch, UsageError
 from retrobench.harness.execution.plan import Cell
-from retrobench.harness.execution.rebuilds import Rebuilder, answered_workload, rebuilding
+from retrobench.harness.execution.rebuilds import Rebuilder, rebuilding, right_answer
 from retrobench.harness.execution.record import NOTHING_COMPARED
 from retrobench.harness.execution.sampling import SAMPLES, Sampler, median_interval
 from retrobench.harness.execution.trial import Trial
@@ -49,7 +49,7 @@ def tune(lab: Lab, cell: Cell, budget: int, report: Callable[[Standing], None] =
     """`budget` counts every build, the untuned one too."""
     if cell.recipe.ready_built:
         raise UsageError(f"{cell} is ready-built, so flags cannot change it. Give the variant its sources.")
-    with rebuilding(lab, cell, answered_workload(lab, cell)) as rebuilder:
+    with rebuilding(lab, cell, right_answer(lab, cell)) as rebuilder:
         dialect = rebuilder.driver.dialect(cell.tools)
         if not dialect:
             raise UsageError(

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from retrobench.harness.config.lab import Lab
 from retrobench.harness.errors import BuildFailed, Unreachable
@@ -26,8 +26,13 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
-def answered_workload(lab: Lab, cell: Cell) -> Workload:
-    """The workload with its right answer. With `agree_with`, that is the unchanged reference cell's."""
+class RightAnswer(NamedTuple):
+    workload: Workload
+    waiting: Waiting  # with all else that `lab run` would judge that cell by
+
+
+def right_answer(lab: Lab, cell: Cell) -> RightAnswer:
+    """With `agree_with`, it is the unchanged reference cell's."""
     if cell.obstacle:
         raise Unreachable(str(cell.obstacle))
     with closing(Spool()) as spool:
@@ -35,14 +40,16 @@ def answered_workload(lab: Lab, cell: Cell) -> Workload:
         reference_target.fetch_expected(lab, [waiting], spool)
         if waiting.error:
             raise waiting.error
-        return waiting.workload.load()
+        return RightAnswer(waiting.workload.load(), replace(waiting, is_reference=False, built=None))
 
 
 @contextmanager
-def rebuilding(lab: Lab, cell: Cell, workload: Workload) -> Iterator["Rebuilder"]:
+def rebuilding(lab: Lab, cell: Cell, right: RightAnswer) -> Iterator["Rebuilder"]:
     """Holds the cell's target open."""
     with opened(lab, cell.target, cell.toolchain) as (driver, _), closing(Spool()) as spool:
-        yield Rebuilder(lab, Waiting(0, cell, spool.put(workload)), driver)
+        twin = right.waiting.twin_binary if cell == right.waiting.cell else ""
+        waiting = replace(right.waiting, cell=cell, workload=spool.put(right.workload), twin_binary=twin)
+        yield Rebuilder(lab, waiting, driver)
 
 
 class Rebuilder:
@@ -64,7 +71,7 @@ class Rebuilder:
         """Sample each program until it has enough samples or fails. On a real machine they take turns."""
         trials = [Trial(self._waiting, sampler) for sampler in samplers]
         for trial, program in zip(trials, programs, strict=True):
-            trial.program = program
+            trial.take(program)
             if self._time_limit:
                 trial.workload = replace(trial.workload, timeout=self._time_limit)
         if self.driver.parallel:

@@ -73,10 +73,13 @@ class Trial:
         with self._keeping_failure():
             job = job_for(cell.benchmark, cell.variant, self.workload, cell.params.values)
             kept = self._built and driver.with_arguments(self._built, job.variant.args, job.variant.env)
-            program = self.program = kept or driver.build(job, cell.tools)
-            self.judge.is_reference |= program.sha256 == self._twin_binary  # it would agree with itself
+            self.take(kept or driver.build(job, cell.tools))
         if not cell.benchmark.config.check:  # which may read a parameter, and has yet to run
             self.account_for_parameters(driver, effects)
+
+    def take(self, program: Program) -> None:
+        self.program = program
+        self.judge.is_reference |= program.sha256 == self._twin_binary  # it would agree with itself
 
     def account_for_parameters(self, driver: Driver[Any, Any], effects: Effects) -> None:
         if self.program and not (self.error or self.fault):

@@ -51,7 +51,7 @@ def show_tuned(cell: Cell, tuned: Tuned) -> None:
         if tuned.interval:
             sure = f" ({tuned.interval[0]:.2f} to {tuned.interval[1]:.2f}, with 95% confidence)"
         click.echo(f"{cell} runs {tuned.speedup:.3f} times as fast{sure}, by {tuned.measure}.")
-        click.echo(f"Its answer is {tuned.answer}.")
+        click.echo(f"Its answer is {'the reference' if tuned.answer == 'reference' else tuned.answer}.")
     else:
         click.echo(f"No flags made {cell} surely faster, by {tuned.measure}. Keep those that it has.")
     usual = " ".join(tuned.usual_flags)

@@ -92,6 +92,12 @@ def test_noise_alone_is_no_gain(tuned, noisy):
     assert (found.flags, found.speedup) == ([], 1)
 
 
+def test_it_judges_an_answer_as_a_run_does(tuned):
+    assert tuned(AGREE, "print(1)").answer == "reference"
+    with pytest.raises(UsageError, match="the same answer with no input"):
+        tuned(f'{AGREE}\ninput = "in.txt"', PRINTS, {"in.txt": "5"})
+
+
 def test_a_target_with_no_known_flags_is_refused(tmp_path, monkeypatch):
     lab = python_lab(tmp_path, monkeypatch, AGREE, PRINTS)
     with pytest.raises(UsageError, match="needs a Unix target"):

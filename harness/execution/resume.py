@@ -10,7 +10,7 @@ from typing import NamedTuple
 from filelock import FileLock, Timeout
 
 from retrobench.harness.config.lab import Lab
-from retrobench.harness.errors import UsageError
+from retrobench.harness.errors import BuildFailed, UsageError
 from retrobench.harness.execution.checkout import files_behind
 from retrobench.harness.execution.pipeline import Watcher
 from retrobench.harness.execution.plan import Cell, Selection, plan
@@ -43,8 +43,8 @@ class _Journal(Watcher):
     def judged(self, trial: Trial) -> None:
         used = list(map(str, files_used(self._lab, trial)))
         stamp = _stamp(used)
-        if self._run.checkout.was_edited(map(Path, used)):
-            stamp = ""  # the row may be of what they held before
+        if isinstance(trial.error, BuildFailed) or self._run.checkout.was_edited(map(Path, used)):
+            stamp = ""  # it is unknown what the build read, or what the files held then
         with self._file.open("ab", buffering=0) as file:  # one write, so that threads' lines stay apart
             file.write(f"\n{json.dumps([trial.cell.key, used, stamp])}".encode())
         self._shown.judged(trial)
@@ -54,8 +54,11 @@ class _Journal(Watcher):
 
 
 def _stamp(used: Sequence[str]) -> str:
+    """It covers the names of their like too, since a build may take every source that it finds."""
     files = sorted(file for name in used for file in files_behind(Path(name)) if file.exists())
-    return digest(f"{file} {file.stat().st_ctime_ns}" for file in files)
+    kinds = {(file.parent, file.suffix) for file in files if file.suffix not in ("", ".toml")}
+    alike = sorted(str(each) for folder, suffix in kinds for each in folder.glob(f"*{suffix}"))
+    return digest([*(f"{file} {file.stat().st_ctime_ns}" for file in files), *alike])
 
 
 def _unedited(note: Path) -> set[CellKey]:

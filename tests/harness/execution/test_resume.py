@@ -32,3 +32,18 @@ def test_a_row_falls_with_the_reference_that_it_was_held_to(tmp_path, monkeypatc
     while main.stat().st_ctime_ns == before:
         main.write_text("print(41)")
     assert interrupted(lab, Selection()).rows == []
+
+
+def test_a_new_source_beside_its_own_may_belong_to_it(tmp_path, monkeypatch):
+    lab = python_lab(tmp_path, monkeypatch, 'expected = "out"', "print(42)", {"out": "42\n"})
+    cut_short(lab, Selection(targets=["one"]), Run.start(lab))
+    (tmp_path / "benchmarks/demo/notes.md").touch()
+    assert len(interrupted(lab, Selection()).rows) == 1
+    (tmp_path / "benchmarks/demo/more.py").touch()
+    assert interrupted(lab, Selection()).rows == []
+
+
+def test_a_build_that_failed_is_tried_again(tmp_path, monkeypatch):
+    lab = python_lab(tmp_path, monkeypatch, 'expected = "out"', "BROKEN", {"out": "42\n"})
+    cut_short(lab, Selection(targets=["one"]), Run.start(lab))
+    assert len(interrupted(lab, Selection()).cells) == 1

@@ -1,5 +1,6 @@
 """The `commit` column: a commit's hash stands clean only if that commit holds every file that was used."""
 
+import logging
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -9,6 +10,8 @@ from typing import Self
 from retrobench.harness.config.lab import Lab
 from retrobench.harness.config.plugins import BUNDLED
 from retrobench.harness.system import git
+
+log = logging.getLogger(__name__)
 
 WRITTEN_BY_THE_LAB = ("*.csv", "*.torn", "index.html", "junit.xml", ".*", ".unfinished/**", "artifacts/**")
 
@@ -26,6 +29,9 @@ class Checkout:
     def of(cls, lab: Lab) -> Self:
         seen_at, head = time.time_ns(), git.commit_of(lab.folder, "HEAD")
         if not head:
+            complaint = git.distrust(lab.folder)
+            if complaint:
+                log.warning("The rows will name no commit, since %s", complaint)
             return cls(seen_at=seen_at)
         top = Path(git.run(lab.folder, "rev-parse", "--show-toplevel"))
         spared = _spared(lab, top)

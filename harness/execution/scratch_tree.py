@@ -51,7 +51,8 @@ class ScratchTree:
 def scratch_tree(lab: Lab) -> Iterator[ScratchTree]:
     if not git.commit_of(lab.folder, "HEAD"):
         raise UsageError(
-            f"{lab.folder} has no git history. Start one there: git init && git add . && git commit"
+            git.distrust(lab.folder)
+            or f"{lab.folder} has no git history. Start one there: git init && git add . && git commit"
         )
     top = Path(git.run(lab.folder, "rev-parse", "--show-toplevel"))
     with tempfile.TemporaryDirectory(prefix="retrobench-") as scratch:

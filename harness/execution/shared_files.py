@@ -23,6 +23,8 @@ class SharedFiles:
             copy.top, "--no-optional-locks", "diff", "--name-only", "--no-renames", "-z", commit, "--"
         )
         self._edited = [copy.top / name for name in names.split("\0") if name]
+        new = git.run(copy.top, "ls-files", "--others", "--exclude-standard", "-z")
+        self._new = {copy.top / name for name in new.split("\0") if name}
         self._is_edited_elsewhere, self._spelt_in = cache(git.is_edited), cache(self._edited_files_spelt_in)
 
     def refuse(self, cell: Cell, inputs: Collection[Path], data: Collection[Path], same_binary: bool) -> None:
@@ -51,7 +53,8 @@ class SharedFiles:
     def _is_edited(self, path: Path) -> bool:
         if not path.is_relative_to(self._copy.top):
             return self._is_edited_elsewhere(path)
-        return any(each.is_relative_to(path) or path.is_relative_to(each) for each in self._edited)
+        touched = (each.is_relative_to(path) or path.is_relative_to(each) for each in self._edited)
+        return path in self._new or any(touched)
 
     def _edited_files_spelt_in(self, source: Path) -> list[Path]:
         """As in a program that opens its data by its full path."""

@@ -41,6 +41,15 @@ def commit_of(folder: Path, name: str) -> str | None:
         return None
 
 
+def distrust(folder: Path) -> str:
+    """Git's own complaint and remedy, if it will not open the checkout because another user owns it."""
+    try:
+        run(folder, "rev-parse", "--git-dir")
+    except UsageError as error:
+        return str(error) if "safe.directory" in str(error) else ""
+    return ""
+
+
 def is_edited(file: Path) -> bool:
     """Since the latest commit of its own repository, if it has one."""
     try:

@@ -4,11 +4,13 @@ import py_compile
 
 import pytest
 
-from retrobench import load_lab
+from retrobench import UsageError, load_lab
 from retrobench.harness.execution.pipeline import execute, measure
 from retrobench.harness.execution.plan import Selection, plan
+from retrobench.harness.execution.scratch_tree import scratch_tree
+from retrobench.harness.system import git as lab_git
 from tests.support.labs import write
-from tests.support.python_target import python_lab
+from tests.support.python_target import LAB, python_lab
 from tests.support.repositories import commit, git
 from tests.support.tools import need
 
@@ -149,3 +151,30 @@ def test_a_file_that_a_program_reads_must_be_in_the_commit(tmp_path, data, mark)
     head, lab = commit(top, "Start"), load_lab(top / "lab.toml")
     chosen = Selection(["b"], ["host", "qemu-604e"], toolchains=["gcc", "ppc-gcc"])
     assert [(row.status, row.commit) for row in measure(lab, plan(lab, chosen))] == [("ok", head + mark)] * 2
+
+
+@pytest.mark.parametrize(("ignored", "mark"), [("", ""), ("cc", "-dirty")])
+def test_a_script_of_the_labs_that_stands_for_a_compiler_must_be_in_the_commit(
+    tmp_path, monkeypatch, ignored, mark
+):
+    python_lab(tmp_path, monkeypatch, 'expected = "out"', "print(42)", {"out": "42\n"})
+    write(tmp_path, {"cc": "#!/bin/sh", "lab.toml": f'{LAB}toolchains.builtin.cc = "{tmp_path}/cc"'})
+    (tmp_path / "cc").chmod(0o755)
+    head, lab = commit(tmp_path, "Start", {".gitignore": ignored}), load_lab(tmp_path / "lab.toml")
+    assert execute(lab, plan(lab, Selection()))[0].commit == head + mark
+
+
+def test_git_gives_the_remedy_for_another_users_checkout(tmp_path, monkeypatch, caplog):
+    lab = python_lab(tmp_path, monkeypatch, 'expected = "out"', "print(42)", {"out": "42\n"})
+    commit(tmp_path, "Start")
+    monkeypatch.setattr(lab_git, "HARMLESS", ("GIT_TEST_", "GIT_CONFIG_"))
+    for name, value in {
+        "TEST_ASSUME_DIFFERENT_OWNER": "1",
+        "CONFIG_GLOBAL": "",
+        "CONFIG_NOSYSTEM": "1",
+    }.items():
+        monkeypatch.setenv(f"GIT_{name}", value)
+    assert execute(lab, plan(lab, Selection()))[0].commit == ""
+    assert "safe.directory" in caplog.text
+    with pytest.raises(UsageError, match=r"safe\.directory"), scratch_tree(lab):
+        pass

@@ -8,7 +8,6 @@ from shlex import quote
 from retrobench.harness.errors import BuildFailed
 from retrobench.harness.model.variant import Variant
 from retrobench.targets.builders.commands import Made
-from retrobench.targets.builders.project import recipes_among  # noqa: F401
 from retrobench.targets.builders.rebuilds import Rebuilds
 from retrobench.targets.builders.settings import (
     OFF,
@@ -32,6 +31,7 @@ HABITUAL = re.compile(
 )
 BUILD_TYPES = {"debug", "release", "relwithdebinfo", "minsizerel"}
 MOST_VALUES = 6
+READS_ARGUMENTS = re.compile(r"\$\{?[1-9@*#]|getopt|\bfor \w+;?\s+do\b|(?m:^\s*(\.|source) )")
 CONFIGURE_WARNS = re.compile(r"WARNING: unrecognized options: (.*)")
 
 
@@ -73,6 +73,8 @@ def _refuse_unknown_options(variant: Variant, recipes: str, rebuilds: Rebuilds) 
         name = re.sub(r"--((en|dis)able-|with(out)?-|no-)?", "", option, count=1)
         if HABITUAL.fullmatch(option) or re.search(rf"\b{name.replace('-', '[-_]')}\b", recipes):
             continue
+        if option[0] != "-" and READS_ARGUMENTS.search(recipes):
+            continue  # it may be the word for a script's `else`
         others = [re.sub(rf"(?<= ){option}(?![\w-])", "--another", each) for each in variant.build]
         if not rebuilds.differs(others):
             raise BuildFailed(

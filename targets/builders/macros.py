@@ -15,6 +15,11 @@ HABITUAL = re.compile(r"_\w*|NDEBUG")  # these are addressed to the system's hea
 MACRO_OPTION = re.compile(r"(?<![\w-])-D ?(\w+)")
 C_FILE = re.compile(r"\.([chS]|[ch](pp|xx|\+\+)|cc|hh|C)")
 ASSEMBLY_FIELDS = re.compile(r"^(?![ \t]*\*)[^\s;]*(?:[ \t]+[^\s;]+){0,2}", re.MULTILINE)  # a comment follows
+# A macro's own default, in C or in assembly, is no use of it.
+DEFAULT = re.compile(
+    r"(?:#\s*)?ifndef\s+(\w+)\s+(?:#\s*define\s+\1\b|\1:?[ \t]+(?:equ|set|=)[ \t])(.*)\s+#?\s*end(?:if|c)\b",
+    re.IGNORECASE,
+)
 COMMENT_OR_STRING = re.compile(r'/\*.*?\*/|//[^\n]*|"(?:[^"\\\n]|\\.)*"', re.DOTALL)
 
 
@@ -76,5 +81,5 @@ def _words_in(path: Path) -> set[str]:
     if C_FILE.fullmatch(path.suffix):
         text = code_of(text)
     elif path.suffix.lower() in (".asm", ".a09", ".s"):
-        text = " ".join(ASSEMBLY_FIELDS.findall(text))
-    return set(re.findall(r"\w+", text))
+        text = "\n".join(ASSEMBLY_FIELDS.findall(text))
+    return set(re.findall(r"\w+", DEFAULT.sub(r"\2", text)))

@@ -15,6 +15,7 @@ SHELL_WORD = re.compile(rf"""{ONLY_SAID}|(?:{QUOTED}|[^\s;&|()<>'"`\\])+""")
 SCRIPT_CALL = re.compile(
     r"(?:^|[;&|(]\s*)(?:\w+=\S* +)*(?:(?:\w*sh|python3?|perl) +[^-\s]|\.\.?/)([^;&|\n]*)"
 )
+SCRIPT_OPTION = re.compile(r"(?<= )--\w[\w-]*|(?<=\.sh )[A-Za-z]\w*(?!\S)")
 
 
 class Setting(NamedTuple):
@@ -34,9 +35,9 @@ def settings_of(variant: Variant) -> Iterator[Setting]:
 
 
 def script_options(variant: Variant) -> list[str]:
-    """Such as the --fast of `./configure --fast`, without any value."""
+    """Such as the --fast of `./configure --fast`, without any value, or the word in `sh build.sh fast`."""
     calls = (words for command in variant.build for words in SCRIPT_CALL.findall(command))
-    return [option for words in calls for option in re.findall(r"(?<= )--\w[\w-]*", words)]
+    return [option for words in calls for option in SCRIPT_OPTION.findall(words)]
 
 
 def commands_of(variant: Variant) -> list[str]:

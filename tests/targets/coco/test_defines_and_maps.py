@@ -70,6 +70,23 @@ def test_a_variants_define_must_be_known_to_its_sources():
                 coco.assemble(source, **misspelt)
 
 
+@pytest.mark.parametrize(
+    ("toolchain", "name", "source"),
+    [
+        ("builtin", "a.asm", " ifndef N\nN equ 9\n endc\n ifne 0\n fcb %s\n endc\n org $3000\n rts\n"),
+        ("cmoc", "a.c", "#ifndef N\n#define N 9\n#endif\n#if 0\nint n = %s;\n#endif\nvoid main() {}\n"),
+    ],
+)
+def test_its_own_default_does_not_make_it_known(tmp_path, toolchain, name, source):
+    named(toolchain)
+    with connect("coco-sim", toolchain) as coco:
+        (tmp_path / name).write_text(source % "N")
+        coco.build(tmp_path / name, defines={"N": 5})
+        (tmp_path / name).write_text(source % "9")
+        with pytest.raises(BuildFailed, match="no source uses the macro N"):
+            coco.build(tmp_path / name, defines={"N": 5})
+
+
 @pytest.mark.parametrize(("use", "unused"), [(" ldx #5", ["N"]), (" ldx #B", []), ("bench_piece equ B", [])])
 def test_nor_if_it_goes_only_into_constants_that_nothing_uses(tmp_path, use, unused):
     source = f" ifndef N\nN equ 1\n endc\nc@ equ N\nB equ c@*2\n rts\n{use}\n"

@@ -78,6 +78,13 @@ def test_or_chooses_by_a_word(tmp_path, choice, word):
     assert not (tmp_path / "uploaded").exists()
 
 
+def test_a_script_that_takes_no_word_may_not_be_given_one(tmp_path):
+    (tmp_path / "build.sh").write_text("lwasm -bo a.bin a.asm\n")
+    assert assembled(tmp_path, BUILTIN, "", "rts", build=["sh build.sh"]) == "39"
+    with pytest.raises(BuildFailed, match="fast has no effect"):
+        assembled(tmp_path, BUILTIN, "", "rts", build=["sh build.sh fast"])
+
+
 def test_the_makefiles_own_define_may_be_cut_even_after_a_step_that_needs_a_product(tmp_path):
     recipe = "$(AS) -ro b.raw b.asm|cp b.raw c.raw|$(AS) -DN=$(N) -DSEED=0x1234 -bo $@ a.asm"
     files = {

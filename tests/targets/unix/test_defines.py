@@ -58,7 +58,7 @@ def test_a_default_is_no_override(anywhere, cc):
 @pytest.mark.parametrize(
     ("top", "unused"),
     [
-        ("#ifndef N\n#define N 1\n#endif", True),
+        ("#ifndef N\n#define N 1\n#endif\n#define TWICE (2 * N)", True),
         ("#ifdef N\nint on;\n#endif", True),
         ("#ifdef OTHER\nint table[N];\n#endif", True),
         ("#ifdef OTHER\n#if N > 2\nint many;\n#endif\n#endif", True),
@@ -128,7 +128,7 @@ def test_no_way_to_say_off_may_switch_a_macro_on(host, value, keys):
 def test_zero_may_not_switch_a_macro_on(host):
     with pytest.raises(BuildFailed, match="FAST=0 would switch it on"):
         host.build(plain("", "#ifdef FAST\nint fast;\n#endif"), defines={"FAST": 0})
-    for top in ("#if defined FAST && FAST\nint fast;\n#endif", "#ifndef FAST\n#define FAST 1\n#endif"):
+    for top in ("#if defined FAST && FAST\nint fast;\n#endif", "#ifndef FAST\n#error Set it\n#endif"):
         assert host.build(plain("", top), defines={"FAST": 0})
 
 

@@ -86,6 +86,11 @@ def _differences(results: Values, wanted: Values) -> str:
         if isinstance(value, bytes):
             if got != value:
                 faults.append(f"{name} holds {got.hex(' ')}, not {value.hex(' ')}")
+        elif not hasattr(value, "__float__"):  # numpy's numbers have it too
+            raise UsageError(
+                f"The function gave {value!r} for {name}. Give a number for a register, bytes for memory, "
+                "or leave out a result that does not matter."
+            )
         elif got != value and not (
             -(1 << RESULT_BITS[name] - 1) <= value < 0 and got == value % (1 << RESULT_BITS[name])
         ):

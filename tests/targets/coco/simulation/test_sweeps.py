@@ -49,6 +49,8 @@ def test_a_late_case_is_still_checked(build):
     ("expected", "inputs", "message"),
     [
         (lambda a: a, {"a": [1]}, "results by name"),
+        (lambda a: {"a": None}, {"a": [1]}, "gave None for a"),
+        (lambda a: {"a": a if a < 99 else "c"}, {"a": range(256)}, "gave 'c' for a"),
         (lambda a: {"z": a}, {"a": [1]}, "no register z"),
         (lambda a: {"a": a}, {"a": []}, "no cases"),
         (lambda a: {"a": a}, {"a": range(300)}, "a cannot hold 256"),

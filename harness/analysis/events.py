@@ -4,12 +4,13 @@ The verdict is green exactly when no event has a severity.
 """
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 import numpy as np
 
+from retrobench.harness.analysis.answers import NewAnswer, new_answers
 from retrobench.harness.analysis.commits import Span
 from retrobench.harness.analysis.series import Edit, SpeedChange
 from retrobench.harness.analysis.state import UNCOMPARED, CellState, LabState
@@ -75,8 +76,9 @@ def events_of(state: LabState, stoppages: Stoppages) -> list[Event]:
             events.append(_silence(row) if row else Event("not run", "warn", key))
     counted = [cell for cell in state.cells if cell.counts]
     compared = {cell.row.question for cell in counted if cell.row.answer not in UNCOMPARED}
+    answers = new_answers(state.scope, [cell.series for cell in state.cells])
     for cell in counted:
-        events += history_of(cell, cell.key.benchmark in state.scope.agreeing)
+        events += history_of(cell, answers.get(cell.key, ()))
         events += _doubts(cell, cell.row.question in compared)
         if cell.key not in stopped and stoppages.awaits(cell.series):
             events.append(Event("not run", "warn", cell.key, cell, detail=UNFINISHED))
@@ -84,11 +86,10 @@ def events_of(state: LabState, stoppages: Stoppages) -> list[Event]:
     return sorted(events, key=lambda e: (severities.index(e.severity), KINDS.index(e.kind), -(e.row or 0)))
 
 
-def history_of(cell: CellState, agreeing: bool = False) -> list[Event]:
+def history_of(cell: CellState, answers: Sequence[NewAnswer] = ()) -> list[Event]:
     """Its failures, fixes, changes of speed and edits. An edit that came with another event is part of it."""
     events = [*_failures(cell), *(_speed_change(cell, step) for step in cell.series.steps)]
-    if agreeing or cell.row.answer == "reference":
-        events += _new_answers(cell)
+    events += _new_answers(cell, answers)
     explained = {edit for event in events for edit in event.edits}
     for edit in cell.series.edits:
         if edit not in explained:
@@ -158,13 +159,13 @@ def _speed_change(cell: CellState, step: SpeedChange) -> Event:
     return replace(event, severity="warn")
 
 
-def _new_answers(cell: CellState) -> Iterator[Event]:
-    edits = [edit for edit in cell.series.edits if edit.what == "reference output"]
-    for edit in edits:
-        event = _between("new answer", cell, edit.previous, edit.row)
-        if edit.row == cell.position:
+def _new_answers(cell: CellState, answers: Sequence[NewAnswer]) -> Iterator[Event]:
+    for answer in answers:
+        event = _between("new answer", cell, answer.previous, answer.row)
+        is_last = answer is answers[-1]
+        if is_last and cell.series.text("run_id", answer.row) == cell.row.run_id:
             yield replace(event, severity="bad", recent=True)
-        elif edit is edits[-1] and event.recent:
+        elif is_last and event.recent:
             yield replace(event, severity="warn")
         else:
             yield event

@@ -8,11 +8,21 @@ from retrobench.harness.analysis.filtering import Filter
 from retrobench.harness.analysis.scope import Scope
 from retrobench.harness.analysis.series import Series
 from retrobench.harness.execution.pipeline import is_unchecked
+from retrobench.harness.model.cell import CellKey
 from retrobench.harness.results.row import SILENT, Row
+
+FAILURES = {
+    "build-failed": "does not build",
+    "crashed": "crashes",
+    "timeout": "times out",
+    "mismatch": "is wrong",
+}
 
 
 class Gap(NamedTuple):
-    status: int  # for the command to exit with, unless there is a graver one; 0 for a mere remark
+    status: (
+        int  # for the command to exit with, unless there is a graver one; 0 for a remark, 1 for a new answer
+    )
     text: str
 
 
@@ -25,6 +35,24 @@ def in_rows(rows: Sequence[Row]) -> Iterator[Gap]:
             yield Gap(status, f"{row.target} ({row.toolchain}), {row.status}: {row.detail}")
         elif is_unchecked(row):
             yield Gap(4, f"{row.key} is unchecked: {row.detail}")
+
+
+def at_revision(old: Sequence[Row], new: Sequence[Row], revision: str) -> Iterator[Gap]:
+    """The edit may have fixed such a cell. Or the revision may just lack a file that is not committed."""
+    answering = {row.key for row in new if row.status not in SILENT}
+    for row in old:
+        if row.status in FAILURES:
+            yield Gap(
+                2,
+                f"{row.key} {FAILURES[row.status]} at {revision}, so it was not compared. Commit any file "
+                f"that it lacks there, or check a fix with `lab run`. The cause: {row.detail}",
+            )
+        elif row.status == "skipped" and row.key in answering:
+            yield Gap(2, f"{row.key} is skipped at {revision}, so it was not compared: {row.detail}")
+
+
+def of_new_answer(key: CellKey) -> Gap:
+    return Gap(1, f"{key.benchmark} ({key.params}): the reference target gave another answer than before.")
 
 
 def of_lone_reference(row: Row) -> Gap:

@@ -5,7 +5,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from retrobench.harness.analysis import gaps
+from retrobench.harness.analysis.answers import NewAnswer, new_answers
 from retrobench.harness.analysis.comparison import Side
 from retrobench.harness.analysis.filtering import Filter
 from retrobench.harness.analysis.gaps import Gap
@@ -44,20 +47,50 @@ def recorded_pairs(lab: Lab, names: Sequence[str], by: str | None, chosen: Filte
     scope = scope_of(lab, history)
     role_of = roles(scope, history)
     newest = {series: int(series.rows[-1]) for series in wanted if role_of[series.key] in COUNTED}
+    answers = new_answers(scope, history)
+    taken_over = {series: _taken_over(series, answers.get(series.key, [])) for series in wanted}
     if names:
         kind = by or _kind_of(wanted, names, lab.folder)
-        pairing = _named(wanted, kind, [_one_value(wanted, kind, name, lab.folder) for name in names], newest)
-        if not pairing.pairs:
+        values = [_one_value(wanted, kind, name, lab.folder) for name in names]
+        pairing = _named(wanted, kind, values, newest)
+        changed = _changed_between(taken_over, OVER_TIME[kind], values) if pairing.over_time else []
+        if not pairing.pairs and not changed:
             both = " and ".join([*names, "a later run"][:2])
             raise UsageError(f"No cell has results for both {both}. Run them with: lab run")
     else:
         pairing = Pairing(list(_latest_pairs(wanted, role_of)), True, _gaps_at(newest))
-        if not pairing.pairs:
+        changed = [series for series in newest if _came_last(series, taken_over[series])]
+        if not pairing.pairs and not changed:
             raise UsageError("No cell has run twice yet, so there is nothing to compare. Repeat: lab run")
+    pairing.gaps.extend(gaps.of_new_answer(series.key) for series in changed)
     if len(names) < 2 or not pairing.over_time:
         pairing.gaps.extend(gaps.in_latest_attempts(scope, chosen, newest))
     pairing.gaps.extend(_lone_references(history, pairing.pairs))
     return pairing
+
+
+def _taken_over(series: Series, answers: Sequence[NewAnswer]) -> NewAnswer | None:
+    """A new answer that no pair of the cell's own rows can show, as the old one was another cell's."""
+    return answers[0] if answers and answers[0].previous not in series.rows else None
+
+
+def _came_last(series: Series, answer: NewAnswer | None) -> bool:
+    if answer is None:
+        return False
+    return series.text("run_id", answer.row) == series.text("run_id", series.answers[-1])
+
+
+def _changed_between(
+    answers: dict[Series, NewAnswer | None], column: str, values: Sequence[str]
+) -> list[Series]:
+    """The cells whose new answer came after one run or commit, and by the second if there is one."""
+    changed = []
+    for series, answer in answers.items():
+        if answer:
+            ends = [np.flatnonzero(series.columns.texts[column] == value)[-1] for value in values]
+            if ends[0] < answer.row and all(answer.row <= end for end in ends[1:]):
+                changed.append(series)
+    return changed
 
 
 def _lone_references(history: Sequence[Series], pairs: Sequence[Pair]) -> Iterator[Gap]:

@@ -94,7 +94,7 @@ def command(
 
 def _measure_and_compare(lab: "Lab", selection: "Selection", revision: str, form: str) -> int:
     from retrobench.harness.analysis.comparison import compare_rows
-    from retrobench.harness.analysis.gaps import Gap, in_rows, of_lone_reference
+    from retrobench.harness.analysis.gaps import Gap, at_revision, in_rows, of_lone_reference
     from retrobench.harness.execution.plan import plan
     from retrobench.harness.execution.revision import measure_beside
 
@@ -104,11 +104,7 @@ def _measure_and_compare(lab: "Lab", selection: "Selection", revision: str, form
     gaps = list(in_rows([*new, *(row for row in old if row.status == "unreachable")]))
     gaps += [Gap(2, text) for text in unmeasured]
     gaps += [*map(of_lone_reference, lone), *(Gap(0, text) for text in remarks)]
-    for row in old:
-        if row.status == "build-failed":  # perhaps for want of a file that is not committed
-            gaps.append(
-                Gap(2, f"{row.key} does not build at {revision}, so it was not compared: {row.detail}")
-            )
+    gaps += at_revision(old, new, revision)
     return _conclude(compare_rows(old, new), gaps, form)
 
 

@@ -32,10 +32,10 @@ TONES = {"slower": "bad", "wrong": "bad", "faster": "good", "inconclusive": "war
 def print_comparisons(
     comparisons: Sequence[Comparison], form: str = "text", gaps: Sequence[Gap] = ()
 ) -> None:
-    left_out = list(dict.fromkeys(gap.text for gap in gaps))
+    left_out = list({gap.text: gap for gap in gaps}.values())
     if form == "json":
-        for text in left_out:
-            click.echo(text, err=True)
+        for gap in left_out:
+            click.echo(gap.text, err=True)
         click.echo(json.dumps([_as_json(each) for each in comparisons], indent=2))
     elif form == "markdown":
         *tables, summary = _parts(comparisons, left_out)
@@ -63,7 +63,7 @@ def _as_json(comparison: Comparison) -> dict[str, object]:
     }
 
 
-def _parts(comparisons: Sequence[Comparison], left_out: Sequence[str]) -> Iterator[DocumentPart]:
+def _parts(comparisons: Sequence[Comparison], left_out: Sequence[Gap]) -> Iterator[DocumentPart]:
     for alike in grouped(sorted(comparisons, key=_order), _title).values():
         yield _table(alike)
     yield _summary(comparisons, left_out)
@@ -86,12 +86,13 @@ def _table(alike: Sequence[Comparison]) -> DocumentPart:
     return DocumentPart(_title(alike[0], " ".join(shared)), items, grid)
 
 
-def _summary(comparisons: Sequence[Comparison], left_out: Sequence[str]) -> DocumentPart:
+def _summary(comparisons: Sequence[Comparison], left_out: Sequence[Gap]) -> DocumentPart:
     counts = Counter(each.verdict for each in comparisons)
     title = ", ".join(f"{count} {verdict}" for verdict, count in sorted(counts.items()))
     if not any(each.measure or each.verdict == "wrong" for each in comparisons):
         title = "No speeds could be compared"
-    items = [ListItem("Missing:", [text], "warn") for text in left_out]
+    items = [ListItem("Missing:", [gap.text], "warn") for gap in left_out if gap.status != 1]
+    items += [ListItem("New answer:", [gap.text], "bad") for gap in left_out if gap.status == 1]
     unchecked = sum(answer(each.new.row) in UNCOMPARED for each in comparisons)
     if unchecked:
         items.append(ListItem("Not compared:", [f"{unchecked} of these {len(comparisons)} answers."], "warn"))

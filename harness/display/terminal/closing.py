@@ -11,6 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from retrobench.harness.analysis.filtering import params_order, values_of
+from retrobench.harness.analysis.run_answers import with_new_answers
 from retrobench.harness.config.bench_file import BenchFile
 from retrobench.harness.config.lab import Lab
 from retrobench.harness.display.formatting import figure, per_op, published_figures, published_in, ratio
@@ -38,6 +39,13 @@ def show_closing(console: Console, lab: Lab, rows: Sequence[Row]) -> None:
             f"{row.key} is the reference, and no cell was compared with it, so its answer is unchecked. "
             "Run a second target or toolchain, or give bench.toml an expected file.",
             style="yellow",
+            soft_wrap=True,
+        )
+    for name, params in dict.fromkeys((row.benchmark, row.params) for row in with_new_answers(lab, rows)):
+        console.print(
+            f"New answer: {name} ({params}): the reference target gave another answer than before. "
+            "Check that the new one is right. `lab report` says when it changed.",
+            style="bold red",
             soft_wrap=True,
         )
     states = Counter(map(_state, rows))

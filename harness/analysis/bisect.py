@@ -1,16 +1,21 @@
-"""Finding the commit that made one cell wrong or slow."""
+"""Finding the commit that made one cell wrong or slow, or changed its reference's answer."""
 
 import os
 import subprocess
 import sys
-from collections.abc import Generator, Iterator
+import tomllib
+from collections.abc import Callable, Generator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
 from retrobench.harness.analysis import own_history
+from retrobench.harness.analysis.answers import have_the_same_values, new_answers
 from retrobench.harness.analysis.comparison import Comparison, Side, compare
-from retrobench.harness.analysis.series import Measure, analyse
+from retrobench.harness.analysis.scope import scope_of
+from retrobench.harness.analysis.series import Measure, Series, analyse
 from retrobench.harness.analysis.state import UNCOMPARED
 from retrobench.harness.config.lab import Lab
 from retrobench.harness.config.plugins import BUNDLED
@@ -56,6 +61,22 @@ class Culprit:
     slowdown: Comparison | None  # against its parent, in a search for lost speed
 
 
+@dataclass(frozen=True)
+class AnswersDiffer:
+    """The `agree_with` target gives another answer at the bad commit than at the good one."""
+
+    good: str
+    bad: str
+
+
+@dataclass(frozen=True)
+class FirstNewAnswer:
+    about: str  # the commit's hash, author, subject and files
+
+
+Fact = Ends | AnswersDiffer | Tried | Culprit | FirstNewAnswer
+
+
 class Untestable(UsageError):
     """The cell cannot even be tried at this commit."""
 
@@ -74,33 +95,45 @@ class Search:
 
     def run(self, commit: str) -> Side:
         """Run the cell once more at this commit, and return all its runs there."""
+        rows = self.rows_from(commit, self.arguments, self.copy.scratch / commit)
+        if len(rows) > 1:
+            raise Untestable(f"The cell is {len(rows)} cells at {short(commit)}.")
+        if rows[-1].status in SILENT:
+            raise Unreachable(f"{rows[-1].target}: {rows[-1].detail}")
+        return self.runs_at(commit)
+
+    def check_out(self, commit: str) -> Path:
+        """Returns the benchmark's bench.toml at this commit."""
         self.copy.check_out(commit)
         bench_file = self.benchmark / "bench.toml"
         if not self.copy.place_of(bench_file).exists():
             raise Untestable(f"{short(commit)} has no {bench_file.relative_to(self.copy.top)}.")
+        return self.copy.place_of(bench_file)
+
+    def rows_from(self, commit: str, arguments: Sequence[str], folder: Path) -> list[Row]:
+        """The rows that one `lab run` at this commit adds to the folder. There is at least one."""
+        self.check_out(commit)
         env = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}
         main = own_history.TODAYS_MAIN
         if BUNDLED.parent == self.copy.top:  # the harness is part of this history, and may be the culprit
             main, env["PYTHONPATH"] = own_history.install(self.copy.tree, self.copy.scratch / "site")
-        folder, start = self.copy.scratch / commit, f"import pkgutil; pkgutil.resolve_name({main!r})()"
+        start = f"import pkgutil; pkgutil.resolve_name({main!r})()"
         argv = [
             *PYTHON,
             "-c",
             start,
             "run",
-            *self.arguments,
+            *arguments,
             f"--lab={self.copy.lab_file()}",
             f"--results={folder}",
         ]
         known = len(read_results(folder))
         done = process.run_patiently(argv, cwd=self.cwd, env=env, stderr=subprocess.PIPE)
-        rows = read_results(folder)
-        if len(rows) != known + 1:
+        rows = read_results(folder)[known:]
+        if not rows:
             said = done.stderr.decode(errors="replace").strip()
             raise Untestable(f"The cell does not run at {short(commit)}: {said}")
-        if rows[-1].status in SILENT:
-            raise Unreachable(f"{rows[-1].target}: {rows[-1].detail}")
-        return self.runs_at(commit)
+        return rows
 
     def runs_at(self, commit: str) -> Side:
         series = analyse(load_results(self.copy.scratch / commit))[0]
@@ -130,16 +163,65 @@ class Search:
         return "bad" if side.cost(self.measure) > self.limit else "good"
 
 
+@dataclass(frozen=True)
+class AnswerSearch:
+    """It asks each commit's own reference, since the cell may have had another name or parameters there."""
+
+    search: Search
+    cell: Cell
+    settings: list[str]
+
+    def row_at(self, commit: str) -> Row | None:
+        """One that was held to that commit's right answer."""
+        try:
+            bench = tomllib.loads(self.search.check_out(commit).read_text(encoding="utf-8"))
+        except (Untestable, ValueError):
+            return None
+        known = [each for each in self.settings if each.partition("=")[0] in bench.get("params", {})]
+        cell, folder = self.cell, self.search.copy.scratch / "answers"
+        target = str(bench.get("agree_with", cell.target))
+        whole = [cell.benchmark.name, "-t", target, *(f"--set={each}" for each in known)]
+        own = [cell.benchmark.name, *_names_of(cell), *(f"--set={each}" for each in known)]
+        for arguments in (own, whole):
+            with suppress(Untestable):
+                for row in self.search.rows_from(commit, arguments, folder):
+                    if row.status == "unreachable":
+                        raise Unreachable(f"{row.target}: {row.detail}")
+                    if row.reference_sha256:
+                        return row
+        return None
+
+    def judge(self, good: Row, commit: str) -> Judgement:
+        return _against(good, self.row_at(commit))
+
+
+def _against(good: Row, row: Row | None) -> Judgement:
+    """Another value of a parameter is another question."""
+    if row is None:
+        return "cannot be judged"
+    if row.reference_sha256 == good.reference_sha256:
+        return "good"
+    return "bad" if have_the_same_values(good.params, row.params) else "cannot be judged"
+
+
 def bisect(
     lab: Lab, cell: Cell, settings: list[str], good: str | None, bad: str
-) -> Generator[Ends | Tried | Culprit, None, None]:
-    """Yields each fact as it is found. Neither the user's checkout nor their results are written to."""
-    names = ["-v", cell.variant, "-t", cell.target, "-c", cell.toolchain]
-    arguments = [cell.benchmark.name, *names, *(f"--set={each}" for each in settings)]
+) -> Generator[Fact, None, None]:
+    """Yields each fact as it is found. Neither the user's checkout nor their results are written to.
+
+    A new answer and a slowdown may lie in one range, so the search for the second follows that for the first.
+    """
+    arguments = [cell.benchmark.name, *_names_of(cell), *(f"--set={each}" for each in settings)]
     with scratch_tree(lab) as copy:
         good, bad = _ends(copy, good or _last_good(lab, cell), bad)
         search = Search(copy, cell.benchmark.folder.resolve(), arguments, Path.cwd())
-        change = _compare_ends(search, good, bad)
+        found = yield from _find_new_answer(lab, AnswerSearch(search, cell, settings), good, bad)
+        try:
+            change = _compare_ends(search, good, bad)
+        except UsageError:
+            if found:
+                return
+            raise
         for commit in (good, bad):
             # A dirty row used a file that the commit lacks. This refuses one that all commits would share.
             if search.runs_at(commit).text("commit") != commit:
@@ -151,7 +233,27 @@ def bisect(
         else:
             right, wrong = (search.runs_at(each).text("output_sha256") for each in (good, bad))
             search = replace(search, failure=change.new.text("status"), outputs={wrong: "bad", right: "good"})
-        yield from _narrow(search, good, bad)
+        culprit = yield from _narrow(search, search.judge, good, bad)
+        yield _culprit(search, culprit)
+
+
+def _names_of(cell: Cell) -> list[str]:
+    return ["-v", cell.variant, "-t", cell.target, "-c", cell.toolchain]
+
+
+def _find_new_answer(lab: Lab, answers: AnswerSearch, good: str, bad: str) -> Generator[Fact, None, bool]:
+    """Returns whether there is one."""
+    if not answers.cell.benchmark.config.agree_with:
+        return False
+    old, new = answers.row_at(good), answers.row_at(bad)
+    if not (old and new) or _against(old, new) != "bad":
+        return False
+    if new.commit != bad:  # it is dirty, so it may have used a file that all commits would share
+        measure_beside(lab, [answers.cell], bad, answers.settings)
+    yield AnswersDiffer(good, bad)
+    commit = yield from _narrow(answers.search, partial(answers.judge, old), good, bad)
+    yield FirstNewAnswer(_about(answers.search, commit))
+    return True
 
 
 def _ends(copy: ScratchTree, *names: str) -> tuple[str, str]:
@@ -164,20 +266,28 @@ def _ends(copy: ScratchTree, *names: str) -> tuple[str, str]:
 
 
 def _last_good(lab: Lab, cell: Cell) -> str:
-    """From the results: the last right answer if the cell is wrong now, else the run before it slowed."""
-    for series in analyse(load_results(lab.results)):
-        if series.key._replace(machine=cell.machine) != cell.key or not len(series.points):
+    """From the results: the last pass if the cell is wrong now, else the run before its latest alert."""
+    history = analyse(load_results(lab.results))
+    answers = new_answers(scope_of(lab, history), history)
+    for series in sorted(history, key=lambda each: each.key != cell.key):  # this machine's first
+        if series.key._replace(machine=cell.machine) != cell.key:
             continue
-        if series.last_answer != series.points[-1]:
+        if len(series.points) and series.last_answer != series.points[-1]:
             rows = [series.points[-1]]
-        elif series.suspect and series.suspect > 1:
-            commits = series.columns.texts["commit"][series.points]
-            rows = series.points[commits != commits[-1]].tolist()
         else:
-            rows = [step.previous for step in series.steps if step.verdict == "slower"]
-        if rows and series.text("commit", rows[-1]):
-            return series.text("commit", rows[-1]).removesuffix("-dirty")
+            rows = [*_before_slowdowns(series), *(each.previous for each in answers.get(series.key, ()))]
+        if rows and series.text("commit", max(rows)):
+            return series.text("commit", max(rows)).removesuffix("-dirty")
     raise UsageError(f"The results do not show when {cell} last passed. Name that commit with --good.")
+
+
+def _before_slowdowns(series: Series) -> list[int]:
+    if not len(series.points):
+        return []
+    if series.suspect and series.suspect > 1:
+        commits = series.columns.texts["commit"][series.points]
+        return list(series.points[commits != commits[-1]])
+    return [step.previous for step in series.steps if step.verdict == "slower"]
 
 
 def _compare_ends(search: Search, good: str, bad: str) -> Comparison:
@@ -203,12 +313,22 @@ def _compare_ends(search: Search, good: str, bad: str) -> Comparison:
         if not change.interval or change.verdict != "inconclusive":
             break
     raise UsageError(
-        f"The cell is right at both {short(good)} and {short(bad)}, and not slower (the verdict is: "
-        f"{change.verdict}). Check --good and --bad; changes that are not committed do not count."
+        f"{_answers_at(old.row, change.new.row)} at {short(good)} and {short(bad)}, and it is not slower "
+        f"(the verdict is: {change.verdict}). Check --good and --bad; changes that are not committed do not "
+        "count."
     )
 
 
-def _narrow(search: Search, good: str, bad: str) -> Iterator[Tried | Culprit]:
+def _answers_at(old: Row, new: Row) -> str:
+    if old.answer not in UNCOMPARED and new.answer not in UNCOMPARED:
+        return "The cell is right"
+    return f"The cell's answer reads {' and then '.join(dict.fromkeys(map(str, (old.answer, new.answer))))}"
+
+
+def _narrow(
+    search: Search, judge: Callable[[str], Judgement], good: str, bad: str
+) -> Generator[Tried, None, str]:
+    """Returns the first bad commit."""
     goods, tried = [good], {bad}
     while True:
         # git lists first the commits that come nearest to halving the range.
@@ -217,7 +337,7 @@ def _narrow(search: Search, good: str, bad: str) -> Iterator[Tried | Culprit]:
         commit = next((each for each in suspects if each not in tried), None)
         if commit is None:
             break
-        judgement = search.judge(commit)
+        judgement = judge(commit)
         tried.add(commit)
         yield Tried(_title(search, commit), judgement)
         if judgement == "good":
@@ -229,11 +349,15 @@ def _narrow(search: Search, good: str, bad: str) -> Iterator[Tried | Culprit]:
         raise LabError(
             f"It is one of these commits, but not all could be judged. Read them with git show:\n{titles}"
         )
-    yield _culprit(search, bad)
+    return bad
+
+
+def _about(search: Search, commit: str) -> str:
+    return git.run(search.copy.tree, "show", "--stat", "--format=%H%n%an, %as: %s", commit)
 
 
 def _culprit(search: Search, commit: str) -> Culprit:
-    about = git.run(search.copy.tree, "show", "--stat", "--format=%H%n%an, %as: %s", commit)
+    about = _about(search, commit)
     if search.failure:
         return Culprit(about, read_results(search.copy.scratch / commit)[-1], None)
     for parent in git.run(search.copy.tree, "rev-parse", f"{commit}^@").split():

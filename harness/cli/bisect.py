@@ -33,6 +33,8 @@ def command(
 ) -> None:
     """Find the commit that made one cell wrong or, if it is still right, slow.
 
+    With agree_with, it first finds the commit that changed the reference's answer, if one did.
+
     Give as much of BENCHMARK, -v, -t and -c as it takes to choose one cell. The search runs in a work tree
     of its own, so your checkout and results stay as they are.
 

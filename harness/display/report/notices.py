@@ -22,6 +22,7 @@ from retrobench.harness.display.rows import grouped
 from retrobench.harness.model.cell import CellKey
 from retrobench.harness.system.git import short
 
+BLAMED = ("wrong", "failed", "new answer", "slower")  # the kinds that `lab bisect` traces to a commit
 LISTED_COMMITS = 5
 LOOKED_UP = 20  # spans that git is asked about
 
@@ -85,7 +86,7 @@ class Notice:
     @property
     def next_step(self) -> str:
         span = self.first.span
-        if self.kind not in ("wrong", "failed", "slower") or self.first.undone or not (span and span.hashes):
+        if self.kind not in BLAMED or self.first.undone or not (span and span.hashes):
             return ""
         if len(self.commits) == 1 or (self.suspects and self.suspects.other_branch):
             return ""

@@ -9,7 +9,7 @@ from retrobench.harness.analysis.commits import Span
 from retrobench.harness.analysis.events import Event
 from retrobench.harness.analysis.state import CellState, LabState, MachineState
 from retrobench.harness.display.formatting import counted
-from retrobench.harness.display.report.notices import Notice, date_of
+from retrobench.harness.display.report.notices import BLAMED, Notice, date_of
 from retrobench.harness.display.rows import grouped
 
 Tone = Literal["good", "warn", "bad", "plain"]
@@ -154,8 +154,7 @@ def _any_slower(cells: Sequence[CellState], events: Sequence[Event]) -> VerdictL
 
 
 def _culprit(notices: Sequence[Notice]) -> VerdictLine:
-    kinds = ("wrong", "failed", "new answer", "slower")
-    alerts = [notice for notice in notices if notice.first.severity and notice.kind in kinds]
+    alerts = [notice for notice in notices if notice.first.severity and notice.kind in BLAMED]
     if not alerts:
         return VerdictLine("plain", "None to blame", "No answer is wrong, and no slowdown stands.")
     tone: Tone = "bad" if alerts[0].first.severity == "bad" else "warn"

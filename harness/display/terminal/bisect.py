@@ -2,20 +2,24 @@
 
 import click
 
-from retrobench.harness.analysis.bisect import Culprit, Ends, Tried
+from retrobench.harness.analysis.bisect import AnswersDiffer, Culprit, Ends, Fact, FirstNewAnswer, Tried
 from retrobench.harness.analysis.comparison import Comparison
+from retrobench.harness.analysis.state import UNCOMPARED
 from retrobench.harness.display.formatting import amounts, describe_edit, how_much
 from retrobench.harness.system.git import short
 
 
-def show_fact(fact: Ends | Tried | Culprit) -> None:
+def show_fact(fact: Fact) -> None:
     match fact:
         case Ends(good, bad, change) if change.verdict == "wrong":
-            click.echo(
-                f"{short(good)} is right and {short(bad)} is not: {change.new.text('status')}.", err=True
-            )
+            was = "runs" if change.old.text("answer") in UNCOMPARED else "is right"
+            click.echo(f"{short(good)} {was} and {short(bad)} fails: {change.new.text('status')}.", err=True)
         case Ends(good, bad, change):
             click.echo(f"From {short(good)} to {short(bad)} {_slowdown(change)}", err=True)
+        case AnswersDiffer(good, bad):
+            click.echo(f"From {short(good)} to {short(bad)} the reference's answer changed.", err=True)
+        case FirstNewAnswer(about):
+            click.echo(f"The first commit with a new answer is {about}")
         case Tried(title, judgement):
             click.echo(f"{title}: {judgement}", err=True)
         case Culprit(about, failure, _) if failure and failure.status == "ok":

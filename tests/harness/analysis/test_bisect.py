@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 import sys
@@ -172,3 +173,34 @@ def test_one_commit_leaves_nothing_for_the_next(history):
         write(copy.tree, {"results/table": "ignored by git"})
         copy.check_out(commits[1])
         assert not (copy.tree / "results").exists()
+
+
+BENCH = "the lab/benchmarks/demo/bench.toml"
+AGREEING = 'input = "in.hex"\nagree_with = "coco-sim"\n[variants.asm]\nsources = ["add.asm"]\n'
+
+
+@pytest.mark.slow
+def test_a_new_answer_is_found_as_the_report_advises_though_the_variant_was_renamed(history):
+    folder, _ = history(ADDER)
+    commit(folder.parent, "Agree", {BENCH: AGREEING})
+    lab("run", cwd=folder)
+    _, [_, culprit] = history(ADDER, WRONG)
+    commit(folder.parent, "Rename", {BENCH: AGREEING.replace("variants.asm", "variants.quick")})
+    lab("run", cwd=folder)
+    report = lab("report", "--format", "markdown", cwd=folder).stdout
+    advice = re.search(r"lab (bisect demo .* --bad \w+)", report.replace("\\", ""))[1]
+    for args in (advice.split(), ["bisect"]):
+        done = lab(*args, cwd=folder)
+        assert (done.returncode, f"with a new answer is {culprit}" in done.stdout) == (0, True), done.stderr
+
+
+@pytest.mark.slow
+def test_a_new_answer_hides_no_slow_commit_and_a_reference_is_never_called_right(history):
+    folder, _ = history(ADDER)
+    good = commit(folder.parent, "Agree", {BENCH: AGREEING})
+    _, [same, changed, slow] = history(ADDER, WRONG, SLOW.replace("adda", "suba"))
+    said = lab("bisect", "--good", good, cwd=folder).stdout
+    assert f"with a new answer is {changed}" in said
+    assert f"The first slow commit is {slow}" in said
+    done = lab("bisect", "--good", good, "--bad", same, cwd=folder)
+    assert (done.returncode, done.stdout, "answer reads reference" in done.stderr) == (2, "", True)

@@ -37,17 +37,32 @@ class Reported(BaseModel):
     def save(self, file: Path) -> None:
         replace_file(file, self.model_dump_json().encode())
 
+    def take_on(self, cells: Sequence[Series], tonight: set[str]) -> None:
+        """A series with no record is to be judged from where the rest of its benchmark was left."""
+        known = dict(self.judged_until)
+        for series in cells:
+            name, start = shlex.join(series.key), f"{shlex.quote(series.key.benchmark)} "
+            if name not in known:
+                others = [sequence for other, sequence in known.items() if other.startswith(start)]
+                self.judged_until[name] = max(others) if others else _a_night_ago(series, tonight)
+
     def advance(self, series: Series, tonight: set[str]) -> int:
-        """Mark the whole series as judged. Returns the position of its first row that was not."""
-        name = shlex.join(series.key)
-        first = min(row for row in series.rows.tolist() if series.text("run_id", row) in tonight)
-        sequences, times = series.columns.texts["sequence"], series.columns.times
-        if name in self.judged_until:
-            unjudged = series.answers[sequences[series.answers] > self.judged_until[name]]
-        else:
-            unjudged = series.answers[times[series.answers] > times[first] - SINCE_LAST_NIGHT]
+        """Mark the whole series as judged. Returns the position in the frame from which on it was not."""
+        name, sequences = shlex.join(series.key), series.columns.texts["sequence"]
+        unjudged = int(np.searchsorted(sequences, self.judged_until[name], side="right"))
         self.judged_until[name] = int(sequences[series.rows[-1]])
-        return int(min([first, *unjudged[:1]]))
+        return min(_first_of(series, tonight), unjudged)
+
+
+def _first_of(series: Series, runs: set[str]) -> int:
+    return int(min(row for row in series.rows.tolist() if series.text("run_id", row) in runs))
+
+
+def _a_night_ago(series: Series, tonight: set[str]) -> int:
+    """The `sequence` of the lab's last row by then."""
+    times = series.columns.times
+    older = np.flatnonzero(times <= times[_first_of(series, tonight)] - SINCE_LAST_NIGHT)
+    return int(series.columns.texts["sequence"][older[-1]]) if len(older) else 0
 
 
 def failures(events: Sequence[Event], lab: Lab) -> Iterator[str]:
@@ -101,16 +116,20 @@ def slowdowns(events: Sequence[Event], unjudged: dict[CellKey, int], lab: Lab) -
     return found
 
 
-def new_answers(events: Sequence[Event], unjudged: dict[CellKey, int]) -> dict[CellKey, str]:
+def new_answers(events: Sequence[Event], unjudged: dict[CellKey, int], lab: Lab) -> dict[CellKey, str]:
     """Reported once. The cells of one benchmark get the same words, so that the mail says it once."""
     found = {}
+    words: dict[tuple[str, str], str] = {}  # by benchmark and parameters
     for event in events:
         key, row = event.key, event.row or 0
         if event.kind == "new answer" and key and key in unjudged and row >= unjudged[key]:
-            found[key] = (
-                f"NEW ANSWER: {key.benchmark} ({key.params}): the reference target gave another answer than "
-                "before.\nCheck that the new one is right. This is not repeated."
-            )
+            if (key.benchmark, key.params) not in words:
+                text = (
+                    f"NEW ANSWER: {key.benchmark} ({key.params}): the reference target gave another answer "
+                    "than before.\nCheck that the new one is right. This is not repeated."
+                )
+                words[key.benchmark, key.params] = "\n".join([text, *_blame(key, event.span, lab)])
+            found[key] = words[key.benchmark, key.params]
     return found
 
 

@@ -70,9 +70,12 @@ class NightlyRun:
             raise
         reported_file, rows = self.lab.results / ".nightly.json", list(self.rows.values())
         reported = alerts.Reported.load(reported_file)
+        reported.take_on(self._tonights_series(), {run.id for run in self.runs})
+        with self._going_on():  # if the mail fails, the next night starts from the same place
+            reported.save(reported_file)
         events, unjudged = self._events(reported)
         slower = alerts.slowdowns(events, unjudged, self.lab)
-        new_answers = alerts.new_answers(events, unjudged)
+        new_answers = alerts.new_answers(events, unjudged, self.lab)
         self._write_dashboard()  # before the mail that points to it
         failing = {key: ("slower", text) for key, text in slower.items()}
         failing |= {key: ("new answer", text) for key, text in new_answers.items()}
@@ -197,6 +200,9 @@ class NightlyRun:
     def _read_history(self) -> None:
         self.history = {}
         self.history = {series.key: series for series in analyse(load_results(self.lab.results))}
+
+    def _tonights_series(self) -> list[Series]:
+        return [self.history[row.key] for row in self.rows.values() if row.key in self.history]
 
     def _timed(self) -> dict[Cell, Series]:
         """Tonight's cells with a right answer, and their histories."""

@@ -308,3 +308,30 @@ def test_a_night_by_hand_elsewhere_does_not_keep_the_usual_passes_standing(night
     write(nights.folder, {"lab.toml": "["})
     assert night() != 0
     assert "does not load" in (nights.results / "junit.xml").read_text()
+
+
+def test_a_first_nights_alert_that_notify_could_not_deliver_is_reported_again(nights):
+    nights.by_day(100)
+    nights.configure('notify = "false"')
+    assert "SLOWER" in nights(101)[1]
+    nights.configure('notify = "true"')
+    assert ["SLOWER" in nights(101)[1] for _ in range(2)] == [True, False]
+
+
+@pytest.mark.parametrize("keeps_record", [True, False])
+def test_a_new_answer_is_reported_once_though_each_night_has_a_new_machine(nights, keeps_record):
+    said = []
+    for number, answer in enumerate("aabbb"):
+        said.append(nights(100, answer="reference", output_sha256=answer * 64, target=f"runner-{number}")[1])
+        if not keeps_record:
+            (nights.results / ".nightly.json").unlink()
+    assert ["NEW ANSWER" in text for text in said] == [False, False, True, False, False]
+    assert "lab bisect demo" in said[2]
+
+
+def test_a_new_answer_that_another_cell_gave_by_day_is_reported(nights):
+    old, new = ({"answer": "reference", "output_sha256": each * 64} for each in "ab")
+    nights(100, **old)
+    nights.by_day(100, toolchain="spare", **new)
+    nights.day += 3
+    assert ["NEW ANSWER" in nights(100, variant="renamed", **new)[1] for _ in range(2)] == [True, False]

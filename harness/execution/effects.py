@@ -129,12 +129,15 @@ class Effects:
         if ops == 1 or ops != cell.benchmark.config.ops or cell.params.values[key] == default:
             return
         if not self._probes.same_program(cell, {**cell.params.values, key: default}, driver):
-            remedy = "remove ops, to time whole runs"
+            remedies = [f'If it still does {ops} of them, however fast, write ops = "{ops}" in bench.toml.']
             if type(default) is int and default > 0:
-                remedy = f'write a formula, such as ops = "{ops} * {{{key}}} // {default}"'
+                formula = f"{ops} * {{{key}}} // {default}"
+                remedies.append(
+                    f'Only if twice the {key} means twice as many, write a formula: ops = "{formula}".'
+                )
             raise BuildFailed(
                 f"ops = {ops} was written for the default of {key}, and this value gives another program. "
-                f'If the work is the same, write ops = "{ops}" in bench.toml. Otherwise {remedy}.'
+                f"{' '.join(remedies)} Or remove ops, to time whole runs."
             )
 
     def _has_effect(self, cell: Cell, key: str, driver: Driver[Any, Any] | None) -> bool:

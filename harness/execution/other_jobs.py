@@ -24,6 +24,7 @@ class Change(NamedTuple):
     cost: float = 0  # 0 if it was not run, or failed
     ops: float = 1
     answer: bytes = b""
+    steps: float = 0  # as `cost`, but by instructions where they are counted, which no cache affects
 
     @property
     def is_as_long(self) -> bool:
@@ -66,11 +67,13 @@ class OtherJobs:
         if self._ops_of(sample, workload) == self.ops:
             return Change()
         got = self._judge.produced(sample.output, sample.files).joined
+        cost, counts = cost_of(sample) / self.cost, (sample.instructions, self.first.instructions)
         return Change(
             is_same_answer=_without(got, echoes) == _without(self.answer, echoes),
-            cost=cost_of(sample) / self.cost,
+            cost=cost,
             ops=self._ops_of(sample, workload) / self.ops,
             answer=got,
+            steps=counts[0] / counts[1] if counts[0] and counts[1] else cost,
         )
 
     def own_cost_now(self, key: str) -> float:

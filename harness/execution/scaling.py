@@ -5,6 +5,7 @@ Counting its own ops is no proof either: a compiler may drop the work.
 
 import math
 import re
+from collections.abc import Iterable
 
 from retrobench.harness.config.params import spell
 from retrobench.harness.errors import BuildFailed
@@ -17,6 +18,7 @@ MANY_OPS = 10**8  # no machine does so many in the time that a program takes to 
 TOO_FAR_OFF = 1.25  # as a ratio of two speeds
 WITHIN_A_BYTE = (64, 128)  # counts that no counter loses, and that fill an unrolled loop
 FAR_TOO_LOW = 2  # as TOO_FAR_OFF, but from jobs so small that they say less about a large one
+FEW = 0.25  # of the steps that an op takes in a small job
 FIGURES = re.compile(rb"[-+.\s]|\b(0x)?[0-9a-f]+\b|\d", re.IGNORECASE)
 
 
@@ -119,13 +121,27 @@ class _Size:
             if change.is_same_answer and change.ops < 1 <= change.cost:
                 is_one_block = change.cost == 1 and self._with(2 * self._value).cost > ALIKE
                 return "" if is_one_block else f"{spell(near)} and takes no less time"
-        if len(smaller) == 2 and _implied_cost(*smaller.values()) > TOO_FAR_OFF:
+        if len(smaller) == 2 and self._levels_off(smaller.values(), by=TOO_FAR_OFF):
             return f"{spell(near)}, and its time levels off beyond that"
         if isinstance(self._value, int) and self._value > 2 * WITHIN_A_BYTE[1]:
             few, more = map(self._with, WITHIN_A_BYTE)
-            if _implied_cost(few, more) > FAR_TOO_LOW or (more.is_same_answer and more.cost > 1):
+            if self._levels_off([few, more], by=FAR_TOO_LOW) or (more.is_same_answer and more.steps > 1):
                 return f"{WITHIN_A_BYTE[1]}, where an op takes far longer"
         return ""
+
+    def _levels_off(self, smaller: Iterable[Change], by: float) -> bool:
+        """Two smaller jobs imply more steps than the whole one took, and a larger job adds few.
+
+        A costly set-up also makes small jobs look slow, but does not stop the growth.
+        """
+        less, more = smaller
+        if not (less.is_same_answer and more.is_same_answer and less.ops < more.ops < 1):
+            return False
+        steps_per_op = (more.steps - less.steps) / (more.ops - less.ops)
+        if more.steps + steps_per_op * (1 - more.ops) <= by:
+            return False
+        double = self._with(2 * self._value)
+        return bool(double.steps) and double.steps - 1 < FEW * steps_per_op * (double.ops - 1)
 
     def _with(self, value: float) -> Change:
         return self._jobs.change(self._key, value)
@@ -137,14 +153,6 @@ class _Size:
             if not ALIKE <= change.cost < 2 * ALIKE:
                 break
         return change
-
-
-def _implied_cost(less: Change, more: Change) -> float:
-    """Of the whole job, at the cost per op between these two smaller ones. 0 if they do not say."""
-    if not (less.is_same_answer and more.is_same_answer and less.ops < more.ops < 1):
-        return 0
-    cost_per_op = (more.cost - less.cost) / (more.ops - less.ops)
-    return more.cost + cost_per_op * (1 - more.ops)
 
 
 def _larger(before: float, value: float, growth: float, least: float) -> float:

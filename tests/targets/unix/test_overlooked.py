@@ -236,3 +236,29 @@ def test_threads_need_openmp_switched_on(tmp_path):
     found = outcomes(tmp_path, bench, WITH_OPENMP, target="host")
     assert (found["on"][0], found["off"][0]) == ("ok", "build-failed")
     assert "Add -fopenmp" in found["off"][1]
+
+
+CUBIC = """#include <stdio.h>
+#include <stdlib.h>
+int main(int argc, char **argv) {
+    int n = atoi(argv[1]), i, j, k, *a = malloc(n * n * sizeof *a);
+    volatile int sink;
+    for (i = 0; i < n * n; i++) a[i] = rand() % 7;
+    for (i = 0; i < (n < CAP ? n : CAP); i++)
+        for (j = 0; j < (n < CAP ? n : CAP); j++) {
+            int sum = 0;
+            for (k = 0; k < (n < CAP ? n : CAP); k++) sum += a[k * n + j];
+            sink = sum;
+        }
+    return puts("PASSED") < 0;
+}"""
+
+
+@pytest.mark.parametrize(
+    ("n", "cap", "status"), [(32, 999, "ok"), (300, 999, "ok"), (100, 60, "build-failed")]
+)
+def test_a_costly_set_up_or_a_size_that_upsets_the_cache_is_no_cap(tmp_path, n, cap, status):
+    bench = f"""ops = "{{n}} ** 3"
+    params.n = {n}
+    variants.v = {{ sources = ["main.c"], args = ["{{n}}"], defines.CAP = {cap} }}"""
+    assert outcomes(tmp_path, bench, CUBIC)["v"][0] == status

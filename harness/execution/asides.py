@@ -7,18 +7,28 @@ changes from one run of the right answer to the next.
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import NamedTuple, Self
 
 from retrobench.harness.config.bench_file import BenchFile
 from retrobench.harness.execution import ignored
-from retrobench.harness.execution.figures import FAILURE, FIGURE, OUTCOME, TIMING, tells_of_failure, untimed
+from retrobench.harness.execution.figures import (
+    FAILURE,
+    FIGURE,
+    OUTCOME,
+    TIMING,
+    VERDICT,
+    other_figures,
+    tells_of_failure,
+    untimed,
+)
 
 ESCAPE_OR_SET = re.compile(r"(0x|\\.|\[(\\.|[^\]\\])*\])[*+]?|\(\?[a-z]+")
 WORD = re.compile(r"(?<![^\W\d_])[^\W\d_]{2,}")
 COMPILER = re.compile(r"(?i:\b(compiler|gcc|clang))|\s-O[\ds]\b")
+DENIAL = re.compile("not?|true|false|bad", re.IGNORECASE)
 LABEL = rf"\b([A-Za-z_]+ *(=|: )|(?!inf |nan )[a-z_]+ +-?\d|(?i:{OUTCOME.pattern}))"
 TO_THE_NEXT_LABEL = re.compile(rf".*?[:=\d].*?(?={LABEL})|.*")
 
@@ -35,6 +45,7 @@ class Asides:
     dropped: Mapping[str, _Drop]  # each under its rest
     logged: Mapping[str, str]  # the lines that speak of an outcome, each under its untimed text
     unsteady: Mapping[str, set[int]] = field(default_factory=dict)  # by shape, the figures that vary
+    variant: str = ""  # that printed them, if that is known
 
     @classmethod
     def of(cls, output: bytes, log: str, config: BenchFile) -> Self:
@@ -64,6 +75,14 @@ class Asides:
     def telling(self) -> list[str]:
         timed = (rest for rest, each in self.dropped.items() if each.is_timed and _tells(rest))
         return [*sorted(rest for rest in timed if not self.unsteady.get(_shape(rest))), *sorted(self.logged)]
+
+    def without_labels(self, settings: Collection[str]) -> Self:
+        """To compare two variants, each of which may put its own name and settings beside its timing."""
+        rests = {
+            _outcome_in(rest, settings) if TIMING.search(each.line) else rest: each
+            for rest, each in self.dropped.items()
+        }
+        return replace(self, dropped=rests)
 
     def difference_from(self, right: "Asides") -> str:
         """A line that only one side has, such as a rate that needs a tick of the clock, may say nothing."""
@@ -165,6 +184,14 @@ def _blanked(line: str, places: set[int] | None) -> str:
 
 def _tells(rest: str) -> bool:
     return bool(FIGURE.search(rest) or OUTCOME.search(rest))
+
+
+def _outcome_in(rest: str, settings: Collection[str]) -> str:
+    words = [word for word in re.findall(r"[a-z]+", rest, re.IGNORECASE) if word not in settings]
+    outcomes = [
+        word for word in words if OUTCOME.match(word) or VERDICT.match(word) or DENIAL.fullmatch(word)
+    ]
+    return " ".join([*map(str.lower, outcomes), *other_figures(rest, settings)])
 
 
 def _only_in(one: Mapping[str, str], other: Mapping[str, str]) -> dict[str, str]:

@@ -2,18 +2,19 @@
 
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from retrobench.harness.execution import figures, ignored
 from retrobench.harness.execution.plan import Cell
 from retrobench.harness.model.job import Program, Sample
+from retrobench.harness.model.variant import Variant
 
 LONG_NUMBER = re.compile(r"\b\d{3,}")  # a shorter one would stand in most sources by chance
 USAGE = re.compile(r"^[ \t]*usage ?:.*", re.IGNORECASE | re.MULTILINE)
 COMPLAINT = re.compile(
     r"\b(can ?not|can't|could ?n[o']t|unable to|must be|no such|not found)\b", re.IGNORECASE
 )
-VERDICT = re.compile(r"(?<![a-z])(ok|pass|valid|correct|success|verif|sorted|match|yes|good)", re.IGNORECASE)
 NAN = re.compile(r"\bnan\b", re.IGNORECASE)
 WORD = re.compile(r"\w+")
 
@@ -23,7 +24,9 @@ class Banners:
 
     def __init__(self, cell: Cell, expected: bytes) -> None:
         self._cell, self._config = cell, cell.benchmark.config
-        self._drops_a_figure = ignored.drops_a_figure(expected, self._config)
+        self._drops_a_figure = ignored.drops_a_figure(
+            expected, self._config, words_given(cell, [cell.recipe])
+        )
 
     def doubt(self, output: bytes, sample: Sample, program: Program) -> str:
         """Why this output, which is what was left to compare, may not be the answer."""
@@ -51,8 +54,11 @@ class Banners:
             return ""
         if any(figures.tells_of_failure(line) or COMPLAINT.search(line) for line in text.splitlines()):
             return "It reads like a failure. If it is the answer, put it in an expected file."
-        if self._config.ops and not VERDICT.search(text):
-            return "A compiler may drop work whose result is not used. Have it print a sum of its results."
+        if self._config.ops and not figures.VERDICT.search(figures.RUN_NUMBER.sub("", text)):
+            return (
+                "A compiler may drop work whose result is not used. Have it print a sum of its results; or, "
+                "if it does compute this text, put that in an expected file."
+            )
         if sample.files:
             return f"It left {', '.join(sample.files)} empty. If that is right, give it an expected file."
         if sample.outside_results:
@@ -61,7 +67,7 @@ class Banners:
                 "inside it, in outputs; or, if the text is the answer, put it in an expected file."
             )
         logged = ignored.without(sample.log.encode(errors="replace"), self._config)
-        if any(figures.count_untimed([line]) for line in os.fsdecode(logged).splitlines()):
+        if any(map(figures.other_figures, os.fsdecode(logged).splitlines())):
             return (
                 "It printed figures to its log, which nothing checks. Have it give its answer as its "
                 "output, or name those lines in ignore_lines."
@@ -76,14 +82,19 @@ class Banners:
         used = {file.resolve() for file in (*program.inputs, *map(cell.benchmark.file, recipe.named_files))}
         sources = [file for file in used if file.is_file() and not any(map(file.is_relative_to, data))]
         text = "\n".join(os.fsdecode(file.read_bytes()) for file in sources)
-        settings = [*recipe.args, *recipe.defines.values(), *cell.params.values.values()]
-        given = {*WORD.findall(" ".join(map(str, settings))), *LONG_NUMBER.findall(text)}
+        given = {*words_given(cell, [recipe]), *LONG_NUMBER.findall(text)}
         for line in output.splitlines():
             pieces = WORD.sub(lambda word: " " if word[0] in given else word[0], line).split()
             is_spelt_out = len(pieces) > 1 and line.strip() in text
             if not (is_spelt_out or all(_stands_in(text, piece) for piece in pieces)):
                 return False
         return True
+
+
+def words_given(cell: Cell, variants: Iterable[Variant]) -> set[str]:
+    """The words and numbers of its settings, which a program may repeat."""
+    own = [word for each in variants for word in (*each.args, *each.defines.values())]
+    return set(WORD.findall(" ".join(map(str, [*own, *cell.params.values.values()]))))
 
 
 def _stands_in(text: str, piece: str) -> bool:

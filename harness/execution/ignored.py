@@ -3,7 +3,7 @@
 import io
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import chain, filterfalse
 
 from retrobench.harness.config.bench_file import BenchFile
@@ -34,9 +34,13 @@ def lines_of(output: bytes, cuts: Sequence[re.Pattern[str]]) -> list[str]:
     return left
 
 
-def drops_a_figure(output: bytes, config: BenchFile) -> bool:
-    """One that does not read as a timing."""
+def drops_a_figure(output: bytes, config: BenchFile, settings: Collection[str]) -> bool:
+    """One that could be a result."""
     if not (config.ignore_lines or config.ignore_text):
         return False
     whole, left = (set(os.fsdecode(each).splitlines()) for each in (output, without(output, config)))
-    return figures.count_untimed(whole - left) > figures.count_untimed(left - whole)
+    before, after = (
+        sum(len(figures.other_figures(line, settings)) for line in lines)
+        for lines in (whole - left, left - whole)
+    )
+    return before > after

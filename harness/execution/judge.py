@@ -9,7 +9,7 @@ from fnmatch import fnmatch
 from retrobench.harness.config.bench_file import BenchFile
 from retrobench.harness.execution import checker, ignored, verify
 from retrobench.harness.execution.asides import Asides, failure_in
-from retrobench.harness.execution.banners import Banners
+from retrobench.harness.execution.banners import Banners, words_given
 from retrobench.harness.execution.parameters import WatchedParams
 from retrobench.harness.execution.plan import Cell
 from retrobench.harness.model.job import Program, Sample
@@ -127,8 +127,11 @@ class Judge:
             self._asides = Asides.of(self._workload.expected.removesuffix(files), "", self._config)
         if not (self._asides.dropped or self._config.agree_with):
             return ""
-        ours = (Asides.of(each, sample.log, self._config) for each in outputs)
-        return next(filter(None, (each.difference_from(self._asides) for each in ours)), "")
+        right, ours = self._asides, [Asides.of(each, sample.log, self._config) for each in outputs]
+        if len(self._config.variants) > 1 and right.variant != self._cell.variant:
+            settings = words_given(self._cell, self._config.variants.values())
+            right, *ours = (each.without_labels(settings) for each in (right, *ours))
+        return next(filter(None, (each.difference_from(right) for each in ours)), "")
 
     def _fails_low_byte_first(self, got: Produced) -> bool:
         """Where the layout does not say. Read the wrong way round, a sign or exponent counts for nothing."""

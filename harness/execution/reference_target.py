@@ -52,7 +52,7 @@ def fetch_expected(lab: Lab, cells: Sequence[Waiting], spool: Spool) -> None:
         is_worth_keeping = number < MOST_KEPT and not reference.recipe.sources
         for each in own:
             each.built = program if each.is_reference and is_worth_keeping else None
-            each.asides, each.doubt = answer.asides, answer.doubt
+            each.asides, each.doubt = replace(answer.asides, variant=reference.variant), answer.doubt
             each.reference = reference, [*program.inputs, *sample.outside_data]
             each.twin_binary = program.sha256 if _setting_of(each.cell) == _setting_of(reference) else ""
             each.workload = spool.put(

@@ -43,6 +43,8 @@ def test_a_banner_is_no_answer(run, pattern, printing, banner):
         ("'took'", "print(2 + 1); print('took 3 ms, load 12')"),
         ("'took'", "print('.#' * 9); print('took 3 ms, load 12')"),
         ("'took'", "print('PASS'); print('took 0:03.5')"),
+        ("'took'", "print('PASS'); print('16 keys took 3 ms')"),
+        ("'took'", "print('PASS'); print('run 1 took 3 ms'); print('run 2 took 4 ms')"),
         ("'took'", "print('PASS'); print('took 3 ms, 12 MB/s')"),
         ("'^(time|speed)'", "print('PASS'); print('time 3 ms'); print('speed 1,200 MB/s')"),
     ],
@@ -65,12 +67,39 @@ def test_a_computed_line_or_a_verdict_beside_timings_is_one(run, patterns, print
         ("Time for 100 sorts: 0.25", "Time for 100 sorts: 3.5"),
         ("Time min/avg/max = 1/2/3 ms", "Time min/avg/max = 4/5/6.5 ms"),
         ("Time: 0.2 s user, 98% CPU", "Time: 0.4 s user, 51% CPU"),
+        ("Time (us): min=12 avg=15 max=20", "Time (us): min=120 avg=150 max=200"),
+        ("Took 1.5 ms ± 0.1 (45.1%), 2.3x faster", "Took 9.5 ms ± 0.4 (12.0%), 1.1x faster"),
+        ("Time: 18 ms (83 million ops/sec), 12.3 M keys/s", "Time: 9 ms (166 million ops/sec), 5 M keys/s"),
+        ("Some failed lookups: 53 us", "Some failed lookups: 530 us"),
         ("Total ticks: 0", "Total ticks: 1\nIterations/Sec : 2000.0"),
         ("Total ticks: 9\nMust execute for at least 10 secs", "Total ticks: 12000"),
     ],
 )
 def test_timings_and_the_compiler_may_differ(run, one, two):
     assert run(bench("ignore_lines = ['^[A-Za-z]+']"), printing(one, two))[1].answer == "bit-exact"
+
+
+@pytest.mark.parametrize(
+    ("other", "answer"),
+    [
+        ("Shell's sort, gap 32, of 912 keys: sorted in 1 ms", "bit-exact"),
+        ("Shell's sort of 913 keys: sorted in 1 ms", "unchecked"),
+        ("Shell's sort of 912 keys: not sorted in 1 ms", "unchecked"),
+        ("Shell's sort of 912 keys: unsorted in 1 ms", "unchecked"),
+    ],
+)
+def test_a_variant_may_name_its_method_and_settings_beside_a_timing(run, other, answer):
+    keys = """agree_with = "one"
+        ignore_lines = [" ms"]
+        variants.first = { sources = ["main.py"] }
+        variants.second = { sources = ["main.py"], args = ["32"] }"""
+    source = f"print(6 * 7); print({other!r} if args else 'Insertion of 912 keys: sorted in 3 ms')"
+    assert run(keys, source)[-1].answer == answer
+
+
+@pytest.mark.parametrize(("line", "answer"), [("found 16 of 16", "bit-exact"), ("run 16 of 16", "unchecked")])
+def test_a_full_score_is_a_verdict(run, line, answer):
+    assert run(bench("ops = 5"), f"print({line!r})")[1].answer == answer
 
 
 def printing(one, two):
@@ -84,6 +113,9 @@ def printing(one, two):
         ("lines = ['^#']", "# 0.25\n# total 912", "# 0.75\n# total 913"),
         ("lines = ['^R']", "Run on x86\nResult good", "Run on x86\nResult bad"),
         ("lines = ['ms']", "items: 912", "items: 913"),
+        ("lines = ['took']", "took 3 ms max=912", "took 3 ms max=913"),
+        ("lines = ['took']", "mean=3.14 took 3 ms", "mean=3.15 took 3 ms"),
+        ("lines = ['took']", "winner alice took 3 ms", "winner bob took 3 ms"),
         ("lines = ['^Total.*']", "Total time 3\nTotal 912", "Total time 4\nTotal 913"),
         ("lines = ['^[A-Z]']", "Compiler gcc\nPrimes 912", "Compiler xlc\nPrimes 913"),
         ("lines = ['host']", "host=a primes=912", "host=b primes=913"),

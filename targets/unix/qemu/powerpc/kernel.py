@@ -45,9 +45,9 @@ class Kernel:
         """set_robust_list and rseq, which QEMU lacks too."""
         raise failure(errno.ENOSYS)
 
-    @serves(158, 185, 97, 222)
+    @serves(158, 185, 97, 222, 150, 151, 152, 153)
     def accept(self) -> None:
-        """sched_yield, sigaltstack, setpriority and sched_setaffinity."""
+        """sched_yield, sigaltstack, setpriority, sched_setaffinity, and mlock and its kin."""
 
     @serves(221, 422)
     def futex(self, _: int, operation: int) -> None:

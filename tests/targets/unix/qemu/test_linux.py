@@ -100,6 +100,12 @@ def test_peak_memory_is_what_was_used_at_once(ppc):
     assert 3 << 20 < ppc.run(plain(use * 3, HEADERS)).peak_memory_bytes < 3.5 * 2**20
 
 
+def test_a_program_that_locks_its_memory_is_modelled(ppc):
+    body = 'static char page[64]; printf("%d", mlock(page, sizeof page) | munlock(page, sizeof page));'
+    sample = ppc.run(plain(body, "#include <sys/mman.h>"))
+    assert (sample.output, bool(sample.cycles)) == (b"0", True)
+
+
 def test_what_the_model_lacks_is_counted_by_qemu(ppc):
     sample = ppc.run(plain('int ends[2]; printf("%d", socketpair(AF_UNIX, SOCK_STREAM, 0, ends));', HEADERS))
     assert (sample.output, sample.cycles, sample.seconds) == (b"0", None, None)

@@ -92,6 +92,7 @@ class Scout:
 
     def __init__(self, computer: Computer, has_basic: bool) -> None:
         self.simulator = SimulatedMachine(computer)
+        self.simulator.is_scout = True
         self._has_basic = has_basic
         self.clear(None)
 

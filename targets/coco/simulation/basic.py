@@ -12,12 +12,14 @@ STACK_TOP = 0x7F00  # a little below where EXEC leaves it
 DEVICE_NUMBER, CURSOR, IRQ_JUMP, TIMER, CHROUT_HOOK = 0x6F, 0x88, 0x010C, 0x0112, 0x0167
 POLCAT, CHROUT, IRQ_HANDLER = 0xA1CB, 0xA282, 0xD8AF
 OLD_POLCAT = 0xA1C1  # before Color BASIC 1.2
+CLS, CLS_COLOUR, WAIT_FOR_KEY = 0xA928, 0xA91C, 0xA1B1  # as CMOC's library calls them
+TEXT_WIDTH = 0xE7  # on a CoCo 3: 0 for 32 columns
 
 # Entries that programs call, for messages.
 ROUTINES = {
     POLCAT: "POLCAT", CHROUT: "CHROUT", 0xA77C: "CSRDON", 0xA70B: "BLKIN", 0xA7F4: "BLKOUT", 0xA9DE: "JOYIN",
     0xA7D8: "WRTLDR", 0xA027: "the reset routine", 0x8C1B: "the reset routine", 0xA30A: "PUTCHR",
-    0xA171: "CONSOLE IN", 0xA1B1: "the wait for a key", 0xA390: "LINE INPUT", 0xA928: "CLS",
+    0xA171: "CONSOLE IN", WAIT_FOR_KEY: "the wait for a key", 0xA390: "LINE INPUT", CLS: "CLS",
     0xAC73: "the command loop", 0xB3ED: "INTCNV", 0xB4F4: "GIVABF", 0xB958: "PUTCR", 0xB99C: "STRINOUT",
     0xBDCC: "PRINT D", 0xBF1F: "RND", 0xD75F: "DSKCON", 0xA0F6: "the FIRQ handler",
 }  # fmt: skip
@@ -60,6 +62,7 @@ def variables(model: int) -> dict[int, bytes]:
         DEVICE_NUMBER: bytes(1),
         CURSOR: words(SCREEN.start, 0),
         0x00BA: words(0x0E00, 0x0E00),  # the graphics pages
+        **({TEXT_WIDTH: bytes(1)} if model == 3 else {}),
         IRQ_JUMP: bytes([JMP])
         + words(IRQ_HANDLER)
         + bytes([JMP])

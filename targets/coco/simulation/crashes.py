@@ -52,8 +52,8 @@ def why_crashed(machine: "SimulatedMachine", first_instruction: int, refusal: st
     if is_rom(machine, cpu.pc):
         routine = f" ({basic.ROUTINES[cpu.pc]})" if cpu.pc in basic.ROUTINES else ""
         return (
-            f"The program enters BASIC's ROM at ${cpu.pc:04X}{routine}{after}. The simulator stands "
-            "in only for CHROUT and POLCAT: do without this call, or stop before it with --until."
+            f"The program enters BASIC's ROM at ${cpu.pc:04X}{routine}{after}. This target has no stand-in "
+            "for that: print with CHROUT and end in RTS, or stop `lab time` before it with --until."
         )
     return f"The program stopped at {machine.describe(cpu.pc)}{after}: {_why_no_instruction(machine)}"
 

@@ -22,6 +22,8 @@ FIELD_CONTROL, FIELD_OFF = 0xFF03, 0x34
 class SimulatedMachine:
     """`cpu` and `hardware` are there to be looked at: after a call they tell what the program touched."""
 
+    is_scout = False  # then it stands in for no more of the ROM than the agent can
+
     def __init__(
         self, computer: Computer | None = None, clock_hz: float | None = None, parts: Engine | None = None
     ) -> None:

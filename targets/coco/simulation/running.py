@@ -104,7 +104,8 @@ class Running:
         if reason == NO_HANDLER and cpu.vector in SWI_VECTORS:
             return "swi"
         if reason != NOT_AN_INSTRUCTION or not self.stand_ins.serve():
-            return "crash"
+            self.loop_began = cpu.instructions
+            return "key" if self.stand_ins.is_waiting else "crash"
         if self.stand_ins.found_no_key and self.key_watch.waits():
             self.loop_began = self.key_watch.since
             return "key"

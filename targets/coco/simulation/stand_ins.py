@@ -1,4 +1,4 @@
-"""Our own CHROUT, POLCAT and interrupt handler. The remarks say what the count leaves out."""
+"""Our own versions of a few of the ROM's routines. The remarks say what the count leaves out."""
 
 from array import array
 from bisect import bisect_right
@@ -18,6 +18,7 @@ COLUMNS = 32
 # The cycles of Color BASIC 1.3 under Disk BASIC 1.1. The last is for an interrupt that is not the field's.
 CHROUT_CYCLES, BLANK_CYCLES, SCROLL_CYCLES, POLCAT_CYCLES, IRQ_CYCLES = 218, 19, 5479, 662, 23
 PRINTER_CYCLES = 15_000  # ten bits at 600 baud
+CLS_CYCLES = 13 * len(SCREEN)  # a store, a comparison and a branch for each byte
 ENTER, BACKSPACE, PRINTER, RTS = 0x0D, 0x08, 0xFE, 0x39
 # The keyboard's matrix, eight keys to a row: arrows after Z; ENTER, CLEAR and BREAK at the end.
 _MATRIX = "@ABCDEFGHIJKLMNOPQRSTUVWXYZ^\n\b\t 0123456789:;,-./\r\f\x03"
@@ -43,6 +44,7 @@ class StandIns:
         self.matrix_keys = list(map(_matrix_key, self.keys))
         self.calls: dict[str, int] = defaultdict(int)
         self.found_no_key = False  # in the last call
+        self.is_waiting = False  # within the ROM, for a key that will never come
         self.refusal = ""
         self._printed = bytearray()
         self._when, self._spent = array("q"), array("q", [0])  # instructions, and the ROM's cycles by then
@@ -72,7 +74,14 @@ class StandIns:
             self._interrupt()
         elif address in (basic.POLCAT, basic.OLD_POLCAT):
             self._polcat()
-        elif address != basic.CHROUT or not self._chrout():
+        elif address == basic.CHROUT:
+            if not self._chrout():
+                return False
+        elif self.machine.is_scout:
+            return False
+        elif address in (basic.CLS, basic.CLS_COLOUR):
+            self._cls(self.cpu["b"] if address == basic.CLS_COLOUR else None)
+        elif address != basic.WAIT_FOR_KEY or not self._wait_for_key():
             return False
         self.cpu.skip_routine(address == basic.IRQ_HANDLER)
         return True
@@ -96,6 +105,25 @@ class StandIns:
         else:
             cpu["a"], cpu["cc"] = ord(self.keys[hardware.typed]), cpu["cc"] & 0xF1
             hardware.typed, hardware.key_down = hardware.typed + 1, False
+
+    def _wait_for_key(self) -> bool:
+        """A is the key. False if none is left."""
+        self.is_waiting = self.hardware.typed >= len(self.keys)
+        if not self.is_waiting:
+            self._polcat()
+            self.cpu.load(self._cursor(), bytes([basic.BLANK]))  # where it blinked
+        return not self.is_waiting
+
+    def _cls(self, colour: int | None) -> None:
+        """With blanks, or with blocks of colour 0 to 8. Uses A for a colour, and always B and X."""
+        cpu, byte = self.cpu, basic.BLANK
+        self.calls["CLS"] += 1
+        self._spend(CLS_CYCLES)
+        if colour is not None:
+            cpu["a"], byte = 0, 0x8F | (colour - 1) % 8 << 4 if colour else 0x80
+        cpu.load(SCREEN.start, bytes([byte]) * len(SCREEN))
+        cpu.load(basic.CURSOR, SCREEN.start.to_bytes(2))
+        cpu["b"], cpu["x"], cpu["cc"] = byte, SCREEN.stop, cpu["cc"] & 0xF0
 
     def _chrout(self) -> bool:
         device = self.cpu.dump(basic.DEVICE_NUMBER, 1)[0]
@@ -121,10 +149,13 @@ class StandIns:
         routine = int.from_bytes(hook[1:])
         return bool(self.cpu.marks(routine, 1) & USED) and not is_rom(self.machine, routine)
 
+    def _cursor(self) -> int:
+        return min(max(int.from_bytes(self.cpu.dump(basic.CURSOR, 2)), SCREEN.start), SCREEN.stop - 1)
+
     def _show(self, character: int) -> None:
         """On the text screen, at BASIC's cursor."""
         cpu, blank = self.cpu, bytes([basic.BLANK])
-        cursor = min(max(int.from_bytes(cpu.dump(basic.CURSOR, 2)), SCREEN.start), SCREEN.stop - 1)
+        cursor = self._cursor()
         data = b""
         if character == BACKSPACE and cursor > SCREEN.start:
             cursor -= 1

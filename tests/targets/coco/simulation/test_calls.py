@@ -77,7 +77,7 @@ def test_the_6309s_registers(build3):
         ("fcb $a6,$92", r"illegal postbyte \$92 after LDA. Look"),
         ("fcb $1f,$81", r"illegal postbyte \$81 after TFR"),
         ("nop", r"\$3001 \(start\+1\).*nothing was loaded"),
-        ("jsr $a928|rts", r"BASIC's ROM at \$A928 \(CLS\) after the instruction at \$3000 \(start\)"),
+        ("jsr $bf1f|rts", r"BASIC's ROM at \$BF1F \(RND\) after the instruction at \$3000 \(start\)"),
         ("jsr [$a00a]|rts", "JOYIN"),
         ("lda #1|sta $6f|jsr [$a002]|rts", "CHROUT for device 1"),
         ("jmp $ff40", "I/O page"),

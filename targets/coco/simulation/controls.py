@@ -8,12 +8,14 @@ from typing import NamedTuple
 from retrobench.targets.coco.answer import answer_places
 from retrobench.targets.coco.contract import ALL_RAM, SCREEN
 from retrobench.targets.coco.machine import Return, Script
+from retrobench.targets.coco.simulation.basic import BLANK
 from retrobench.targets.coco.simulation.ending import why_cut_short
 from retrobench.targets.coco.simulation.preparation import why_ill_prepared
 from retrobench.targets.coco.simulation.profile import Tally
 from retrobench.targets.coco.simulation.rehearsal import EVERY_KEY, Rehearsal
 
 MOST_AFTER_A_WAIT = 0.25  # of the cycles before it
+BLANK_SCREEN = bytes([BLANK]) * len(SCREEN)
 NOT_COMPUTED = (
     "the output is the same if the timed part is left out, so it is unchecked. Check that peek or "
     "bench_output names what that part works out, and that nothing else puts it there."
@@ -63,14 +65,17 @@ def _waits_before_its_work(trial: Rehearsal, piece: Piece) -> bool:
 
 
 def _goes_on(trial: Rehearsal, piece: Piece, script: Script) -> bool:
-    """To much more work, and to something new: not to its start again, nor to a further wait."""
+    """To much more work, and to something new: not to its start again, a further wait or a blank screen."""
     timed, answer = trial.first_piece(script)
     if (timed.cycles or 0) <= (1 + MOST_AFTER_A_WAIT) * (piece.timed.cycles or 0):
         return False
-    if answer.replace(piece.answer, b"").strip(b"\n"):
-        return True
     before, memory_before = _followed(trial, Script(most_cycles=piece.timed.cycles))
     after, memory_after = _followed(trial, replace(script, most_cycles=timed.cycles))
+    is_silent = timed.console == piece.timed.console
+    if is_silent and memory_after == BLANK_SCREEN + memory_before[len(SCREEN) :] != memory_before:
+        return False
+    if answer.replace(piece.answer, b"").strip(b"\n"):
+        return True
     in_old_code = sum(after[at] for at in before)
     return after.total() > (1 + MOST_AFTER_A_WAIT) * in_old_code and memory_after != memory_before
 

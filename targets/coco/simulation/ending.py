@@ -23,7 +23,7 @@ GAVE_UP = (
 )
 STOPS_SHORT = (
     "it never gets past `{instruction}` at {place}, and much of its work comes after that, so its answer is "
-    "unchecked. Take out that breakpoint or wait or, if it is the end, the code that follows it."
+    "unchecked. Take out that breakpoint or wait or, if it is the end, put RTS there."
 )
 
 

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
 
 LONGEST_WINDOW = 256  # looks
 TIGHT = 200  # cycles between calls of POLCAT, in a loop that does little else
+SEED_PERIOD = 0x10000  # such calls, after which a 16-bit counter is back where it was
 PATIENCE = 70_000  # such calls: more than a 16-bit countdown makes
 
 
@@ -58,6 +59,7 @@ class KeyWatch:
 
     def __init__(self, machine: "SimulatedMachine", may_guess: bool) -> None:
         self.cpu, self._idle, self._may_guess = machine.cpu, IdleWatch(machine), may_guess
+        self._each_period = IdleWatch(machine)
         self.since = self._calls = self._last_cycles = 0
 
     def waits(self) -> bool:
@@ -67,5 +69,8 @@ class KeyWatch:
         self._calls, self._last_cycles = self._calls + 1, cpu.cycles
         if self._calls < LONGEST_WINDOW and self._idle.repeats():
             self.since = self._idle.since
+            return True
+        if self._calls % SEED_PERIOD == LONGEST_WINDOW and self._each_period.repeats():
+            self.since = self._each_period.since
             return True
         return self._may_guess and self._calls > PATIENCE

@@ -79,6 +79,24 @@ def test_nor_is_one_before_a_second_part_that_prints_or_draws(build, rest):
 
 
 @pytest.mark.parametrize(
+    ("more", "is_doubted"),
+    [("nop", False), ("inc $400", True), ("inc $4000", True), (f"lda #32|{PRINT}", True)],
+)
+def test_a_program_may_wipe_its_screen_on_the_way_out(build, more, is_doubted):
+    draw = "ldx #$400|draw: inc ,x+|cmpx #$600|bne draw"
+    wipe = "ldx #$400|lda #$60|wipe: sta ,x+|cmpx #$600|bne wipe"
+    sample = build(f"{draw}|key: {POLL}|beq key|{wipe}|{more}|rts", peek=["400:512"]).run()
+    assert ("waits for a key" in sample.unchecked, bool(sample.unchecked)) == (is_doubted, is_doubted)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("stir", ["leay 1,y", "ldx $4000|leax 1,x|stx $4000"])
+def test_a_closing_wait_may_stir_a_seed(build, stir):
+    sample = build(f"{WORK}|inc bench_output|key: {stir}|{POLL}|beq key|rts|{OUTPUT}").run()
+    assert (sample.output, sample.cycles, sample.unchecked) == (b"\1", 8010, "")
+
+
+@pytest.mark.parametrize(
     ("routine", "is_lost"),
     [
         ("BENCH_SETUP: inc count", True),

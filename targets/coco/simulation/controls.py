@@ -69,15 +69,13 @@ def _goes_on(trial: Rehearsal, piece: Piece, script: Script) -> bool:
     timed, answer = trial.first_piece(script)
     if (timed.cycles or 0) <= (1 + MOST_AFTER_A_WAIT) * (piece.timed.cycles or 0):
         return False
-    before, memory_before = _followed(trial, Script(most_cycles=piece.timed.cycles))
-    after, memory_after = _followed(trial, replace(script, most_cycles=timed.cycles))
-    is_silent = timed.console == piece.timed.console
-    if is_silent and memory_after == BLANK_SCREEN + memory_before[len(SCREEN) :] != memory_before:
-        return False
     if answer.replace(piece.answer, b"").strip(b"\n"):
         return True
+    before, memory_before = _followed(trial, Script(most_cycles=piece.timed.cycles))
+    after, memory_after = _followed(trial, replace(script, most_cycles=timed.cycles))
+    changes_memory = memory_after not in (memory_before, BLANK_SCREEN + memory_before[len(SCREEN) :])
     in_old_code = sum(after[at] for at in before)
-    return after.total() > (1 + MOST_AFTER_A_WAIT) * in_old_code and memory_after != memory_before
+    return after.total() > (1 + MOST_AFTER_A_WAIT) * in_old_code and changes_memory
 
 
 def _followed(trial: Rehearsal, script: Script) -> tuple[Counter[int], bytes]:

@@ -79,13 +79,18 @@ def test_nor_is_one_before_a_second_part_that_prints_or_draws(build, rest):
 
 
 @pytest.mark.parametrize(
-    ("more", "is_doubted"),
-    [("nop", False), ("inc $400", True), ("inc $4000", True), (f"lda #32|{PRINT}", True)],
+    ("more", "peek", "is_doubted"),
+    [
+        ("nop", "5000:1", False),
+        ("nop", "400:512", True),  # the wipe may be what is to be timed
+        ("inc $400", "5000:1", True),
+        ("inc $4000", "5000:1", True),
+    ],
 )
-def test_a_program_may_wipe_its_screen_on_the_way_out(build, more, is_doubted):
-    draw = "ldx #$400|draw: inc ,x+|cmpx #$600|bne draw"
+def test_a_program_may_wipe_its_screen_on_the_way_out(build, more, peek, is_doubted):
+    draw = "inc $5000|ldx #$400|draw: inc ,x+|cmpx #$600|bne draw"
     wipe = "ldx #$400|lda #$60|wipe: sta ,x+|cmpx #$600|bne wipe"
-    sample = build(f"{draw}|key: {POLL}|beq key|{wipe}|{more}|rts", peek=["400:512"]).run()
+    sample = build(f"{draw}|key: {POLL}|beq key|{wipe}|{more}|rts", peek=[peek]).run()
     assert ("waits for a key" in sample.unchecked, bool(sample.unchecked)) == (is_doubted, is_doubted)
 
 

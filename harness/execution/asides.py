@@ -17,6 +17,7 @@ from retrobench.harness.execution import ignored
 from retrobench.harness.execution.figures import (
     FAILURE,
     FIGURE,
+    FRACTION,
     OUTCOME,
     TIMING,
     VERDICT,
@@ -57,18 +58,21 @@ class Asides:
     @property
     def has_bare_figures(self) -> bool:
         """Only another run can show that they are timings, addresses or the like."""
-        return any(
-            FIGURE.search(rest) and not TIMING.search(each.line) for rest, each in self.dropped.items()
-        )
+        return any(_may_vary(each) for each in self.dropped.values())
 
     def with_unsteady(self, output: bytes, others: Iterable[bytes], config: BenchFile) -> Self:
         """It learns which figures differ between its own output and that of other runs."""
         unsteady: dict[str, set[int]] = {}
         for same in zip(*(_drops(each, config) for each in (output, *others)), strict=False):
-            if len({_shape(each.rest) for each in same}) == 1 and not TIMING.search(same[0].line):
-                columns = zip(*(FIGURE.findall(each.rest) for each in same), strict=True)
-                places = {place for place, column in enumerate(columns) if len(set(column)) > 1}
-                unsteady.setdefault(_shape(same[0].rest), places).intersection_update(places)
+            if len({_shape(each.rest) for each in same}) == 1:
+                may_vary = _may_vary(same[0])
+                columns = list(zip(*(FIGURE.findall(each.rest) for each in same), strict=True))
+                places = {place for place in may_vary if len(set(columns[place])) > 1}
+                known = unsteady.setdefault(_shape(same[0].rest), places)
+                if len(columns) > 1:  # a row of a table, where a brief time may well repeat
+                    known |= places
+                else:
+                    known &= places
         return replace(self, unsteady=unsteady)
 
     @property
@@ -95,8 +99,8 @@ class Asides:
         if theirs and ((got and due) or any(map(_tells, got | due))):
             return (
                 f"more than a timing differs in what is dropped, so its answer is unchecked: "
-                f"{_both(got, due)}. Name just what varies, by the words beside it, in ignore_text, as in: "
-                "ignore_text = ['took [0-9.]+']."
+                f"{_both(got, due)}. Name just what varies in ignore_text: by the words beside it, as in "
+                "ignore_text = ['took [0-9.]+'], or by a look-around, as in '(?<=[ ,])[0-9.]+$'."
             )
         got, due = _only_in(self.logged, right.logged), _only_in(right.logged, self.logged)
         if got:
@@ -120,6 +124,13 @@ def failure_in(output: bytes, log: str, config: BenchFile) -> str:
             "name those words in ignore_text."
         )
     return ""
+
+
+def _may_vary(drop: _Drop) -> list[int]:
+    """The places of those of its figures that could be timings. Beside a known one, only fractions could."""
+    is_timed = TIMING.search(drop.line)
+    figures = enumerate(FIGURE.findall(drop.rest))
+    return [place for place, figure in figures if not is_timed or FRACTION.search(figure)]
 
 
 def _drops(output: bytes, config: BenchFile) -> list[_Drop]:
@@ -150,10 +161,16 @@ def _drops_by(pattern: re.Pattern[str], lines: Iterable[str]) -> Iterator[_Drop]
         is_timed = any(TIMING.search(match.string) for match, _ in group)
         is_one_kind = len({_shape(match.string) for match, _ in group}) == 1
         for match, words in group:
-            rest = _unnamed_part(match, words) if is_one_kind and not is_timed else untimed(match.string)
+            names_a_value = is_one_kind and not is_timed and (words or _takes_one_figure(match))
+            rest = _unnamed_part(match, words) if names_a_value else untimed(match.string)
             is_of_the_compiler = COMPILER.search(match.string) and not OUTCOME.search(rest)
             is_named = is_one_kind and any(not is_timed or FAILURE.search(word[0]) for word in words)
             yield _Drop(match.string, "" if is_of_the_compiler else rest, is_named, is_timed)
+
+
+def _takes_one_figure(match: re.Match[str]) -> bool:
+    """Where a pattern with no words takes several of a line's, one of them may be a result."""
+    return sum(len(FIGURE.findall(each[0])) for each in match.re.finditer(match.string)) <= 1
 
 
 def _unnamed_part(match: re.Match[str], words: list[re.Match[str]]) -> str:
@@ -170,7 +187,8 @@ def _unnamed_part(match: re.Match[str], words: list[re.Match[str]]) -> str:
 def _is_loose(pattern: re.Pattern[str]) -> bool:
     """It has a wildcard, or spells out nothing that stands beside a figure."""
     spelt = ESCAPE_OR_SET.sub("", pattern.pattern)
-    return ".*" in spelt or ".+" in spelt or not re.search(r"[^\W\d]|%|\(\?<?=", spelt)
+    beside = re.search(r"[^\W\deE]|%|\(\?<?=", spelt)  # a lone e is an exponent's
+    return ".*" in spelt or ".+" in spelt or not beside
 
 
 def _shape(line: str) -> str:

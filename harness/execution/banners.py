@@ -16,6 +16,7 @@ COMPLAINT = re.compile(
     r"\b(can ?not|can't|could ?n[o']t|unable to|must be|no such|not found)\b", re.IGNORECASE
 )
 NAN = re.compile(r"\bnan\b", re.IGNORECASE)
+STRING_OR_COMMENT = re.compile(r"""("(?:[^"\\\n]|\\.)*"|'\\?.')|/\*.*?\*/|//[^\n]*""", re.DOTALL)
 WORD = re.compile(r"\w+")
 
 
@@ -81,7 +82,7 @@ class Banners:
         data += [value.resolve() for value in cell.params.values.values() if isinstance(value, Path)]
         used = {file.resolve() for file in (*program.inputs, *map(cell.benchmark.file, recipe.named_files))}
         sources = [file for file in used if file.is_file() and not any(map(file.is_relative_to, data))]
-        text = "\n".join(os.fsdecode(file.read_bytes()) for file in sources)
+        text = "\n".join(map(_without_comments, sources))
         given = {*words_given(cell, [recipe]), *LONG_NUMBER.findall(text)}
         for line in output.splitlines():
             pieces = WORD.sub(lambda word: " " if word[0] in given else word[0], line).split()
@@ -89,6 +90,12 @@ class Banners:
             if not (is_spelt_out or all(_stands_in(text, piece) for piece in pieces)):
                 return False
         return True
+
+
+def _without_comments(source: Path) -> str:
+    """One may well give the right answer."""
+    text = os.fsdecode(source.read_bytes())
+    return STRING_OR_COMMENT.sub(r"\1 ", text) if source.suffix.startswith((".c", ".h")) else text
 
 
 def words_given(cell: Cell, variants: Iterable[Variant]) -> set[str]:

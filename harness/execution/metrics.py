@@ -5,6 +5,7 @@ import statistics
 from collections.abc import Mapping, Sequence
 
 NUMBER = re.compile(r"((?<![\w-])[-+])?(\d{1,3}(,\d{3})+(?!\d)|\d+|(?=\.\d))(\.\d+)?([eE][-+]?\d+)?")
+FIELD_COMMA = re.compile(r",\S")  # outside a number, or matched outside the group: the line is CSV
 
 
 def find(patterns: Mapping[str, re.Pattern[str]], printed: str) -> dict[str, str]:
@@ -13,14 +14,18 @@ def find(patterns: Mapping[str, re.Pattern[str]], printed: str) -> dict[str, str
     for line in printed.splitlines():
         for name, pattern in patterns.items():
             match = pattern.search(line)
-            numbers = _numbers_in(line, *match.span(pattern.groups)) if match else []
+            numbers = _numbers_in(match) if match else []
             if len(numbers) == 1:  # 1:23.5 or 0x1F is no plain figure
                 figures[name] = numbers[0].replace(",", "")
     return figures
 
 
-def _numbers_in(line: str, start: int, end: int) -> list[str]:
+def _numbers_in(match: re.Match[str]) -> list[str]:
     """Each is taken whole, though a pattern such as (\\d+) may have caught only a part of 12.5."""
+    line, (start, end) = match.string, match.span(match.re.groups)
+    around = f"{line[match.start() : start]}0{line[end : match.end()]}0"
+    if FIELD_COMMA.search(NUMBER.sub("0", line)) or FIELD_COMMA.search(around):
+        line = line[:start].replace(",", " ") + line[start:end] + line[end:].replace(",", " ")
     return [each[0] for each in NUMBER.finditer(line) if each.start() < end and start < each.end()]
 
 

@@ -70,6 +70,7 @@ def test_a_computed_line_or_a_verdict_beside_timings_is_one(run, patterns, print
         ("Time (us): min=12 avg=15 max=20", "Time (us): min=120 avg=150 max=200"),
         ("Took 1.5 ms ± 0.1 (45.1%), 2.3x faster", "Took 9.5 ms ± 0.4 (12.0%), 1.1x faster"),
         ("Time: 18 ms (83 million ops/sec), 12.3 M keys/s", "Time: 9 ms (166 million ops/sec), 5 M keys/s"),
+        ("Time: wall 0.04 user 0.03", "Time: wall 0.41 user 0.39"),
         ("Some failed lookups: 53 us", "Some failed lookups: 530 us"),
         ("Total ticks: 0", "Total ticks: 1\nIterations/Sec : 2000.0"),
         ("Total ticks: 9\nMust execute for at least 10 secs", "Total ticks: 12000"),
@@ -113,6 +114,10 @@ def printing(one, two):
         ("lines = ['^#']", "# 0.25\n# total 912", "# 0.75\n# total 913"),
         ("lines = ['^R']", "Run on x86\nResult good", "Run on x86\nResult bad"),
         ("lines = ['ms']", "items: 912", "items: 913"),
+        ("lines = ['took']", "took 3 ms: 3.14", "took 3 ms: 3.15"),
+        ("text = ['[0-9]+[.][0-9]+']", "8,3.14,0.25", "8,3.15,0.25"),
+        ("text = ['[0-9]+[.][0-9]+(e-[0-9]+)?']", "pi=3.14 time=0.25", "pi=3.15 time=0.25"),
+        ("lines = ['^[0-9]+ [0-9.]+ [0-9.]+$']", "8 0.25 3.14", "8 0.25 3.15"),
         ("lines = ['took']", "took 3 ms max=912", "took 3 ms max=913"),
         ("lines = ['took']", "mean=3.14 took 3 ms", "mean=3.15 took 3 ms"),
         ("lines = ['took']", "winner alice took 3 ms", "winner bob took 3 ms"),
@@ -152,14 +157,20 @@ def test_what_a_pattern_names_may_differ(run, key, one, two):
 
 
 @pytest.mark.parametrize(("total", "answer"), [(912, "bit-exact"), (913, "unchecked")])
-def test_so_may_a_figure_that_the_reference_does_not_repeat(run, monkeypatch, total, answer):
-    clock = itertools.count()
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "# heap 0.{time}\n# shell 0.{time} {total}",
+        "# jacobi {total}: 4 ms, 6.{time} MLUPS",
+        "#,1,7,0.0\n#,2,{total},0.{time}",
+    ],
+)
+def test_so_may_a_figure_that_the_reference_does_not_repeat(run, monkeypatch, lines, total, answer):
+    clock = itertools.count(1)
 
     def sample(self, *_):
-        printed = (
-            f"78\n# heap 0.{next(clock)}\n# shell 0.{next(clock)} {912 if self.name == 'one' else total}\n"
-        )
-        return Sample(printed.encode(), seconds=1)
+        printed = lines.format(time=next(clock), total=912 if self.name == "one" else total)
+        return Sample(f"78\n{printed}\n".encode(), seconds=1)
 
     monkeypatch.setattr(PythonDriver, "exact", False)
     monkeypatch.setattr(PythonDriver, "run", sample)
@@ -195,6 +206,8 @@ def test_so_may_a_figure_that_the_reference_does_not_repeat(run, monkeypatch, to
         ("error: 2 ulp\nerror: 0.5 step: 3\nmax error: 3 units in the last place", "bit-exact"),
         ("9 passed, 0 failed\nerrors: 0\nno mismatches", "bit-exact"),
         ("max error: 1e-9\nerror = 0.25\npass 1", "bit-exact"),
+        ('{"errors": 0, "failed": 0}\n| errors | 0 |\nError norm: 1.2e-9\nError rate: 0.0%', "bit-exact"),
+        ('{"errors": 3}', "unchecked"),
         ("failed to pin the thread", "bit-exact"),
     ],
 )

@@ -27,6 +27,11 @@ def test_a_metric_is_never_a_part_of_what_was_printed(printed):
         (r"(\d+) MB/s", "12.5 MB/s", "12.5"),
         (r"took (\d+)", "took 1,234", "1234"),
         (r"run-(\d+)", "run-5", "5"),
+        (r"^xs,\d+,([\d.]+)", "xs,4,250.5", "250.5"),
+        (r"^xs,(\d+)", "xs,4,250.5", "4"),
+        (r"^\d+,([\d.]+)", "4,250.5", "250.5"),
+        (r"^(\d+),", "4,250.5", "4"),
+        (r"(\d+) nodes, ", "1,234 nodes, 5 leaves", "1234"),
     ],
 )
 def test_a_metric_is_taken_whole(pattern, line, figure):

@@ -6,7 +6,16 @@ from typing import Any, NamedTuple
 
 from retrobench.harness.config.bench_file import BenchFile
 from retrobench.harness.config.lab import Lab
-from retrobench.harness.errors import CellError, Crashed, Mismatch, Skipped, TimedOut, Unreachable, UsageError
+from retrobench.harness.errors import (
+    BuildFailed,
+    CellError,
+    Crashed,
+    Mismatch,
+    Skipped,
+    TimedOut,
+    Unreachable,
+    UsageError,
+)
 from retrobench.harness.execution.asides import Asides
 from retrobench.harness.execution.connection import opened, usable_toolchain
 from retrobench.harness.execution.expected import job_for, request_for, workload_for
@@ -35,18 +44,17 @@ class _Answer(NamedTuple):
 
 def fetch_expected(lab: Lab, cells: Sequence[Waiting], spool: Spool) -> None:
     """Give each cell that must agree with a target its right answer, or the reason that it has none."""
-    followers: dict[Cell, list[Waiting]] = {}
+    followers: dict[tuple[Cell, ...], list[Waiting]] = {}
     for each in cells:
         target = each.cell.benchmark.config.agree_with
         if target and not each.error:
-            reference = reference_cell(lab, each.cell, target)
+            followers.setdefault(_candidates(lab, each.cell, target), []).append(each)
+    for number, (candidates, own) in enumerate(followers.items()):
+        reference, answer = _first_that_builds(lab, candidates, own[0].workload.rest.timeout)
+        for each in own:
             each.is_reference = each.cell == reference
-            followers.setdefault(reference, []).append(each)
-    for number, (reference, own) in enumerate(followers.items()):
-        try:
-            answer = _run(lab, reference, own[0].workload.rest.timeout)
-        except CellError as error:
-            _share_failure(error, reference, own)
+        if isinstance(answer, CellError):
+            _share_failure(answer, reference, own)
             continue
         program, sample = answer.program, answer.sample
         is_worth_keeping = number < MOST_KEPT and not reference.recipe.sources
@@ -64,7 +72,8 @@ def reference_cell(lab: Lab, cell: Cell, target: str) -> Cell:
     """The baseline or first variant that fits the target, with its first usable toolchain."""
     config, driver = cell.benchmark.config, lab.driver(target)
     for name in (*config.baseline, *config.variants):
-        fitting = [each for each in lab.toolchains(target) if fits(config.variants[name], driver, [each])]
+        toolchains = lab.toolchains(target, named=[cell.toolchain])
+        fitting = [each for each in toolchains if fits(config.variants[name], driver, [each])]
         if fitting:
             tools = usable_toolchain(driver, fitting)
             tools = cell.old_toolchain(tools) if cell.old_toolchain else tools
@@ -74,6 +83,26 @@ def reference_cell(lab: Lab, cell: Cell, target: str) -> Cell:
     raise UsageError(
         f"{cell.benchmark.folder / 'bench.toml'}: no variant runs on {target}. Change agree_with."
     )
+
+
+def _candidates(lab: Lab, cell: Cell, target: str) -> tuple[Cell, ...]:
+    """A project's own build seems to fit any toolchain, but may need the spare one that the cell names."""
+    usual = reference_cell(lab, cell, target)
+    if usual.recipe.sources or cell.toolchain not in lab.driver(target).settings.spare_toolchains:
+        return (usual,)
+    return usual, replace(usual, toolchain=cell.toolchain, tools=cell.tools)
+
+
+def _first_that_builds(
+    lab: Lab, candidates: Sequence[Cell], timeout: float | None
+) -> tuple[Cell, _Answer | CellError]:
+    reference, *others = candidates
+    try:
+        return reference, _run(lab, reference, timeout)
+    except CellError as error:
+        if others and isinstance(error, BuildFailed):
+            return _first_that_builds(lab, others, timeout)
+        return reference, error
 
 
 def _setting_of(cell: Cell) -> tuple[object, ...]:

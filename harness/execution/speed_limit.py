@@ -8,13 +8,14 @@ import math
 from retrobench.harness.model.job import Sample
 
 MOST_PER_INSTRUCTION = 64  # ops, if each is one bit of a register; as many for a cycle of vector code
+LONG_INSTRUCTION = 16  # cycles. One that takes more, as a block move does, counts as several.
 FASTEST_MHZ = 6000  # for a target with no `clock_mhz`
 
 
 def steps_of(sample: Sample, clock_mhz: float | None) -> tuple[float, str]:
     """Its instructions or cycles, and what one is called. Infinite if it has neither."""
     if sample.instructions:
-        return sample.instructions, "an instruction"
+        return max(sample.instructions, (sample.cycles or 0) // LONG_INSTRUCTION), "an instruction"
     if sample.cycles:
         return sample.cycles + (sample.cycles_error or 0), "a cycle"
     if not sample.seconds:

@@ -6,8 +6,8 @@ import pytest
 
 from retrobench import connect
 from retrobench.harness.errors import BuildFailed
-from tests.support.labs import write
-from tests.support.tools import need
+from tests.support.labs import make_lab, rows_of, write
+from tests.support.tools import lab, need
 
 pytestmark = pytest.mark.slow
 
@@ -66,3 +66,15 @@ def test_nor_does_a_label_of_the_assembly_take_the_place_of_a_c_name(tmp_path):
     files["b.asm"] = " section code\nbench_run rts\n endsection\n"
     with pytest.raises(BuildFailed, match="more than one bench_run"):
         output_of(tmp_path, files, "t:1")
+
+
+@pytest.mark.parametrize("recipe", ['sources = ["main.c"]', 'make = [], binary = "a.bin"'])
+def test_the_reference_takes_a_spare_toolchain_that_the_run_names(tmp_path, recipe):
+    need("cmoc")
+    files = {
+        "bench.toml": f'agree_with = "coco-sim"\nvariants.v = {{ {recipe} }}',
+        "main.c": '#include <cmoc.h>\nint main() { int n = 6; printf("%d", n * 7); return 0; }\n',
+        "Makefile": "a.bin:\n\tcmoc -o a.bin main.c\n",
+    }
+    lab("run", "-t", "coco-sim", "-t", "coco3-sim", "-c", "cmoc", cwd=make_lab(tmp_path, files))
+    assert sorted(str(row["answer"]) for row in rows_of(tmp_path)) == ["bit-exact", "reference"]

@@ -2,16 +2,20 @@
 
 import os
 import posixpath
+import re
 from collections.abc import Sequence
 
 from retrobench.harness.errors import BuildFailed
 from retrobench.targets.builders.commands import Made
 from retrobench.targets.builders.folder import BuildFolder
 from retrobench.targets.builders.leftovers import is_made_from
+from retrobench.targets.builders.originals import Originals
 from retrobench.targets.builders.project import content_of
 from retrobench.targets.unix.builders import words
 from retrobench.targets.unix.builders.libraries import SYSTEM
 from retrobench.targets.unix.builders.units import Preprocessed
+
+TEMPLATE = re.compile(r"(?<=.)(\.cmake|\.in|\.cmakein|\.meson)+$")  # as in config.h.in
 
 
 def refuse_earlier_products(
@@ -36,9 +40,15 @@ def ready_built(linked: Sequence[str], folder: BuildFolder) -> list[str]:
 
 
 def refuse_earlier_headers(made: Made, units: Sequence[Preprocessed], folder: BuildFolder) -> None:
-    """One that git ignores may hide the header of that name which this build generated in another folder."""
+    """One that git ignores, or that lies beside its template, may hide one that this build made elsewhere."""
     read = {posixpath.normpath(folder.absolute(name, each.unit.cwd)) for each in units for name in each.files}
-    for path in sorted(path for path in made.untraced if folder.copy_of(path) in read):
+    files, originals = folder.project.files, Originals(folder)
+    filled_in = {path.with_name(TEMPLATE.sub("", path.name)) for path in files if TEMPLATE.search(path.name)}
+    suspects = {
+        *made.untraced,
+        *(path for path in filled_in if path in files and path not in originals.tracked),
+    }
+    for path in sorted(path for path in suspects if folder.copy_of(path) in read):
         namesakes = os.fsdecode(folder.run(["find", folder.root, "-name", path.name]).stdout).splitlines()
         for name in sorted(set(namesakes) - read):
             if not folder.original(name) and folder.read(name) not in (None, content_of(path)):

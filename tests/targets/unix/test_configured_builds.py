@@ -64,6 +64,15 @@ def test_an_earlier_header_never_hides_the_one_that_is_configured(host):
         host.build({}, build=commands, binary="it")
 
 
+def test_nor_does_one_that_cmake_left_beside_its_template(host):
+    files = cmake_project("configure_file(v.h.in v.h)\nadd_executable(it main.c)")
+    files["CMakeLists.txt"] += "\ntarget_include_directories(it PRIVATE ${CMAKE_BINARY_DIR})"
+    files |= {"main.c": plain('printf("%d", V);', '#include "v.h"'), "v.h.in": "#define V 2\n"}
+    assert host.run(files | {"v.h": "#define V 2\n"}, **CMAKE).output == b"2"
+    with pytest.raises(BuildFailed, match=r"v\.h hides the \w+/v\.h that this build generates"):
+        host.build({"v.h": "#define V 1\n"}, **CMAKE)
+
+
 @pytest.mark.parametrize("first", ["mkdir out", "test -d out"])
 def test_an_earlier_build_folder_is_there_unless_the_build_makes_it(host, first):
     files = PARTS | {"out/CMakeCache.txt": ""}

@@ -1,9 +1,15 @@
 """The builder for a variant that names a `binary` which already exists."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from retrobench.harness.errors import BuildFailed
 from retrobench.harness.model.builder import Binary
 from retrobench.harness.model.job import Job
-from retrobench.harness.model.variant import Variant
+
+if TYPE_CHECKING:
+    from retrobench.harness.model.variant import Variant
 
 
 class ReadyBuilt:

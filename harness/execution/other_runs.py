@@ -33,7 +33,7 @@ class OtherRuns:
         timeout = (workload.timeout or request.timeout) + 4 * self.sampler.expected_wall
         try:
             job = job_for(cell.benchmark, cell.variant, workload, {**cell.params.values, key: value})
-            program = self._reused_for(job) or self.driver.build(job, cell.tools)
+            program = self._reused_for(job) or self.driver.build(replace(job, is_a_probe=True), cell.tools)
             return self.driver.run(program, replace(request, repeats=self.sampler.repeats, timeout=timeout))
         except (UsageError, BuildFailed, Crashed, Mismatch, TimedOut):
             return None

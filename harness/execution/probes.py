@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from retrobench.harness.config.params import Setting
@@ -79,7 +79,7 @@ class Probes:
         if driver and name not in self._builds:
             try:
                 job = job_for(cell.benchmark, cell.variant, _workload(cell, values), values)
-                self._builds[name] = Built.of(driver.build(job, cell.tools))
+                self._builds[name] = Built.of(driver.build(replace(job, is_a_probe=True), cell.tools))
             except (BuildFailed, UsageError):
                 self._builds[name] = None
         return self._builds.get(name) if driver else None

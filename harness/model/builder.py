@@ -1,12 +1,16 @@
 """The whole contract between a toolchain and the rest of the lab."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from retrobench.harness.model.job import Job
-from retrobench.harness.model.variant import Variant
+
+if TYPE_CHECKING:
+    from retrobench.harness.model.variant import Variant
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,15 @@
 """The values that pass between the harness and a driver."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from retrobench.harness.model.variant import Variant
+if TYPE_CHECKING:
+    from retrobench.harness.model.variant import Variant
+
 
 Timing = Literal["measured", "counted", "modelled"]
 Address = str | int  # a symbol, with or without an offset such as +1, or an address
@@ -20,8 +24,11 @@ class Job:
     variant: Variant
     defines: Mapping[str, int | str] = field(default_factory=dict)  # the variant's and the workload's
     generated: Mapping[str, bytes] = field(default_factory=dict)  # further files that sources may include
+    is_a_probe: bool = (
+        False  # it only tries another value, so its settings need not be shown to have an effect
+    )
 
-    def with_flags(self, before: Sequence[str] = (), after: Sequence[str] = ()) -> "Job":
+    def with_flags(self, before: Sequence[str] = (), after: Sequence[str] = ()) -> Job:
         """The same job, with more flags around the variant's own."""
         flags = [*before, *self.variant.flags, *after]
         return replace(self, variant=self.variant.model_copy(update={"flags": flags}))

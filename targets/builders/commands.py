@@ -1,5 +1,7 @@
 """Running a variant's `make` or `build`, with stand-ins for the tools that the toolchain must supply."""
 
+from __future__ import annotations
+
 import os
 import posixpath
 import re
@@ -9,10 +11,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from subprocess import CompletedProcess
+from typing import TYPE_CHECKING
 
 from retrobench.harness.errors import BuildFailed
 from retrobench.harness.model.job import Job
-from retrobench.harness.model.variant import Variant
 from retrobench.targets.builders.failures import require_success
 from retrobench.targets.builders.folder import BuildFolder
 from retrobench.targets.builders.generated import ask_makes
@@ -30,6 +32,9 @@ from retrobench.targets.builders.scripts import (
     calls_noted,
 )
 from retrobench.targets.builders.settings import commands_of
+
+if TYPE_CHECKING:
+    from retrobench.harness.model.variant import Variant
 
 EATEN_BY_MAKE = re.compile(r"(?<!\$)\$(\d|\w\w)")
 SYSTEMS_MAKEFILES = ("/usr/include/", "/usr/share/")

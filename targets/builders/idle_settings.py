@@ -1,12 +1,15 @@
 """Refusing a setting in `make` or `build` that has no effect. The build is tried with other values of it."""
 
+from __future__ import annotations
+
 import difflib
 import re
 from collections.abc import Collection
 from shlex import quote
+from typing import TYPE_CHECKING
 
 from retrobench.harness.errors import BuildFailed
-from retrobench.harness.model.variant import Variant
+from retrobench.harness.model.job import Job
 from retrobench.targets.builders.commands import Made
 from retrobench.targets.builders.rebuilds import Rebuilds
 from retrobench.targets.builders.settings import (
@@ -18,6 +21,9 @@ from retrobench.targets.builders.settings import (
     settings_of,
     with_value,
 )
+
+if TYPE_CHECKING:
+    from retrobench.harness.model.variant import Variant
 
 # These say nothing of the program. The compilers have checks of their own.
 HABITUAL = re.compile(
@@ -35,10 +41,11 @@ READS_ARGUMENTS = re.compile(r"\$\{?[1-9@*#]|getopt|\bfor \w+;?\s+do\b|(?m:^\s*(
 CONFIGURE_WARNS = re.compile(r"WARNING: unrecognized options: (.*)")
 
 
-def refuse_idle_settings(
-    variant: Variant, made: Made, rebuilds: Rebuilds, settled: Collection[str] = ()
-) -> None:
+def refuse_idle_settings(job: Job, made: Made, rebuilds: Rebuilds, settled: Collection[str] = ()) -> None:
     """`settled` names those that need no trial. This clears the folder, so it comes last."""
+    if job.is_a_probe:
+        return
+    variant = job.variant
     commands = commands_of(variant)
     typed = "\n".join(commands)
     for option in " ".join(CONFIGURE_WARNS.findall(made.log)).replace(",", " ").split():

@@ -1,15 +1,20 @@
 """Refusing a macro that does not do what the variant says, in C and in assembly alike."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from retrobench.harness.errors import BuildFailed
 from retrobench.harness.model.spelling import nearest
-from retrobench.harness.model.variant import Variant
 from retrobench.targets.builders.project import is_recipe_or_script, text_of
 from retrobench.targets.builders.scripts import ToolCall
 from retrobench.targets.builders.settings import OFF
+
+if TYPE_CHECKING:
+    from retrobench.harness.model.variant import Variant
 
 HABITUAL = re.compile(r"_\w*|NDEBUG")  # these are addressed to the system's headers
 MACRO_OPTION = re.compile(r"(?<![\w-])-D ?(\w+)")

@@ -1,19 +1,24 @@
 """Running a project's build again with other commands, to see whether it comes out differently."""
 
+from __future__ import annotations
+
 import os
 import posixpath
 import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
-from retrobench.harness.model.variant import Variant
 from retrobench.targets.builders.commands import Made
 from retrobench.targets.builders.folder import BuildFolder
 from retrobench.targets.builders.macros import MACRO_OPTION, unread_macros
 from retrobench.targets.builders.project import CODE
 from retrobench.targets.builders.scripts import EXPECTED, MAKES, OPTIONS, ToolCall, calls_noted
 from retrobench.targets.builders.settings import commands_of, script_options, settings_of
+
+if TYPE_CHECKING:
+    from retrobench.harness.model.variant import Variant
 
 CMAKES_OWN = re.compile(r"/CMakeFiles/(?![^/]*\.dir/)")
 

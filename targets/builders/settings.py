@@ -1,11 +1,15 @@
 """The settings among the words of a variant's `make` or `build`."""
 
+from __future__ import annotations
+
 import re
 import shlex
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from retrobench.harness.model.variant import Variant
+if TYPE_CHECKING:
+    from retrobench.harness.model.variant import Variant
+
 
 ON, OFF = {"1", "y", "yes", "on", "true"}, {"", "0", "n", "no", "off", "false"}
 SETTING = re.compile(r"([\w-]+)(:\w*|[+?]|)=(.*)", re.DOTALL)

@@ -1,16 +1,21 @@
 """The ways to build a DECB binary: the built-in assembler, lwtools, CMOC, or the project's own build."""
 
+from __future__ import annotations
+
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from retrobench.harness.model.builder import Binary, Builder
 from retrobench.harness.model.job import Job
-from retrobench.harness.model.settings import Toolchain
-from retrobench.harness.model.variant import Variant
 from retrobench.targets.coco.builders.assembly import Assembler, is_assembly
 from retrobench.targets.coco.builders.cmoc import Cmoc, is_cmoc
 from retrobench.targets.coco.builders.ready_built import ReadyBuiltWithMap
+
+if TYPE_CHECKING:
+    from retrobench.harness.model.settings import Toolchain
+    from retrobench.harness.model.variant import Variant
 
 __all__ = ["Assembler", "for_toolchain", "is_assembly", "missing"]
 

@@ -1,16 +1,21 @@
 """Building from 6809 and 6309 sources. Nothing is cached, so the program is always a fresh build's."""
 
+from __future__ import annotations
+
 import shlex
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from retrobench.harness.errors import BuildFailed, UsageError
 from retrobench.harness.model.builder import Binary
 from retrobench.harness.model.job import Job
-from retrobench.harness.model.settings import Toolchain
-from retrobench.harness.model.variant import Variant
 from retrobench.targets.coco.builders import options
 from retrobench.targets.coco.builders.options import LwasmOptions
+
+if TYPE_CHECKING:
+    from retrobench.harness.model.settings import Toolchain
+    from retrobench.harness.model.variant import Variant
 
 SOURCE_SUFFIXES = {".asm", ".s", ".a09", ".s09", ".as9", ".a", ".6809"}
 

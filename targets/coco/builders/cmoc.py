@@ -1,18 +1,23 @@
 """Building C with CMOC."""
 
+from __future__ import annotations
+
 import shlex
 import tempfile
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from retrobench.harness.errors import BuildFailed
 from retrobench.harness.model.builder import Binary
 from retrobench.harness.model.job import Job
-from retrobench.harness.model.settings import Toolchain
-from retrobench.harness.model.variant import Variant
 from retrobench.targets.coco.builders import binary
 from retrobench.targets.coco.builders.binary import run_tool
 from retrobench.targets.coco.builders.options import c_macros
+
+if TYPE_CHECKING:
+    from retrobench.harness.model.settings import Toolchain
+    from retrobench.harness.model.variant import Variant
 
 SUFFIXES = (".c", ".asm", ".s")
 

@@ -1,16 +1,17 @@
 """The settings in a variant's `make` or `build`, as they arrive in the calls of a tool."""
 
+from __future__ import annotations
+
 import contextlib
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from retrobench.harness.errors import BuildFailed
 from retrobench.harness.model.job import Job
-from retrobench.harness.model.variant import Variant
 from retrobench.targets.builders.commands import Made, run_commands
 from retrobench.targets.builders.folder import BuildFolder
 from retrobench.targets.builders.idle_settings import HABITUAL, other_values
@@ -29,6 +30,9 @@ from retrobench.targets.builders.settings import (
 from retrobench.targets.coco.builders.defines import Defines
 from retrobench.targets.coco.builders.options import defines_in, each_define
 from retrobench.targets.coco.builders.written import Written, defines_written
+
+if TYPE_CHECKING:
+    from retrobench.harness.model.variant import Variant
 
 TOOLS = ("lwasm", "cmoc", "lwlink", "lwar")
 NUMBER = re.compile(r"(?<= )\d+(?!\S)")

@@ -75,7 +75,7 @@ def build(job: Job, toolchain: Toolchain) -> Binary:
         refuse_unknown_macros(
             job.variant, inputs, lambda name: name in idle or _is_idle(name, job, orders, made)
         )
-        refuse_idle_settings(job.variant, made, rebuilds)
+        refuse_idle_settings(job, made, rebuilds)
         refuse_cut_short(job.variant, orders.trials, made, folder)
     return replace(
         binary,

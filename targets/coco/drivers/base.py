@@ -88,6 +88,12 @@ class CocoDriver(Driver[S, CocoProgram]):
             raise BuildFailed(f"{job.variant.binary or job.variant.sources[0]}: {error}") from None
         return program
 
+    def with_arguments(
+        self, program: CocoProgram, args: Sequence[str], env: Mapping[str, str]
+    ) -> CocoProgram:
+        """It has none, or `prepare` would have refused it."""
+        return program
+
     def clear(self, program: CocoProgram) -> None:
         """Get the machine ready to take this program."""
         self.opened.clear(program)

@@ -67,7 +67,8 @@ class MakeBuilder:
     def build(self, job: Job) -> LinkedBinary:
         refuse_two_values(job)
         program, units = self._build_either_way(job)
-        refuse_stray_options(job, program, units, lambda other: self._build_either_way(other).program)
+        if not job.is_a_probe:
+            refuse_stray_options(job, program, units, lambda other: self._build_either_way(other).program)
         return program
 
     def _build_either_way(self, job: Job) -> Built:
@@ -116,7 +117,7 @@ class MakeBuilder:
                 refuse_hidden_libraries(added.variants, steps.binary, steps.links[0], tools.cc, folder)
 
             program = replace(self._program(job, made, steps, lost, folder), data_files=data_files)
-            refuse_idle_settings(job.variant, made, rebuilds, settled)
+            refuse_idle_settings(job, made, rebuilds, settled)
             return Built(program, units_in(steps.own_calls, added, tools))
 
     def _program(

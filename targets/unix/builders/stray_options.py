@@ -35,7 +35,7 @@ def refuse_stray_options(
         return OPTION.sub(lambda option: IDLE_OPTION if option[0] in stray else option[0], word)
 
     def is_same_with(**keys: object) -> bool:
-        other = build(replace(job, variant=variant.model_copy(update=keys)))
+        other = build(replace(job, variant=variant.model_copy(update=keys), is_a_probe=True))
         return (other.data, other.libraries) == (program.data, program.libraries)
 
     is_lost = False

@@ -1,5 +1,8 @@
 """What a variant asks of a project's own build must get to the program."""
 
+import subprocess
+import sys
+
 import pytest
 
 from retrobench import connect
@@ -362,3 +365,8 @@ def test_make_may_not_eat_the_start_of_a_number(tmp_path, number):
     with pytest.raises(BuildFailed, match="Write a number as 0x20"):
         assembled(tmp_path, BUILTIN, "-DN=$(N)", "ldx #N", make=[f"N={number}"])
     assert assembled(tmp_path, BUILTIN, "-DN=$(N)", "ldx #N", make=["N=0x120"]) == "8e0120"
+
+
+def test_a_stand_in_starts_without_the_slow_imports():
+    asking = "import sys, retrobench.targets.coco.builders.witness; print('pydantic' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-P", "-c", asking], text=True) == "False\n"

@@ -262,3 +262,28 @@ def test_a_costly_set_up_or_a_size_that_upsets_the_cache_is_no_cap(tmp_path, n, 
     params.n = {n}
     variants.v = {{ sources = ["main.c"], args = ["{{n}}"], defines.CAP = {cap} }}"""
     assert outcomes(tmp_path, bench, CUBIC)["v"][0] == status
+
+
+def test_a_build_that_only_tries_another_value_tries_no_further_ones(tmp_path):
+    need("powerpc-linux-gnu-gcc")
+    files = {
+        "bench.toml": """agree_with = "qemu-604e"
+            ops = "{n}"
+            params.n = 1000
+            variants.v = { make = ["N={n}"], binary = "it" }""",
+        "Makefile": f"it:\n\techo $(N) >>{tmp_path}/tried; echo 'int n = $(N);' >n.h; $(CC) -o it main.c",
+        "main.c": plain(
+            'volatile int i, t = 0; for (i = 0; i < n; i++) t += i; printf("%d", t);', '#include "n.h"'
+        ),
+    }
+    lab("run", "-t", "qemu-604e", "-c", "ppc-gcc", cwd=make_lab(tmp_path / "lab", files))
+    tried = (tmp_path / "tried").read_text().split()
+    assert rows_of(tmp_path / "lab")[0]["status"] == "ok"
+    assert {"500", "501", "1001"} & set(tried) == {"500", "1001"}
+
+
+@pytest.mark.parametrize(("top", "is_a_banner"), [("/* 3.14 */", False), ('char *pi = "// 3.14";', True)])
+def test_an_answer_in_a_comment_is_no_banner(tmp_path, top, is_a_banner):
+    bench = 'ops = 5\nvariants.v.sources = ["main.c"]'
+    _, detail = outcomes(tmp_path, bench, plain('printf("%.2f", 157 / 50.);', top))["v"]
+    assert ("only text that stands in its source" in detail) == is_a_banner

@@ -20,9 +20,7 @@ FAILURES = {
 
 
 class Gap(NamedTuple):
-    status: (
-        int  # for the command to exit with, unless there is a graver one; 0 for a remark, 1 for a new answer
-    )
+    status: int  # to exit with, unless there is a graver one; 0 for a remark, 1 for a new answer
     text: str
 
 

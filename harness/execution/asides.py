@@ -82,11 +82,15 @@ class Asides:
 
     def without_labels(self, settings: Collection[str]) -> Self:
         """To compare two variants, each of which may put its own name and settings beside its timing."""
-        rests = {
-            _outcome_in(rest, settings) if TIMING.search(each.line) else rest: each
-            for rest, each in self.dropped.items()
-        }
-        return replace(self, dropped=rests)
+        dropped, unsteady = {}, dict(self.unsteady)
+        for rest, each in self.dropped.items():
+            bare = _outcome_in(rest, settings) if TIMING.search(each.line) else rest
+            dropped[bare] = each
+            if bare != rest and self.unsteady.get(_shape(rest)):
+                varying = {FIGURE.findall(rest)[place] for place in self.unsteady[_shape(rest)]}
+                figures = enumerate(FIGURE.findall(bare))
+                unsteady[_shape(bare)] = {place for place, figure in figures if figure in varying}
+        return replace(self, dropped=dropped, unsteady=unsteady)
 
     def difference_from(self, right: "Asides") -> str:
         """A line that only one side has, such as a rate that needs a tick of the clock, may say nothing."""

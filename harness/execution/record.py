@@ -29,8 +29,8 @@ from retrobench.harness.system.ownership import is_the_users
 
 KEPT = ".kept"  # in a cell's folder of artifacts: the files that the lab wrote there, and so may prune
 NOTHING_COMPARED = (
-    "there is no output to compare, so its answer is unchecked. Have it print its answer, name the files "
-    "that it writes in outputs, or narrow ignore_lines."
+    "there is no output to compare, so its answer is unchecked. Have it print its answer to standard output, "
+    "name the files that it writes in outputs, or narrow ignore_lines."
 )
 ONLY_ITS_ENDING = "there is no output to compare, so only its clean ending was checked."
 

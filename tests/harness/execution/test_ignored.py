@@ -165,7 +165,8 @@ def test_what_a_pattern_names_may_differ(run, key, one, two):
         "#,1,7,0.0\n#,2,{total},0.{time}",
     ],
 )
-def test_so_may_a_figure_that_the_reference_does_not_repeat(run, monkeypatch, lines, total, answer):
+@pytest.mark.parametrize("second", ["", 'variants.w.sources = ["main.py"]'])
+def test_so_may_a_figure_that_the_reference_does_not_repeat(run, monkeypatch, second, lines, total, answer):
     clock = itertools.count(1)
 
     def sample(self, *_):
@@ -174,7 +175,7 @@ def test_so_may_a_figure_that_the_reference_does_not_repeat(run, monkeypatch, li
 
     monkeypatch.setattr(PythonDriver, "exact", False)
     monkeypatch.setattr(PythonDriver, "run", sample)
-    assert run(bench("ignore_lines = ['^#']"))[1].answer == answer
+    assert run(bench("ignore_lines = ['^#']") + f"\n{second}")[-1].answer == answer
 
 
 @pytest.mark.parametrize("right", ['expected = "out"', 'agree_with = "one"'])

@@ -52,7 +52,7 @@ def row_for(lab: Lab, run: Run, trial: Trial, driver: Driver[Any, Any]) -> Row:
             compiler_version=program.compiler_version,
             flags=masked(program.flags),
             binary_sha256=program.sha256,
-            sources_sha256=_sources_sha256(trial.cell, program, run),
+            sources_sha256=_sources_sha256(lab, trial.cell, program, run),
             code_bytes=program.code_bytes,
             data_bytes=program.data_bytes,
         )
@@ -111,10 +111,12 @@ def files_used(lab: Lab, trial: Trial) -> list[Path]:
 
 
 def _wrappers(lab: Lab, cell: Cell) -> Iterator[Path]:
-    """A script in the lab that stands for a compiler may add any flag."""
+    """A script in the lab or its checkout that stands for a compiler may add any flag."""
+    folder = lab.folder.resolve()
+    top = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
     for name in filter(None, [cell.tools.cc, cell.tools.cxx]):
         file = Path(shutil.which(expand_home(name)) or "/").resolve()
-        if file.is_relative_to(lab.folder.resolve()) and file.is_file() and _is_a_script(file):
+        if file.is_relative_to(top) and file.is_file() and _is_a_script(file):
             yield file
 
 
@@ -127,9 +129,9 @@ def _sources(cell: Cell, inputs: Iterable[Path]) -> set[Path]:
     return {*map(cell.benchmark.file, cell.recipe.named_files), *inputs}
 
 
-def _sources_sha256(cell: Cell, program: Program, run: Run) -> str:
+def _sources_sha256(lab: Lab, cell: Cell, program: Program, run: Run) -> str:
     """After an edit during the run it is unknown what was built, so the hash matches only that run's."""
-    sources = _sources(cell, program.inputs)
+    sources = _sources(cell, [*program.inputs, *_wrappers(lab, cell)])
     if run.checkout.was_edited(sources):
         return digest([run.id])
     recipe = cell.recipe.model_dump_json(exclude={"description", "targets"})
@@ -185,7 +187,7 @@ def _with_remarks(row: Row, trial: Trial) -> Row:
         *(note for each in trial.sampler.kept for note in each.notes),
     ]
     said = " ".join(f"{name}={value}" for name, value in figures.items())
-    return replace(row, metrics=said, detail=" ".join(dict.fromkeys(notes)))
+    return replace(row, metrics=said, detail=masked(" ".join(dict.fromkeys(notes))))
 
 
 def _with_speed(row: Row, trial: Trial, driver: Driver[Any, Any]) -> Row:

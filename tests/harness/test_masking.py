@@ -6,9 +6,12 @@ import string
 import pytest
 
 from retrobench import UsageError, load_lab
+from retrobench.harness.execution.pipeline import execute
+from retrobench.harness.execution.plan import Selection, plan
 from retrobench.harness.masking import masked
 from retrobench.targets.builders.failures import _gist
 from tests.support.labs import GREETING, make_lab, write
+from tests.support.python_target import python_lab
 from tests.support.tools import lab, need
 
 SECRET = "hush4hush"
@@ -26,6 +29,8 @@ def test_a_variables_name_stands_for_its_secret(monkeypatch, name):
         ("GIT_AUTHOR_NAME", "Builder"),
         ("KEYBOARD", "english"),
         ("KEY_BITS", "2048"),
+        ("MAX_TOKENS", "100000"),
+        ("GIT_CONFIG_KEY_0", "safe.directory"),
         ("SSH_AUTH_SOCK", "/usr/bin"),
     ],
 )
@@ -37,13 +42,26 @@ def test_other_variables_are_let_be(monkeypatch, name, value):
 @pytest.mark.parametrize(
     ("text", "shown"),
     [
-        (f"git clone https://me:{SECRET}@127.0.0.1/a.git", "git clone https://...@127.0.0.1/a.git"),
-        (f'gcc -DAPI_KEY=\\"{SECRET}\\" -O2', 'gcc -DAPI_KEY=\\"...\\" -O2'),
-        ("gcc -DMAX_TOKEN=100000000 -DKEY=0x0123456789", "gcc -DMAX_TOKEN=100000000 -DKEY=0x0123456789"),
+        ("git clone https://me:word@127.0.0.1/a.git", "git clone https://...@127.0.0.1/a.git"),
+        (f'gcc -DAPI_KEY=\\"{SECRET}\\" -O2', 'gcc -DAPI_KEY=\\"$API_KEY\\" -O2'),
+        ("got 'ghp_a1b2c3d4e5'...", "got 'ghp_$A_TOKEN'..."),
+        ("gcc -DNEXT_TOKEN=scan_simple -DN=1234567", "gcc -DNEXT_TOKEN=scan_simple -DN=1234567"),
     ],
 )
-def test_so_is_text_that_holds_no_login_or_key(text, shown):
+def test_a_login_a_macro_or_a_piece_is_masked_and_nothing_else(monkeypatch, text, shown):
+    monkeypatch.setenv("CPPFLAGS", f'-DAPI_KEY=\\"{SECRET}\\"')
+    monkeypatch.setenv("A_TOKEN", "ghp_a1b2c3d4e5f6g7h8")
+    monkeypatch.setenv("DB_PASS", "123456")
     assert masked(text) == shown
+
+
+def test_a_line_that_an_unchecked_row_quotes_is_masked(tmp_path, monkeypatch):
+    monkeypatch.setenv("A_TOKEN", SECRET)
+    source = f"print(6 * 7); print('FAIL {SECRET} in 3 ms')"
+    own = python_lab(
+        tmp_path, monkeypatch, 'expected = "out"\nignore_lines = [" ms"]', source, {"out": "42\n"}
+    )
+    assert "FAIL $A_TOKEN" in execute(own, plan(own, Selection()))[0].detail
 
 
 def test_no_part_of_a_secret_is_left_where_a_long_line_is_cut(monkeypatch):

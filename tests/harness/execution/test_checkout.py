@@ -154,13 +154,11 @@ def test_a_file_that_a_program_reads_must_be_in_the_commit(tmp_path, data, mark)
 
 
 @pytest.mark.parametrize(("ignored", "mark"), [("", ""), ("cc", "-dirty")])
-def test_a_script_of_the_labs_that_stands_for_a_compiler_must_be_in_the_commit(
-    tmp_path, monkeypatch, ignored, mark
-):
-    python_lab(tmp_path, monkeypatch, 'expected = "out"', "print(42)", {"out": "42\n"})
-    write(tmp_path, {"cc": "#!/bin/sh", "lab.toml": f'{LAB}toolchains.builtin.cc = "{tmp_path}/cc"'})
+def test_a_script_that_stands_for_a_compiler_must_be_in_the_commit(tmp_path, monkeypatch, ignored, mark):
+    python_lab(tmp_path / "lab", monkeypatch, 'expected = "out"', "print(42)", {"out": "42\n"})
+    write(tmp_path, {"cc": "#!/bin/sh", "lab/lab.toml": f'{LAB}toolchains.builtin.cc = "{tmp_path}/cc"'})
     (tmp_path / "cc").chmod(0o755)
-    head, lab = commit(tmp_path, "Start", {".gitignore": ignored}), load_lab(tmp_path / "lab.toml")
+    head, lab = commit(tmp_path, "Start", {".gitignore": ignored}), load_lab(tmp_path / "lab/lab.toml")
     assert execute(lab, plan(lab, Selection()))[0].commit == head + mark
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 from typing import Any, NamedTuple
 
 from retrobench.harness.config.bench_file import BenchFile
@@ -69,10 +70,13 @@ def fetch_expected(lab: Lab, cells: Sequence[Waiting], spool: Spool) -> None:
 
 
 def reference_cell(lab: Lab, cell: Cell, target: str) -> Cell:
-    """The baseline or first variant that fits the target, with its first usable toolchain."""
+    """The baseline or first variant that fits the target, with its first usable toolchain.
+
+    A spare one serves only if nothing else does, so that all cells have the same reference.
+    """
     config, driver = cell.benchmark.config, lab.driver(target)
-    for name in (*config.baseline, *config.variants):
-        toolchains = lab.toolchains(target, named=[cell.toolchain])
+    usual, with_the_cells = lab.toolchains(target), lab.toolchains(target, named=[cell.toolchain])
+    for toolchains, name in product([usual, with_the_cells], [*config.baseline, *config.variants]):
         fitting = [each for each in toolchains if fits(config.variants[name], driver, [each])]
         if fitting:
             tools = usable_toolchain(driver, fitting)

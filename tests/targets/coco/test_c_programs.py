@@ -78,3 +78,17 @@ def test_the_reference_takes_a_spare_toolchain_that_the_run_names(tmp_path, reci
     }
     lab("run", "-t", "coco-sim", "-t", "coco3-sim", "-c", "cmoc", cwd=make_lab(tmp_path, files))
     assert sorted(str(row["answer"]) for row in rows_of(tmp_path)) == ["bit-exact", "reference"]
+
+
+def test_c_and_assembly_have_one_reference(tmp_path):
+    need("cmoc")
+    files = {
+        "bench.toml": """agree_with = "coco-sim"
+            variants.c = { sources = ["main.c"], peek = ["total:1"] }
+            variants.asm = { sources = ["a.asm"], peek = ["total:1"] }""",
+        "main.c": "char total;\nint main() { total = 45; return 0; }\n",
+        "a.asm": " org $3000\nstart lda #55\n sta total\n rts\ntotal fcb 0\n end start\n",
+    }
+    lab("run", "-t", "coco-sim", "-c", "builtin", "-c", "cmoc", cwd=make_lab(tmp_path, files))
+    found = {row["variant"]: row["answer"] or row["status"] for row in rows_of(tmp_path)}
+    assert found == {"c": "mismatch", "asm": "reference"}

@@ -112,7 +112,8 @@ def _under_other_parameters(columns: ResultArrays, rows: dict[str, Positions], p
         return None
     last = max(latest, key=lambda other: latest[other])
     since = _merged(own[own > latest[last]] for own in rows.values())
-    opening = since[_came_with(columns, since, since[0])]
+    is_a_trial = [row < first and columns.texts["commit"][row].endswith("-dirty") for row in since]
+    opening = since[_came_with(columns, since, since[is_a_trial.index(False)]) | np.array(is_a_trial)]
     if first not in opening:
         return None
     alike = [

@@ -59,8 +59,9 @@ def test_other_parameters_are_another_question_only_with_other_values(tmp_path, 
     assert report_on(tmp_path, rows, f"{AGREEING}params.n = 2\n").headline.tone == wanted
 
 
-def test_a_new_parameter_is_held_to_the_old_answer_at_its_default_alone(tmp_path):
-    tried, usual = ({"params": params, "commit": "f" * 40} for params in ("n=1", "n=2"))
+@pytest.mark.parametrize("tried_at", ["f" * 40, f"{'e' * 40}-dirty"])
+def test_a_new_parameter_is_held_to_the_old_answer_at_its_default_alone(tmp_path, tried_at):
+    tried, usual = {"params": "n=1", "commit": tried_at}, {"params": "n=2", "commit": "f" * 40}
     bench = f"{AGREEING}params.n = 2\n"
     assert tone(tmp_path, ("a", {}), ("b", tried), ("a", usual), bench=bench) == "good"
     assert tone(tmp_path, ("a", {}), ("b", tried), ("c", usual), bench=bench) == "bad"

@@ -26,7 +26,9 @@ def _numbers_in(match: re.Match[str]) -> list[str]:
     around = f"{line[match.start() : start]}0{line[end : match.end()]}0"
     if FIELD_COMMA.search(NUMBER.sub("0", line)) or FIELD_COMMA.search(around):
         line = line[:start].replace(",", " ") + line[start:end] + line[end:].replace(",", " ")
-    return [each[0] for each in NUMBER.finditer(line) if each.start() < end and start < each.end()]
+    numbers = [each[0] for each in NUMBER.finditer(line) if each.start() < end and start < each.end()]
+    may_be_two_fields = numbers == [line.strip()] and line.count(",") > line[start:end].count(",")
+    return [] if may_be_two_fields else numbers
 
 
 def medians(samples: Sequence[Mapping[str, str]]) -> dict[str, str]:

@@ -36,3 +36,10 @@ def test_a_metric_is_never_a_part_of_what_was_printed(printed):
 )
 def test_a_metric_is_taken_whole(pattern, line, figure):
     assert metrics.find({"a": re.compile(pattern)}, line) == {"a": figure}
+
+
+@pytest.mark.parametrize(
+    ("pattern", "figures"), [(r"(\d+)$", {}), (r"^(\d+)", {}), (r"([\d,]+)", {"a": "512125"})]
+)
+def test_a_comma_that_may_part_two_fields_joins_them_only_if_the_pattern_says_so(pattern, figures):
+    assert metrics.find({"a": re.compile(pattern)}, "512,125") == figures

@@ -9,7 +9,7 @@ from retrobench.harness.errors import BuildFailed, Crashed, TimedOut
 from retrobench.harness.execution.effects import Effects
 from retrobench.harness.execution.expected import request_for
 from retrobench.harness.execution.judge import Judge
-from retrobench.harness.execution.other_runs import FAR, OtherRuns, little_longer_than
+from retrobench.harness.execution.other_runs import FAR, TO_READ_A_WORD, OtherRuns, little_longer_than
 from retrobench.harness.execution.parameters import filled_in, names_in, placeholders
 from retrobench.harness.execution.plan import Cell
 from retrobench.harness.execution.unheeded import refuse_unheeded
@@ -18,7 +18,7 @@ from retrobench.harness.model.workload import Value
 
 REMEDY = "Check how the program reads it. Each item of args is one word."
 METHOD_NUMBERS = range(5)  # and so booleans too
-TO_READ_A_WORD, CYCLES_TO_READ_A_WORD = 300, 1500  # as strtol or a few calls of strcmp do, with cold caches
+CYCLES_TO_READ_A_WORD = 1500  # with cold caches
 
 
 def account_for_arguments(runs: OtherRuns, own: Sample, judge: Judge, effects: Effects) -> list[str]:

@@ -13,6 +13,7 @@ from retrobench.harness.model.workload import Value, Workload
 
 FAR = 16  # times the value. Work that is a twentieth of the run then shows, beyond `ALIKE`.
 ALIKE = 1.5  # as a ratio of two costs: wide enough for one sample on a busy machine
+TO_READ_A_WORD = 300  # instructions, as strtol or a few calls of strcmp take
 TRIES = 3  # on a measured target, of a run whose time may be noise
 
 

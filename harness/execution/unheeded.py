@@ -13,6 +13,7 @@ from retrobench.harness.errors import BuildFailed
 from retrobench.harness.execution.judge import Judge
 from retrobench.harness.execution.other_runs import (
     FAR,
+    TO_READ_A_WORD,
     TRIES,
     OtherRuns,
     are_alike,
@@ -40,6 +41,8 @@ def _does_the_same(runs: OtherRuns, key: str, value: Value, own: Sample, judge: 
         other = runs.sample(key, value, workload)
         if not other or judge.produced(other.output, other.files) != judge.produced(own.output, own.files):
             return False
+        if other.instructions and own.instructions:
+            return abs(other.instructions - own.instructions) <= TO_READ_A_WORD * runs.sampler.repeats
         if any(are_alike(cost_of(other), cost_of(each)) for each in runs.sampler.kept):
             return True
     return False
@@ -75,8 +78,12 @@ def _unknown_option(runs: OtherRuns, key: str) -> str:
 
 
 def _as_an_option(name: str) -> bytes:
-    """It starts a string, or follows a dash. A name such as `size` is in most code for other reasons."""
-    return rb"""["'\0-]""" + os.fsencode(re.sub("[-_]", "[-_]", name))
+    """It starts a string or follows a dash, since a name such as `size` is in most code for other reasons.
+
+    Or the program may go by the first letter, or put its options together from "--" and a name.
+    """
+    spelt = re.sub("[-_]", "[-_]", name)
+    return os.fsencode("|".join([rf"""["'\0-]{spelt}""", f"'{name[0]}'", '"--?(%s)?"']))
 
 
 def _missing_openmp(runs: OtherRuns, key: str) -> str:

@@ -287,3 +287,10 @@ def test_an_answer_in_a_comment_is_no_banner(tmp_path, top, is_a_banner):
     bench = 'ops = 5\nvariants.v.sources = ["main.c"]'
     _, detail = outcomes(tmp_path, bench, plain('printf("%.2f", 157 / 50.);', top))["v"]
     assert ("only text that stands in its source" in detail) == is_a_banner
+
+
+@pytest.mark.parametrize("asking", ['!strcmp(argv[i], "--" NAME(block))', "argv[i][2] == 'b'"])
+def test_an_option_need_not_be_spelt_out(tmp_path, asking):
+    source = "#define NAME(word) #word\n" + WITH_AN_OPTION.replace('!strcmp(argv[i], "--block")', asking)
+    bench = 'params.block = 16\nvariants.v = { sources = ["main.c"], args = ["--block", "{block}"] }'
+    assert outcomes(tmp_path, bench, source, target="host")["v"][0] == "ok"

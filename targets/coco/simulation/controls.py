@@ -15,6 +15,7 @@ from retrobench.targets.coco.simulation.profile import Tally
 from retrobench.targets.coco.simulation.rehearsal import EVERY_KEY, Rehearsal
 
 MOST_AFTER_A_WAIT = 0.25  # of the cycles before it
+ONE_KEY = " " * len(EVERY_KEY)
 BLANK_SCREEN = bytes([BLANK]) * len(SCREEN)
 NOT_COMPUTED = (
     "the output is the same if the timed part is left out, so it is unchecked. Check that peek or "
@@ -61,7 +62,20 @@ def is_ready_when_the_count_ends(trial: Rehearsal, piece: Piece) -> bool:
 
 def _waits_before_its_work(trial: Rehearsal, piece: Piece) -> bool:
     inputs = {"key": [Script(keys=EVERY_KEY), Script(joystick=True)], "idle": [Script(joystick=True)]}
-    return any(_goes_on(trial, piece, script) for script in inputs.get(piece.timed.stop, []))
+    if any(_goes_on(trial, piece, script) for script in inputs.get(piece.timed.stop, [])):
+        return True
+    return piece.timed.stop == "key" and _waits_in_each_pass(trial, piece)
+
+
+def _waits_in_each_pass(trial: Rehearsal, piece: Piece) -> bool:
+    """Given one key over and over, it repeats its work and then ends. A menu would never end."""
+    script, enough = Script(keys=ONE_KEY), (1 + MOST_AFTER_A_WAIT) * (piece.timed.cycles or 0)
+    timed, _ = trial.first_piece(script)
+    if timed.stop not in ("return", "swi") or (timed.cycles or 0) <= enough:
+        return False
+    before, _ = _followed(trial, Script(most_cycles=piece.timed.cycles))
+    after, _ = _followed(trial, replace(script, most_cycles=timed.cycles))
+    return sum(after[at] for at in before) > enough
 
 
 def _goes_on(trial: Rehearsal, piece: Piece, script: Script) -> bool:

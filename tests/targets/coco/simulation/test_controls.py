@@ -192,6 +192,13 @@ def test_a_set_up_may_share_a_routine_but_not_do_its_work(build, set_up, is_warm
     assert ("(drain), which leaves" in sample.unchecked, bool(sample.unchecked)) == (is_warm, is_warm)
 
 
+@pytest.mark.parametrize(("again", "is_doubted"), [("dec ,s|bne pass", True), ("cmpa #81|bne pass", False)])
+def test_a_wait_in_each_of_several_passes_is_not_the_end_as_a_menus_is(build, again, is_doubted):
+    work = f"lda #9|pshs a|pass: {WORK}|lda #7|sta bench_output"
+    unchecked = build(f"{work}|key: {POLL}|beq key|{again}|puls a,pc|{OUTPUT}").run().unchecked
+    assert ("waits for a key" in unchecked, bool(unchecked)) == (is_doubted, is_doubted)
+
+
 def test_a_closing_wait_hides_no_earlier_call_of_polcat(build):
     polling = f"ldx #500|next: {POLL}|leax -1,x|bne next|inc bench_output"
     assert build(f"{polling}|key: {POLL}|beq key|rts|{OUTPUT}").run().cycles is None

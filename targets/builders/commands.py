@@ -48,7 +48,6 @@ class Made:
     inputs: Collection[Path]
     log: str
     generated: Collection[Path]  # the user's own copies of what the build makes
-    untraced: Collection[Path]  # files that looked generated, but that this build does not make
     makes: Sequence[MakeRun]
     again: Callable[[Sequence[str]], bool]  # builds a new copy with other commands; did that succeed?
 
@@ -145,7 +144,7 @@ def run_commands(
     calls = [call for call in calls if call.tool not in MAKES]
     regeneration.refuse_losses(found, calls, log)
     generated = {*folder.leftovers, *regeneration.absent, *found.goals} - found.kept
-    return Made(data, calls, shown, inputs, log, generated, regeneration.restored, found.makes, again)
+    return Made(data, calls, shown, inputs, log, generated, found.makes, again)
 
 
 def _names_used(calls: Sequence[ToolCall], makes: Sequence[MakeRun]) -> Iterator[str]:

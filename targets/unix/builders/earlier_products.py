@@ -2,7 +2,7 @@
 
 import os
 import posixpath
-import re
+from collections import defaultdict
 from collections.abc import Sequence
 
 from retrobench.harness.errors import BuildFailed
@@ -14,8 +14,6 @@ from retrobench.targets.builders.project import content_of
 from retrobench.targets.unix.builders import words
 from retrobench.targets.unix.builders.libraries import SYSTEM
 from retrobench.targets.unix.builders.units import Preprocessed
-
-TEMPLATE = re.compile(r"(?<=.)(\.cmake|\.in|\.cmakein|\.meson)+$")  # as in config.h.in
 
 
 def refuse_earlier_products(
@@ -40,17 +38,16 @@ def ready_built(linked: Sequence[str], folder: BuildFolder) -> list[str]:
 
 
 def refuse_earlier_headers(made: Made, units: Sequence[Preprocessed], folder: BuildFolder) -> None:
-    """One that git ignores, or that lies beside its template, may hide one that this build made elsewhere."""
+    """One that git does not track may hide the header of that name which this build made elsewhere."""
     read = {posixpath.normpath(folder.absolute(name, each.unit.cwd)) for each in units for name in each.files}
-    files, originals = folder.project.files, Originals(folder)
-    filled_in = {path.with_name(TEMPLATE.sub("", path.name)) for path in files if TEMPLATE.search(path.name)}
-    suspects = {
-        *made.untraced,
-        *(path for path in filled_in if path in files and path not in originals.tracked),
-    }
-    for path in sorted(path for path in suspects if folder.copy_of(path) in read):
-        namesakes = os.fsdecode(folder.run(["find", folder.root, "-name", path.name]).stdout).splitlines()
-        for name in sorted(set(namesakes) - read):
+    listed = folder.run(["find", folder.root, "-type", "f", "-print"]).stdout
+    unread = defaultdict(list)
+    for name in sorted(set(os.fsdecode(listed).splitlines()) - read):
+        unread[posixpath.basename(name)].append(name)
+    originals = Originals(folder)
+    suspects = [path for path in folder.copied if path.name in unread and folder.copy_of(path) in read]
+    for path in sorted(path for path in suspects if path not in originals.tracked):
+        for name in unread[path.name]:
             if not folder.original(name) and folder.read(name) not in (None, content_of(path)):
                 raise BuildFailed(
                     f"{path} hides the {posixpath.relpath(name, folder.home)} that this build generates. "

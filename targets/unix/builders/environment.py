@@ -1,5 +1,6 @@
 """The settings in the environment that change what a compiler, or a Makefile, builds."""
 
+import os
 import re
 from collections.abc import Collection
 
@@ -13,11 +14,15 @@ FOR_MAKEFILES = ["CFLAGS", "CXXFLAGS", "CPPFLAGS", "ASFLAGS", "LDFLAGS", "LDLIBS
 SWITCH = re.compile(r"(?m)^\s*(?:(\w+)\s*\?=|ifn?def\s+(\w+)|ifn?eq\s*\(\$[({](\w+))")  # in a Makefile
 
 
-def settings_in_force(folder: BuildFolder, heard: Collection[str] = (), recipes: str = "") -> list[str]:
-    """As NAME=VALUE, to go before the flags in a row. `heard` are the words that a Makefile passed on."""
+def settings_in_force(
+    folder: BuildFolder, heard: Collection[str] = (), recipes: str = "", code: bytes = b""
+) -> list[str]:
+    """As NAME=VALUE, to go before the flags in a row. `heard` are the words that a Makefile passed on.
+
+    Its own variable could be a secret, unless its number is in those, its `recipes` or the compiled `code`.
+    """
     switches = {"".join(found) for found in SWITCH.findall(recipes)}
-    # Any other value could be a secret. These stand in the project's files, or among the compiler's options.
-    known = {*ON, *OFF, *re.findall(r"\b\d+\b", " ".join([recipes, *heard]))}
+    shown = os.fsencode(" ".join([recipes, *heard, ""])) + code
     settings = []
     for line in text(folder.run(["env"]).stdout).splitlines():
         name, _, value = line.partition("=")
@@ -26,7 +31,9 @@ def settings_in_force(folder: BuildFolder, heard: Collection[str] = (), recipes:
         if value and name in FOR_COMPILERS + FOR_MAKEFILES:
             settings.append(f"{name}={value}")
         elif value and name in switches and not HABITUAL.fullmatch(name):
-            settings.append(f"{name}={value if value.lower() in known else '...'}")
+            is_a_shown_number = value.isdecimal() and re.search(rb"\b%b[uUlL]*\b" % os.fsencode(value), shown)
+            is_no_secret = is_a_shown_number or value.lower() in ON | OFF
+            settings.append(f"{name}={value if is_no_secret else '...'}")
     return sorted(settings)
 
 

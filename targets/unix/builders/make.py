@@ -135,22 +135,21 @@ class MakeBuilder:
         return LinkedBinary(
             relocated(made.data, folder),
             ", ".join(sorted({tools.identify(each, folder).version for each in compilers})),
-            self._described(job, folder, made, lost, ready_built(steps.linked, folder)),
+            self._described(job, folder, made, steps, lost),
             inputs=sorted(inputs),
             unused_defines=unused,
             own_texts=[each.own_text for each in units],
             libraries=relocated_libraries(shared_libraries(made.data, job, links, folder), folder),
         )
 
-    def _described(
-        self, job: Job, folder: BuildFolder, made: Made, lost: Sequence[str], kept: Sequence[str]
-    ) -> str:
+    def _described(self, job: Job, folder: BuildFolder, made: Made, steps: Steps, lost: Sequence[str]) -> str:
         """For the row's `flags`."""
-        tools = self.toolchain
+        tools, kept = self.toolchain, ready_built(steps.linked, folder)
         own = [PurePath(tools.cc).name, *tools.flags_for(job, folder), *tools.libs_for(job)]
         in_place = f"; in place of its {' '.join(lost)}" if lost else ""
         linking = f"; with ready-built {' '.join(kept)}" if kept else ""
-        environment = settings_in_force(folder, _words_heard(made), made.recipes)
+        code = b"\n".join(each.own_text for each in steps.units)
+        environment = settings_in_force(folder, _words_heard(made), made.recipes, code)
         return f"{shlex.join([*environment, *own])} ({made.shown}{in_place}{linking})"
 
 

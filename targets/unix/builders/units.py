@@ -6,7 +6,7 @@ import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from subprocess import CompletedProcess
 
@@ -40,7 +40,7 @@ class Preprocessed:
     files: Sequence[str]  # all that it read but the system's headers, as the compiler named them
     inputs: Sequence[Path]  # the user's own files among those
 
-    @property
+    @cached_property
     def own_text(self) -> bytes:
         """Without the lines of the system's headers or the runtime, and without the marks."""
         first, *parts = LINE_MARK.split(self.text)

@@ -64,10 +64,10 @@ def test_an_earlier_header_never_hides_the_one_that_is_configured(host):
         host.build({}, build=commands, binary="it")
 
 
-def test_nor_does_one_that_cmake_left_beside_its_template(host):
-    files = cmake_project("configure_file(v.h.in v.h)\nadd_executable(it main.c)")
+def test_nor_does_one_that_cmake_left_beside_the_sources(host):
+    files = cmake_project("configure_file(cmake/v.in v.h)\nadd_executable(it main.c)")
     files["CMakeLists.txt"] += "\ntarget_include_directories(it PRIVATE ${CMAKE_BINARY_DIR})"
-    files |= {"main.c": plain('printf("%d", V);', '#include "v.h"'), "v.h.in": "#define V 2\n"}
+    files |= {"main.c": plain('printf("%d", V);', '#include "v.h"'), "cmake/v.in": "#define V 2\n"}
     assert host.run(files | {"v.h": "#define V 2\n"}, **CMAKE).output == b"2"
     with pytest.raises(BuildFailed, match=r"v\.h hides the \w+/v\.h that this build generates"):
         host.build({"v.h": "#define V 1\n"}, **CMAKE)

@@ -196,6 +196,13 @@ def test_the_row_names_a_makefiles_switch_that_the_environment_sets(host, monkey
     assert host.build(files, **MAKE).flags == "KEY=... M=900 PIN=... gcc -O2 (make)"
 
 
+def test_so_it_does_a_number_that_gets_there_through_a_header(host, monkeypatch):
+    monkeypatch.setenv("ROUNDS", "5000")
+    makefile = "ROUNDS ?= 1\nit:\n\techo 'int rounds = $(ROUNDS);' >v.h; $(CC) -o it main.c"
+    files = {"Makefile": makefile, "main.c": plain("", '#include "v.h"')}
+    assert host.build(files, **MAKE).flags == "ROUNDS=5000 gcc -O2 (make)"
+
+
 def test_a_library_or_object_beside_sources_is_what_the_row_says(host):
     write(
         host.folder,

@@ -30,7 +30,6 @@ class Regeneration:
         self._never_sources: set[Path] = set()  # compiled from the sources here
         # Withheld to see whether the build makes them: each with what must appear, itself or its folder.
         self._on_trial: dict[Path, Path] = {}
-        self.restored: set[Path] = set()  # withheld once, and then found to be sources
         self._spellings: set[str] = set()  # the Makefiles' names for withheld files
 
     @property
@@ -130,7 +129,6 @@ class Regeneration:
             }
         needed -= found.steered | self._never_sources
         self._withheld -= needed
-        self.restored |= needed
         self._on_trial = {path: sign for path, sign in self._on_trial.items() if path not in needed}
 
     def keeping_rule(self) -> str:

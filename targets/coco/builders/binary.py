@@ -1,6 +1,7 @@
 """What the CoCo's builders know about a binary, and what they share in making one."""
 
 import os
+import re
 import subprocess
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -85,6 +86,12 @@ def linker_inputs(arguments: Sequence[str], folder: Path) -> list[Path]:
 def less_cmocs_own(files: Iterable[Path]) -> list[Path]:
     """Those that exist, and are not CMOC's headers or libraries."""
     return [file for file in dict.fromkeys(files) if "/share/cmoc/" not in str(file) and file.is_file()]
+
+
+def includes_in(words: Sequence[str]) -> list[str]:
+    """The folders that these options name."""
+    found = (re.fullmatch(r"(?:-I|--includedir=)(.+)", word) for word in with_values_joined(words))
+    return [each[1] for each in found if each]
 
 
 def with_values_joined(arguments: Sequence[str]) -> list[str]:

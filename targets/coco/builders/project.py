@@ -15,6 +15,7 @@ from retrobench.harness.model.job import Job
 from retrobench.harness.model.settings import Toolchain
 from retrobench.targets.builders.commands import Made, run_commands
 from retrobench.targets.builders.folder import BuildFolder
+from retrobench.targets.builders.hidden_headers import Reading, refuse_hidden_headers
 from retrobench.targets.builders.idle_settings import refuse_idle_settings
 from retrobench.targets.builders.local_folder import local_copy
 from retrobench.targets.builders.macros import refuse_unknown_macros
@@ -22,7 +23,7 @@ from retrobench.targets.builders.rebuilds import Rebuilds
 from retrobench.targets.builders.scripts import stand_in
 from retrobench.targets.builders.settings import settings_of
 from retrobench.targets.coco.builders import builtin, cmoc, lwtools, witness
-from retrobench.targets.coco.builders.binary import CocoBinary, require_names_kept, unused_by_all
+from retrobench.targets.coco.builders.binary import CocoBinary, includes_in, require_names_kept, unused_by_all
 from retrobench.targets.coco.builders.defines import numbers_among
 from retrobench.targets.coco.builders.options import define_flags
 from retrobench.targets.coco.builders.passed_on import (
@@ -68,6 +69,7 @@ def build(job: Job, toolchain: Toolchain) -> Binary:
         read = [file for part in parts for file in part.binary.inputs]
         if tool == "lwasm":
             _refuse_calls_by_path(read, products, folder, made)
+        refuse_hidden_headers([_reading(read, made, flags, folder)], folder, made.log)
         outside = [file for file in read if not file.is_relative_to(folder.root) and file.is_file()]
         ready_built = "".join(f"; with ready-built {file.name}" for file in _linked_as_they_are(parts[0]))
         inputs = [*made.inputs, *outside]
@@ -84,6 +86,12 @@ def build(job: Job, toolchain: Toolchain) -> Binary:
         inputs=inputs,
         unused_defines=idle,
     )
+
+
+def _reading(read: Sequence[Path], made: Made, flags: Sequence[str], folder: BuildFolder) -> Reading:
+    calls = [(folder.home, flags), *((call.cwd, call.args) for call in made.calls)]
+    places = [folder.absolute(place, cwd) for cwd, words in calls for place in includes_in(words)]
+    return Reading(list(map(str, read)), places)
 
 
 def _tool_of(toolchain: Toolchain) -> str:

@@ -5,7 +5,6 @@ It looks while the call's files are still there: later steps may remove, overwri
 
 import os
 import pickle
-import re
 import subprocess
 import sys
 import tempfile
@@ -15,7 +14,13 @@ from pathlib import Path
 
 from retrobench.harness.errors import LabError
 from retrobench.targets.coco.builders import as_lwasm, builtin, lwtools, options, written
-from retrobench.targets.coco.builders.binary import CocoBinary, linker_inputs, run_tool, with_values_joined
+from retrobench.targets.coco.builders.binary import (
+    CocoBinary,
+    includes_in,
+    linker_inputs,
+    run_tool,
+    with_values_joined,
+)
 from retrobench.targets.coco.builders.cmoc_call import CmocCall
 from retrobench.targets.coco.builders.defines import (
     Defines,
@@ -137,8 +142,7 @@ def _lwasm(orders: Orders, arguments: list[str], _own: Path) -> list[Product]:
 
 def _includes(flags: Sequence[str], home: str) -> list[str]:
     """The lab's folders of includes, to go before the call's own: the first that has a file wins."""
-    found = (re.fullmatch(r"(?:-I|--includedir=)(.+)", word) for word in with_values_joined(flags))
-    return [f"-I{os.path.relpath(Path(home, each[1]))}" for each in found if each]
+    return [f"-I{os.path.relpath(Path(home, each))}" for each in includes_in(flags)]
 
 
 def _lwlink(orders: Orders, arguments: list[str], own: Path) -> list[Product]:

@@ -1,19 +1,18 @@
 """Refusing, or naming, where a project's own build found a way to what an earlier build made."""
 
 import os
-import posixpath
-from collections import defaultdict
 from collections.abc import Sequence
 
 from retrobench.harness.errors import BuildFailed
 from retrobench.targets.builders.commands import Made
 from retrobench.targets.builders.folder import BuildFolder
+from retrobench.targets.builders.hidden_headers import Reading, refuse_hidden_headers
 from retrobench.targets.builders.leftovers import is_made_from
-from retrobench.targets.builders.originals import Originals
-from retrobench.targets.builders.project import content_of
 from retrobench.targets.unix.builders import words
 from retrobench.targets.unix.builders.libraries import SYSTEM
 from retrobench.targets.unix.builders.units import Preprocessed
+
+INCLUDING = ("-I", "-iquote", "-isystem", "-idirafter")
 
 
 def refuse_earlier_products(
@@ -38,22 +37,14 @@ def ready_built(linked: Sequence[str], folder: BuildFolder) -> list[str]:
 
 
 def refuse_earlier_headers(made: Made, units: Sequence[Preprocessed], folder: BuildFolder) -> None:
-    """One that git does not track may hide the header of that name which this build made elsewhere."""
-    read = {posixpath.normpath(folder.absolute(name, each.unit.cwd)) for each in units for name in each.files}
-    listed = folder.run(["find", folder.root, "-type", "f", "-print"]).stdout
-    unread = defaultdict(list)
-    for name in sorted(set(os.fsdecode(listed).splitlines()) - read):
-        unread[posixpath.basename(name)].append(name)
-    originals = Originals(folder)
-    suspects = [path for path in folder.copied if path.name in unread and folder.copy_of(path) in read]
-    for path in sorted(path for path in suspects if path not in originals.tracked):
-        for name in unread[path.name]:
-            if not folder.original(name) and folder.read(name) not in (None, content_of(path)):
-                raise BuildFailed(
-                    f"{path} hides the {posixpath.relpath(name, folder.home)} that this build generates. "
-                    "If an earlier build left it, remove it. If it is your own, track it in git.",
-                    log=made.log,
-                )
+    def reading(each: Preprocessed) -> Reading:
+        unit = each.unit
+        places = [place for option in INCLUDING for place in words.values_of(option, unit.flags)]
+        return Reading(
+            *([folder.absolute(name, unit.cwd) for name in names] for names in (each.files, places))
+        )
+
+    refuse_hidden_headers(map(reading, units), folder, made.log)
 
 
 def refuse_earlier_configure(made: Made, cross: str, folder: BuildFolder) -> None:

@@ -370,3 +370,10 @@ def test_make_may_not_eat_the_start_of_a_number(tmp_path, number):
 def test_a_stand_in_starts_without_the_slow_imports():
     asking = "import sys, retrobench.targets.coco.builders.witness; print('pydantic' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-P", "-c", asking], text=True) == "False\n"
+
+
+def test_an_earlier_include_may_not_hide_the_one_that_the_build_writes(tmp_path):
+    files = {"a.asm": ' include "n.inc"\n org $3000\n lda #N\n rts\n', "n.inc": "N equ 1\n"}
+    commands = ["mkdir out; echo 'N equ 2' >out/n.inc", "lwasm -Iout -bo a.bin a.asm"]
+    with pytest.raises(BuildFailed, match=r"n\.inc hides the out/n\.inc"):
+        binary_of(tmp_path, BUILTIN, files, binary="a.bin", build=commands)

@@ -191,3 +191,23 @@ def test_what_libtool_and_automake_left_is_nobodys_edit(host):
     makefile += ".deps/work.Plo:\n\techo '# dummy' >$@\ninclude .deps/work.Plo"
     files = {"Makefile": makefile, ".deps/work.Plo": "work.lo: work.c\n", "libwork.la": "old"}
     assert host.run(PARTS | files, **MAKE).output == b"0"
+
+
+@pytest.mark.parametrize(
+    ("commands", "is_hidden"),
+    [
+        ("$CC -Iout -c sub/other.c; $CC -Iout -o it main.c other.o", True),
+        ("$CC -Iout -c sub/other.c; $CC -o it main.c other.o", False),
+    ],
+)
+def test_a_header_is_hidden_only_from_a_source_that_could_have_found_it(anywhere, commands, is_hidden):
+    files = {"main.c": plain('printf("%d", V);', '#include "v.h"'), "v.h": "#define V 1\r\n"}
+    files["sub/other.c"] = '#include "v.h"\nint other = V;'
+    build = ["mkdir out; echo '#define V 2' >out/v.h", commands]
+    if is_hidden:
+        with pytest.raises(BuildFailed, match=r"v\.h hides the out/v\.h"):
+            anywhere.build(files, build=build, binary="it")
+    else:
+        assert anywhere.run(files, build=build, binary="it").output == b"1"
+        copying = ["mkdir out; cp v.h out", "$CC -Iout -o it main.c"]
+        assert anywhere.run({}, build=copying, binary="it").output == b"1"

@@ -2,21 +2,22 @@
 
 import os
 import re
+from collections.abc import Mapping
 
 SECRET_NAME = re.compile(
-    r"(TOKEN|SECRETS?|PASSW(OR)?D|APIKEY|(\b|_)(?<!CONFIG_)(KEY|PASS|PASSPHRASE|AUTH|PAT|WEBHOOK))(_|$)", re.I
+    r"(?i)(TOKEN|SECRETS?|PASSW(OR)?D|APIKEY|(\b|(?<!GIT_CONFIG)_)(KEY|PASS(PHRASE)?|AUTH|PAT|WEBHOOK))(_|$)"
 )
 SHORTEST = 6  # a shorter value would stand in most texts by chance
-IN_AN_OPTION = re.compile(
-    r"(?i)(?:-D)?(\w*(?:TOKEN|SECRET|PASSWORD|API_?KEY))=[\\\"']*([\w+/-]{8,})"
-)  # as in CFLAGS
+MACRO = re.compile(r"""-D ?(\w+)=[\\"']*([^\s\\"']+)""")  # as in CFLAGS
 PIECE = re.compile(r"(?<![^\W_])(?=[a-zA-Z]*\d|[^\W_]{16})[^\W_]{8,}")  # that no ordinary word would be
 LOGIN = re.compile(r"(?<=://)[^\s/@]+(?=@)")
+
+_elsewhere: dict[str, str] = {}
 
 
 def masked(text: str) -> str:
     """A secret's name stands for it, or for a piece that a cut has left; and `...` for a URL's login."""
-    secrets = _secrets()
+    secrets = _elsewhere | _secrets_in(os.environ)
     for value in sorted(secrets, key=len, reverse=True):
         whole = rf"\b{value}\b" if value.isdecimal() else re.escape(value)
         text = re.sub(whole, f"${secrets[value]}", text)
@@ -27,9 +28,16 @@ def masked(text: str) -> str:
     return LOGIN.sub("...", PIECE.sub(name_for, text) if secrets else text)
 
 
-def _secrets() -> dict[str, str]:
+def learn_secrets(environment: Mapping[str, str]) -> None:
+    """Of another machine, where a build is to run."""
+    _elsewhere.update(_secrets_in(environment))
+
+
+def _secrets_in(environment: Mapping[str, str]) -> dict[str, str]:
     """Each value, with its name."""
-    named = [(name, value) for name, value in os.environ.items() if SECRET_NAME.search(name)]
-    given = IN_AN_OPTION.findall(" ".join(value for name, value in os.environ.items() if "FLAGS" in name))
-    named += [(name, value) for name, value in given if not value.isdecimal()]
-    return {value: name for name, value in named if len(value) >= SHORTEST and not os.path.lexists(value)}
+    options = " ".join(value for name, value in environment.items() if "FLAGS" in name)
+    return {
+        value: name
+        for name, value in [*environment.items(), *MACRO.findall(options)]
+        if len(value) >= SHORTEST and SECRET_NAME.search(name) and not os.path.lexists(value)
+    }

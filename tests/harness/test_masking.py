@@ -55,6 +55,12 @@ def test_a_login_a_macro_or_a_piece_is_masked_and_nothing_else(monkeypatch, text
     assert masked(text) == shown
 
 
+@pytest.mark.parametrize("name", ["SECRET_KEY", "LICENSE_KEY", "WIFI_PASS"])
+def test_so_is_the_whole_of_any_such_macro_in_the_environments_flags(monkeypatch, name):
+    monkeypatch.setenv("CFLAGS", f'-O2 -D{name}=\\"Hunter2.xyzzy\\"')
+    assert masked('-DA="Hunter2.xyzzy"') == f'-DA="${name}"'
+
+
 def test_a_line_that_an_unchecked_row_quotes_is_masked(tmp_path, monkeypatch):
     monkeypatch.setenv("A_TOKEN", SECRET)
     source = f"print(6 * 7); print('FAIL {SECRET} in 3 ms')"

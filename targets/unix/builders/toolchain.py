@@ -10,6 +10,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path, PurePath
 
 from retrobench.harness.errors import BuildFailed
+from retrobench.harness.masking import learn_secrets
 from retrobench.harness.model.job import Job
 from retrobench.harness.model.settings import Toolchain
 from retrobench.harness.model.variant import Variant
@@ -20,6 +21,7 @@ from retrobench.targets.builders.folder import BuildFolder
 from retrobench.targets.builders.local_folder import local_copy, local_view
 from retrobench.targets.scratch import scratch_folder
 from retrobench.targets.unix.builders import compilers, words
+from retrobench.targets.unix.builders.environment import environment_of
 from retrobench.targets.unix.builders.remote import target_copy
 from retrobench.targets.unix.workspace import Workspace, text
 
@@ -75,6 +77,8 @@ class CToolchain:
     def identify(self, program: str, folder: BuildFolder) -> compilers.Compiler:
         """Ask `cc` or `cxx` what it is. The answer holds for as long as the target is open."""
         if program not in self._identified:
+            if not self.is_here:  # before any build there can echo one
+                learn_secrets(environment_of(folder))
             if folder.run(["sh", "-c", 'test -x "$(command -v "$0")"', program]).returncode:
                 raise BuildFailed(self.absence_of(program))
             question = f"{folder.own}/question.c" if program == self.cc else f"{folder.own}/question.C"

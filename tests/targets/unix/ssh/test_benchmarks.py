@@ -125,3 +125,15 @@ def test_a_first_run_is_watched_over_ssh_too(start, tmp_path, can_watch):
     assert "also writes it" in details["caching"]
     assert "by the clock" in details["clocked"]
     server.assert_tidy()
+
+
+def test_a_secret_of_the_machine_that_builds_is_masked(start, tmp_path):
+    server = start(env={"A_TOKEN": "hush4hush"})
+    files = {
+        "bench.toml": 'expected = "out"\nvariants.v = { make = [], binary = "it" }',
+        "Makefile": "it:\n\tfalse $(A_TOKEN)",
+        "out": "",
+    }
+    folder = make_lab(tmp_path / "lab", files, server.table("far", toolchains=["there"]) + THERE)
+    lab("run", "-t", "far", cwd=folder)
+    assert "false $A_TOKEN" in rows_of(folder)[0]["detail"]

@@ -55,7 +55,7 @@ class Banners:
             return ""
         if any(figures.tells_of_failure(line) or COMPLAINT.search(line) for line in text.splitlines()):
             return "It reads like a failure. If it is the answer, put it in an expected file."
-        if self._config.ops and not figures.VERDICT.search(figures.RUN_NUMBER.sub("", text)):
+        if self._config.ops and not figures.holds_a_verdict(text):
             return (
                 "A compiler may drop work whose result is not used. Have it print a sum of its results; or, "
                 "if it does compute this text, put that in an expected file."

@@ -28,10 +28,8 @@ OUTCOME = re.compile(
     r"(?![a-z])",
     re.IGNORECASE,
 )
-VERDICT = re.compile(
-    r"(?<![a-z])(ok|pass|valid|correct|success|verif|sorted|match|yes|good)|\b(\d+) ?(of|/) ?\2\b",
-    re.IGNORECASE,
-)
+VERDICT = re.compile(r"(?<![a-z])(ok|pass|valid|correct|success|verif|sorted|match|yes|good)", re.IGNORECASE)
+FULL_SCORE = re.compile(r"\b(\d+) ?(of|/) ?\1\b")
 _FAILED = r"(fail(s|ed|ures?)?|mismatch(es|ed)?|wrong|incorrect|corrupt(ed)?|not ok|errors)\b"
 FAILURE = re.compile(
     rf"(?-i:_FAIL(ED|URE)?\b)|(?<![-\w])({_FAILED}|(invalid|illegal|unrecognized|unknown) option"
@@ -60,6 +58,10 @@ NO_FAILURE = re.compile(
 
 def tells_of_failure(line: str) -> bool:
     return bool(FAILURE.search(line) and FAILURE.search(NO_FAILURE.sub("fine", line)))
+
+
+def holds_a_verdict(text: str) -> bool:
+    return bool(VERDICT.search(text) or FULL_SCORE.search(RUN_NUMBER.sub("", text)))
 
 
 def untimed(line: str) -> str:

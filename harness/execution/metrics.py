@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Mapping, Sequence
 
 NUMBER = re.compile(r"((?<![\w-])[-+])?(\d{1,3}(,\d{3})+(?!\d)|\d+|(?=\.\d))(\.\d+)?([eE][-+]?\d+)?")
-FIELD_COMMA = re.compile(r",\S")  # outside a number, or matched outside the group: the line is CSV
+FIELD_COMMA = re.compile(r",\S")  # next to the number, or matched outside the group: the line is CSV
 
 
 def find(patterns: Mapping[str, re.Pattern[str]], printed: str) -> dict[str, str]:
@@ -24,11 +24,19 @@ def _numbers_in(match: re.Match[str]) -> list[str]:
     """Each is taken whole, though a pattern such as (\\d+) may have caught only a part of 12.5."""
     line, (start, end) = match.string, match.span(match.re.groups)
     around = f"{line[match.start() : start]}0{line[end : match.end()]}0"
-    if FIELD_COMMA.search(NUMBER.sub("0", line)) or FIELD_COMMA.search(around):
+    beside = [
+        line[max(each.start() - 1, 0) : each.start()] + "0" + line[each.end() :][:2]
+        for each in _touching(line, start, end)
+    ]
+    if any(map(FIELD_COMMA.search, [around, *beside])):
         line = line[:start].replace(",", " ") + line[start:end] + line[end:].replace(",", " ")
-    numbers = [each[0] for each in NUMBER.finditer(line) if each.start() < end and start < each.end()]
+    numbers = [each[0] for each in _touching(line, start, end)]
     may_be_two_fields = numbers == [line.strip()] and line.count(",") > line[start:end].count(",")
     return [] if may_be_two_fields else numbers
+
+
+def _touching(line: str, start: int, end: int) -> list[re.Match[str]]:
+    return [each for each in NUMBER.finditer(line) if each.start() < end and start < each.end()]
 
 
 def medians(samples: Sequence[Mapping[str, str]]) -> dict[str, str]:

@@ -46,10 +46,11 @@ class _Answer(NamedTuple):
 def fetch_expected(lab: Lab, cells: Sequence[Waiting], spool: Spool) -> None:
     """Give each cell that must agree with a target its right answer, or the reason that it has none."""
     followers: dict[tuple[Cell, ...], list[Waiting]] = {}
+    named = list({each.cell.toolchain for each in cells})
     for each in cells:
         target = each.cell.benchmark.config.agree_with
         if target and not each.error:
-            followers.setdefault(_candidates(lab, each.cell, target), []).append(each)
+            followers.setdefault(_candidates(lab, each.cell, target, named), []).append(each)
     for number, (candidates, own) in enumerate(followers.items()):
         reference, answer = _first_that_builds(lab, candidates, own[0].workload.rest.timeout)
         for each in own:
@@ -89,12 +90,14 @@ def reference_cell(lab: Lab, cell: Cell, target: str) -> Cell:
     )
 
 
-def _candidates(lab: Lab, cell: Cell, target: str) -> tuple[Cell, ...]:
-    """A project's own build seems to fit any toolchain, but may need the spare one that the cell names."""
+def _candidates(lab: Lab, cell: Cell, target: str, named: Sequence[str]) -> tuple[Cell, ...]:
+    """A project's own build seems to fit any toolchain, but may need a spare one that the run names."""
     usual = reference_cell(lab, cell, target)
-    if usual.recipe.sources or cell.toolchain not in lab.driver(target).settings.spare_toolchains:
+    if usual.recipe.sources:
         return (usual,)
-    return usual, replace(usual, toolchain=cell.toolchain, tools=cell.tools)
+    spare = lab.toolchains(target, named)[len(lab.toolchains(target)) :]
+    spare = list(map(cell.old_toolchain, spare)) if cell.old_toolchain else spare
+    return usual, *(replace(usual, toolchain=tools.name, tools=tools) for tools in spare)
 
 
 def _first_that_builds(

@@ -98,7 +98,10 @@ def test_a_variant_may_name_its_method_and_settings_beside_a_timing(run, other, 
     assert run(keys, source)[-1].answer == answer
 
 
-@pytest.mark.parametrize(("line", "answer"), [("found 16 of 16", "bit-exact"), ("run 16 of 16", "unchecked")])
+@pytest.mark.parametrize(
+    ("line", "answer"),
+    [("found 16 of 16", "bit-exact"), ("PASS 16/16", "bit-exact"), ("run 16 of 16", "unchecked")],
+)
 def test_a_full_score_is_a_verdict(run, line, answer):
     assert run(bench("ops = 5"), f"print({line!r})")[1].answer == answer
 

@@ -27,6 +27,7 @@ def test_a_metric_is_never_a_part_of_what_was_printed(printed):
         (r"(\d+) MB/s", "12.5 MB/s", "12.5"),
         (r"took (\d+)", "took 1,234", "1234"),
         (r"run-(\d+)", "run-5", "5"),
+        (r"(\d+) cells", "grid(64,64): 1,234,567 cells/s", "1234567"),
         (r"^xs,\d+,([\d.]+)", "xs,4,250.5", "250.5"),
         (r"^xs,(\d+)", "xs,4,250.5", "4"),
         (r"^\d+,([\d.]+)", "4,250.5", "250.5"),

@@ -10,7 +10,7 @@ SECRET_NAME = re.compile(
 SHORTEST = 6  # a shorter value would stand in most texts by chance
 MACRO = re.compile(r"""-D ?(\w+)=[\\"']*([^\s\\"']+)""")  # as in CFLAGS
 PIECE = re.compile(r"(?<![^\W_])(?=[a-zA-Z]*\d|[^\W_]{16})[^\W_]{8,}")  # that no ordinary word would be
-LOGIN = re.compile(r"(?<=://)[^\s/@]+(?=@)")
+LOGIN = re.compile(r"(?<=://)(?<!ssh://)[^\s/@]+(?=@)")  # an SSH login is only a name
 
 _elsewhere: dict[str, str] = {}
 

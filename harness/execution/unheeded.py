@@ -25,6 +25,7 @@ from retrobench.harness.model.workload import Value
 
 KNOWS_BOOLEANS = rb"""(?i)["=|](true|false)["|]|'[tf]'"""
 USES_OPENMP = rb"#\s*pragma\s+omp\b|\b_OPENMP\b"
+STARTS_THREADS = rb"pthread_create|::thread"
 LONG_OPTION = re.compile(r"--?([A-Za-z][\w-]{2,})")
 
 
@@ -37,9 +38,10 @@ def refuse_unheeded(runs: OtherRuns, key: str, own: Sample, judge: Judge) -> Non
 
 def _does_the_same(runs: OtherRuns, key: str, value: Value, own: Sample, judge: Judge) -> bool:
     workload = replace(runs.own_workload, timeout=little_longer_than(own))
+    answer = judge.produced(own.output, own.files)
     for _ in range(1 if runs.driver.exact else TRIES):
         other = runs.sample(key, value, workload)
-        if not other or judge.produced(other.output, other.files) != judge.produced(own.output, own.files):
+        if not other or judge.produced(other.output, other.files) != answer:
             return False
         if other.instructions and own.instructions:
             return abs(other.instructions - own.instructions) <= TO_READ_A_WORD * runs.sampler.repeats
@@ -90,9 +92,7 @@ def _missing_openmp(runs: OtherRuns, key: str) -> str:
     """A compiler passes over OpenMP's pragmas unless it is told to obey them."""
     value = runs.cell.params.values[key]
     is_threads = "thread" in key.lower() and isinstance(value, int) and value > 1
-    if not (is_threads and _is_in_sources(runs, USES_OPENMP)) or _is_in_sources(
-        runs, rb"pthread_create|::thread"
-    ):
+    if not (is_threads and _is_in_sources(runs, USES_OPENMP)) or _is_in_sources(runs, STARTS_THREADS):
         return ""
     if not runs.driver.unread_variables(runs.program, ["OMP_NUM_THREADS"]):
         return ""

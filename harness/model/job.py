@@ -24,9 +24,7 @@ class Job:
     variant: Variant
     defines: Mapping[str, int | str] = field(default_factory=dict)  # the variant's and the workload's
     generated: Mapping[str, bytes] = field(default_factory=dict)  # further files that sources may include
-    is_a_probe: bool = (
-        False  # it only tries another value, so its settings need not be shown to have an effect
-    )
+    is_a_probe: bool = False  # it only tries another value, so its settings' effects are not checked
 
     def with_flags(self, before: Sequence[str] = (), after: Sequence[str] = ()) -> Job:
         """The same job, with more flags around the variant's own."""

@@ -26,9 +26,8 @@ def refuse_hidden_headers(readings: Iterable[Reading], folder: BuildFolder, log:
     there, originals = set(os.fsdecode(listed).splitlines()), Originals(folder)
     for read, hidden in sorted(pair for pair in pairs if pair[1] in there):
         path = copied[read]
-        if path in originals.tracked or (
-            hidden in copied and not originals.differs_in_the_copy(copied[hidden])
-        ):
+        is_generated = hidden not in copied or originals.differs_in_the_copy(copied[hidden])
+        if not is_generated or path in originals.tracked:
             continue
         if folder.read(hidden) not in (folder.read(read), content_of(path)):
             raise BuildFailed(

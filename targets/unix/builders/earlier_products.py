@@ -38,11 +38,10 @@ def ready_built(linked: Sequence[str], folder: BuildFolder) -> list[str]:
 
 def refuse_earlier_headers(made: Made, units: Sequence[Preprocessed], folder: BuildFolder) -> None:
     def reading(each: Preprocessed) -> Reading:
-        unit = each.unit
-        places = [place for option in INCLUDING for place in words.values_of(option, unit.flags)]
-        return Reading(
-            *([folder.absolute(name, unit.cwd) for name in names] for names in (each.files, places))
-        )
+        cwd, flags = each.unit.cwd, each.unit.flags
+        files = [folder.absolute(name, cwd) for name in each.files]
+        places = [place for option in INCLUDING for place in words.values_of(option, flags)]
+        return Reading(files, [folder.absolute(place, cwd) for place in places])
 
     refuse_hidden_headers(map(reading, units), folder, made.log)
 
